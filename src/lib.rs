@@ -1,0 +1,7 @@
+//! On-device text-to-speech. Each module imports only those listed after it in `docs/architecture.md`.
+
+pub mod control;
+pub mod error;
+pub mod log;
+
+pub use error::{Error, ErrorCode, Result};
