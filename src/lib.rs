@@ -3,5 +3,6 @@
 pub mod control;
 pub mod error;
 pub mod log;
+pub mod runtime;
 
 pub use error::{Error, ErrorCode, Result};
