@@ -4,5 +4,6 @@ pub mod control;
 pub mod error;
 pub mod log;
 pub mod runtime;
+pub mod weights;
 
 pub use error::{Error, ErrorCode, Result};

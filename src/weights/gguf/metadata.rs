@@ -1,0 +1,48 @@
+//! The keys and values at the head of a GGUF file.
+
+use std::collections::BTreeMap;
+
+use super::value::{FromValue, Value};
+use crate::{Result, ensure, error};
+
+const DEFAULT_ALIGNMENT: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Metadata(BTreeMap<String, Value>);
+
+impl Metadata {
+    /// Reads a value as `T`. An integer of any stored width is accepted when it fits.
+    pub fn get<'a, T: FromValue<'a>>(&'a self, key: &str) -> Result<T> {
+        self.optional(key)?.ok_or_else(|| error!(ModelInvalid, "The model's metadata lacks {key}"))
+    }
+
+    /// An absent key is `None`; a value of the wrong type is still an error.
+    pub fn optional<'a, T: FromValue<'a>>(&'a self, key: &str) -> Result<Option<T>> {
+        let read = |value| {
+            T::from_value(value)
+                .ok_or_else(|| error!(ModelInvalid, "The model's {key} is {value}, but must be {}", T::expected()))
+        };
+        self.0.get(key).map(read).transpose()
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub fn set(&mut self, key: impl Into<String>, value: impl Into<Value>) {
+        self.0.insert(key.into(), value.into());
+    }
+
+    /// The entries, sorted by key.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// The multiple of bytes at which each tensor starts.
+    pub(super) fn alignment(&self) -> Result<usize> {
+        let alignment = self.optional("general.alignment")?.unwrap_or(DEFAULT_ALIGNMENT);
+        let usable = alignment.is_power_of_two() && (4..=1 << 16).contains(&alignment);
+        ensure!(usable, ModelInvalid, "the alignment {alignment} is not a power of two from 4 to 65536");
+        Ok(alignment)
+    }
+}

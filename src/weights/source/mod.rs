@@ -1,0 +1,202 @@
+//! Lazy tensors of a checkpoint. A converter names them and chains transforms; nothing is read until one is written.
+
+mod stored;
+
+use std::{fmt, ops::Range, sync::Arc};
+
+pub(super) use stored::Encoding;
+
+use crate::{Result, ensure, error};
+
+/// Values handled at a time: small enough for the processor's cache and for a prompt abort.
+pub(super) const CHUNK_LEN: usize = 128 << 10;
+
+/// Fills a slice with the values from a given index on. It is only asked for values within its tensor.
+pub(super) type Reader = Box<dyn Fn(usize, &mut [f32]) -> Result<()> + Send + Sync>;
+
+/// A recipe for a tensor's values as `f32`, in PyTorch's order: the last axis is contiguous.
+///
+/// Most recipes stream. `permute` and `computed` need a whole tensor in memory, and hold it only while it is read.
+#[derive(Clone)]
+pub struct SourceTensor {
+    shape: Vec<usize>,
+    open: Arc<dyn Fn() -> Result<Reader> + Send + Sync>,
+}
+
+/// The number of elements, unless the bytes of such a tensor could not be addressed. An empty axis excuses no other.
+pub(super) fn element_count(shape: &[usize]) -> Result<usize> {
+    let bound = shape.iter().try_fold(size_of::<f64>(), |bytes, &size| bytes.checked_mul(size.max(1)));
+    ensure!(
+        bound.is_some_and(|bytes| isize::try_from(bytes).is_ok()),
+        ModelInvalid,
+        "the shape {shape:?} is too large"
+    );
+    Ok(shape.iter().product())
+}
+
+impl SourceTensor {
+    fn new(shape: impl Into<Vec<usize>>, open: impl Fn() -> Result<Reader> + Send + Sync + 'static) -> Self {
+        Self { shape: shape.into(), open: Arc::new(open) }
+    }
+
+    /// A tensor whose values `fill(first_element, out)` makes on demand, in any order and on any thread.
+    pub fn from_fn(shape: impl Into<Vec<usize>>, fill: impl Fn(usize, &mut [f32]) + Send + Sync + 'static) -> Self {
+        let fill = Arc::new(fill);
+        Self::new(shape, move || {
+            let fill = Arc::clone(&fill);
+            Ok(Box::new(move |first, out| {
+                fill(first, out);
+                Ok(())
+            }))
+        })
+    }
+
+    /// Values that do not fill the shape are an error when the tensor is read.
+    pub fn from_vec(shape: impl Into<Vec<usize>>, values: Vec<f32>) -> Self {
+        let values = Arc::new(values);
+        Self::in_memory(shape.into(), move || Ok(Arc::clone(&values)))
+    }
+
+    /// A tensor made whole when it is read, for transforms that mix several tensors, such as weight normalisation.
+    pub fn computed(
+        shape: impl Into<Vec<usize>>,
+        compute: impl Fn() -> Result<Vec<f32>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::in_memory(shape.into(), move || compute().map(Arc::new))
+    }
+
+    fn in_memory(shape: Vec<usize>, load: impl Fn() -> Result<Arc<Vec<f32>>> + Send + Sync + 'static) -> Self {
+        Self::new(shape.clone(), move || {
+            let values = load()?;
+            let count = values.len();
+            ensure!(count == element_count(&shape)?, ModelInvalid, "{count} values do not fill the shape {shape:?}");
+            Ok(Box::new(move |first, out| {
+                out.copy_from_slice(&values[first..first + out.len()]);
+                Ok(())
+            }))
+        })
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(super) fn reader(&self) -> Result<Reader> {
+        element_count(&self.shape)?;
+        (self.open)()
+    }
+
+    pub fn to_vec(&self) -> Result<Vec<f32>> {
+        let count = element_count(&self.shape)?;
+        let read = self.reader()?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(count).map_err(|_| error!(Limit, "No memory for a tensor of {count} values"))?;
+        values.resize(count, 0.0);
+        for (index, chunk) in values.chunks_mut(CHUNK_LEN).enumerate() {
+            read(index * CHUNK_LEN, chunk)?;
+        }
+        Ok(values)
+    }
+
+    pub fn reshape(&self, shape: impl Into<Vec<usize>>) -> Result<Self> {
+        let (from, shape) = (&self.shape, shape.into());
+        ensure!(element_count(&shape)? == element_count(from)?, ModelInvalid, "cannot reshape {from:?} to {shape:?}");
+        Ok(Self { shape, open: Arc::clone(&self.open) })
+    }
+
+    /// Axis `i` of the result is axis `axes[i]` of this tensor.
+    pub fn permute(&self, axes: &[usize]) -> Result<Self> {
+        let from = &self.shape;
+        element_count(from)?;
+        let is_permutation = axes.len() == from.len() && (0..from.len()).all(|axis| axes.contains(&axis));
+        ensure!(is_permutation, ModelInvalid, "cannot order the axes of {from:?} as {axes:?}");
+        let shape: Vec<usize> = axes.iter().map(|&axis| from[axis]).collect();
+        if axes.iter().filter(|&&axis| from[axis] != 1).is_sorted() {
+            return self.reshape(shape);
+        }
+        // Innermost first: each axis's size, and its stride in the source.
+        let walk: Vec<(usize, usize)> =
+            axes.iter().rev().map(|&axis| (from[axis], from[axis + 1..].iter().product())).collect();
+        let source = self.clone();
+        Ok(Self::new(shape, move || {
+            let (values, walk) = (source.to_vec()?, walk.clone());
+            Ok(Box::new(move |first, out| {
+                gather(&values, &walk, first, out);
+                Ok(())
+            }))
+        }))
+    }
+
+    pub fn map(&self, change: impl Fn(f32) -> f32 + Send + Sync + 'static) -> Self {
+        let (source, change) = (self.clone(), Arc::new(change));
+        Self::new(self.shape.clone(), move || {
+            let (read, change) = (source.reader()?, Arc::clone(&change));
+            Ok(Box::new(move |first, out| {
+                read(first, out)?;
+                out.iter_mut().for_each(|value| *value = change(*value));
+                Ok(())
+            }))
+        })
+    }
+
+    /// A range of the first axis.
+    pub fn slice(&self, range: Range<usize>) -> Result<Self> {
+        element_count(&self.shape)?;
+        let inner = match self.shape.split_first() {
+            Some((&size, inner)) if range.start <= range.end && range.end <= size => inner,
+            _ => return Err(error!(ModelInvalid, "cannot take rows {range:?} of the shape {:?}", self.shape)),
+        };
+        let skipped = range.start * inner.iter().product::<usize>();
+        let source = self.clone();
+        Ok(Self::new([&[range.len()], inner].concat(), move || {
+            let read = source.reader()?;
+            Ok(Box::new(move |first, out| read(skipped + first, out)))
+        }))
+    }
+
+    /// Joins tensors along their first axis.
+    pub fn concat(parts: &[Self]) -> Result<Self> {
+        let mismatch = || error!(ModelInvalid, "cannot join {parts:?} along the first axis");
+        let inner = parts.first().and_then(|part| part.shape.get(1..)).ok_or_else(mismatch)?;
+        let rows = parts.iter().try_fold(0_usize, |rows, part| {
+            part.shape.split_first().filter(|(_, rest)| *rest == inner).and_then(|(&size, _)| rows.checked_add(size))
+        });
+        let shape = [&[rows.ok_or_else(mismatch)?], inner].concat();
+        let parts = parts.to_vec();
+        Ok(Self::new(shape, move || {
+            let open = |part: &Self| Ok((element_count(&part.shape)?, part.reader()?));
+            let readers = parts.iter().map(open).collect::<Result<Vec<_>>>()?;
+            Ok(Box::new(move |mut first, mut out| {
+                for (count, read) in &readers {
+                    if first < *count && !out.is_empty() {
+                        let (inside, beyond) = out.split_at_mut(out.len().min(count - first));
+                        read(first, inside)?;
+                        out = beyond;
+                    }
+                    first = first.saturating_sub(*count);
+                }
+                Ok(())
+            }))
+        }))
+    }
+}
+
+/// Reads a permuted view of `values`, one run of the innermost axis at a time.
+fn gather(values: &[f32], walk: &[(usize, usize)], mut position: usize, mut out: &mut [f32]) {
+    let Some(&(run_len, step)) = walk.first() else { return };
+    while !out.is_empty() {
+        let (start, _) = walk
+            .iter()
+            .fold((0, position), |(start, rest), (size, stride)| (start + rest % size * stride, rest / size));
+        let (run, rest) = out.split_at_mut(out.len().min(run_len - position % run_len));
+        run.iter_mut().zip(values[start..].iter().step_by(step)).for_each(|(to, from)| *to = *from);
+        position += run.len();
+        out = rest;
+    }
+}
+
+impl fmt::Debug for SourceTensor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "tensor {:?}", self.shape)
+    }
+}
