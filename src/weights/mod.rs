@@ -1,6 +1,7 @@
 //! Weight files: reading checkpoints, writing and quantizing GGUF, and keeping the results.
 
 pub mod gguf;
+pub mod hub;
 mod mapped;
 pub mod onnx;
 mod output;
