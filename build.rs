@@ -1,6 +1,9 @@
-use std::env;
+#[path = "build/mod.rs"]
+mod phoneme_tables;
 
-fn main() {
+use std::{env, error::Error};
+
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     if env::var_os("CARGO_FEATURE_NODE").is_some() {
         napi_build::setup();
@@ -11,4 +14,5 @@ fn main() {
         Ok("windows") => {}
         _ => println!("cargo::rustc-link-arg=-Wl,-rpath,$ORIGIN"),
     }
+    phoneme_tables::compile()
 }

@@ -4,6 +4,7 @@ pub mod control;
 pub mod error;
 pub mod log;
 pub mod runtime;
+pub mod text;
 pub mod weights;
 
 pub use error::{Error, ErrorCode, Result};

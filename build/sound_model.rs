@@ -1,0 +1,107 @@
+//! Trains the letter-to-sound model: a Kneser-Ney n-gram model over graphones, read from the word's end.
+
+use std::{cmp::Reverse, collections::HashMap};
+
+use super::Result;
+use super::alignment::Graphone;
+use super::format::{BOUNDARY, MODEL_ORDER};
+
+/// Steps of a stored cost in one nat.
+const COST_STEPS: f32 = 8.0;
+const DISCOUNT: f32 = 0.85;
+/// Longer n-grams that were seen only once are left out, which makes the model a third of the size.
+const LONGEST_SINGLETON: usize = 3;
+
+/// Tokens packed into an integer, the last one lowest.
+type Ngram = u64;
+
+#[derive(Clone, Copy)]
+struct Estimate {
+    probability: f32,
+    /// The share that this n-gram, as a context, leaves to the shorter context.
+    backoff: f32,
+}
+
+/// Returns the graphone list and the n-gram map, as `format.rs` describes them.
+pub fn train(words: &[Vec<Graphone>]) -> Result<(String, Vec<u8>)> {
+    let graphones = commonest_graphones(words);
+    let tokens: HashMap<Graphone, u8> = graphones.iter().copied().zip(BOUNDARY + 1..=u8::MAX).collect();
+    // A word that needs a rarer graphone is irregular, and would teach nothing.
+    let sequences: Vec<Vec<u8>> = words
+        .iter()
+        .filter_map(|word| word.iter().rev().map(|graphone| tokens.get(graphone).copied()).collect::<Option<Vec<_>>>())
+        .map(|word| [&[BOUNDARY], &word[..], &[BOUNDARY]].concat())
+        .collect();
+
+    let mut entries = Vec::new();
+    for (order, level) in estimate(&sequences).iter().enumerate().skip(1) {
+        entries.extend(level.iter().map(|(ngram, estimate)| {
+            let value = quantize(estimate.backoff) << 8 | quantize(estimate.probability);
+            (ngram.to_be_bytes()[size_of::<Ngram>() - order..].to_vec(), value)
+        }));
+    }
+    entries.sort_unstable();
+    let list = graphones.iter().map(|&(letter, sounds)| format!("{}{sounds}\n", char::from(letter))).collect();
+    Ok((list, fst::Map::from_iter(entries)?.into_fst().into_inner()))
+}
+
+/// As many graphones as a byte can number, in alphabetical order.
+fn commonest_graphones<'a>(words: &[Vec<Graphone<'a>>]) -> Vec<Graphone<'a>> {
+    let mut counts: HashMap<Graphone, u32> = HashMap::new();
+    for &graphone in words.iter().flatten() {
+        *counts.entry(graphone).or_default() += 1;
+    }
+    let mut graphones: Vec<Graphone> = counts.keys().copied().collect();
+    graphones.sort_unstable_by_key(|graphone| (Reverse(counts[graphone]), *graphone));
+    graphones.truncate(usize::from(u8::MAX));
+    graphones.sort_unstable();
+    graphones
+}
+
+/// The kept n-grams of each order, from the empty one up.
+fn estimate(sequences: &[Vec<u8>]) -> Vec<HashMap<Ngram, Estimate>> {
+    let counts: Vec<_> = (1..=MODEL_ORDER + 1).map(|order| count(sequences, order)).collect();
+    let uniform = Estimate { probability: 1.0 / 256.0, backoff: 1.0 };
+    let mut levels = vec![HashMap::from([(0, uniform)])];
+    for order in 1..=MODEL_ORDER {
+        // Below the top order, Kneser-Ney counts the different tokens that precede an n-gram, not its occurrences.
+        let mut predecessors: HashMap<Ngram, u32> = HashMap::new();
+        if order < MODEL_ORDER {
+            for &(longer, _) in &counts[order] {
+                *predecessors.entry(last_tokens(longer, order)).or_default() += 1;
+            }
+        }
+        let weight = |&(ngram, count): &(Ngram, u32)| predecessors.get(&ngram).copied().unwrap_or(count) as f32;
+        let shorter = &mut levels[order - 1];
+        let mut level = HashMap::new();
+        for group in counts[order - 1].chunk_by(|first, second| first.0 >> 8 == second.0 >> 8) {
+            let total: f32 = group.iter().map(weight).sum();
+            let kept = group.iter().filter(|&&(_, count)| count > 1 || order <= LONGEST_SINGLETON);
+            let shares: Vec<_> = kept.map(|entry| (entry.0, (weight(entry) - DISCOUNT) / total)).collect();
+            let backoff = 1.0 - shares.iter().map(|(_, share)| share).sum::<f32>();
+            shorter.entry(group[0].0 >> 8).and_modify(|context| context.backoff = backoff);
+            for (ngram, share) in shares {
+                let probability = share + backoff * shorter[&last_tokens(ngram, order - 1)].probability;
+                level.insert(ngram, Estimate { probability, backoff: 1.0 });
+            }
+        }
+        levels.push(level);
+    }
+    levels
+}
+
+/// The n-grams of one order with their counts, sorted.
+fn count(sequences: &[Vec<u8>], order: usize) -> Vec<(Ngram, u32)> {
+    let pack = |tokens: &[u8]| tokens.iter().fold(0, |ngram, &token| ngram << 8 | Ngram::from(token));
+    let mut ngrams: Vec<Ngram> = sequences.iter().flat_map(|tokens| tokens.windows(order).map(pack)).collect();
+    ngrams.sort_unstable();
+    ngrams.chunk_by(Ngram::eq).map(|run| (run[0], run.len() as u32)).collect()
+}
+
+fn last_tokens(ngram: Ngram, count: usize) -> Ngram {
+    ngram & ((1 << (8 * count)) - 1)
+}
+
+fn quantize(probability: f32) -> u64 {
+    u64::from((-probability.ln() * COST_STEPS).round() as u8)
+}

@@ -1,0 +1,73 @@
+//! English text to phonemes, from the misaki dictionaries and a letter-to-sound model learned from them.
+//!
+//! The tables are compiled by `build/` and read in place, so there is no state and no start-up cost.
+
+mod alphabet;
+mod clause;
+mod dictionary;
+mod format;
+mod grammar;
+mod inflection;
+mod sound_model;
+mod tokens;
+mod words;
+
+use std::ops::Range;
+
+pub use alphabet::Alphabet;
+pub use format::Dialect;
+use tokens::{Kind, Token};
+
+/// A piece of text as a model's symbols.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Transcription {
+    /// Phonemes, spaces and the punctuation that the alphabet has. Empty if there is no word to say.
+    pub symbols: String,
+    pub words: Vec<TranscribedWord>,
+    /// Runs of the text that cannot be spoken, such as other scripts and stray symbols.
+    pub skipped: Vec<String>,
+}
+
+/// Where one word is in the text and in the symbols.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TranscribedWord {
+    /// Bytes of the text.
+    pub text: Range<usize>,
+    /// Characters (not bytes) of [`Transcription::symbols`].
+    pub symbols: Range<usize>,
+}
+
+/// Transcribes any text, in time linear in its length. Digits are read one by one, so normalise it first.
+pub fn transcribe(text: &str, dialect: Dialect, alphabet: Alphabet) -> Transcription {
+    let tokens = tokens::tokenize(text);
+    let mut transcription = Transcription::default();
+    let mut symbols = Vec::new();
+    let mut opens_sentence = true;
+    // Quotation marks end no clause: `the "end"` still takes the form of "the" that comes before a vowel.
+    for clause in tokens.split_inclusive(|token| matches!(token.kind, Kind::Mark(mark) if !"“”".contains(mark))) {
+        let words: Vec<_> = clause.iter().filter_map(Token::word).collect();
+        let mut sounds = clause::pronounce(&words, opens_sentence, dialect).into_iter().peekable();
+        for token in clause {
+            match &token.kind {
+                Kind::Word(word) => {
+                    let own = sounds.next().unwrap_or_default();
+                    let next = sounds.peek().map_or("", String::as_str);
+                    alphabet::push_space(&mut symbols);
+                    let start = symbols.len();
+                    symbols.extend(alphabet.word(&word.spelling, &own, next, dialect).chars());
+                    let word = TranscribedWord { text: token.range.clone(), symbols: start..symbols.len() };
+                    transcription.words.push(word);
+                }
+                Kind::Mark(mark) => {
+                    alphabet.push_mark(&mut symbols, *mark);
+                    opens_sentence = ".!?".contains(*mark);
+                }
+                Kind::Unspeakable => transcription.skipped.extend(text.get(token.range.clone()).map(str::to_owned)),
+            }
+        }
+    }
+    if !transcription.words.is_empty() {
+        transcription.symbols = symbols.into_iter().collect();
+    }
+    transcription
+}
