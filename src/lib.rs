@@ -1,5 +1,6 @@
 //! On-device text-to-speech. Each module imports only those listed after it in `docs/architecture.md`.
 
+pub mod audio;
 pub mod control;
 pub mod error;
 pub mod log;
