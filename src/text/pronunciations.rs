@@ -1,0 +1,82 @@
+//! The caller's respellings of words and phrases.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::characters::is_word_part;
+use super::scanner::{Scanner, require};
+
+struct Entry {
+    written: String,
+    spoken: String,
+    /// An entry in capitals matches only capitals, so that `US` leaves "us" alone.
+    any_case: bool,
+}
+
+/// Entries by their folded first character, longest first.
+pub struct Pronunciations(HashMap<char, Vec<Entry>>);
+
+impl Pronunciations {
+    pub fn new(pairs: Vec<(String, String)>) -> Self {
+        let mut entries: HashMap<char, Vec<Entry>> = HashMap::new();
+        for (written, spoken) in pairs {
+            let written: String = written.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
+            let Some(first) = written.chars().next() else { continue };
+            let any_case = written.contains(char::is_lowercase);
+            entries.entry(fold(first)).or_default().push(Entry { written, spoken: spoken.trim().into(), any_case });
+        }
+        for group in entries.values_mut() {
+            group.sort_by_key(|entry| (Reverse(entry.written.len()), entry.any_case));
+        }
+        Self(entries)
+    }
+
+    /// Takes the longest entry that starts here, after the character `before`, and gives its respelling.
+    pub fn read(&self, scanner: &mut Scanner, before: char) -> Option<String> {
+        let first = scanner.peek()?;
+        require(!(is_word_part(before) && is_word_part(first)))?;
+        let group = self.0.get(&fold(first))?;
+        let start = *scanner;
+        let (found, mut spoken) =
+            group.iter().find_map(|entry| Some((entry, scanner.attempt(|at| entry.read(at))?)))?;
+        // Of entries that differ only in case, the one written as in the text wins.
+        let written = scanner.since(start);
+        let mut rivals = group.iter().filter(|entry| entry.written.len() == found.written.len());
+        if let Some(exact) = rivals.find(|entry| entry.written == written) {
+            spoken.clone_from(&exact.spoken);
+        }
+        Some(spoken)
+    }
+}
+
+impl Entry {
+    fn read(&self, scanner: &mut Scanner) -> Option<String> {
+        for wanted in self.written.chars() {
+            if wanted == ' ' {
+                require(!scanner.take_up_to(8, char::is_whitespace).is_empty())?;
+            } else {
+                let keeps_case = |next: char| self.any_case || next.is_lowercase() == wanted.is_lowercase();
+                scanner.take_if(|next| fold(next) == fold(wanted) && keeps_case(next))?;
+            }
+        }
+        if !self.written.ends_with(is_word_part) {
+            return Some(self.spoken.clone());
+        }
+        require(scanner.at_word_end())?;
+        let ending = scanner.attempt(|scanner| {
+            scanner.take_any("'’")?;
+            Some(scanner.take_letters()).filter(|letters| !letters.is_empty())
+        });
+        match ending {
+            None => Some(self.spoken.clone()),
+            Some(ending @ ("s" | "S" | "ll" | "d")) => Some(format!("{}'{ending}", self.spoken)),
+            Some(_) => None,
+        }
+    }
+}
+
+fn fold(character: char) -> char {
+    if character == '’' { '\'' } else { character.to_lowercase().next().unwrap_or(character) }
+}

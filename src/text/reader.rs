@@ -1,0 +1,159 @@
+//! The second stage: reads clean text as tokens, each with its spoken form and its place in the caller's text.
+
+use std::ops::Range;
+
+use super::characters::{is_attached, is_capitalized, is_unspaced, is_word_part};
+use super::clean::{BLOCK_END, Cleaner, PAUSE};
+use super::pronunciations::Pronunciations;
+use super::scanner::{Scanner, require, scan};
+use super::{TextOptions, english, punctuation};
+
+/// Characters. A longer run of letters becomes several tokens, which join up again in a piece.
+const MAX_WORD_LENGTH: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Spoken as written.
+    Word,
+    /// A word in another form: an abbreviation, a symbol or a respelling.
+    Rewritten,
+    /// A number, date or time in words.
+    Number,
+    Tag,
+    Space,
+    /// Punctuation that ends nothing.
+    Mark,
+    Comma,
+    /// A colon, semicolon or dash.
+    Break,
+    /// The end of a sentence.
+    Stop,
+    BlockEnd,
+    Pause,
+}
+
+impl Kind {
+    pub fn is_word(self) -> bool {
+        matches!(self, Self::Word | Self::Rewritten | Self::Number)
+    }
+}
+
+pub struct Token {
+    pub kind: Kind,
+    pub spoken: String,
+    /// Bytes of the caller's text.
+    pub source: Range<usize>,
+}
+
+/// What the rules know of the tokens before them.
+pub struct Context {
+    /// The last character of clean text.
+    pub before: char,
+    /// The last word as written, unless punctuation came after it.
+    pub previous: String,
+    /// Whether `previous` has a capital without being first in its sentence.
+    pub after_name: bool,
+    pub after_number: bool,
+    pub at_sentence_start: bool,
+}
+
+pub struct Reader {
+    normalize: bool,
+    english: bool,
+    tags: &'static [&'static str],
+    pronunciations: Pronunciations,
+    context: Context,
+}
+
+impl Reader {
+    pub fn new(options: TextOptions) -> Self {
+        Self {
+            normalize: options.normalize,
+            english: options.english && options.normalize,
+            tags: options.tags,
+            pronunciations: Pronunciations::new(options.pronunciations),
+            context: Context {
+                before: BLOCK_END,
+                previous: String::new(),
+                after_name: false,
+                after_number: false,
+                at_sentence_start: true,
+            },
+        }
+    }
+
+    /// The next token, or `None` if it needs more clean text. `finished` says that no more will come.
+    pub fn next_token(&mut self, cleaner: &mut Cleaner, finished: bool) -> Option<Token> {
+        let ((kind, spoken), length) = scan(cleaner.text(), finished, |scanner| self.read(scanner))?;
+        self.context.advance(kind, &cleaner.text()[..length]);
+        Some(Token { kind, spoken, source: cleaner.consume(length) })
+    }
+
+    fn read(&self, scanner: &mut Scanner) -> Option<(Kind, String)> {
+        let start = *scanner;
+        let first = scanner.peek()?;
+        let kind = if first.is_whitespace() || (self.normalize && first == PAUSE) {
+            match scanner.take()? {
+                BLOCK_END if self.normalize => Kind::BlockEnd,
+                PAUSE => Kind::Pause,
+                _ => Kind::Space,
+            }
+        } else if self.tags.iter().any(|tag| !tag.is_empty() && scanner.eat_text(tag)) {
+            Kind::Tag
+        } else if let Some(spoken) = self.pronunciations.read(scanner, self.context.before) {
+            return Some(if spoken.is_empty() { (Kind::Space, " ".into()) } else { (Kind::Rewritten, spoken) });
+        } else if self.english
+            && let Some(reading) = english::read(scanner, &self.context)
+        {
+            return Some(reading);
+        } else if first.is_alphanumeric() {
+            self.take_word(scanner);
+            Kind::Word
+        } else if self.normalize && matches!(first, '_' | '\\') {
+            scanner.take();
+            return Some((Kind::Space, " ".into()));
+        } else {
+            punctuation::read(scanner, &self.context, self.english)?
+        };
+        let spoken = scanner.since(start).to_owned();
+        if kind == Kind::Stop && self.normalize {
+            // Keeps closing markup, which lies before the space, in the sentence's source.
+            scanner.eat(' ');
+        }
+        Some((kind, spoken))
+    }
+
+    fn take_word(&self, scanner: &mut Scanner) {
+        if scanner.take().is_some_and(|first| !is_unspaced(first)) {
+            let continues = |next: char| {
+                matches!(next, '\u{200C}' | '\u{200D}') || (is_word_part(next) && !(self.english && next.is_numeric()))
+            };
+            let apostrophe =
+                |scanner: &mut Scanner| require(scanner.take_any("'’").is_some() && scanner.sees(char::is_alphabetic));
+            for _ in 1..MAX_WORD_LENGTH {
+                if scanner.take_if(continues).is_none() && scanner.attempt(apostrophe).is_none() {
+                    break;
+                }
+            }
+        }
+        scanner.take_up_to(8, is_attached);
+    }
+}
+
+impl Context {
+    fn advance(&mut self, kind: Kind, written: &str) {
+        self.before = written.chars().next_back().unwrap_or(self.before);
+        // "PIN: 1234" keeps its cue.
+        if kind == Kind::Space || written == ":" {
+            return;
+        }
+        self.previous.clear();
+        if kind.is_word() {
+            self.previous.push_str(written);
+        }
+        self.after_name = is_capitalized(&self.previous) && !self.at_sentence_start;
+        self.after_number = kind == Kind::Number;
+        self.at_sentence_start =
+            matches!(kind, Kind::Stop | Kind::BlockEnd) || (self.at_sentence_start && !kind.is_word());
+    }
+}
