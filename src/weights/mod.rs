@@ -1,10 +1,14 @@
 //! Weight files: reading checkpoints, writing and quantizing GGUF, and keeping the results.
 
+pub mod cache;
+#[cfg(any(test, fuzzing))]
+pub mod exercise;
 pub mod gguf;
 pub mod hub;
 mod mapped;
 pub mod onnx;
 mod output;
+pub mod quantize;
 pub mod random;
 mod recognise;
 pub mod safetensors;
