@@ -4,13 +4,13 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use super::Result;
 use super::alignment::Graphone;
-use super::format::{BOUNDARY, MODEL_ORDER};
+use super::format::{BOUNDARY, CHILD_INDEX_INTERVAL, MODEL_ORDER};
 
 /// Steps of a stored cost in one nat.
 const COST_STEPS: f32 = 8.0;
 const DISCOUNT: f32 = 0.85;
-/// Longer n-grams that were seen only once are left out, which makes the model a third of the size.
-const LONGEST_SINGLETON: usize = 3;
+/// How often an n-gram of each order must occur to be kept. This sets the size of the model.
+const FEWEST_OCCURRENCES: [u32; MODEL_ORDER] = [1, 1, 1, 2, 3, 3];
 
 /// Tokens packed into an integer, the last one lowest.
 type Ngram = u64;
@@ -22,7 +22,7 @@ struct Estimate {
     backoff: f32,
 }
 
-/// Returns the graphone list and the n-gram map, as `format.rs` describes them.
+/// Returns the graphone list and the n-gram trie, as `format.rs` describes them.
 pub fn train(words: &[Vec<Graphone>]) -> Result<(String, Vec<u8>)> {
     let graphones = commonest_graphones(words);
     let tokens: HashMap<Graphone, u8> = graphones.iter().copied().zip(BOUNDARY + 1..=u8::MAX).collect();
@@ -33,19 +33,33 @@ pub fn train(words: &[Vec<Graphone>]) -> Result<(String, Vec<u8>)> {
         .map(|word| [&[BOUNDARY], &word[..], &[BOUNDARY]].concat())
         .collect();
 
-    let mut entries = Vec::new();
-    for (order, level) in estimate(&sequences).iter().enumerate().skip(1) {
-        entries.extend(level.iter().map(|(ngram, estimate)| {
-            let value = quantize(estimate.backoff) << 8 | quantize(estimate.probability);
-            (ngram.to_be_bytes()[size_of::<Ngram>() - order..].to_vec(), value)
-        }));
-    }
-    entries.sort_unstable();
     let list = graphones.iter().map(|&(letter, sounds)| format!("{}{sounds}\n", char::from(letter))).collect();
-    Ok((list, fst::Map::from_iter(entries)?.into_fst().into_inner()))
+    Ok((list, encode(&estimate(&sequences))?))
 }
 
-/// As many graphones as a byte can number, in alphabetical order.
+fn encode(levels: &[HashMap<Ngram, Estimate>]) -> Result<Vec<u8>> {
+    let (mut nodes, mut child_indices) = (Vec::<[u8; 4]>::new(), Vec::new());
+    let mut first_child: u32 = 1;
+    for (order, level) in levels.iter().enumerate() {
+        let mut child_counts: HashMap<Ngram, u8> = HashMap::new();
+        for longer in levels.get(order + 1).into_iter().flat_map(HashMap::keys) {
+            *child_counts.entry(longer >> 8).or_default() += 1;
+        }
+        let mut sorted: Vec<_> = level.iter().collect();
+        sorted.sort_unstable_by_key(|&(&ngram, _)| ngram);
+        for (ngram, estimate) in sorted {
+            if nodes.len().is_multiple_of(CHILD_INDEX_INTERVAL) {
+                child_indices.extend(first_child.to_le_bytes());
+            }
+            let children = child_counts.get(ngram).copied().unwrap_or(0);
+            nodes.push([*ngram as u8, quantize(estimate.probability), quantize(estimate.backoff), children]);
+            first_child += u32::from(children);
+        }
+    }
+    Ok([&u32::try_from(nodes.len())?.to_le_bytes(), nodes.as_flattened(), &child_indices].concat())
+}
+
+/// As many graphones as a byte can count beside the boundary, in alphabetical order.
 fn commonest_graphones<'a>(words: &[Vec<Graphone<'a>>]) -> Vec<Graphone<'a>> {
     let mut counts: HashMap<Graphone, u32> = HashMap::new();
     for &graphone in words.iter().flatten() {
@@ -53,7 +67,7 @@ fn commonest_graphones<'a>(words: &[Vec<Graphone<'a>>]) -> Vec<Graphone<'a>> {
     }
     let mut graphones: Vec<Graphone> = counts.keys().copied().collect();
     graphones.sort_unstable_by_key(|graphone| (Reverse(counts[graphone]), *graphone));
-    graphones.truncate(usize::from(u8::MAX));
+    graphones.truncate(usize::from(u8::MAX) - 1);
     graphones.sort_unstable();
     graphones
 }
@@ -76,7 +90,7 @@ fn estimate(sequences: &[Vec<u8>]) -> Vec<HashMap<Ngram, Estimate>> {
         let mut level = HashMap::new();
         for group in counts[order - 1].chunk_by(|first, second| first.0 >> 8 == second.0 >> 8) {
             let total: f32 = group.iter().map(weight).sum();
-            let kept = group.iter().filter(|&&(_, count)| count > 1 || order <= LONGEST_SINGLETON);
+            let kept = group.iter().filter(|&&(_, count)| count >= FEWEST_OCCURRENCES[order - 1]);
             let shares: Vec<_> = kept.map(|entry| (entry.0, (weight(entry) - DISCOUNT) / total)).collect();
             let backoff = 1.0 - shares.iter().map(|(_, share)| share).sum::<f32>();
             shorter.entry(group[0].0 >> 8).and_modify(|context| context.backoff = backoff);
@@ -102,6 +116,6 @@ fn last_tokens(ngram: Ngram, count: usize) -> Ngram {
     ngram & ((1 << (8 * count)) - 1)
 }
 
-fn quantize(probability: f32) -> u64 {
-    u64::from((-probability.ln() * COST_STEPS).round() as u8)
+fn quantize(probability: f32) -> u8 {
+    (-probability.ln() * COST_STEPS).round() as u8
 }

@@ -84,7 +84,7 @@ def convert(folder: Path) -> None:
 
     tokenizer_file = download("tokenizer.json")
     tokenizer = Tokenizer.from_file(str(tokenizer_file))
-    spec.register_vocabulary([tokenizer.id_to_token(index) or f"<|{index}|>" for index in range(config["vocab_size"])])
+    spec.register_vocabulary([tokenizer.id_to_token(index) for index in range(config["vocab_size"])])
     spec.config.suppress_ids = config["suppress_tokens"]
     spec.config.suppress_ids_begin = config["begin_suppress_tokens"]
     spec.validate()

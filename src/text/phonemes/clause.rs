@@ -23,7 +23,7 @@ pub fn pronounce(words: &[&Word], opens_sentence: bool, dialect: Dialect) -> Vec
         sounds[index] = if let Some(letter) = letter(place, written, first || shouted) {
             let name = reading.spell(letter);
             if letter == word.spelling { name } else { add_s(name, dialect) }
-        } else if let Some(weak) = weak_form(place, before_vowel).filter(|_| shouted || word.spelling != "AM") {
+        } else if let Some(weak) = weak_form(place, before_vowel) {
             weak.to_owned()
         } else if word.ends_in_acute {
             reading.pronounce_acute(&word.spelling)

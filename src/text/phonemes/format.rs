@@ -4,8 +4,10 @@
 //! sorted entries of two fields: an ASCII key, and phonemes as indices into [`SYMBOLS`]. A field is one byte,
 //! [`FIELD_START`] plus the length that it shares with that field of the previous entry, and then its remaining bytes.
 //!
-//! A **sound model** is a sorted list of graphones (a letter and its phonemes on each line; line 1 is token 1) and an
-//! `fst` map from token n-grams to `backoff cost << 8 | cost`. Costs are scaled negative log probabilities.
+//! A **sound model** is a sorted list of graphones (a letter and its phonemes on each line; line 1 is token 1) and a
+//! trie of token n-grams. The trie is its node count (`u32`), its nodes in breadth-first order, and then the first
+//! child's index (`u32`) for one node in every [`CHILD_INDEX_INTERVAL`]. A node is four bytes: its last token, its
+//! cost, its backoff cost and its number of children. Costs are scaled negative log probabilities.
 
 /// Which English to speak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +31,7 @@ pub const TAG_SEPARATOR: char = '/';
 
 /// Tokens in the longest n-gram.
 pub const MODEL_ORDER: usize = 6;
+pub const CHILD_INDEX_INTERVAL: usize = 32;
 /// The token for either end of a word.
 pub const BOUNDARY: u8 = 0;
 

@@ -129,7 +129,7 @@ impl<'a> Place<'a> {
         if after(BE) || after(BEFORE_ADJECTIVE) {
             if takes_object { &["VBN", "VERB"] } else { &["VBN", "ADJ"] }
         } else if after(HAVE) || inverted(HAVE) {
-            &["VBN", "NOUN", "VERB"][..if inverted(HAVE) { 3 } else { 2 }]
+            &["VBN", "NOUN"]
         } else if (after(BEFORE_VERB) && next != "of") || inverted(BEFORE_VERB) {
             &["VERB"]
         } else if after(SUBJECTS) || (after("it which") && !precedes_verb) {
@@ -137,16 +137,19 @@ impl<'a> Place<'a> {
         } else if after(DETERMINERS) || after(PREPOSITIONS) || governor.ends_with("'s") || precedes_verb {
             nominal
         } else if governor.is_empty() || after(CONJUNCTIONS) {
-            if takes_object || is_among(next, PARTICLES) { &["VERB"] } else { nominal }
+            let command =
+                is_among(next, PARTICLES) || is_among(next, ADVERBS) || (word == "use" && !next.starts_with("case"));
+            if takes_object || command { &["VERB"] } else { nominal }
         } else {
-            // A plural noun before a bare form, as in "birds object", is its subject.
+            // A verb agrees with the noun before it, as in "birds object" and "the file uses memory".
             let plural_subject =
                 governor.ends_with('s') && !governor.ends_with("ss") && !after("this") && !governor.ends_with("ous");
-            if takes_object || (plural_subject && !word.ends_with('s')) {
-                self.finite_verb(!plural_subject)
+            let agrees = if word.ends_with('s') {
+                !plural_subject && !next.is_empty() && !is_function_word(next)
             } else {
-                nominal
-            }
+                plural_subject
+            };
+            if takes_object || agrees { self.finite_verb(!plural_subject) } else { nominal }
         }
     }
 

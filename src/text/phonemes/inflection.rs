@@ -31,7 +31,7 @@ fn plural_stems(base: &str) -> Vec<String> {
 }
 
 /// The words that are spelled `base` before a suffix that starts with a vowel, likeliest first.
-pub fn stems_before_vowel(base: &str) -> Vec<String> {
+fn stems_before_vowel(base: &str) -> Vec<String> {
     let is_vowel_letter = |letter: u8| b"aeiou".contains(&letter);
     let (plain, with_e) = (base.to_owned(), format!("{base}e"));
     let shortened = base.get(..base.len().saturating_sub(1)).unwrap_or_default();
@@ -67,7 +67,7 @@ fn add_ed(sounds: String, dialect: Dialect) -> String {
 }
 
 /// Before a vowel, an American t is flapped and a British r is sounded.
-pub fn add_vowel_suffix(mut sounds: String, stem: &str, suffix: &str, dialect: Dialect) -> String {
+fn add_vowel_suffix(mut sounds: String, stem: &str, suffix: &str, dialect: Dialect) -> String {
     let flaps = |rest: &str| rest.ends_with(|sound| is_vowel(sound) || sound == 'ɹ');
     if dialect == Dialect::American && sounds.strip_suffix('t').is_some_and(flaps) {
         sounds.pop();
@@ -79,9 +79,7 @@ pub fn add_vowel_suffix(mut sounds: String, stem: &str, suffix: &str, dialect: D
 }
 
 pub fn has_silent_r(spelling: &str, sounds: &str) -> bool {
-    spelling.trim_end_matches(['e', 'E']).ends_with(['r', 'R'])
-        && sounds.ends_with(['ə', 'ː'])
-        && !sounds.ends_with("iː")
+    spelling.trim_end_matches('e').ends_with('r') && sounds.ends_with(['ə', 'ː']) && !sounds.ends_with("iː")
 }
 
 fn weak_vowel(dialect: Dialect) -> &'static str {

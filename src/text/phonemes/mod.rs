@@ -9,6 +9,8 @@ mod format;
 mod grammar;
 mod inflection;
 mod sound_model;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod words;
 
@@ -54,7 +56,7 @@ pub fn transcribe(text: &str, dialect: Dialect, alphabet: Alphabet) -> Transcrip
                     let next = sounds.peek().map_or("", String::as_str);
                     alphabet::push_space(&mut symbols);
                     let start = symbols.len();
-                    symbols.extend(alphabet.word(&word.spelling, &own, next, dialect).chars());
+                    symbols.extend(alphabet.word(&word.lower_case, &own, next, dialect).chars());
                     let word = TranscribedWord { text: token.range.clone(), symbols: start..symbols.len() };
                     transcription.words.push(word);
                 }

@@ -2,9 +2,7 @@
 //!
 //! Words are read from the end, since English suffixes decide where the stress falls.
 
-use fst::raw::{Fst, Node};
-
-use super::format::{BOUNDARY, Dialect, MODEL_ORDER};
+use super::format::{BOUNDARY, CHILD_INDEX_INTERVAL, Dialect, MODEL_ORDER};
 
 const BEAM_WIDTH: usize = 24;
 /// Longer runs of letters are no words; they are sounded out in parts of this length.
@@ -38,16 +36,20 @@ struct Hypothesis {
     tokens: [u8; LONGEST_WORD + 1],
 }
 
-/// A place in the n-gram map, with the part of the value that was gathered on the way there.
-#[derive(Clone, Copy)]
-struct Position<'a> {
-    node: Node<'a>,
-    value: u64,
+/// Token, cost, backoff cost, number of children.
+type Node = [u8; 4];
+
+/// An n-gram, as what may come after it.
+struct Context {
+    backoff: u8,
+    first_child: usize,
+    children: &'static [Node],
 }
 
 struct Model {
     graphones: Vec<Graphone>,
-    ngrams: Fst<&'static [u8]>,
+    nodes: &'static [Node],
+    child_indices: &'static [[u8; 4]],
 }
 
 /// The likeliest phonemes for the letters `a` to `z` in `word`.
@@ -67,7 +69,9 @@ impl Model {
             let sounds = line.get(1..)?;
             Some(Graphone { token, letter: line.bytes().next()?, sounds, stressed: sounds.contains('ˈ') })
         });
-        Some(Self { graphones: graphones.collect::<Option<_>>()?, ngrams: Fst::new(ngrams).ok()? })
+        let (count, words) = ngrams.as_chunks().0.split_first()?;
+        let (nodes, child_indices) = words.split_at_checked(u32::from_le_bytes(*count) as usize)?;
+        Some(Self { graphones: graphones.collect::<Option<_>>()?, nodes, child_indices })
     }
 
     /// `letters` holds at most [`LONGEST_WORD`] letters.
@@ -80,7 +84,7 @@ impl Model {
                 let contexts = self.contexts(&hypothesis.tokens[..=read]);
                 for graphone in choices.iter().filter(|graphone| !(graphone.stressed && hypothesis.stressed)) {
                     let mut next = *hypothesis;
-                    next.cost += self.cost(&contexts, graphone.token);
+                    next.cost += cost(&contexts, graphone.token);
                     next.stressed |= graphone.stressed;
                     next.tokens[read + 1] = graphone.token;
                     extended.push(next);
@@ -93,7 +97,7 @@ impl Model {
             beam = extended;
         }
         let best = beam.iter().min_by_key(|hypothesis| {
-            let ending = self.cost(&self.contexts(&hypothesis.tokens[..=letters.len()]), BOUNDARY);
+            let ending = cost(&self.contexts(&hypothesis.tokens[..=letters.len()]), BOUNDARY);
             (hypothesis.cost + ending + u32::from(!hypothesis.stressed) * UNSTRESSED_COST, hypothesis.tokens)
         })?;
         let tokens = best.tokens[1..=letters.len()].iter().rev();
@@ -101,34 +105,38 @@ impl Model {
     }
 
     /// The endings of `history` that the model knows, longest first.
-    fn contexts(&self, history: &[u8]) -> Vec<Position<'_>> {
-        let root = Position { node: self.ngrams.root(), value: 0 };
+    fn contexts(&self, history: &[u8]) -> Vec<Context> {
+        let descend = |context: Context, &token| self.context(context.first_child + context.position(token)?);
         (history.len().saturating_sub(MODEL_ORDER - 1)..=history.len())
-            .filter_map(|start| history[start..].iter().try_fold(root, |position, &token| self.step(position, token)))
+            .filter_map(|start| history[start..].iter().try_fold(self.context(0)?, descend))
             .collect()
     }
 
-    fn cost(&self, contexts: &[Position], token: u8) -> u32 {
-        let mut backoff = 0;
-        for &context in contexts {
-            if let Some(ngram) = self.step(context, token) {
-                return backoff + (ngram.final_value() & 0xff);
-            }
-            backoff += context.final_value() >> 8;
-        }
-        backoff + u32::from(u8::MAX)
-    }
-
-    fn step(&self, from: Position, token: u8) -> Option<Position<'_>> {
-        let transition = from.node.transition(from.node.find_input(token)?);
-        Some(Position { node: self.ngrams.node(transition.addr), value: from.value + transition.out.value() })
+    fn context(&self, node: usize) -> Option<Context> {
+        let (&[_, _, backoff, count], earlier) =
+            self.nodes.get(node - node % CHILD_INDEX_INTERVAL..=node)?.split_last()?;
+        let indexed = u32::from_le_bytes(*self.child_indices.get(node / CHILD_INDEX_INTERVAL)?) as usize;
+        let first_child = indexed + earlier.iter().map(|&[.., count]| usize::from(count)).sum::<usize>();
+        Some(Context { backoff, first_child, children: self.nodes.get(first_child..first_child + usize::from(count))? })
     }
 }
 
-impl Position<'_> {
-    fn final_value(self) -> u32 {
-        (self.value + self.node.final_output().value()) as u32
+impl Context {
+    fn position(&self, token: u8) -> Option<usize> {
+        self.children.binary_search_by_key(&token, |&[token, ..]| token).ok()
     }
+}
+
+/// The cost of `token` in the longest context that has seen it, plus that of backing off to there.
+fn cost(contexts: &[Context], token: u8) -> u32 {
+    let mut backoff = 0;
+    for context in contexts {
+        if let Some(&[_, cost, ..]) = context.position(token).and_then(|child| context.children.get(child)) {
+            return backoff + u32::from(cost);
+        }
+        backoff += u32::from(context.backoff);
+    }
+    backoff + u32::from(u8::MAX)
 }
 
 #[cfg(test)]
@@ -154,7 +162,7 @@ mod tests {
                 close += usize::from(segments(&sounds) == segments(expected));
             }
             println!("{dialect:?}: of {total} words, {exact} exact, {close} apart from stress and weak vowels");
-            assert!(total > 1000 && exact * 2 > total, "{dialect:?}: {exact} of {total}");
+            assert!(total > 1000 && exact * 10 > total * 6, "{dialect:?}: {exact} of {total}");
         }
     }
 }

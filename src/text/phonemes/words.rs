@@ -1,52 +1,15 @@
-//! Pronounces one word: from the dictionary, from its parts, letter by letter, or by sounding it out.
+//! Pronounces one word: from the dictionary, as a regular form, letter by letter, or by sounding it out.
 
 use super::dictionary::{find, find_tagged};
 use super::format::{Dialect, is_vowel};
 use super::grammar::{is_among, is_function_word};
-use super::inflection::{add_s, add_vowel_suffix, inflect, stems_before_vowel};
+use super::inflection::{add_s, inflect};
 use super::sound_model::sound_out;
 
-/// No dictionary word is longer, so longer ones are not searched for parts.
-const LONGEST_ENTRY: usize = 48;
-/// Shorter words turn up inside others by chance.
-const SHORTEST_PART: usize = 4;
-
-/// Spelling, American phonemes, British phonemes.
-type Affix = (&'static str, &'static str, &'static str);
-
-const PREFIXES: [Affix; 12] = [
-    ("anti", "ˌænti", "ˌanti"),
-    ("auto", "ˌɔɾO", "ˌɔːtQ"),
-    ("multi", "mˌʌlti", "mˌʌlti"),
-    ("semi", "sˌɛmi", "sˌɛmi"),
-    ("mis", "mˌɪs", "mˌɪs"),
-    ("non", "nˌɑn", "nˌɒn"),
-    ("pre", "pɹˌi", "pɹˌiː"),
-    ("sub", "sˌʌb", "sˌʌb"),
-    ("co", "kˌO", "kˌQ"),
-    ("de", "dˌi", "dˌiː"),
-    ("re", "ɹˌi", "ɹˌiː"),
-    ("un", "ˌʌn", "ˌʌn"),
-];
-
-/// Only suffixes that leave the stem's sounds as they are.
-const SUFFIXES: [Affix; 12] = [
-    ("able", "əbᵊl", "əbᵊl"),
-    ("less", "ləs", "ləs"),
-    ("ment", "mənt", "mənt"),
-    ("ness", "nəs", "nəs"),
-    ("est", "ᵻst", "ɪst"),
-    ("ful", "fəl", "fᵊl"),
-    ("ise", "ˌIz", "Iz"),
-    ("ish", "ɪʃ", "ɪʃ"),
-    ("ism", "ˌɪzəm", "ɪzᵊm"),
-    ("ize", "ˌIz", "Iz"),
-    ("er", "əɹ", "ə"),
-    ("ly", "li", "li"),
-];
-
-const CLITICS: [Affix; 5] =
-    [("'ll", "ᵊl", "ᵊl"), ("'ve", "əv", "əv"), ("'re", "əɹ", "ə"), ("'d", "d", "d"), ("n't", "ᵊnt", "ᵊnt")];
+/// Longer words are not taken apart at their apostrophes, which bounds the recursion.
+const LONGEST_CONTRACTION: usize = 48;
+/// Spelling and phonemes. The r is American only.
+const CLITICS: [(&str, &str); 5] = [("'ll", "ᵊl"), ("'ve", "əv"), ("'re", "əɹ"), ("'d", "d"), ("n't", "ᵊnt")];
 
 /// How a word is to be read.
 #[derive(Clone, Copy)]
@@ -92,7 +55,7 @@ impl Reading<'_> {
         let mut names: Vec<String> =
             letters.filter_map(|letter| find(&letter.to_ascii_uppercase().to_string(), self.dialect)).collect();
         let last = names.pop().unwrap_or_default();
-        demote(&names.concat()) + &last
+        names.concat().replace('ˈ', "ˌ") + &last
     }
 
     pub fn is_listed(self, word: &str) -> bool {
@@ -154,98 +117,44 @@ impl Reading<'_> {
     }
 
     fn inflected(self, word: &str) -> Option<String> {
-        self.listed(word).or_else(|| self.with_ending(word, |reading, stem| reading.listed(stem)))
+        let find_stem =
+            |stem: &str, is_verb| if is_verb { Reading { tags: &["VERB"], ..self } } else { self }.listed(stem);
+        self.listed(word).or_else(|| inflect(word, self.dialect, find_stem))
     }
 
-    fn with_ending(self, word: &str, pronounce_stem: impl Fn(Self, &str) -> Option<String>) -> Option<String> {
-        inflect(word, self.dialect, |stem, is_verb| {
-            pronounce_stem(if is_verb { Reading { tags: &["VERB"], ..self } } else { self }, stem)
-        })
-    }
-
-    /// A word that is neither listed nor a regular form of a listed one.
+    /// A word that is not listed as written. The sound model reads affixes and compounds better than splitting does.
     fn unknown(self, word: &str) -> String {
         let word = word.to_ascii_lowercase();
-        let from_parts = || {
-            (self.inflected(&word))
-                .or_else(|| self.contraction(&word))
-                .or_else(|| self.derived(&word))
-                .or_else(|| self.with_ending(&word, Self::derived))
-                .or_else(|| self.compound(&word))
-        };
-        let sounded_out = || {
-            // The model learned from few plurals. After a vowel, an s is as likely to be part of the word.
-            let singular = word.strip_suffix('s').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u', 's']));
-            let sounds =
-                sound_out(singular.unwrap_or(&word), self.dialect).filter(|sounds| sounds.contains(is_vowel))?;
-            Some(if singular.is_some() { add_s(sounds, self.dialect) } else { sounds })
-        };
-        (word.len() <= LONGEST_ENTRY)
-            .then(from_parts)
-            .flatten()
-            .or_else(|| word.contains(is_vowel_letter).then(sounded_out).flatten())
-            .unwrap_or_else(|| self.spell(&word))
+        let sounds = self.inflected(&word).or_else(|| self.contraction(&word)).or_else(|| self.sounded_out(&word));
+        sounds.unwrap_or_else(|| self.spell(&word))
     }
 
     fn contraction(self, word: &str) -> Option<String> {
-        if let Some(stem) = word.strip_suffix("'s") {
-            return Some(add_s(self.pronounce(stem), self.dialect));
+        let stem = |ending| {
+            let stem = word.strip_suffix(ending).filter(|stem| (1..LONGEST_CONTRACTION).contains(&stem.len()))?;
+            Some(self.pronounce(stem))
+        };
+        if let Some(sounds) = stem("'s") {
+            return Some(add_s(sounds, self.dialect));
         }
-        CLITICS.iter().find_map(|affix| {
-            let stem = word.strip_suffix(affix.0).filter(|stem| !stem.is_empty())?;
-            Some(self.pronounce(stem) + self.sounds_of(affix))
-        })
+        let (sounds, clitic) = CLITICS.iter().find_map(|&(ending, clitic)| Some((stem(ending)?, clitic)))?;
+        Some(sounds + if self.dialect == Dialect::British { clitic.trim_end_matches('ɹ') } else { clitic })
     }
 
-    /// A listed word with a prefix, a suffix or both.
-    fn derived(self, word: &str) -> Option<String> {
-        self.suffixed(word).or_else(|| {
-            PREFIXES.iter().find_map(|affix| {
-                let rest = word.strip_prefix(affix.0).filter(|rest| rest.len() > SHORTEST_PART)?;
-                Some(self.sounds_of(affix).to_owned() + &self.entry(rest).or_else(|| self.suffixed(rest))?)
-            })
-        })
-    }
-
-    fn suffixed(self, word: &str) -> Option<String> {
-        SUFFIXES.iter().find_map(|affix| {
-            let base = word.strip_suffix(affix.0).filter(|base| base.len() >= SHORTEST_PART)?;
-            let suffix = self.sounds_of(affix);
-            if affix.0.starts_with(is_vowel_letter) {
-                let verb = Reading { tags: &["VERB"], ..self };
-                let attach = |stem: &String| Some(add_vowel_suffix(verb.listed(stem)?, stem, suffix, self.dialect));
-                return stems_before_vowel(base).iter().find_map(attach);
-            }
-            let stem = self.listed(base).or_else(|| self.listed(&format!("{}y", base.strip_suffix('i')?)))?;
-            Some(stem.strip_suffix('l').filter(|_| suffix == "li").unwrap_or(&stem).to_owned() + suffix)
-        })
-    }
-
-    /// Two listed words run together, stressed on the first.
-    fn compound(self, word: &str) -> Option<String> {
-        let reading = Reading { tags: &["NOUN"], ..self };
-        (SHORTEST_PART..=word.len().saturating_sub(SHORTEST_PART)).find_map(|split| {
-            let (first, second) = word.split_at_checked(split)?;
-            let first = reading.entry(first)?;
-            let second = reading.entry(second).or_else(|| reading.with_ending(second, Reading::entry))?;
-            Some(if first.contains('ˈ') { first + &demote(&second) } else { first + &second })
-        })
-    }
-
-    fn sounds_of(self, &(_, american, british): &Affix) -> &'static str {
-        match self.dialect {
-            Dialect::American => american,
-            Dialect::British => british,
+    /// Nothing for a word without a vowel, such as "npm".
+    fn sounded_out(self, word: &str) -> Option<String> {
+        if !word.contains(is_vowel_letter) {
+            return None;
         }
+        // The model learned from few plurals. After a vowel, an s is as likely to be part of the word.
+        let singular = word.strip_suffix('s').filter(|stem| !stem.ends_with(['a', 'e', 'i', 'o', 'u', 's']));
+        let sounds = sound_out(singular.unwrap_or(word), self.dialect).filter(|sounds| sounds.contains(is_vowel))?;
+        Some(if singular.is_some() { add_s(sounds, self.dialect) } else { sounds })
     }
 }
 
 pub fn is_capitals(word: &str) -> bool {
     !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_lowercase())
-}
-
-fn demote(sounds: &str) -> String {
-    sounds.replace('ˈ', "ˌ")
 }
 
 fn is_vowel_letter(letter: char) -> bool {
