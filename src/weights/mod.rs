@@ -13,5 +13,7 @@ pub mod random;
 mod recognise;
 pub mod safetensors;
 pub mod source;
+#[cfg(test)]
+mod tests;
 
 pub use recognise::explain_unrecognised;

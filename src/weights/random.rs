@@ -29,3 +29,34 @@ fn mix(state: u64) -> u64 {
     let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     state ^ (state >> 31)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bits(tensor: &SourceTensor) -> Vec<u32> {
+        tensor.to_vec().unwrap().into_iter().map(f32::to_bits).collect()
+    }
+
+    /// The expected values are from `reference/seeded.py`.
+    #[test]
+    fn values_are_those_of_the_numpy_twin() {
+        let large = bits(&seeded(7, "blk.0.weight", [3, 500_000], 0.5, 0.02));
+        let picked = [0, 1, 131_072, 1_499_999].map(|index| large[index]);
+        assert_eq!(picked, [0x3f04_996a, 0x3f00_2577, 0x3f06_4952, 0x3eff_9dc2]);
+        assert_eq!(large.into_iter().map(u64::from).sum::<u64>(), 1_585_228_888_929_428);
+        assert_eq!(bits(&seeded(u64::MAX, "语音", [2], 0.0, 1.0)), [0x3fa1_7ac2, 0x3fb8_44d0]);
+    }
+
+    #[test]
+    fn values_have_the_moments_asked_for_and_names_are_independent() {
+        const COUNT: usize = 100_000;
+        let [first, second] = ["a", "b"].map(|name| seeded(1, name, [COUNT], 3.0, 0.5).to_vec().unwrap());
+        let standard = |value: f32| (f64::from(value) - 3.0) / 0.5;
+        let mean = |term: &dyn Fn(usize) -> f64| (0..COUNT).map(term).sum::<f64>() / COUNT as f64;
+        let bound = 5.0 / (COUNT as f64).sqrt();
+        assert!(mean(&|index| standard(first[index])).abs() < bound);
+        assert!((mean(&|index| standard(first[index]).powi(2)) - 1.0).abs() < bound);
+        assert!(mean(&|index| standard(first[index]) * standard(second[index])).abs() < bound);
+    }
+}

@@ -72,3 +72,10 @@ impl<'a> EntryLock<'a> {
         }
     }
 }
+
+impl Drop for EntryLock<'_> {
+    /// Closing alone would leave the lock with a child process that is being started at that moment.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}

@@ -191,3 +191,6 @@ fn check_layout(tensors: &[TensorInfo], alignment: usize, data_len: Option<usize
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -167,3 +167,6 @@ impl Node {
         self.typed(attribute, attribute_kind::FLOAT).map(|attribute| attribute.float.unwrap_or(0.0))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -137,3 +137,6 @@ fn parse_shard(shard: &MappedFile) -> Result<BTreeMap<String, Stored>> {
     }
     Ok(tensors)
 }
+
+#[cfg(test)]
+mod tests;

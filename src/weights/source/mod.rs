@@ -200,3 +200,6 @@ impl fmt::Debug for SourceTensor {
         write!(formatter, "tensor {:?}", self.shape)
     }
 }
+
+#[cfg(test)]
+mod tests;
