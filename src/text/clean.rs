@@ -39,10 +39,18 @@ struct State {
     indented: bool,
     fence: Option<char>,
     in_link: bool,
+    /// The source ends with a letter and a hyphen, so a wrapped line joins on without a space.
+    after_hyphenated_word: bool,
     /// The last character of the source.
     before: char,
     /// The last character of the clean text, other than a space.
     last_visible: char,
+}
+
+impl State {
+    fn closes_emphasized_line(&self) -> bool {
+        self.line == Line::Emphasized && matches!(self.before, '*' | '_')
+    }
 }
 
 #[derive(Default)]
@@ -83,6 +91,7 @@ impl Cleaner {
                 indented: false,
                 fence: None,
                 in_link: false,
+                after_hyphenated_word: false,
                 before: '\n',
                 last_visible: BLOCK_END,
             },
@@ -121,7 +130,10 @@ impl Cleaner {
             let rule = |scanner: &mut Scanner| self.step(scanner, &mut state, &mut output);
             let Some(((), length)) = scan(&source[taken..], finished, rule) else { break };
             taken += length;
-            state.before = source[..taken].chars().next_back().unwrap_or(state.before);
+            if let Some(last) = source[taken - length..taken].chars().next_back() {
+                state.after_hyphenated_word = last == '-' && state.before.is_alphabetic();
+                state.before = last;
+            }
             self.state = state;
             self.commit(&mut output, length);
             advanced = true;
@@ -168,6 +180,9 @@ impl Cleaner {
         } else if is_blank(next) {
             scanner.take();
             state.indented |= state.at_line_start;
+            if state.closes_emphasized_line() && markup::at_line_end(scanner) {
+                state.line = Line::Heading;
+            }
             if !state.at_line_start {
                 output.text.push(' ');
             }
@@ -227,15 +242,11 @@ fn end_line(scanner: &mut Scanner, state: &mut State, output: &mut Output) {
     if scanner.take() == Some('\n') && follows_carriage_return {
         return;
     }
-    let stands_alone = match state.line {
-        Line::Heading | Line::Row => true,
-        Line::Emphasized => matches!(state.before, '*' | '_'),
-        Line::Prose | Line::Item => false,
-    };
+    let stands_alone = matches!(state.line, Line::Heading | Line::Row) || state.closes_emphasized_line();
     if stands_alone || is_paragraph_mark || state.at_line_start || state.fence.is_some() {
         output.text.push(BLOCK_END);
         (state.line, state.in_link) = (Line::Prose, false);
-    } else if !is_unspaced(state.before) {
+    } else if !is_unspaced(state.before) && !state.after_hyphenated_word {
         output.text.push(' ');
     }
     (state.at_line_start, state.indented) = (true, false);
@@ -263,16 +274,21 @@ fn start_line(scanner: &mut Scanner, state: &mut State, output: &mut Output) {
         Line::Heading
     } else if scanner.attempt(markup::bullet).is_some() || scanner.look(markup::item_number).is_some_and(starts_item) {
         Line::Item
+    } else if scanner.sees(is_picture) {
+        // Chat models use emoji as bullets.
+        Line::Item
     } else if scanner.eat('|') {
         Line::Row
     } else if state.line == Line::Item && (state.indented || scanner.sees(char::is_lowercase)) {
         return;
     } else {
-        if state.line == Line::Item {
+        // Lines such as "**Name:** Ada", one under the other, are a list.
+        let is_emphasized = scanner.look(|ahead| ahead.eat_text("**") || ahead.eat_text("__"))
+            && (may_number || state.line == Line::Emphasized);
+        if state.line == Line::Item || (state.line == Line::Emphasized && is_emphasized) {
             output.text.push(BLOCK_END);
         }
-        let opens_with_emphasis = scanner.look(|ahead| ahead.eat_text("**") || ahead.eat_text("__"));
-        state.line = if opens_with_emphasis && may_number { Line::Emphasized } else { Line::Prose };
+        state.line = if is_emphasized { Line::Emphasized } else { Line::Prose };
         return;
     };
     output.text.push(BLOCK_END);
@@ -329,7 +345,10 @@ fn inline_markup(scanner: &mut Scanner, state: &mut State, output: &mut Output) 
         }
         '|' if state.line == Line::Row && markup::at_line_end(scanner) => {}
         '|' if matches!(state.last_visible, BLOCK_END | ',') => {}
-        '|' => output.text.push_str(", "),
+        '|' => {
+            state.line = Line::Row;
+            output.text.push_str(", ");
+        }
         _ => return None,
     }
     Some(())

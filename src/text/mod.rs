@@ -13,6 +13,8 @@ mod punctuation;
 mod reader;
 mod scanner;
 mod splitter;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

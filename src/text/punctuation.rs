@@ -32,6 +32,8 @@ pub fn read(scanner: &mut Scanner, context: &Context, english: bool) -> Option<K
     }
     // A straight quote straight before a word opens it.
     let closers = scanner.attempt(|scanner| {
+        // French leaves a space before its closing quote.
+        scanner.eat_text(if english { "»" } else { " »" });
         let closers = scanner.take_up_to(4, |next| CLOSERS.contains(next));
         (!closers.ends_with(['"', '\'']) || !scanner.sees(char::is_alphanumeric)).then_some(closers)
     });

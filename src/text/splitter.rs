@@ -128,7 +128,7 @@ impl Splitter {
                 self.add_spaced(token);
                 if self.normalize && (kind == Kind::Stop || source.end - self.released > MAX_SOURCE_BYTES) {
                     self.release(self.pending.len(), source.end);
-                } else if self.normalize && !self.has_spoken && self.weight > LONG_FIRST_SENTENCE {
+                } else if self.normalize && !self.has_spoken && kind.is_word() && self.weight > LONG_FIRST_SENTENCE {
                     self.release_first_clause();
                 }
             }

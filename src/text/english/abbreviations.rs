@@ -13,6 +13,10 @@ const SENTENCE_STARTERS: &str = "a an the i he she it we they you this that thes
 const SAINTS: &str = "Andrew Andrews Anne Anthony Augustine Francis George Helens James John Joseph Jude Kitts \
     Lawrence Louis Lucia Luke Mark Martin Mary Michael Moritz Nicholas Patrick Paul Peter Petersburg Thomas Valentine";
 
+/// Words whose next letter or number is a label, as in "plan B" and "room 12B".
+pub const LABELLED: &str = "a an answer apartment apt. appendix choice class exhibit figure fig. flat gate grade group \
+    is letter model option plan point room row seat section series suite table type unit vitamin";
+
 /// When the letters are an abbreviation, and what their period means.
 #[derive(Clone, Copy)]
 enum Usage {
@@ -235,7 +239,7 @@ pub fn initials(scanner: &mut Scanner, context: &Context) -> Option<String> {
     let is_versus = letters == "v";
     // "So do I. Mary does not."
     let is_pronoun = letters == "I" && name.len() > 1 && !context.after_name;
-    require(is_versus || (is_capitalized(letters) && !is_pronoun))?;
+    require(is_versus || (is_capitalized(letters) && !is_pronoun && !is_listed(LABELLED, &context.previous)))?;
     scanner.eat('.');
     Some(if is_versus { "versus" } else { letters }.into())
 }

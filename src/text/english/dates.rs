@@ -1,7 +1,7 @@
 //! Dates, years, decades and times of day.
 
 use super::abbreviations::take_period;
-use super::quantities::digits;
+use super::quantities::{digits, is_plural};
 use super::spell;
 use crate::text::reader::Context;
 use crate::text::scanner::{Scanner, is_listed, require};
@@ -24,8 +24,6 @@ const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Frid
 const SHORT_MONTHS: &str = "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec";
 pub const SHORT_WEEKDAYS: &str = "Mon Tue Tues Wed Thu Thur Thurs Fri Sat Sun";
 const YEAR_CUES: &str = "in since until till year circa during before after early late mid AD";
-/// Words that end in s without being the plural of what a number counts.
-const NOT_PLURALS: &str = "was is has as its his this thus plus versus vs marks brings looks seems remains census";
 
 /// The full name that `word` is or abbreviates, if it starts with a capital.
 fn full_name(names: &[&'static str], short_names: &str, word: &str) -> Option<&'static str> {
@@ -117,9 +115,8 @@ pub fn year(scanner: &mut Scanner, context: &Context) -> Option<String> {
     let is_cued = is_listed(YEAR_CUES, &context.previous) || month(&context.previous).is_some();
     let is_year = is_cued || {
         let next = scanner.next_word();
-        let is_plural =
-            (next.ends_with('s') && !is_listed(NOT_PLURALS, next)) || is_listed("people men women children feet", next);
-        is_listed("AD BC BCE CE", next) || (value >= 1400 && !(is_plural && next.starts_with(char::is_lowercase)))
+        let is_recent = (1900..2050).contains(&value) && is_listed("the our its their", &context.previous);
+        is_listed("AD BC BCE CE", next) || is_recent || (value >= 1400 && !is_plural(next))
     };
     is_year.then(|| spell::year(value))
 }

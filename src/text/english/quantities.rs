@@ -1,5 +1,6 @@
 //! Whole numbers, decimals, fractions and ordinals, alone or with a unit.
 
+use super::abbreviations::LABELLED;
 use super::{look_up, money, spell, units};
 use crate::text::reader::Context;
 use crate::text::scanner::{Scanner, is_listed, require};
@@ -22,9 +23,11 @@ const FRACTION_SIGNS: [(char, (u64, u64)); 15] = [
     ('⅞', (7, 8)),
 ];
 const SCALE_WORDS: &str = "hundred thousand million billion trillion";
+/// Words that end in s without being the plural of what a number counts.
+const NOT_PLURALS: &str = "was is has as its his this thus plus versus vs marks brings looks seems remains census";
 /// Letters that scale any number; money has more.
-const SCALE_LETTERS: [(&str, &str); 5] =
-    [("k", "thousand"), ("K", "thousand"), ("M", "million"), ("B", "billion"), ("bn", "billion")];
+const SCALE_LETTERS: [(&str, &str); 6] =
+    [("k", "thousand"), ("m", "million"), ("K", "thousand"), ("M", "million"), ("B", "billion"), ("bn", "billion")];
 
 /// A number as written.
 #[derive(Default)]
@@ -77,18 +80,22 @@ pub fn digits<'a>(scanner: &mut Scanner<'a>) -> Option<&'a str> {
 
 /// Digits in groups of three, or grouped the Indian way as in 1,50,000.
 fn take_whole(scanner: &mut Scanner) -> String {
-    let group = |scanner: &mut Scanner, length: usize| {
-        scanner.attempt(|scanner| require(scanner.eat(',') && scanner.take_digits().len() == length))
+    let groups = |scanner: &mut Scanner, separator: char, length: usize, limit: usize| {
+        let group = |scanner: &mut Scanner| require(scanner.eat(separator) && scanner.take_digits().len() == length);
+        (0..limit).map_while(|_| scanner.attempt(group)).count()
     };
     let start = *scanner;
     if matches!(scanner.take_digits().len(), 1..=3) && !start.sees(|first| first == '0') {
-        scanner.attempt(|scanner| {
-            let pairs = (0..3).map_while(|_| group(scanner, 2)).count();
-            let triples = (0..if pairs == 0 { 6 } else { 1 }).map_while(|_| group(scanner, 3)).count();
-            require(triples > 0)
+        let with_commas = scanner.attempt(|scanner| {
+            let limit = if groups(scanner, ',', 2, 3) == 0 { 6 } else { 1 };
+            require(groups(scanner, ',', 3, limit) > 0)
         });
+        if with_commas.is_none() {
+            // Spaces may also separate two numbers, but no number is written "000".
+            scanner.attempt(|at| require(groups(at, ' ', 3, 6) > 0 && at.since(start).ends_with("000")));
+        }
     }
-    scanner.since(start).replace(',', "")
+    scanner.since(start).replace([',', ' '], "")
 }
 
 /// Only the fractions that people write: 24/7 and 9/11 are not, and 8/10 is a score.
@@ -123,6 +130,16 @@ pub fn is_adjective(scanner: &Scanner, context: &Context) -> bool {
     is_listed("a an", &context.previous) && !scanner.next_word().is_empty()
 }
 
+/// Whether `word` could be what a number counts.
+pub fn is_plural(word: &str) -> bool {
+    word.starts_with(char::is_lowercase)
+        && ((word.ends_with('s') && !is_listed(NOT_PLURALS, word)) || is_listed("people men women children feet", word))
+}
+
+fn is_label(context: &Context) -> bool {
+    context.previous.len() > 2 && is_listed(LABELLED, &context.previous)
+}
+
 fn amount_here<'a>(scanner: &mut Scanner<'a>, context: &Context) -> Option<Amount<'a>> {
     // ".5" is a number only where a word could start.
     require(!scanner.sees(|first| first == '.') || " \n(-$=~".contains(context.before))?;
@@ -141,7 +158,7 @@ pub fn measure(scanner: &mut Scanner, context: &Context) -> Option<String> {
     }
     let scale = scanner.attempt(scale_word);
     let is_hyphenated = scanner.sees(|next| next == '-');
-    let unit = units::take(scanner, &amount)?;
+    let unit = units::take(scanner, &amount, context)?;
     let is_one = (amount.is_one() && scale.is_none()) || is_hyphenated || is_adjective(scanner, context);
     let words = [Some(amount.words()), scale, Some(spell::noun(unit, is_one))];
     Some(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
@@ -162,18 +179,21 @@ pub fn ordinal(scanner: &mut Scanner, _: &Context) -> Option<String> {
 
 /// Any number that no other rule reads.
 pub fn plain(scanner: &mut Scanner, context: &Context) -> Option<String> {
-    let amount = amount_here(scanner, context);
-    let words = amount?.words();
+    let amount = amount_here(scanner, context)?;
+    let words = amount.words();
     let ending = scanner.attempt(|scanner| {
         let letters = scanner.take_letters();
         require(scanner.at_word_end() && !context.before.is_alphabetic())?;
         // 4K and 8K are pictures.
         require(!(letters == "K" && is_listed("two four eight", &words)))?;
+        require(!(letters == "B" && amount.decimals.is_empty() && is_label(context)))?;
         look_up(&SCALE_LETTERS, letters).or((letters == "x").then_some("times")).map(String::from)
     });
-    let ending = ending
-        .or_else(|| scanner.attempt(exponent))
-        .or_else(|| scanner.attempt(|scanner| require(scanner.eat('x') && scanner.sees_digit()).map(|()| "by".into())));
+    let ending = ending.or_else(|| scanner.attempt(exponent)).or_else(|| {
+        scanner.attempt(|scanner| {
+            require((scanner.eat('x') || scanner.eat_text(" x ")) && scanner.sees_digit()).map(|()| "by".into())
+        })
+    });
     Some(match ending {
         Some(ending) => format!("{words} {ending}"),
         None => words,

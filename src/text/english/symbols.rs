@@ -83,7 +83,7 @@ fn contextual(symbol: char, scanner: &Scanner, context: &Context) -> Option<&'st
         '-' | '–' if " \n([=/:~".contains(context.before) && starts_number(scanner) => "minus",
         '-' | '–' if between_numbers() && starts_equation(scanner) => "minus",
         '-' | '–' if between_numbers() => "to",
-        '-' | '–' if after_word && context.previous.len() == 3 && is_weekday_range(scanner, context) => "to",
+        '-' | '–' if after_word && is_weekday_range(scanner, context) => "to",
         '.' if !scanner.sees(char::is_alphabetic) => return None,
         '.' if after_word && scanner.sees(|next| next.is_ascii_lowercase()) => "dot",
         '.' if context.before == ' '
@@ -95,7 +95,7 @@ fn contextual(symbol: char, scanner: &Scanner, context: &Context) -> Option<&'st
         '/' if between_numbers() && (stands_apart() || starts_equation(scanner)) => "divided by",
         '/' if context.after_number && scanner.look(|ahead| is_listed("5 10 20 100", ahead.take_digits())) => "out of",
         '/' if between_numbers() => "",
-        '/' if stands_apart() => "",
+        '/' if stands_apart() || context.before == '<' => "",
         '/' => "slash",
         '*' if between_numbers() => "times",
         '#' if scanner.sees_digit() => "number",

@@ -1,7 +1,8 @@
 //! Units of measure after a number.
 
 use super::abbreviations::take_period;
-use super::quantities::Amount;
+use super::quantities::{Amount, is_plural};
+use crate::text::reader::Context;
 use crate::text::scanner::{Scanner, is_listed, require};
 
 /// The ways to write a unit, and its name as `spell::noun` takes it.
@@ -118,6 +119,7 @@ const TWO_WORD_UNITS: [(&str, &str, &str); 7] = [
 ];
 /// Units that are often written with a period.
 const DOTTED: &str = "in ft yd yds mi gal qt tsp tbsp oz lb lbs sec secs min mins hr hrs wk wks mo mos yr yrs";
+const DURATION_CUES: &str = "about after every for in take takes than timeout took under wait within";
 
 fn take_symbol<'a>(scanner: &mut Scanner<'a>) -> &'a str {
     let start = *scanner;
@@ -146,14 +148,19 @@ pub fn take_name<'a>(scanner: &mut Scanner<'a>) -> Option<(&'a str, &'static str
 }
 
 /// Takes the unit after `amount`, and gives its name.
-pub fn take(scanner: &mut Scanner, amount: &Amount) -> Option<&'static str> {
+pub fn take(scanner: &mut Scanner, amount: &Amount, context: &Context) -> Option<&'static str> {
     let gap = scanner.take_any(" -");
     let (symbol, name) = take_name(scanner)?;
     let is_unit = match symbol {
         // "1 in 5", but "a 12 in. pan".
         "in" if gap.is_some() => scanner.look(|ahead| ahead.eat_text(". ") && ahead.sees(char::is_lowercase)),
-        // "The 90s" and "in her 20s".
-        "s" if gap.is_none() => !amount.decimals.is_empty() || amount.whole.len() == 1 || !amount.whole.ends_with('0'),
+        // "In her 20s" and "B-52s" are plurals.
+        "s" if gap.is_none() && amount.decimals.is_empty() => {
+            is_listed(DURATION_CUES, &context.previous) && amount.whole.len() < 4
+                || !(amount.whole.ends_with('0') || context.after_name || context.before == '-')
+        }
+        // "5m users".
+        "m" if gap.is_none() => !is_plural(scanner.next_word()),
         // "120 W 42nd St" and "12 V. Smith".
         "W" | "V" | "L" if gap.is_some() => {
             !scanner.next_visible().is_some_and(|next| next.is_uppercase() || next.is_ascii_digit())

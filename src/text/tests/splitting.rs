@@ -1,0 +1,157 @@
+use super::{
+    Splitter, TextOptions, characters, check, check_with, drain, limited, other_language, pieces, render, split,
+    split_parts, verbatim,
+};
+
+#[test]
+fn a_piece_is_a_sentence() {
+    check(&[
+        ("One. Two? Three?! (Four.) \"Five.\" six", "One.|Two?|Three?!|(Four.)|\"Five.\" six."),
+        ("\"Stop!\" he said. Well... maybe... No.", "\"Stop!\" he said.|Well... maybe...|No."),
+    ]);
+}
+
+#[test]
+fn a_sentence_is_released_as_soon_as_it_is_certain() {
+    let mut splitter = Splitter::new(TextOptions::default());
+    for (text, expected) in [
+        ("It costs $3.", ""),
+        ("50. ", "It costs three dollars and fifty cents."),
+        ("Ask Dr. ", ""),
+        ("Lee!\n", "Ask Doctor Lee!"),
+        ("# Plan\n", "Plan."),
+    ] {
+        splitter.push(text);
+        assert_eq!(render(&drain(&mut splitter)), expected, "after {text:?}");
+    }
+}
+
+#[test]
+fn an_unfinished_stream_is_spoken_when_it_ends() {
+    for parts in [&["see you soon"][..], &["see ", "you ", "soon"]] {
+        assert_eq!(render(&split_parts(parts.iter().copied(), &TextOptions::default())), "see you soon.");
+    }
+}
+
+#[test]
+fn a_long_first_sentence_is_cut_early() {
+    let rest =
+        "the whole village came down to the harbour to watch the boats come in, and nobody went home before dark.";
+    let sentence = format!("Well, when the storm had passed, {rest}");
+    check(&[(&format!("{sentence} {sentence}"), &format!("Well, when the storm had passed,|{rest}|{sentence}"))]);
+}
+
+#[test]
+fn a_sentence_over_the_limit_is_cut_at_the_best_boundary() {
+    check_with(
+        &limited(40, TextOptions::default()),
+        &[
+            (
+                "We packed the car; it rained, so we all stayed in.",
+                "We packed the car;|it rained, so we all stayed in.",
+            ),
+            (
+                "We packed the car, then it rained and we stayed in.",
+                "We packed the car,|then it rained and we stayed in.",
+            ),
+            (
+                "We packed the little car because it was going to rain.",
+                "We packed the little car|because it was going to rain.",
+            ),
+            (
+                "So, we packed the little blue car with all our bags.",
+                "So, we packed the little blue car with|all our bags.",
+            ),
+            ("今天天气很好，我们一起去公园散步吧。", "今天天气很好，|我们一起去公园散步吧。"),
+        ],
+    );
+    check_with(&limited(20, TextOptions::default()), &[("$777,000", "Seven hundred|seventy-seven|thousand dollars.")]);
+}
+
+#[test]
+fn without_normalizing_text_within_the_limit_is_one_untouched_piece() {
+    let text = " **Dr.** Lee paid $5.\n\n<break time=\"1s\"/> “Fine” 🎉 ";
+    check_with(&verbatim(), &[(text, text)]);
+    check_with(&limited(24, verbatim()), &[("One two. Three. Four, five six.", "One two. Three. |Four, five six.")]);
+}
+
+#[test]
+fn long_text_is_spoken_to_the_last_word() {
+    let text = "Six plain words make this sentence. ".repeat(100) + "The last word is pineapple.";
+    let segments = split(&text, &TextOptions::default());
+    assert_eq!(pieces(&segments).count(), 101);
+    assert!(render(&segments).ends_with("|The last word is pineapple."));
+}
+
+#[test]
+fn text_without_punctuation_is_all_spoken() {
+    let words = "word ".repeat(500);
+    assert_eq!(render(&split(&words, &TextOptions::default())).replace(['|', '.'], " "), words);
+    for text in ["字".repeat(700), "x".repeat(2500), "กิ".repeat(700)] {
+        assert_eq!(render(&split(&text, &other_language())).replace(['|', '.', '。'], ""), text);
+    }
+}
+
+#[test]
+fn words_map_back_to_the_source() {
+    let segments = split("🎉 Hi. **Dr.** Zoë's MP3 cost $5 million, 好吧", &TextOptions::default());
+    let words: Vec<_> = pieces(&segments)
+        .flat_map(|piece| {
+            piece.words.iter().map(|word| (&*word.text, word.source.start, &piece.text[word.spoken.clone()]))
+        })
+        .collect();
+    let expected = [
+        ("Hi", 3, "Hi"),
+        ("Dr.", 9, "Doctor"),
+        ("Zoë's", 15, "Zoë's"),
+        ("MP3", 21, "MP three"),
+        ("cost", 25, "cost"),
+        ("$5 million", 30, "five million dollars"),
+        ("好", 42, "好"),
+        ("吧", 43, "吧"),
+    ];
+    assert_eq!(words, expected);
+}
+
+const ENDLESS: [(&str, &str); 14] = [
+    ("", "word "),
+    ("", "a"),
+    ("", "7"),
+    ("", "字"),
+    ("Hi", " "),
+    ("Hi", "\n"),
+    ("Hi", "*"),
+    ("", "."),
+    ("", "🎉"),
+    ("e", "\u{301}"),
+    ("```\n", "code "),
+    ("[a](", "x"),
+    ("<break time=\"", "1"),
+    ("https://", "a/"),
+];
+const MOST_BUFFERED_BYTES: usize = 24 * 1024;
+
+#[test]
+fn an_endless_stream_keeps_a_bounded_buffer() {
+    for options in [TextOptions::default(), verbatim()] {
+        for (start, repeated) in ENDLESS {
+            let mut splitter = Splitter::new(options.clone());
+            for character in
+                characters(&(start.to_owned() + &repeated.repeat(2 * MOST_BUFFERED_BYTES / repeated.len())))
+            {
+                splitter.push(character);
+                drain(&mut splitter);
+                assert!(splitter.buffered_bytes() < MOST_BUFFERED_BYTES, "{start:?} then {repeated:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn one_segment_takes_a_bounded_part_of_a_huge_text() {
+    for (start, repeated) in ENDLESS {
+        let mut splitter = Splitter::new(TextOptions::default());
+        splitter.push(&(start.to_owned() + &repeated.repeat(1_000_000)));
+        assert!(splitter.next_segment().unwrap().source().len() < MOST_BUFFERED_BYTES, "{start:?} then {repeated:?}");
+    }
+}
