@@ -57,6 +57,21 @@ impl Part {
     }
 }
 
+/// A tensor that a writer has been given, with what a header says of it.
+pub(super) struct Entry {
+    pub name: String,
+    pub dtype: DType,
+    /// In PyTorch's order.
+    pub shape: Vec<usize>,
+    pub data: Part,
+}
+
+impl Entry {
+    pub fn new(name: String, tensor: SourceTensor, dtype: DType) -> Self {
+        Self { name: name.clone(), dtype, shape: tensor.shape().to_vec(), data: Part::Tensor { name, tensor, dtype } }
+    }
+}
+
 fn row_len(shape: &[usize]) -> usize {
     shape.last().copied().unwrap_or(1)
 }

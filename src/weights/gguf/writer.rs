@@ -12,7 +12,7 @@ use crate::{
     ensure,
     runtime::DType,
     weights::{
-        output::{Part, stage},
+        output::{Entry, Part, stage},
         source::SourceTensor,
     },
 };
@@ -21,14 +21,6 @@ use crate::{
 pub struct GgufWriter {
     metadata: Metadata,
     entries: Vec<Entry>,
-}
-
-struct Entry {
-    name: String,
-    dtype: DType,
-    /// In ggml's order.
-    shape: Vec<usize>,
-    data: Part,
 }
 
 impl GgufWriter {
@@ -42,15 +34,14 @@ impl GgufWriter {
 
     /// The shape is stored reversed, in ggml's order, and a scalar as `[1]`. Faults show in `write`.
     pub fn add(&mut self, name: impl Into<String>, tensor: SourceTensor, dtype: DType) {
-        let name = name.into();
-        let shape = if tensor.shape().is_empty() { vec![1] } else { tensor.shape().iter().rev().copied().collect() };
-        self.entries.push(Entry { name: name.clone(), dtype, shape, data: Part::Tensor { name, tensor, dtype } });
+        self.entries.push(Entry::new(name.into(), tensor, dtype));
     }
 
     /// Takes over a tensor of another GGUF file, bit for bit.
     pub fn copy(&mut self, name: impl Into<String>, source: &Gguf, tensor: &TensorInfo) {
         let data = Part::Copy { file: source.file.clone(), bytes: source.shared_bytes(tensor) };
-        self.entries.push(Entry { name: name.into(), dtype: tensor.dtype, shape: tensor.shape.clone(), data });
+        let shape = tensor.shape.iter().rev().copied().collect();
+        self.entries.push(Entry { name: name.into(), dtype: tensor.dtype, shape, data });
     }
 
     /// Writes the file whole or not at all. A value that its type cannot hold is an error that names the tensor.
@@ -69,9 +60,10 @@ impl GgufWriter {
         for Entry { name, dtype, shape, data } in &self.entries {
             ensure!(names.insert(name), ModelInvalid, "Two tensors are named {name}");
             ensure!(shape.len() <= MAX_AXES, ModelInvalid, "{name} has more than {MAX_AXES} axes");
+            let shape = if shape.is_empty() { &[1] } else { shape.as_slice() };
             put_string(&mut header, name);
             header.extend((shape.len() as u32).to_le_bytes());
-            shape.iter().for_each(|&size| put_size(&mut header, size));
+            shape.iter().rev().for_each(|&size| put_size(&mut header, size));
             header.extend(dtype.id().to_le_bytes());
             header.extend(offset.to_le_bytes());
 

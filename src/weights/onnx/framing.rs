@@ -6,7 +6,7 @@ use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_f
 use super::proto::field;
 use crate::{Error, Result, ensure, error, weights::recognise::truncated};
 
-/// Kokoro's graph, the largest that we read, has well under a tenth of this.
+/// Piper's graphs, the largest that we read, have about a twentieth of this.
 const MAX_FIELDS: usize = 2_000_000;
 
 #[derive(Clone, Copy, PartialEq)]

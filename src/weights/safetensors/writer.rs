@@ -10,7 +10,7 @@ use crate::{
     ensure,
     runtime::DType,
     weights::{
-        output::{Part, Staged, stage},
+        output::{Entry, Part, Staged, stage},
         source::SourceTensor,
     },
 };
@@ -20,13 +20,6 @@ pub struct SafetensorsWriter {
     entries: Vec<Entry>,
 }
 
-struct Entry {
-    name: String,
-    dtype: DType,
-    shape: Vec<usize>,
-    data: Part,
-}
-
 impl SafetensorsWriter {
     pub fn new() -> Self {
         Self::default()
@@ -34,8 +27,7 @@ impl SafetensorsWriter {
 
     /// `dtype` is any type that is not quantized. Faults show on writing.
     pub fn add(&mut self, name: impl Into<String>, tensor: SourceTensor, dtype: DType) {
-        let (name, shape) = (name.into(), tensor.shape().to_vec());
-        self.entries.push(Entry { name: name.clone(), dtype, shape, data: Part::Tensor { name, tensor, dtype } });
+        self.entries.push(Entry::new(name.into(), tensor, dtype));
     }
 
     /// Writes one file.
