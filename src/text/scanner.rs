@@ -15,7 +15,8 @@ pub struct Scanner<'a> {
     reached_end: &'a Cell<bool>,
 }
 
-/// Runs `rule` at the start of `text`. Gives its result and the bytes it took, or `None` if more text could change them.
+/// Runs `rule` at the start of `text`.
+/// Gives its result and the bytes taken, or `None` if more text could change them.
 pub fn scan<T>(text: &str, finished: bool, rule: impl FnOnce(&mut Scanner) -> Option<T>) -> Option<(T, usize)> {
     let reached_end = Cell::new(false);
     let window = &text[..text.floor_char_boundary(WINDOW)];

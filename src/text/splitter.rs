@@ -17,7 +17,7 @@ const LONG_FIRST_SENTENCE: usize = 120;
 /// The lightest clause that sounds natural alone.
 const SHORTEST_CLAUSE: usize = 20;
 /// Ends a piece whose source is nearly all markup.
-const MAX_SOURCE_BYTES: usize = 16 * 1024;
+const MAX_SOURCE_BYTES: usize = 8 * 1024;
 const CONJUNCTIONS: &str = "and but or so because which while when where although though if unless until that who";
 
 /// Places to cut, worst first.

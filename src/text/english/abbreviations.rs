@@ -128,7 +128,7 @@ pub fn take_period(scanner: &mut Scanner) {
     take_period_unless(scanner, starts_sentences);
 }
 
-fn take_period_unless(scanner: &mut Scanner, starts_sentence: impl Fn(&str) -> bool) {
+pub fn take_period_unless(scanner: &mut Scanner, starts_sentence: impl Fn(&str) -> bool) {
     scanner.attempt(|scanner| {
         require(scanner.eat('.') && !scanner.sees(|next| next == '.'))?;
         let ends_sentence = scanner.look(|ahead| {

@@ -19,6 +19,8 @@ const SYMBOLS: [(char, &str); 13] = [
     ('%', "percent"),
     ('~', "tilde"),
 ];
+/// The rest of a longer address is read as ordinary words and symbols.
+const MAX_PARTS: usize = 24;
 const SPELLED: &str = "www io ai uk us ca de fr eu edu js html pdf php api";
 
 pub fn url(scanner: &mut Scanner, _: &Context) -> Option<String> {
@@ -50,9 +52,13 @@ fn take_joined<'a>(scanner: &mut Scanner<'a>, is_joiner: impl Fn(char) -> bool) 
     let start = *scanner;
     let part = |scanner: &mut Scanner| {
         scanner.take_up_to(4, &is_joiner);
-        require(!scanner.take_while(|next| next.is_ascii_alphanumeric()).is_empty())
+        require(!scanner.take_up_to(32, |next| next.is_ascii_alphanumeric()).is_empty())
     };
-    while scanner.attempt(part).is_some() {}
+    for _ in 0..MAX_PARTS {
+        if scanner.attempt(part).is_none() {
+            break;
+        }
+    }
     scanner.since(start)
 }
 

@@ -2,6 +2,7 @@
 
 use super::abbreviations::LABELLED;
 use super::{look_up, money, spell, units};
+use crate::text::characters::is_capitalized;
 use crate::text::reader::Context;
 use crate::text::scanner::{Scanner, is_listed, require};
 
@@ -136,8 +137,9 @@ pub fn is_plural(word: &str) -> bool {
         && ((word.ends_with('s') && !is_listed(NOT_PLURALS, word)) || is_listed("people men women children feet", word))
 }
 
-fn is_label(context: &Context) -> bool {
-    context.previous.len() > 2 && is_listed(LABELLED, &context.previous)
+/// "Room 12B" and "221B Baker Street".
+fn is_label(scanner: &Scanner, context: &Context) -> bool {
+    (context.previous.len() > 2 && is_listed(LABELLED, &context.previous)) || is_capitalized(scanner.next_word())
 }
 
 fn amount_here<'a>(scanner: &mut Scanner<'a>, context: &Context) -> Option<Amount<'a>> {
@@ -186,7 +188,7 @@ pub fn plain(scanner: &mut Scanner, context: &Context) -> Option<String> {
         require(scanner.at_word_end() && !context.before.is_alphabetic())?;
         // 4K and 8K are pictures.
         require(!(letters == "K" && is_listed("two four eight", &words)))?;
-        require(!(letters == "B" && amount.decimals.is_empty() && is_label(context)))?;
+        require(!(letters == "B" && amount.decimals.is_empty() && is_label(scanner, context)))?;
         look_up(&SCALE_LETTERS, letters).or((letters == "x").then_some("times")).map(String::from)
     });
     let ending = ending.or_else(|| scanner.attempt(exponent)).or_else(|| {

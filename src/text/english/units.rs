@@ -1,7 +1,8 @@
 //! Units of measure after a number.
 
-use super::abbreviations::take_period;
+use super::abbreviations::take_period_unless;
 use super::quantities::{Amount, is_plural};
+use crate::text::characters::is_capitalized;
 use crate::text::reader::Context;
 use crate::text::scanner::{Scanner, is_listed, require};
 
@@ -151,6 +152,10 @@ pub fn take_name<'a>(scanner: &mut Scanner<'a>) -> Option<(&'a str, &'static str
 pub fn take(scanner: &mut Scanner, amount: &Amount, context: &Context) -> Option<&'static str> {
     let gap = scanner.take_any(" -");
     let (symbol, name) = take_name(scanner)?;
+    // "1h 30m".
+    if symbol == "m" && context.after_number && context.previous.ends_with('h') {
+        return Some("minute");
+    }
     let is_unit = match symbol {
         // "1 in 5", but "a 12 in. pan".
         "in" if gap.is_some() => scanner.look(|ahead| ahead.eat_text(". ") && ahead.sees(char::is_lowercase)),
@@ -170,7 +175,7 @@ pub fn take(scanner: &mut Scanner, amount: &Amount, context: &Context) -> Option
     let runs_on = symbol.ends_with(char::is_alphabetic) && scanner.sees(|next| next.is_ascii_digit() || next == '\'');
     require(is_unit && !runs_on)?;
     if is_listed(DOTTED, symbol) {
-        take_period(scanner);
+        take_period_unless(scanner, is_capitalized);
     }
     Some(name)
 }

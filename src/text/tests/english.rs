@@ -49,6 +49,7 @@ fn numbers_become_words() {
         ("16:9", "sixteen to nine"),
         ("50k, 7B or 5m users", "fifty thousand, seven billion or five million users"),
         ("room 12B", "room twelve B"),
+        ("21B Baker Street", "twenty-one B Baker Street"),
         ("1e-3", "one times ten to the minus three"),
         ("MP3, 4K and COVID-19", "MP three, four K and COVID-nineteen"),
         ("10 - 4 = 2 * 3", "ten minus four equals two times three"),
@@ -124,6 +125,7 @@ fn units_agree_with_their_number() {
         ("a 5 kg bag", "a five kilogram bag"),
         ("5'11\"", "five foot eleven"),
         ("it took 30s", "it took thirty seconds"),
+        ("1h 30m", "one hour thirty minutes"),
         ("1 in 5", "one in five"),
         ("5 miles", "five miles"),
     ]);
@@ -166,6 +168,7 @@ fn an_abbreviation_can_end_a_sentence() {
         ("She lives in the U.S. He does not.", "She lives in the U S.|He does not."),
         ("Come at 9 a.m. We start then.", "Come at nine A M.|We start then."),
         ("Pens, ink, etc. Paper too.", "Pens, ink, et cetera.|Paper too."),
+        ("It weighs 9 lbs. Lift it.", "It weighs nine pounds.|Lift it."),
         ("It is on Elm St.", "It is on Elm Street."),
         ("Try plan B. Nobody minds.", "Try plan B.|Nobody minds."),
         ("So do I. Mary does not.", "So do I.|Mary does not."),

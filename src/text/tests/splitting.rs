@@ -129,7 +129,7 @@ const ENDLESS: [(&str, &str); 14] = [
     ("<break time=\"", "1"),
     ("https://", "a/"),
 ];
-const MOST_BUFFERED_BYTES: usize = 24 * 1024;
+const MOST_BUFFERED_BYTES: usize = 16 * 1024;
 
 #[test]
 fn an_endless_stream_keeps_a_bounded_buffer() {
