@@ -8,9 +8,10 @@ use super::{TextOptions, limited, other_language, pieces, render, split, split_p
 
 const CASES: u64 = 1500;
 /// Separated by bars. None of them, in any order, makes markup that holds a letter.
-const PROSE: &str = " | | | | |\n|\n\n|\r\n|. |, |.|,|!|?|:|;|-|–|/|'|\"|(|)|*|**|_|#|## |- |1. |$|€|%|°|+|=|@|^|~|…|。|，|\
-    a|I|A|e|s|m|x|the|The|word|Dr.|St.|No.|etc.|e.g.|U.S.|Henry|VIII|March|Jan|pm|kg|in|million|USD|th|com|www.|\
-    0|1|5|12|30|007|415|0162|1906|2024|1,000|3.5|99999999999999999999|½|²|é|字|한|я|ب|🎉|\0|\u{200B}|\u{FFFD}";
+const PROSE: &str = " | | | | |\n|\n\n|\r\n|. |, |.|,|!|?|:|;|-|–|/|'|\"|(|)|*|**|_|#|## |- |1. |$|€|%|°|+|=|\
+    @|^|~|…|。|，|a|I|A|e|s|m|x|the|The|word|Dr.|St.|No.|etc.|e.g.|U.S.|Henry|VIII|March|Jan|pm|kg|in|million|USD|th|\
+    com|www.|0|1|5|12|30|007|415|0162|1906|2024|1,000|3.5|99999999999999999999|\
+    ½|²|é|字|한|я|ب|🎉|\0|\u{200B}|\u{FFFD}";
 const MARKUP: &str = "[|]|](|![|<|>|</b>|<br>|<a href=\"|<break time=\"1s\"/>|<break |/>|```|`|\\|&amp;|&#|https://|\
     [laugh]|\u{301}|\u{200D}|\u{1}|ﬁ|⑽|⒈|Ⅷ|İ|ß|\u{1100}|\u{1161}|\u{2029}|\t|---|Siobhan|mute";
 
