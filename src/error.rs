@@ -1,6 +1,6 @@
 //! The one error type. Its code is part of the public API; its message says what to do next.
 
-use std::{fmt, io, path::Path};
+use std::{any::Any, fmt, io, path::Path};
 
 use serde::Serialize;
 
@@ -53,6 +53,12 @@ impl Error {
     /// A failed file operation: `Error::io("read", path, &cause)`.
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
         Self::new(ErrorCode::Io, format!("Cannot {action} {}: {cause}", path.display()))
+    }
+
+    /// What `catch_unwind` caught.
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Self::new(ErrorCode::Internal, format!("A bug in breeze-tts, please report it: {}", text.unwrap_or("a panic")))
     }
 
     /// Puts what was being worked on, such as a file name, in front of the message.

@@ -1,0 +1,175 @@
+//! Activations and convolutions: one kernel of ours on the CPU, the same function from ggml's operations on a GPU.
+
+use ggml_sys::*;
+
+use super::Tensor;
+use crate::runtime::{
+    DType,
+    kernels::{
+        Activation, ConvExtent, ConvKernel, ConvPlan, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
+        PointwiseKernel,
+    },
+};
+
+/// Adds a kernel's input and gives its number.
+fn numbered<'g>(inputs: &mut Vec<Tensor<'g>>, tensor: Tensor<'g>) -> usize {
+    inputs.push(tensor);
+    inputs.len() - 1
+}
+
+impl Tensor<'_> {
+    pub fn activate(self, function: impl Into<Pointwise<Self>>) -> Self {
+        let function = function.into();
+        if function.is_identity() {
+            return self;
+        }
+        if !self.graph.device.is_cpu() {
+            return self.activate_with_stock_operations(function);
+        }
+        if !self.has_channels_of(&function) {
+            return self.mismatch("activation", &[]);
+        }
+        let mut inputs = vec![self];
+        let function = function.map(|tensor| numbered(&mut inputs, tensor));
+        self.graph.kernel(PointwiseKernel { function, channels: self.len(0), rows: self.rows() }, &inputs, self.shape())
+    }
+
+    /// The product of the two halves of axis 0, each through its activation.
+    pub fn gate(self, halves: [Activation; 2]) -> Self {
+        let [doubled, time, batch, volumes] = self.shape();
+        if !self.graph.device.is_cpu() || !doubled.is_multiple_of(2) {
+            let [first, second] = self.split(0);
+            return first.activate(halves[0]) * second.activate(halves[1]);
+        }
+        let channels = doubled / 2;
+        self.graph.kernel(GateKernel { halves, channels, rows: self.rows() }, &[self], [channels, time, batch, volumes])
+    }
+
+    /// Convolves `[inputs, time, batch]` on the CPU with weights that `plan` packed.
+    pub fn convolve_packed(
+        self,
+        plan: &ConvPlan,
+        weights: Self,
+        bias: Option<Self>,
+        padding: [usize; 2],
+        fusion: Fusion<Self>,
+    ) -> Self {
+        let Some(extent) = self.extent(&plan.shape, padding) else { return self.mismatch("convolution", &[]) };
+        let shape = [plan.shape.outputs, extent.output_rows, extent.batch, 1];
+        let fits = weights.shape() == [plan.packed_len(), 1, 1, 1]
+            && bias.is_none_or(|bias| bias.shape() == [shape[0], 1, 1, 1])
+            && fusion.residuals.iter().flatten().all(|residual| residual.shape() == shape)
+            && self.has_channels_of(&fusion.before);
+        if !fits {
+            return self.mismatch("convolution", &[weights]);
+        }
+        let mut inputs = vec![self, weights];
+        let bias = bias.map(|tensor| numbered(&mut inputs, tensor));
+        let fusion = fusion.map(|tensor| numbered(&mut inputs, tensor));
+        self.graph.kernel(ConvKernel::new(plan.clone(), extent, bias, fusion), &inputs, shape)
+    }
+
+    /// The same on any device, as a product with the matrix `[inputs * taps, outputs]`, which may be quantized.
+    pub fn convolve_by_matmul(
+        self,
+        shape: &ConvShape,
+        matrix: Self,
+        bias: Option<Self>,
+        padding: [usize; 2],
+        fusion: Fusion<Self>,
+    ) -> Self {
+        let product = self.activate(fusion.before).windows(shape, padding).matmul(matrix);
+        let activated = bias.map_or(product, |bias| product + bias).activate(fusion.after);
+        let sum = fusion.residuals.into_iter().flatten().fold(activated, |sum, residual| sum + residual);
+        if fusion.scale == 1.0 { sum } else { sum * fusion.scale }
+    }
+
+    /// Convolves each channel of `[channels, time, batch]` with its own filter in `weights`, `[channels, taps]`.
+    pub fn convolve_depthwise(self, weights: Self, bias: Self, dilation: usize, padding: [usize; 2]) -> Self {
+        let [channels, taps, ..] = weights.shape();
+        let shape = ConvShape { inputs: channels, outputs: channels, taps, dilation, stride: 1 };
+        let fits = weights.shape() == [channels, taps, 1, 1] && bias.shape() == [channels, 1, 1, 1];
+        let Some(extent) = self.extent(&shape, padding).filter(|_| fits) else {
+            return self.mismatch("depthwise convolution", &[weights, bias]);
+        };
+        if self.graph.device.is_cpu() {
+            let output = [channels, extent.output_rows, extent.batch, 1];
+            return self.graph.kernel(DepthwiseKernel { channels, dilation, extent }, &[self, weights, bias], output);
+        }
+        self.depthwise_with_stock_operations(weights, bias, dilation, padding)
+    }
+
+    pub(super) fn depthwise_with_stock_operations(
+        self,
+        weights: Self,
+        bias: Self,
+        dilation: usize,
+        padding: [usize; 2],
+    ) -> Self {
+        let (padded, taps) = (self.pad(1, padding[0], padding[1]), weights.len(1));
+        let rows = padded.len(1).saturating_sub((taps - 1) * dilation);
+        let term = |tap: usize| padded.slice(1, tap * dilation..tap * dilation + rows) * weights.slice(1, tap..tap + 1);
+        (1..taps).fold(term(0) + bias, |sum, tap| sum + term(tap))
+    }
+
+    /// For each output row, the input rows that it reads, side by side: `[inputs * taps, time, batch]`.
+    fn windows(self, shape: &ConvShape, padding: [usize; 2]) -> Self {
+        if (shape.taps, shape.stride, padding) == (1, 1, [0, 0]) {
+            return self;
+        }
+        let Some(extent) = self.extent(shape, padding) else { return self.mismatch("convolution", &[]) };
+        let both = padding[0].min(padding[1]);
+        let padded = self.pad(1, padding[0] - both, padding[1] - both).floats();
+        // Seen as an image as wide as the channels, the windows are its patches. Only the filter's shape is read.
+        let image = padded.reshape(&[shape.inputs, padded.len(1), 1, extent.batch]);
+        let filter = self.graph.leaf(DType::F32, [shape.inputs, shape.taps, 1, 1], |_, _| {});
+        let (depth, rows) = (shape.inputs * shape.taps, extent.output_rows);
+        let [stride, both, dilation] = [shape.stride, both, shape.dilation].map(|value| value as i32);
+        // SAFETY: the image is contiguous F32 with one plane like the filter, and `extent` found at least one window.
+        let patches = self.graph.record(DType::F32, [depth, 1, rows, extent.batch], |context| unsafe {
+            ggml_im2col(context, filter.raw, image.raw, 1, stride, 0, both, 1, dilation, true, DType::F32.id())
+        });
+        patches.reshape(&[depth, rows, extent.batch])
+    }
+
+    /// `None` unless this is a signal of the right channels that, padded, is long enough for one output row.
+    fn extent(self, shape: &ConvShape, [before, after]: [usize; 2]) -> Option<ConvExtent> {
+        let [channels, input_rows, batch, volumes] = self.shape();
+        let padded = input_rows.checked_add(before)?.checked_add(after).filter(|&rows| rows <= i32::MAX as usize)?;
+        let output_rows = padded.checked_sub(shape.span())?.checked_div(shape.stride)? + 1;
+        ([channels, volumes] == [shape.inputs, 1]).then_some(ConvExtent {
+            input_rows,
+            output_rows,
+            padding: before,
+            batch,
+        })
+    }
+
+    pub(super) fn activate_with_stock_operations(self, function: Pointwise<Self>) -> Self {
+        let x = function.affine.map_or(self, |[scale, shift]| self * scale + shift);
+        let x = function.snake.map_or(x, |[frequency, gain]| x + (x * frequency).sin().square() * gain);
+        let stock = |x: Self, function| x.unary(x.shape(), function);
+        match function.activation {
+            Activation::Identity => x,
+            // SAFETY: the source is contiguous F32.
+            Activation::LeakyRelu(slope) => {
+                x.with_floats(x.shape(), |context, source| unsafe { ggml_leaky_relu(context, source, slope, false) })
+            }
+            Activation::Tanh => stock(x, ggml_tanh),
+            Activation::Sigmoid => stock(x, ggml_sigmoid),
+            Activation::Silu => stock(x, ggml_silu),
+            Activation::Elu => stock(x, ggml_elu),
+            Activation::Mish => x * stock(stock(x, ggml_softplus), ggml_tanh),
+            Activation::Gelu => stock(x, ggml_gelu_erf),
+            Activation::GeluTanh => stock(x, ggml_gelu),
+        }
+    }
+
+    fn has_channels_of(self, function: &Pointwise<Self>) -> bool {
+        function.affine.iter().chain(&function.snake).flatten().all(|values| values.shape() == [self.len(0), 1, 1, 1])
+    }
+
+    fn rows(self) -> usize {
+        self.len(1) * self.len(2) * self.len(3)
+    }
+}

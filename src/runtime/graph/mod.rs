@@ -1,0 +1,300 @@
+//! Recording a computation. Every operation is checked before ggml sees it, because ggml's assertions end the process.
+//!
+//! Operations return tensors, not results, so that a model reads like its paper. The first one that fails is
+//! remembered, all later ones do nothing, and the graph as a whole is refused. Operations run in the order written.
+
+mod arena;
+mod arithmetic;
+mod custom;
+mod fused;
+mod layout;
+mod lookup;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use arena::Arena;
+use custom::CustomOperation;
+use ggml_sys::*;
+
+use super::{
+    DType, Device, Input, Shape, State, Weight, device, registry::Generation, shape, stage::StageMemory,
+    state::StateMemory,
+};
+use crate::{Error, Result, error};
+
+/// Far above any real model's, and low enough to refuse a hostile layer count quickly.
+const MAX_TENSORS: usize = 200_000;
+
+type Raw = *mut ggml_tensor;
+
+pub(super) struct GraphInput {
+    pub raw: Raw,
+    /// The rows of the smallest table that these indices are looked up in.
+    pub index_limit: Option<usize>,
+}
+
+/// The nodes up to `end`, which run without a pause.
+#[derive(Default)]
+pub(super) struct Block {
+    pub end: i32,
+    /// Each as the number of its stage in the recording, and its own within the stage.
+    pub weights: Vec<(usize, usize)>,
+}
+
+/// A graph's tensors, and all that they point to.
+pub(super) struct Recording {
+    pub graph: *mut ggml_cgraph,
+    pub inputs: Vec<GraphInput>,
+    pub outputs: Vec<Raw>,
+    pub blocks: Vec<Block>,
+    pub stages: Vec<Arc<StageMemory>>,
+    pub states: Vec<Weak<StateMemory>>,
+    #[expect(clippy::vec_box, reason = "ggml holds their addresses")]
+    operations: Vec<Box<CustomOperation>>,
+    arena: Arena,
+}
+
+// SAFETY: the pointers lead into the arena and the other fields, which move with them and are not tied to a thread.
+unsafe impl Send for Recording {}
+
+impl Recording {
+    pub fn kernel_failure(&self) -> Result<()> {
+        self.operations.iter().find_map(|operation| operation.take_failure()).map_or(Ok(()), Err)
+    }
+}
+
+struct Builder {
+    recording: Recording,
+    /// In order of creation. Until the graph is finished, `Block::end` counts these.
+    tensors: Vec<Raw>,
+    /// What the values of computed indices stay below.
+    index_bounds: HashMap<Raw, usize>,
+    /// The tensors that may be written to.
+    states: Vec<Raw>,
+    /// Those of the block being written.
+    weights: Vec<(usize, usize)>,
+    failure: Option<Error>,
+}
+
+pub struct Graph {
+    device: Device,
+    generation: Generation,
+    builder: RefCell<Builder>,
+    /// Stands in for the results of failed operations.
+    placeholder: Raw,
+}
+
+/// A value in a [`Graph`]. Its shape is in ggml's order; signals are `[channels, time, batch]`.
+#[derive(Clone, Copy)]
+pub struct Tensor<'g> {
+    graph: &'g Graph,
+    raw: Raw,
+}
+
+impl Graph {
+    pub(super) fn new(device: Device, generation: Generation) -> Result<Self> {
+        let mut arena = Arena::new(generation);
+        // SAFETY: the context has room, and the shape has the one axis stated.
+        let placeholder = unsafe { ggml_new_tensor(arena.context_for_operation()?, DType::F32.id(), 1, &1) };
+        let recording = Recording {
+            graph: std::ptr::null_mut(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            blocks: Vec::new(),
+            stages: Vec::new(),
+            states: Vec::new(),
+            operations: Vec::new(),
+            arena,
+        };
+        let builder = Builder {
+            recording,
+            tensors: Vec::new(),
+            index_bounds: HashMap::new(),
+            states: Vec::new(),
+            weights: Vec::new(),
+            failure: None,
+        };
+        Ok(Self { device, generation, builder: RefCell::new(builder), placeholder })
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Ends an atomic block, such as a transformer layer or a convolution with its norm and activation. The weights
+    /// named since the last call are the block's. Slices end only between blocks, so keep one to about 20 ms.
+    pub fn end_block(&self) {
+        let builder = &mut *self.builder.borrow_mut();
+        let block = Block { end: builder.tensors.len() as i32, weights: std::mem::take(&mut builder.weights) };
+        builder.recording.blocks.push(block);
+    }
+
+    pub fn weight(&self, weight: &Weight) -> Tensor<'_> {
+        if weight.stage.device() != self.device {
+            return self.fail(error!(Internal, "The weights of '{}' are on another device", weight.stage.name()));
+        }
+        let memory = match weight.stage.memory() {
+            Ok(memory) => memory,
+            Err(error) => return self.fail(error),
+        };
+        self.leaf(weight.dtype(), weight.shape(), |builder, tensor| {
+            memory.bind(weight.index, tensor);
+            let stages = &mut builder.recording.stages;
+            let stage = stages.iter().position(|other| Arc::ptr_eq(other, &memory)).unwrap_or_else(|| {
+                stages.push(memory);
+                stages.len() - 1
+            });
+            builder.weights.push((stage, weight.index));
+        })
+    }
+
+    /// One of a state's tensors. [`Tensor::store`] and [`Tensor::set_rows`] change it.
+    pub fn state(&self, state: &State, index: usize) -> Tensor<'_> {
+        let memory = &state.memory;
+        let Some(slot) = memory.slots.get(index).filter(|_| memory.device == self.device) else {
+            return self.fail(error!(Internal, "The state has no tensor {index} on this device"));
+        };
+        self.leaf(slot.dtype, slot.shape, |builder, tensor| {
+            memory.buffer.bind(slot, tensor);
+            builder.states.push(tensor);
+            if !builder.recording.states.iter().any(|other| other.as_ptr() == Arc::as_ptr(memory)) {
+                builder.recording.states.push(Arc::downgrade(memory));
+            }
+        })
+    }
+
+    /// Refuses the graph, unless an earlier failure has.
+    pub fn fail(&self, error: Error) -> Tensor<'_> {
+        self.builder.borrow_mut().failure.get_or_insert(error);
+        Tensor { graph: self, raw: self.placeholder }
+    }
+
+    pub(super) fn input(&self, input: &Input<'_>) -> Tensor<'_> {
+        self.leaf(input.dtype, input.shape, |builder, raw| {
+            // SAFETY: the tensor is live.
+            unsafe { ggml_set_input(raw) };
+            builder.recording.inputs.push(GraphInput { raw, index_limit: None });
+        })
+    }
+
+    pub(super) fn output(&self, tensor: Tensor<'_>) {
+        let tensor = if tensor.dtype() == DType::I32 { tensor } else { tensor.to(DType::F32) }.contiguous();
+        // Weights and state lie outside the graph's buffer, through which outputs are read.
+        let tensor = if tensor.root().data.is_null() { tensor } else { tensor.copy() };
+        // SAFETY: a tensor and the one that it views are live. Marking the latter keeps its memory from being reused.
+        unsafe {
+            ggml_set_output(tensor.raw);
+            ggml_set_output(tensor.root_raw());
+        }
+        self.builder.borrow_mut().recording.outputs.push(tensor.raw);
+    }
+
+    pub(super) fn finish(self) -> Result<Recording> {
+        self.end_block();
+        let Builder { mut recording, tensors, failure, .. } = self.builder.into_inner();
+        failure.map_or(Ok(()), Err)?;
+        let graph = recording.arena.new_graph(tensors.len())?;
+        let mut added = 0;
+        for block in &mut recording.blocks {
+            // SAFETY: the graph has room for every tensor of the arena.
+            unsafe {
+                tensors[added..block.end as usize].iter().for_each(|&tensor| ggml_build_forward_expand(graph, tensor));
+                (added, block.end) = (block.end as usize, (*graph).n_nodes);
+            }
+        }
+        recording.graph = graph;
+        Ok(recording)
+    }
+
+    fn leaf(&self, dtype: DType, shape: Shape, attach: impl FnOnce(&mut Builder, &mut ggml_tensor)) -> Tensor<'_> {
+        let lengths = shape.map(|len| len as i64);
+        // SAFETY: `record` has checked the shape.
+        let tensor =
+            self.record(dtype, shape, |context| unsafe { ggml_new_tensor(context, dtype.id(), 4, lengths.as_ptr()) });
+        if tensor.raw != self.placeholder {
+            // SAFETY: the tensor is new, so nothing else refers to it.
+            attach(&mut self.builder.borrow_mut(), unsafe { &mut *tensor.raw });
+        }
+        tensor
+    }
+
+    /// Lets `create` add a tensor of this type and shape, unless the graph has failed or the shape is impossible.
+    fn record(&self, dtype: DType, shape: Shape, create: impl FnOnce(*mut ggml_context) -> Raw) -> Tensor<'_> {
+        let created = (|| {
+            let builder = &mut *self.builder.borrow_mut();
+            if builder.failure.is_some() {
+                return Ok(self.placeholder);
+            }
+            crate::ensure!(builder.tensors.len() < MAX_TENSORS, Limit, "The graph has too many operations");
+            shape::checked_bytes(dtype, shape)?;
+            let raw = create(builder.recording.arena.context_for_operation()?);
+            // SAFETY: the tensor is live, and devices are never freed.
+            unsafe {
+                if !(*raw).src[0].is_null() && !ggml_backend_dev_supports_op(self.device.raw(), raw) {
+                    let (device, operation) = (self.device.name(), device::text(ggml_op_desc(raw)));
+                    crate::bail!(Device, "{device} cannot run {operation} for the shape {shape:?}. Use device 'cpu'");
+                }
+            }
+            builder.tensors.push(raw);
+            Ok(raw)
+        })();
+        created.map_or_else(|error| self.fail(error), |raw| Tensor { graph: self, raw })
+    }
+}
+
+impl<'g> Tensor<'g> {
+    pub fn graph(self) -> &'g Graph {
+        self.graph
+    }
+
+    pub fn shape(self) -> Shape {
+        self.fields().ne.map(|len| len as usize)
+    }
+
+    /// The length of an axis.
+    pub fn len(self, axis: usize) -> usize {
+        self.shape()[axis]
+    }
+
+    pub fn dtype(self) -> DType {
+        DType::from_id(self.fields().type_).unwrap_or(DType::F32)
+    }
+
+    /// The same tensor, after ending the block that computed it: see [`Graph::end_block`].
+    pub fn end_block(self) -> Self {
+        self.graph.end_block();
+        self
+    }
+
+    fn fields(&self) -> &ggml_tensor {
+        // SAFETY: tensors live as long as their graph, and none is changed while such a reference is held.
+        unsafe { &*self.raw }
+    }
+
+    /// The tensor that owns this one's memory.
+    fn root_raw(self) -> Raw {
+        if self.fields().view_src.is_null() { self.raw } else { self.fields().view_src }
+    }
+
+    fn root(&self) -> &ggml_tensor {
+        // SAFETY: as in `fields`.
+        unsafe { &*self.root_raw() }
+    }
+
+    /// Refuses the graph because `operation` cannot take these operands, which sizes from a file can bring about.
+    fn mismatch(self, operation: &str, others: &[Self]) -> Self {
+        let describe = |tensor: &Self| format!("{} {:?}", tensor.dtype().name(), tensor.shape());
+        let operands: Vec<_> = [self].iter().chain(others).map(describe).collect();
+        self.graph.fail(error!(
+            ModelInvalid,
+            "The model's sizes do not fit together: {operation} of {}",
+            operands.join(", ")
+        ))
+    }
+}

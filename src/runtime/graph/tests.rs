@@ -1,0 +1,168 @@
+use std::sync::Arc;
+
+use crate::{
+    ErrorCode, Result,
+    runtime::{
+        Array, DType, Graph, Input, Pause, Residency, Stage, Tensor,
+        kernels::{Activation, ConvPlan, ConvShape, Fusion, Pointwise},
+        run_to_end,
+        testing::{assert_close, session, wave},
+    },
+};
+
+/// Runs `build` on the matrix with rows `[0, 1, 2]` and `[3, 4, 5]`.
+fn on_matrix(build: impl for<'g> FnOnce(&'g Graph, Tensor<'g>) -> Tensor<'g>) -> Result<Array> {
+    let matrix = Array::from_rows(3, vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    run_to_end(session().run("test", [matrix.input()], |graph, [x]| [build(graph, x)])).map(|[output]| output)
+}
+
+#[test]
+fn layout_operations_move_values_where_they_say() {
+    let values = |output: Result<Array>| output.unwrap().values;
+    assert_eq!(values(on_matrix(|_, x| x.transpose())), [0.0, 3.0, 1.0, 4.0, 2.0, 5.0]);
+    assert_eq!(values(on_matrix(|_, x| x.slice(0, 1..3))), [1.0, 2.0, 4.0, 5.0]);
+    assert_eq!(values(on_matrix(|_, x| x.transpose().slice(0, 1..2))), [3.0, 4.0, 5.0]);
+    assert_eq!(values(on_matrix(|_, x| x.slice(1, 1..2).pad(0, 1, 0))), [0.0, 3.0, 4.0, 5.0]);
+    assert_eq!(values(on_matrix(|_, x| x.slice(1, 1..2).pad_with_edges(0, 2, 1))), [3.0, 3.0, 3.0, 4.0, 5.0, 5.0]);
+    assert_eq!(values(on_matrix(|_, x| x.restride([1, 2, 1, 1], [4, 0, 0], 1))), [1.0, 5.0]);
+    assert_eq!(values(on_matrix(|_, x| x.matmul(x))), [5.0, 14.0, 14.0, 50.0]);
+    assert_eq!(values(on_matrix(|_, x| x.top_indices(2))), [2.0, 1.0, 2.0, 1.0]);
+    assert_eq!(on_matrix(|_, x| x.reshape(&[1, 2, 3]).permute([2, 0, 1, 3])).unwrap().shape, [3, 1, 2, 1]);
+}
+
+#[test]
+fn operands_that_ggml_would_assert_on_are_errors() {
+    type Build = for<'g> fn(&'g Graph, Tensor<'g>) -> Tensor<'g>;
+    let builds: [Build; 11] = [
+        |_, x| x + x.transpose(),
+        |_, x| x.matmul(x.transpose()),
+        |_, x| x.reshape(&[4]),
+        |_, x| x.slice(1, 1..3),
+        |_, x| x.slice(0, 2..2),
+        |_, x| x.concat(x.transpose(), 0),
+        |_, x| x.repeat(&[4, 2]),
+        |_, x| x.restride([3, 2, 1, 1], [4, 0, 0], 0),
+        |_, x| x.softmax(1.0, Some(x.transpose())),
+        |_, x| x.rows_at(x.argmax()),
+        |_, x| (x.permute([0, 0, 1, 2]).sqrt() * x).matmul(x).sum(),
+    ];
+    for (case, build) in builds.into_iter().enumerate() {
+        assert_eq!(on_matrix(build).unwrap_err().code, ErrorCode::ModelInvalid, "case {case}");
+    }
+    assert_eq!(on_matrix(|_, x| x.repeat(&[3 << 20, 2 << 20])).unwrap_err().code, ErrorCode::Limit);
+}
+
+#[test]
+fn ids_are_checked_against_their_table_on_every_replay() {
+    let (session, table) = (session(), wave(4, 3));
+    let look_up =
+        |id: i32| {
+            let ids = [id];
+            run_to_end(session.replay("test", &[], [table.input(), Input::indices(&ids, &[1])], |_, [table, ids]| {
+                [table.rows_at(ids)]
+            }))
+        };
+    assert_eq!(look_up(2).unwrap()[0].values, table.row(2));
+    assert!(look_up(3).unwrap_err().message.contains("outside a table of 3 rows"));
+    assert!(look_up(-1).is_err());
+    assert_eq!(look_up(0).unwrap()[0].values, table.row(0));
+}
+
+#[test]
+fn state_carries_over_between_replays_and_is_zero_when_leased_again() {
+    let (session, step) = (session(), Array::from_rows(2, vec![-1.0, 2.0]));
+    let mut builds = 0;
+    for _ in 0..2 {
+        let state = session.state(&[(DType::F32, [2, 1, 1, 1])]).unwrap();
+        for count in [1.0, 2.0, 3.0] {
+            let [total] = run_to_end(session.replay("test", &[state.id()], [step.input()], |graph, [step]| {
+                builds += 1;
+                let total = graph.state(&state, 0);
+                (total + step.activate(Activation::RELU)).store(total);
+                [total]
+            }))
+            .unwrap();
+            assert_eq!(total.values, [0.0, 2.0 * count]);
+        }
+    }
+    assert_eq!(builds, 1);
+}
+
+#[test]
+fn a_graph_pauses_between_blocks_and_stops_there_when_cancelled() {
+    let (session, input) = (session(), wave(4, 4));
+    let mut work = std::pin::pin!(session.run("test", [input.input()], |_, [x]| [(x + x).end_block() + x]));
+    let mut poll = || work.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+    session.pacer().begin_slice(std::time::Duration::ZERO);
+    assert!(poll().is_pending() && poll().is_pending());
+    assert_eq!(session.pacer().last_pause(), Pause::MidGraph);
+    session.pacer().control().cancel();
+    assert!(matches!(poll(), std::task::Poll::Ready(Err(error)) if error.code == ErrorCode::Aborted));
+}
+
+#[test]
+fn an_on_demand_stage_is_loaded_for_each_use_and_a_preloaded_one_once() {
+    for (residency, expected_loads) in [(Residency::OnDemand, 2), (Residency::Preloaded, 1)] {
+        let (session, loads) = (session(), Arc::new(std::sync::atomic::AtomicUsize::new(0)));
+        let counter = loads.clone();
+        let weight = Stage::new("test", session.device(), residency).computed(&[2], move |values| {
+            counter.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            values.fill(7.0);
+        });
+        let weight = weight.unwrap();
+        for _ in 0..2 {
+            assert_eq!(
+                run_to_end(session.run("test", [], |graph, []| [graph.weight(&weight)])).unwrap()[0].values,
+                [7.0; 2]
+            );
+        }
+        assert_eq!(loads.load(std::sync::atomic::Ordering::Relaxed), expected_loads);
+    }
+}
+
+#[test]
+fn the_gpu_forms_agree_with_our_kernels() {
+    use Activation::*;
+    let (session, channels) = (session(), 16);
+    let (signal, factors) = (wave(channels, 80), wave(channels, 7));
+    let signal = Input::floats(&signal.values, &[channels, 40, 2]);
+    for activation in [LeakyRelu(0.1), Tanh, Sigmoid, Silu, Elu, Mish, Gelu] {
+        let [ours, stock] = run_to_end(session.run("test", [signal, factors.input()], |_, [x, factors]| {
+            let [a, b, c, d] = factors.slice(1, 0..4).split(1);
+            let function = Pointwise { affine: Some([a, b]), snake: Some([c, d]), activation };
+            [x.activate(function), x.activate_with_stock_operations(function)]
+        }))
+        .unwrap();
+        assert_close(&ours.values, &stock.values, 1e-5);
+    }
+
+    let [ours, stock] = run_to_end(session.run("test", [signal, factors.input()], |_, [x, weights]| {
+        let bias = weights.slice(1, 0..1);
+        [x.convolve_depthwise(weights, bias, 2, [9, 1]), x.depthwise_with_stock_operations(weights, bias, 2, [9, 1])]
+    }))
+    .unwrap();
+    assert_close(&ours.values, &stock.values, 1e-5);
+
+    for (taps, dilation, stride, padding) in [(1, 1, 1, [0, 0]), (7, 3, 1, [9, 9]), (4, 1, 2, [3, 1])] {
+        let shape = ConvShape { inputs: channels, outputs: 24, taps, dilation, stride };
+        let (plan, matrix) = (ConvPlan::fewest_multiplications(shape), wave(channels * taps, 24));
+        let mut packed = vec![0.0; plan.packed_len()];
+        plan.pack(&mut packed, |output, filter| {
+            filter
+                .iter_mut()
+                .enumerate()
+                .for_each(|(at, value)| *value = matrix.row(output)[at % taps * channels + at / taps]);
+        });
+        let inputs = [signal, matrix.input(), Input::floats(&packed, &[packed.len()])];
+        let [ours, stock] = run_to_end(session.run("test", inputs, |_, [x, matrix, packed]| {
+            let (bias, fusion) = (Some(packed.slice(0, 0..24)), Fusion { scale: 0.5, ..Fusion::before(Elu) });
+            [
+                x.convolve_packed(&plan, packed, bias, padding, fusion),
+                x.convolve_by_matmul(&shape, matrix, bias, padding, fusion),
+            ]
+        }))
+        .unwrap();
+        assert_eq!(ours.shape, stock.shape);
+        assert_close(&ours.values, &stock.values, 1e-5);
+    }
+}

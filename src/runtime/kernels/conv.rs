@@ -1,0 +1,335 @@
+//! 1-D convolution over `[channels, time, batch]`, with the activations, bias and residuals around it fused in.
+//!
+//! A task is a block of output rows, sized so that its input stays in the second-level cache while every panel of
+//! weights passes over it. Sums are taken in one fixed order, so the result does not depend on the thread count.
+
+use std::ops::Range;
+
+use super::{
+    Io, Kernel,
+    activation::{Activation, Pointwise},
+    plan::{ConvPlan, ConvShape, Method},
+    product::{PANEL, PanelProduct, TILE_ROWS},
+    simd::{LANES, Simd, Vectorized, dispatch},
+    winograd::Winograd,
+};
+
+/// What a block's input may take of the second-level cache, in floats.
+const BLOCK_FLOATS: usize = 48 * 1024;
+
+/// `(after(convolve(before(x)) + bias) + residuals) * scale`. `T` stands for a tensor.
+#[derive(Clone, Copy, Debug)]
+pub struct Fusion<T> {
+    pub before: Pointwise<T>,
+    pub after: Activation,
+    /// Each of the output's shape.
+    pub residuals: [Option<T>; 2],
+    pub scale: f32,
+}
+
+impl<T> Default for Fusion<T> {
+    fn default() -> Self {
+        Self { before: Pointwise::default(), after: Activation::Identity, residuals: [None, None], scale: 1.0 }
+    }
+}
+
+impl<T> Fusion<T> {
+    pub fn before(function: impl Into<Pointwise<T>>) -> Self {
+        Self { before: function.into(), ..Self::default() }
+    }
+
+    pub fn after(activation: Activation) -> Self {
+        Self { after: activation, ..Self::default() }
+    }
+
+    pub fn residual(residual: T) -> Self {
+        Self { residuals: [Some(residual), None], ..Self::default() }
+    }
+
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Fusion<U> {
+        let before = self.before.map(&mut convert);
+        let residuals = self.residuals.map(|residual| residual.map(&mut convert));
+        Fusion { before, after: self.after, residuals, scale: self.scale }
+    }
+}
+
+/// Which rows a convolution reads and writes. Rows outside the input count as zeros, after `Fusion::before`.
+#[derive(Clone, Copy, Debug)]
+pub struct ConvExtent {
+    pub input_rows: usize,
+    pub output_rows: usize,
+    /// Output row 0 starts this many rows before input row 0.
+    pub padding: usize,
+    pub batch: usize,
+}
+
+/// Input 0 is the signal and input 1 the packed weights; the bias and the fusion name their inputs by number.
+pub struct ConvKernel {
+    plan: ConvPlan,
+    extent: ConvExtent,
+    bias: Option<usize>,
+    fusion: Fusion<usize>,
+    block_rows: usize,
+}
+
+impl ConvKernel {
+    pub fn new(plan: ConvPlan, extent: ConvExtent, bias: Option<usize>, fusion: Fusion<usize>) -> Self {
+        let ConvShape { inputs, dilation, stride, .. } = plan.shape;
+        // A block is a whole number of units, and ideally of the product's tiles too.
+        let (unit, most_units) = match &plan.method {
+            Method::Winograd(method) => {
+                let tiles = (BLOCK_FLOATS / (method.points * method.groups * inputs)).clamp(18, 36);
+                let phases = (1..=TILE_ROWS).map(|count| count * dilation).find(|tiles| tiles % TILE_ROWS == 0);
+                let unit_tiles = phases.filter(|&unit_tiles| unit_tiles <= 36).unwrap_or(dilation);
+                (unit_tiles * method.outputs, (tiles / unit_tiles).max(1))
+            }
+            _ => (TILE_ROWS, (BLOCK_FLOATS / (inputs * stride)).clamp(48, 192) / TILE_ROWS),
+        };
+        let units = extent.output_rows.div_ceil(unit);
+        let block_rows = units.div_ceil(units.div_ceil(most_units)) * unit;
+        Self { plan, extent, bias, fusion, block_rows }
+    }
+
+    fn blocks(&self) -> usize {
+        self.extent.output_rows.div_ceil(self.block_rows)
+    }
+
+    /// With too few blocks to keep the threads evenly busy, each block's panels are shared out as well.
+    fn panel_shares(&self, threads: usize) -> usize {
+        let blocks = self.blocks() * self.extent.batch;
+        if blocks >= 6 * threads || blocks.is_multiple_of(threads) { 1 } else { threads.min(self.plan.panels()) }
+    }
+
+    /// Input rows that are read for `rows` output rows.
+    fn rows_read(&self, rows: usize) -> usize {
+        let shape = &self.plan.shape;
+        match &self.plan.method {
+            Method::Winograd(method) => {
+                rows.next_multiple_of(method.outputs * shape.dilation)
+                    + (method.groups * method.taps - 1) * shape.dilation
+            }
+            _ => (rows - 1) * shape.stride + shape.span(),
+        }
+    }
+
+    /// Floats for the staged input, a panel of results, and Winograd's evaluated input and products.
+    fn scratch_parts(&self) -> [usize; 4] {
+        let inputs = self.plan.shape.inputs;
+        let staged = (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL);
+        let results = self.block_rows * PANEL;
+        let Method::Winograd(method) = &self.plan.method else { return [staged, results, 0, 0] };
+        let tiles = self.block_rows / method.outputs;
+        let per_point = [method.groups * inputs, PANEL].map(|row_len| method.points * point_stride(tiles * row_len));
+        [staged, results, per_point[0], per_point[1]]
+    }
+}
+
+/// An odd number of cache lines, so that the rows of one transform never compete for a cache set.
+fn point_stride(floats: usize) -> usize {
+    (floats.div_ceil(PANEL) | 1) * PANEL
+}
+
+impl Kernel for ConvKernel {
+    fn tasks(&self, threads: usize) -> usize {
+        self.blocks() * self.extent.batch * self.panel_shares(threads)
+    }
+
+    fn scratch_len(&self) -> usize {
+        self.scratch_parts().iter().sum()
+    }
+
+    fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]) {
+        let (shares, panels) = (self.panel_shares(io.threads()), self.plan.panels());
+        let (share, block, item) = (task % shares, task / shares % self.blocks(), task / shares / self.blocks());
+        let block = Block {
+            kernel: self,
+            io,
+            fusion: self.fusion.map(|index| io.input(index)),
+            item,
+            rows: block * self.block_rows..((block + 1) * self.block_rows).min(self.extent.output_rows),
+            panels: panels * share / shares..panels * (share + 1) / shares,
+        };
+        dispatch((block, scratch));
+    }
+}
+
+struct Block<'a> {
+    kernel: &'a ConvKernel,
+    io: &'a Io<'a>,
+    fusion: Fusion<&'a [f32]>,
+    item: usize,
+    rows: Range<usize>,
+    panels: Range<usize>,
+}
+
+impl Vectorized for (Block<'_>, &mut [f32]) {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let (block, scratch) = self;
+        let [staged_len, results_len, evaluated_len, _] = block.kernel.scratch_parts();
+        let (staged, scratch) = scratch.split_at_mut(staged_len);
+        let (results, scratch) = scratch.split_at_mut(results_len);
+        let input = block.stage(simd, staged);
+        match &block.kernel.plan.method {
+            Method::Direct => block.direct(simd, input, results),
+            Method::Dot => block.dot(simd, input, results),
+            Method::Winograd(method) => {
+                let scratch = scratch.split_at_mut(evaluated_len);
+                match method.points {
+                    6 => block.winograd::<S, 6>(simd, method, input, results, scratch),
+                    8 => block.winograd::<S, 8>(simd, method, input, results, scratch),
+                    _ => block.winograd::<S, 10>(simd, method, input, results, scratch),
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Block<'a> {
+    /// The rows that this block reads, activated and padded: in place if that changes nothing, else in `staged`.
+    #[inline(always)]
+    fn stage<S: Simd>(&self, simd: S, staged: &'a mut [f32]) -> &'a [f32] {
+        let ConvShape { inputs, stride, .. } = self.kernel.plan.shape;
+        let ConvExtent { input_rows, padding, .. } = self.kernel.extent;
+        let signal = &self.io.input(0)[self.item * input_rows * inputs..][..input_rows * inputs];
+        let (start, count) = (self.rows.start * stride, self.kernel.rows_read(self.rows.len()));
+        let [first, end] = [start, start + count].map(|row| row.saturating_sub(padding).min(input_rows));
+        let present = &signal[first * inputs..end * inputs];
+        if end - first == count && self.fusion.before.is_identity() {
+            return present;
+        }
+        let staged = &mut staged[..count * inputs];
+        let (leading, rest) = staged.split_at_mut(padding.saturating_sub(start).min(count) * inputs);
+        let (middle, trailing) = rest.split_at_mut(present.len());
+        leading.fill(0.0);
+        self.fusion.before.apply(simd, present, middle, inputs);
+        trailing.fill(0.0);
+        staged
+    }
+
+    fn weights(&self, panel: usize) -> &[f32] {
+        let len = self.kernel.plan.panel_len();
+        &self.io.input(1)[panel * len..][..len]
+    }
+
+    #[inline(always)]
+    fn direct<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
+        let ConvShape { inputs, taps, dilation, stride, .. } = self.kernel.plan.shape;
+        // Without dilation, the taps of a row lie side by side.
+        let (segments, segment_len) = if dilation == 1 { (1, taps * inputs) } else { (taps, inputs) };
+        for panel in self.panels.clone() {
+            simd.run(PanelProduct {
+                activations: input,
+                row_stride: stride * inputs,
+                segments,
+                segment_len,
+                segment_stride: dilation * inputs,
+                weights: self.weights(panel),
+                output: &mut results[..self.rows.len() * PANEL],
+            });
+            self.finish(simd, panel, results);
+        }
+    }
+
+    #[inline(always)]
+    fn dot<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
+        let ConvShape { inputs, stride, .. } = self.kernel.plan.shape;
+        let (weights, last_weights) = self.weights(0).as_chunks::<LANES>();
+        results.fill(0.0);
+        for row in 0..self.rows.len() {
+            let (values, last_values) = input[row * stride * inputs..][..self.weights(0).len()].as_chunks::<LANES>();
+            let mut sum = simd.splat(0.0);
+            for (values, weights) in values.iter().zip(weights) {
+                sum = simd.mul_add(simd.load(values), simd.load(weights), sum);
+            }
+            let rest: f32 = last_values.iter().zip(last_weights).map(|(value, weight)| value * weight).sum();
+            results[row * PANEL] = simd.sum(sum) + rest;
+        }
+        self.finish(simd, 0, results);
+    }
+
+    #[inline(always)]
+    fn winograd<S: Simd, const POINTS: usize>(
+        &self,
+        simd: S,
+        method: &Winograd,
+        input: &[f32],
+        results: &mut [f32],
+        (evaluated, products): (&mut [f32], &mut [f32]),
+    ) {
+        let ConvShape { inputs, dilation, .. } = self.kernel.plan.shape;
+        // A dilated filter is a plain one on each of `dilation` interleaved phases, so a tile takes every such row.
+        let period = method.outputs * dilation;
+        let first_rows = || (0..self.rows.len()).step_by(period).flat_map(|start| start..start + dilation).enumerate();
+        let tiles = self.rows.len().div_ceil(period) * dilation;
+        let depth = method.groups * inputs;
+        let (evaluated_stride, product_stride) = (point_stride(tiles * depth), point_stride(tiles * PANEL));
+        for (tile, row) in first_rows() {
+            for group in 0..method.groups {
+                let from = (&input[(row + group * method.taps * dilation) * inputs..], dilation * inputs);
+                let to = (&mut evaluated[tile * depth + group * inputs..], evaluated_stride);
+                method.evaluate::<S, POINTS>(simd, from, to, inputs);
+            }
+        }
+        for panel in self.panels.clone() {
+            for (point, weights) in self.weights(panel).chunks_exact(depth * PANEL).enumerate() {
+                simd.run(PanelProduct {
+                    activations: &evaluated[point * evaluated_stride..],
+                    row_stride: depth,
+                    segments: 1,
+                    segment_len: depth,
+                    segment_stride: 0,
+                    weights,
+                    output: &mut products[point * product_stride..][..tiles * PANEL],
+                });
+            }
+            for (tile, row) in first_rows() {
+                let to = (&mut results[row * PANEL..], dilation * PANEL);
+                method.interpolate::<S, POINTS>(simd, (&products[tile * PANEL..], product_stride), to);
+            }
+            self.finish(simd, panel, results);
+        }
+    }
+
+    /// Takes one panel of raw sums, `[PANEL, rows]`, through the rest of the fusion and into the output.
+    #[inline(always)]
+    fn finish<S: Simd>(&self, simd: S, panel: usize, results: &mut [f32]) {
+        let outputs = self.kernel.plan.shape.outputs;
+        let (channel, width) = (panel * PANEL, PANEL.min(outputs - panel * PANEL));
+        let results = &mut results[..self.rows.len() * PANEL];
+        let mut bias = [0.0; PANEL];
+        if let Some(index) = self.kernel.bias {
+            bias[..width].copy_from_slice(&self.io.input(index)[channel..][..width]);
+        }
+        if self.fusion.after != Activation::Identity {
+            for row in results.as_chunks_mut::<PANEL>().0 {
+                row.iter_mut().zip(bias).for_each(|(sum, bias)| *sum += bias);
+            }
+            self.fusion.after.apply(simd, None, results);
+            bias = [0.0; PANEL];
+        }
+        let first = (self.item * self.kernel.extent.output_rows + self.rows.start) * outputs + channel;
+        let Fusion { residuals, scale, .. } = self.fusion;
+        for (row, sums) in results.as_chunks::<PANEL>().0.iter().enumerate() {
+            let at = first + row * outputs;
+            // SAFETY: this block alone has these channels of this row.
+            let output = unsafe { self.io.output(at..at + width) };
+            if width < PANEL {
+                for lane in 0..width {
+                    let add_residual = |sum: f32, residual: &&[f32]| sum + residual[at + lane];
+                    output[lane] = residuals.iter().flatten().fold(sums[lane] + bias[lane], add_residual) * scale;
+                }
+                continue;
+            }
+            for half in [0, LANES] {
+                let mut sum = simd.add(simd.load_some(&sums[half..]), simd.load_some(&bias[half..]));
+                for residual in residuals.iter().flatten() {
+                    sum = simd.add(sum, simd.load_some(&residual[at + half..][..LANES]));
+                }
+                simd.store_some(simd.mul(sum, simd.splat(scale)), &mut output[half..][..LANES]);
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Convolution of each channel with a filter of its own.
+
+use super::{
+    Io, Kernel,
+    conv::ConvExtent,
+    simd::{LANES, Simd, Vectorized, dispatch},
+};
+
+const TASK_ROWS: usize = 16;
+
+/// The inputs are the signal `[channels, time, batch]`, the weights `[channels, taps]` and the bias `[channels]`.
+pub struct DepthwiseKernel {
+    pub channels: usize,
+    pub dilation: usize,
+    pub extent: ConvExtent,
+}
+
+impl Kernel for DepthwiseKernel {
+    fn tasks(&self, _threads: usize) -> usize {
+        (self.extent.output_rows * self.extent.batch).div_ceil(TASK_ROWS)
+    }
+
+    fn run(&self, task: usize, io: &Io<'_>, _scratch: &mut [f32]) {
+        dispatch((self, task, io));
+    }
+}
+
+impl Vectorized for (&DepthwiseKernel, usize, &Io<'_>) {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let (&DepthwiseKernel { channels, dilation, extent }, task, io) = self;
+        for index in task * TASK_ROWS..((task + 1) * TASK_ROWS).min(extent.output_rows * extent.batch) {
+            let (item, row) = (index / extent.output_rows, index % extent.output_rows);
+            // SAFETY: each row belongs to one task.
+            let output = unsafe { io.output(index * channels..(index + 1) * channels) };
+            output.copy_from_slice(io.input(2));
+            for (tap, weights) in io.input(1).chunks_exact(channels).enumerate() {
+                let source = (row + tap * dilation).checked_sub(extent.padding);
+                let Some(source) = source.filter(|&source| source < extent.input_rows) else { continue };
+                let input = &io.input(0)[(item * extent.input_rows + source) * channels..][..channels];
+                for ((output, input), weights) in
+                    output.chunks_mut(LANES).zip(input.chunks(LANES)).zip(weights.chunks(LANES))
+                {
+                    let sum = simd.mul_add(simd.load_some(input), simd.load_some(weights), simd.load_some(output));
+                    simd.store_some(sum, output);
+                }
+            }
+        }
+    }
+}

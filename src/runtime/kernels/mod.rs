@@ -1,0 +1,65 @@
+//! CPU kernels of our own, which run as ggml custom operations where ggml's are too slow.
+
+mod activation;
+mod conv;
+mod depthwise;
+pub mod math;
+mod plan;
+mod product;
+pub mod simd;
+#[cfg(test)]
+mod tests;
+mod winograd;
+
+use std::{marker::PhantomData, ops::Range};
+
+pub use activation::{Activation, GateKernel, Pointwise, PointwiseKernel};
+pub use conv::{ConvExtent, ConvKernel, Fusion};
+pub use depthwise::DepthwiseKernel;
+pub use plan::{ConvPlan, ConvShape};
+
+/// An operation on contiguous `f32` tensors, cut into tasks that threads take in any order, with no barrier between.
+pub trait Kernel: Send + Sync + 'static {
+    fn tasks(&self, threads: usize) -> usize;
+
+    /// Floats of scratch for each thread: 64-byte aligned, with stale contents.
+    fn scratch_len(&self) -> usize {
+        0
+    }
+
+    fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]);
+}
+
+/// The tensors of a running kernel.
+pub struct Io<'a> {
+    inputs: &'a [&'a [f32]],
+    output: *mut [f32],
+    threads: usize,
+    lifetime: PhantomData<&'a mut [f32]>,
+}
+
+impl<'a> Io<'a> {
+    /// # Safety
+    /// `output` is valid for `'a`, overlaps no input, and is touched only by this kernel's tasks.
+    pub(super) unsafe fn new(inputs: &'a [&'a [f32]], output: *mut [f32], threads: usize) -> Self {
+        Self { inputs, output, threads, lifetime: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn input(&self, index: usize) -> &'a [f32] {
+        self.inputs[index]
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// # Safety
+    /// No other task, and no other live slice of this one, has any part of `range`.
+    #[inline(always)]
+    pub unsafe fn output(&self, range: Range<usize>) -> &'a mut [f32] {
+        assert!(range.start <= range.end && range.end <= self.output.len());
+        // SAFETY: the range is within the output, and the caller has it alone.
+        unsafe { std::slice::from_raw_parts_mut(self.output.cast::<f32>().add(range.start), range.len()) }
+    }
+}

@@ -1,0 +1,128 @@
+//! Chooses how a convolution is computed, and lays out its weights for that method.
+
+use super::{product::PANEL, simd::LANES, winograd::Winograd};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConvShape {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub taps: usize,
+    pub dilation: usize,
+    pub stride: usize,
+}
+
+impl ConvShape {
+    /// A dense layer.
+    pub const fn pointwise(inputs: usize, outputs: usize) -> Self {
+        Self { inputs, outputs, taps: 1, dilation: 1, stride: 1 }
+    }
+
+    /// Input rows that one output row depends on, first to last.
+    pub const fn span(&self) -> usize {
+        (self.taps - 1) * self.dilation + 1
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Method {
+    /// Weights as `[PANEL, inputs, taps, panels]`.
+    Direct,
+    /// Weights as `[PANEL, inputs, groups, points, panels]`.
+    Winograd(Box<Winograd>),
+    /// One output channel, which would leave a panel nearly empty. Weights as `[inputs, taps]`.
+    Dot,
+}
+
+#[derive(Clone, Debug)]
+pub struct ConvPlan {
+    pub shape: ConvShape,
+    pub(super) method: Method,
+}
+
+/// Above this many weights, a layer's transformed copy may be at most twice the size of the original.
+const LARGE_LAYER: usize = 200_000;
+
+impl ConvPlan {
+    /// One multiplication per weight and output row. A row's result does not depend on which other rows are computed.
+    pub fn direct(shape: ConvShape) -> Self {
+        let method = if shape.outputs == 1 && shape.dilation == 1 { Method::Dot } else { Method::Direct };
+        Self { shape, method }
+    }
+
+    /// Two to three times fewer multiplications where the shape allows, for about twice the weight memory.
+    pub fn fewest_multiplications(shape: ConvShape) -> Self {
+        if shape.taps == 1 || shape.stride > 1 || shape.outputs < PANEL || !shape.inputs.is_multiple_of(LANES) {
+            return Self::direct(shape);
+        }
+        let large = shape.inputs * shape.outputs * shape.taps > LARGE_LAYER;
+        // The transforms cost about as much as this many more channels for each point.
+        let work = |method: &Winograd| method.cost() * (shape.inputs.min(shape.outputs) + method.points) as f32;
+        [6, 8, 10]
+            .map(|points| Winograd::new(points, shape.taps))
+            .into_iter()
+            .filter(|method| !large || method.points * method.groups <= 2 * shape.taps)
+            .min_by(|a, b| work(a).total_cmp(&work(b)))
+            .map_or_else(|| Self::direct(shape), |method| Self { shape, method: Method::Winograd(Box::new(method)) })
+    }
+
+    pub(super) fn panels(&self) -> usize {
+        self.shape.outputs.div_ceil(PANEL)
+    }
+
+    /// Floats of packed weights for one panel.
+    pub(super) fn panel_len(&self) -> usize {
+        self.shape.inputs
+            * match &self.method {
+                Method::Direct => self.shape.taps * PANEL,
+                Method::Winograd(method) => method.points * method.groups * PANEL,
+                Method::Dot => self.shape.taps,
+            }
+    }
+
+    pub fn packed_len(&self) -> usize {
+        self.panels() * self.panel_len()
+    }
+
+    /// Fills `packed`. `filter(output, values)` gives one output channel's weights as `[taps, inputs]`.
+    pub fn pack(&self, packed: &mut [f32], mut filter: impl FnMut(usize, &mut [f32])) {
+        let ConvShape { inputs, outputs, taps, .. } = self.shape;
+        let mut filters = vec![0.0; PANEL * inputs * taps];
+        for (panel, packed) in packed.chunks_exact_mut(self.panel_len()).enumerate() {
+            for (lane, values) in filters.chunks_exact_mut(inputs * taps).enumerate() {
+                let output = panel * PANEL + lane;
+                if output < outputs { filter(output, values) } else { values.fill(0.0) }
+            }
+            let across_panel = |input: usize, tap: usize| -> [f32; PANEL] {
+                std::array::from_fn(|lane| filters[(lane * inputs + input) * taps + tap])
+            };
+            let rows = packed.as_chunks_mut::<PANEL>().0;
+            match &self.method {
+                Method::Dot => {
+                    (0..inputs * taps).for_each(|at| packed[at] = filters[at % inputs * taps + at / inputs]);
+                }
+                Method::Direct => {
+                    for input in 0..inputs {
+                        (0..taps).for_each(|tap| rows[tap * inputs + input] = across_panel(input, tap));
+                    }
+                }
+                Method::Winograd(method) => {
+                    let mut group_taps = Vec::with_capacity(method.taps);
+                    for (input, group) in
+                        (0..inputs).flat_map(|input| (0..method.groups).map(move |group| (input, group)))
+                    {
+                        group_taps.clear();
+                        group_taps
+                            .extend((group * method.taps..taps).take(method.taps).map(|tap| across_panel(input, tap)));
+                        for (point, factors) in method.filter[..method.points].iter().enumerate() {
+                            let mut sum = [0.0; PANEL];
+                            for (weights, factor) in group_taps.iter().zip(factors) {
+                                sum = std::array::from_fn(|lane| sum[lane] + weights[lane] * factor);
+                            }
+                            rows[(point * method.groups + group) * inputs + input] = sum;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

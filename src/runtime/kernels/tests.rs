@@ -1,0 +1,206 @@
+//! Each kernel against plain `f64` loops, on every instruction set that this CPU has.
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
+
+use super::{simd::with_each_instruction_set, *};
+
+fn random(generator: &mut Pcg64, len: usize) -> Vec<f32> {
+    (0..len).map(|_| generator.random_range(-1.0..1.0)).collect()
+}
+
+/// Runs the tasks backwards over NaN, so that unwritten output, stale scratch and reliance on order all show.
+fn run(kernel: &dyn Kernel, inputs: &[&[f32]], len: usize, threads: usize) -> Vec<f32> {
+    let mut output = vec![f32::NAN; len];
+    // SAFETY: the output is this function's own, and tasks run one at a time.
+    let io = unsafe { Io::new(inputs, output.as_mut_slice(), threads) };
+    for task in (0..kernel.tasks(threads)).rev() {
+        kernel.run(task, &io, &mut vec![f32::NAN; kernel.scratch_len()]);
+    }
+    output
+}
+
+fn relative_error(actual: &[f32], expected: &[f64]) -> f64 {
+    assert_eq!(actual.len(), expected.len());
+    let error: f64 = actual.iter().zip(expected).map(|(&a, e)| (f64::from(a) - e).powi(2)).sum();
+    (error / expected.iter().map(|e| e * e).sum::<f64>()).sqrt()
+}
+
+fn exact(activation: Activation, x: f64) -> f64 {
+    match activation {
+        Activation::Identity => x,
+        Activation::LeakyRelu(slope) => x.max(0.0) + f64::from(slope) * x.min(0.0),
+        Activation::Tanh => x.tanh(),
+        Activation::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+        Activation::Silu => x / (1.0 + (-x).exp()),
+        Activation::Elu => x.max(0.0) + x.min(0.0).exp_m1(),
+        Activation::Mish => x * x.exp().ln_1p().tanh(),
+        Activation::Gelu => x * 0.5 * (1.0 + libm::erf(x / 2f64.sqrt())),
+        Activation::GeluTanh => {
+            x * 0.5 * (1.0 + ((2.0 / std::f64::consts::PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh())
+        }
+    }
+}
+
+#[test]
+fn activations_are_within_a_millionth() {
+    use Activation::*;
+    let input: Vec<f32> = (-6001..6002).map(|step| step as f32 * 0.002).chain([-500.0, -90.0, 90.0, 500.0]).collect();
+    with_each_instruction_set(|| {
+        for activation in [Identity, LeakyRelu(0.1), Tanh, Sigmoid, Silu, Elu, Mish, Gelu, GeluTanh] {
+            let kernel = PointwiseKernel { function: activation.into(), channels: 1, rows: input.len() };
+            for (&x, actual) in input.iter().zip(run(&kernel, &[&input], input.len(), 2)) {
+                let expected = exact(activation, x.into());
+                let error = (f64::from(actual) - expected).abs() / expected.abs().max(1.0);
+                assert!(error < 1e-6, "{activation:?}({x}) = {actual}, not {expected}");
+            }
+        }
+    });
+}
+
+#[test]
+fn snake_is_within_a_millionth_over_many_periods() {
+    let input: Vec<f32> = (-20_000..20_000).map(|step| step as f32 * 0.0123).collect();
+    let kernel = PointwiseKernel { function: Pointwise::snake(1, 2), channels: 1, rows: input.len() };
+    with_each_instruction_set(|| {
+        for (&x, actual) in input.iter().zip(run(&kernel, &[&input, &[2.0], &[0.5]], input.len(), 1)) {
+            let expected = f64::from(x) + 0.5 * (2.0 * f64::from(x)).sin().powi(2);
+            assert!((f64::from(actual) - expected).abs() < 1e-6 * expected.abs().max(1.0), "snake({x}) = {actual}");
+        }
+    });
+}
+
+#[test]
+fn a_gate_multiplies_the_halves_of_each_row() {
+    let (channels, rows) = (21, 400);
+    let input = random(&mut Pcg64::seed_from_u64(1), 2 * channels * rows);
+    let gate =
+        |row: &[f32], at: usize| f64::from(row[at]).tanh() * exact(Activation::Sigmoid, row[channels + at].into());
+    let expected: Vec<f64> = input.chunks(2 * channels).flat_map(|row| (0..channels).map(|at| gate(row, at))).collect();
+    let kernel = GateKernel { halves: [Activation::Tanh, Activation::Sigmoid], channels, rows };
+    with_each_instruction_set(|| {
+        assert!(relative_error(&run(&kernel, &[&input], channels * rows, 2), &expected) < 1e-6)
+    });
+}
+
+/// Checks one convolution with everything fused, and returns its error.
+fn check_convolution(generator: &mut Pcg64, plan: ConvPlan, extent: ConvExtent) -> f64 {
+    let ConvShape { inputs, outputs, taps, dilation, stride } = plan.shape;
+    let ConvExtent { input_rows, output_rows, padding, batch } = extent;
+    let len = outputs * output_rows * batch;
+    let fused = generator.random_bool(0.5);
+    let [signal, weights, bias, scale, shift, frequency, gain, first, second] =
+        [inputs * input_rows * batch, outputs * inputs * taps, outputs, inputs, inputs, inputs, inputs, len, len]
+            .map(|len| random(generator, len));
+
+    let before = |(index, &x): (usize, &f32)| {
+        let [scale, shift, frequency, gain] =
+            [&scale, &shift, &frequency, &gain].map(|of| f64::from(of[index % inputs]));
+        let scaled = f64::from(x) * scale + shift;
+        if fused {
+            exact(Activation::LeakyRelu(0.1), scaled + gain * (frequency * scaled).sin().powi(2))
+        } else {
+            x.into()
+        }
+    };
+    let activated: Vec<f64> = signal.iter().enumerate().map(before).collect();
+    let expected = (0..len).map(|index| {
+        let (output, row, item) = (index % outputs, index / outputs % output_rows, index / outputs / output_rows);
+        let mut sum = f64::from(bias[output]);
+        for tap in 0..taps {
+            let source = (row * stride + tap * dilation).wrapping_sub(padding);
+            for input in (0..inputs).filter(|_| source < input_rows) {
+                let weight = f64::from(weights[(output * inputs + input) * taps + tap]);
+                sum += weight * activated[(item * input_rows + source) * inputs + input];
+            }
+        }
+        if fused { (exact(Activation::Silu, sum) + f64::from(first[index] + second[index])) * 0.5 } else { sum }
+    });
+    let expected: Vec<f64> = expected.collect();
+
+    let mut packed = vec![f32::NAN; plan.packed_len()];
+    plan.pack(&mut packed, |output, filter| {
+        filter.copy_from_slice(&weights[output * inputs * taps..][..inputs * taps])
+    });
+    let before = Pointwise { affine: Some([3, 4]), snake: Some([5, 6]), activation: Activation::LeakyRelu(0.1) };
+    let fusion = Fusion { before, after: Activation::Silu, residuals: [Some(7), Some(8)], scale: 0.5 };
+    let kernel = ConvKernel::new(plan, extent, Some(2), if fused { fusion } else { Fusion::default() });
+    let tensors = [&signal, &packed, &bias, &scale, &shift, &frequency, &gain, &first, &second].map(Vec::as_slice);
+    let mut worst: f64 = 0.0;
+    with_each_instruction_set(|| {
+        let actual = run(&kernel, &tensors, len, 1);
+        assert!(actual == run(&kernel, &tensors, len, 3), "the thread count changed the result");
+        worst = worst.max(relative_error(&actual, &expected));
+    });
+    worst
+}
+
+fn random_extent(generator: &mut Pcg64, span: usize) -> ConvExtent {
+    let longest = if generator.random_bool(0.3) { 4 } else { 500 };
+    ConvExtent {
+        input_rows: generator.random_range(1..longest),
+        output_rows: generator.random_range(1..longest),
+        padding: generator.random_range(0..span),
+        batch: generator.random_range(1..3),
+    }
+}
+
+#[test]
+fn direct_convolution_matches_plain_loops() {
+    let generator = &mut Pcg64::seed_from_u64(2);
+    for case in 0..120 {
+        let shape = ConvShape {
+            inputs: generator.random_range(1..40),
+            outputs: if case % 6 == 0 { 1 } else { generator.random_range(1..50) },
+            taps: generator.random_range(1..9),
+            dilation: generator.random_range(1..4),
+            stride: generator.random_range(1..4),
+        };
+        let extent = random_extent(generator, shape.span());
+        let error = check_convolution(generator, ConvPlan::direct(shape), extent);
+        assert!(error < 1e-6, "{shape:?} {extent:?}: {error}");
+    }
+}
+
+#[test]
+fn winograd_convolution_matches_plain_loops() {
+    let generator = &mut Pcg64::seed_from_u64(3);
+    for points in [6, 8, 10] {
+        for (taps, dilation) in
+            [2, 3, 5, 7, 11].into_iter().flat_map(|taps| [1, 2, 5, 7, 12].map(|dilation| (taps, dilation)))
+        {
+            let (inputs, outputs) = (8 * generator.random_range(1..5), generator.random_range(16..50));
+            let shape = ConvShape { inputs, outputs, taps, dilation, stride: 1 };
+            let method = plan::Method::Winograd(Box::new(winograd::Winograd::new(points, taps)));
+            let extent = random_extent(generator, shape.span());
+            let error = check_convolution(generator, ConvPlan { shape, method }, extent);
+            assert!(error < 1e-5, "{points} points, {shape:?} {extent:?}: {error}");
+        }
+    }
+}
+
+#[test]
+fn depthwise_convolution_matches_plain_loops() {
+    let generator = &mut Pcg64::seed_from_u64(4);
+    for (channels, taps, dilation) in [(1, 3, 1), (19, 7, 1), (32, 3, 9)] {
+        let extent = random_extent(generator, taps * dilation);
+        let ConvExtent { input_rows, output_rows, padding, batch } = extent;
+        let [signal, weights, bias] = [input_rows * batch, taps, 1].map(|rows| random(generator, rows * channels));
+        let expected = (0..channels * output_rows * batch).map(|index| {
+            let (channel, row, item) =
+                (index % channels, index / channels % output_rows, index / channels / output_rows);
+            let term = |tap: usize| {
+                let source = (row + tap * dilation).checked_sub(padding).filter(|&source| source < input_rows)?;
+                Some(f64::from(
+                    weights[tap * channels + channel] * signal[(item * input_rows + source) * channels + channel],
+                ))
+            };
+            f64::from(bias[channel]) + (0..taps).filter_map(term).sum::<f64>()
+        });
+        let expected: Vec<f64> = expected.collect();
+        let kernel = DepthwiseKernel { channels, dilation, extent };
+        with_each_instruction_set(|| {
+            assert!(relative_error(&run(&kernel, &[&signal, &weights, &bias], expected.len(), 2), &expected) < 1e-6);
+        });
+    }
+}

@@ -1,0 +1,92 @@
+//! Host memory that goes straight back to the system, and the process's count of native bytes.
+
+use std::{
+    ops::{Deref, DerefMut},
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use memmap2::MmapMut;
+
+use crate::{Result, error};
+
+static BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// Bytes held for weights, graphs, state and caches, on every device.
+pub fn bytes_held() -> usize {
+    BYTES.load(Ordering::Relaxed)
+}
+
+/// Counts towards [`bytes_held`] while it lives.
+#[derive(Default)]
+pub struct Tracked(usize);
+
+impl Tracked {
+    pub fn new(bytes: usize) -> Self {
+        BYTES.fetch_add(bytes, Ordering::Relaxed);
+        Self(bytes)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+}
+
+impl Drop for Tracked {
+    fn drop(&mut self) {
+        BYTES.fetch_sub(self.0, Ordering::Relaxed);
+    }
+}
+
+/// Zeroed pages of their own mapping. `malloc` would keep freed memory in the arena of whichever thread took it.
+pub struct Pages {
+    mapping: MmapMut,
+    _tracked: Tracked,
+}
+
+impl Pages {
+    pub fn new(len: usize) -> Result<Self> {
+        let mapping = MmapMut::map_anon(len.max(1))
+            .map_err(|cause| error!(MemoryBudget, "Cannot allocate {} of host memory: {cause}", megabytes(len)))?;
+        Ok(Self { mapping, _tracked: Tracked::new(len) })
+    }
+
+    /// For memory that will all be written: far fewer page faults and TLB misses.
+    pub fn huge(len: usize) -> Result<Self> {
+        let pages = Self::new(len)?;
+        #[cfg(target_os = "linux")]
+        let _ = pages.mapping.advise(memmap2::Advice::HugePage);
+        Ok(pages)
+    }
+
+    /// For sharing parts of the memory between threads, which a `&mut` to the whole would forbid.
+    pub fn base(&self) -> *mut u8 {
+        self.mapping.as_ptr().cast_mut()
+    }
+}
+
+impl Deref for Pages {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.mapping
+    }
+}
+
+impl DerefMut for Pages {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.mapping
+    }
+}
+
+/// Hands the allocator's free pages to the system. Only glibc keeps them for long.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `malloc_trim` has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+pub fn megabytes(bytes: usize) -> String {
+    format!("{} MB", bytes.div_ceil(1_000_000))
+}

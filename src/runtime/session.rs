@@ -1,0 +1,168 @@
+//! How a model runs graphs: the one interface between an utterance and its engine.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    Array, Compute, DType, Device, Graph, Input, Pacer, Pause, Shape, Stage, State, Tensor,
+    compute::ReplayKey,
+    program::{Allocator, Program},
+    registry::Scratch,
+};
+use crate::Result;
+
+/// Time spent by stage, in order of first use.
+pub type Timings = Vec<(&'static str, Duration)>;
+
+#[derive(Clone)]
+pub struct Session {
+    compute: Arc<Compute>,
+    pacer: Arc<Pacer>,
+    timings: Arc<Mutex<Timings>>,
+    device: Device,
+}
+
+impl Session {
+    pub fn new(compute: Arc<Compute>, pacer: Arc<Pacer>) -> Self {
+        Self { device: compute.device(), compute, pacer, timings: Arc::default() }
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    pub fn pacer(&self) -> &Arc<Pacer> {
+        &self.pacer
+    }
+
+    /// The same session on the CPU, for steps that a GPU does badly. Their weights come from a stage on the CPU.
+    pub fn on_cpu(&self) -> Result<Self> {
+        Ok(Self { device: Device::cpu()?, ..self.clone() })
+    }
+
+    /// Builds a graph, runs it once, and returns its outputs. The time counts towards the stage `name`.
+    pub async fn run<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
+        self.checkpoint().await?;
+        let mut program = self.compile(name, &inputs, build, self.compute.take_allocator(self.device))?;
+        let outputs = self.execute(name, &mut program, &inputs).await;
+        self.compute.return_allocator(program.into_allocator());
+        outputs
+    }
+
+    /// Like [`Self::run`] for a step that repeats: the graph is built once and keeps its addresses, so a GPU can
+    /// replay it. `variant` must hold all that `build` depends on besides the inputs' shapes, [`State::id`] included.
+    pub async fn replay<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        variant: &[usize],
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
+        self.checkpoint().await?;
+        let shapes = inputs.iter().map(|input| input.shape).collect();
+        let key = ReplayKey { name, device: self.device, variant: variant.to_vec(), inputs: shapes };
+        let mut program = match self.compute.take_replayed(&key) {
+            Some(program) => program,
+            None => self.compile(name, &inputs, build, Allocator::new(self.device))?,
+        };
+        let outputs = self.execute(name, &mut program, &inputs).await;
+        self.compute.keep_for_replay(key, program);
+        outputs
+    }
+
+    /// Leases zeroed tensors on the device.
+    pub fn state(&self, tensors: &[(DType, Shape)]) -> Result<State> {
+        self.compute.states.lease(self.device, tensors)
+    }
+
+    /// Small working memory from this thread's cache.
+    pub fn scratch(&self, bytes: usize) -> Result<Scratch> {
+        Scratch::take(self.compute.generation(), bytes)
+    }
+
+    /// For long work on the host: ends the slice if its time is up, and fails if the utterance is cancelled.
+    pub async fn checkpoint(&self) -> Result<()> {
+        self.pacer.checkpoint(Pause::Ready).await
+    }
+
+    /// Loads every weight of a stage ahead of its use.
+    pub async fn preload(&self, stage: &Stage) -> Result<()> {
+        let memory = stage.memory()?;
+        for index in 0..memory.weights() {
+            memory.load(index)?;
+            self.checkpoint().await?;
+        }
+        Ok(())
+    }
+
+    /// Counts work on the host towards the stage `name`.
+    pub fn timed<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let value = work();
+        let mut timings = self.timings.lock();
+        match timings.iter_mut().find(|(stage, _)| *stage == name) {
+            Some((_, total)) => *total += start.elapsed(),
+            None => timings.push((name, start.elapsed())),
+        }
+        value
+    }
+
+    pub fn take_timings(&self) -> Timings {
+        std::mem::take(&mut self.timings.lock())
+    }
+
+    fn compile<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        inputs: &[Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+        allocator: Allocator,
+    ) -> Result<Program> {
+        let compiled = self.timed(name, || {
+            let graph = Graph::new(self.device, self.compute.generation())?;
+            for output in build(&graph, inputs.each_ref().map(|input| graph.input(input))) {
+                graph.output(output);
+            }
+            Program::new(graph.finish()?, allocator)
+        });
+        compiled.map_err(|error| error.within(name))
+    }
+
+    async fn execute<const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        program: &mut Program,
+        inputs: &[Input<'_>],
+    ) -> Result<[Array; OUTPUTS]> {
+        self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;
+        let mut done = 0;
+        for block in 0..program.blocks() {
+            for (stage, index) in program.weights_of(block) {
+                if self.timed("weights", || stage.load(index))? {
+                    self.pacer.checkpoint(Pause::MidGraph).await?;
+                }
+            }
+            // A GPU gets the graph in one piece: it is quick, and would idle between blocks.
+            let last = block + 1 == program.blocks();
+            if self.device.is_cpu() || last {
+                let backend = self.compute.backend(self.device);
+                // SAFETY: the inputs are set, the blocks before `done` have run, and the weights so far are loaded.
+                self.timed(name, || unsafe { program.compute(&mut backend.lock(), done..block + 1) })?;
+                done = block + 1;
+                if !last {
+                    self.pacer.checkpoint(Pause::MidGraph).await?;
+                }
+            }
+        }
+        Ok(self.timed(name, || std::array::from_fn(|index| program.output(index))))
+    }
+}
