@@ -4,6 +4,8 @@ pub mod audio;
 pub mod control;
 pub mod error;
 pub mod log;
+pub mod models;
+pub mod nn;
 pub mod runtime;
 pub mod text;
 pub mod weights;

@@ -5,6 +5,7 @@ pub mod cache;
 pub mod exercise;
 pub mod gguf;
 pub mod hub;
+mod loader;
 mod mapped;
 pub mod onnx;
 mod output;
@@ -16,4 +17,5 @@ pub mod source;
 #[cfg(test)]
 mod tests;
 
+pub use loader::{FileTensor, Loader};
 pub use recognise::explain_unrecognised;

@@ -1,0 +1,96 @@
+//! What a family tells the engine about its files.
+
+use std::path::{Path, PathBuf};
+
+use super::{Location, Model};
+use crate::{
+    Error, Result,
+    control::Control,
+    error,
+    runtime::DType,
+    weights::{
+        Loader,
+        gguf::{Gguf, GgufWriter},
+        quantize::{Policy, QuantizationType},
+    },
+};
+
+pub trait Family: Sync {
+    fn name(&self) -> &'static str;
+
+    /// The names that `model` and `synthetic` take, for messages and listings.
+    fn model_names(&self) -> &'static [&'static str];
+
+    /// Where a name of this family is published; `None` for other names.
+    fn find_named(&self, name: &str) -> Option<Result<NamedModel>>;
+
+    /// The files of a checkpoint as its makers publish it, judged by their names; `None` if it is not this family's.
+    fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>>;
+
+    /// Lists the GGUF file's metadata and tensors, lazily. `dtype` is F32 or F16, for the matrices that may be narrowed.
+    fn convert(&self, checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter>;
+
+    /// Raise it when `convert` writes something else, so that cached conversions are rebuilt.
+    fn converter_version(&self) -> u32;
+
+    /// The type of a conversion that nobody chose one for.
+    fn default_dtype(&self) -> DType {
+        DType::F32
+    }
+
+    fn quantization_policy(&self) -> &'static Policy;
+
+    fn opens(&self, file: &Gguf) -> bool;
+
+    /// Reads the configuration and declares the weights.
+    fn load(&self, loader: &Loader) -> Result<Box<dyn Model>>;
+
+    /// Writes a checkpoint of one of `model_names` in the makers' layout, with seeded random weights, so that
+    /// `folder` loads as a model. Needs no network.
+    fn write_synthetic(&self, name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()>;
+}
+
+pub struct NamedModel {
+    pub repository: &'static str,
+    pub files: Vec<String>,
+    /// Unless the caller chooses one.
+    pub quantization: Option<QuantizationType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyntheticSize {
+    /// For measuring speed and memory.
+    Real,
+    /// For tests: a few megabytes, and a sentence in well under a second.
+    Miniature,
+}
+
+/// The files that `find_named` or `find_checkpoint` asked for, on disk.
+pub struct Checkpoint {
+    pub files: Vec<(String, PathBuf)>,
+}
+
+impl Checkpoint {
+    /// The first file whose name ends so.
+    pub fn path(&self, ending: &str) -> Result<&Path> {
+        let found = self.files.iter().find(|(name, _)| name.ends_with(ending));
+        found.map(|(_, path)| path.as_path()).ok_or_else(|| error!(ModelInvalid, "The checkpoint has no {ending}"))
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&self, ending: &str) -> Result<T> {
+        let path = self.path(ending)?;
+        let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        serde_json::from_slice(text).map_err(|cause| match text.trim_ascii_start().first() {
+            Some(b'{' | b'[') => error!(ModelInvalid, "{} is not as expected: {cause}", path.display()),
+            _ => crate::weights::explain_unrecognised(path),
+        })
+    }
+}
+
+/// Writes a configuration file of a synthetic checkpoint, and the folders above it.
+pub fn write_json(path: &Path, value: &serde_json::Value) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(path, format!("{value:#}\n")));
+    written.map_err(|cause| Error::io("write", path, &cause))
+}

@@ -1,0 +1,18 @@
+//! The model families. A new one is a folder that implements [`Family`] and [`Model`], and a line in [`FAMILIES`].
+
+mod family;
+mod location;
+mod model;
+mod options;
+mod phonemic;
+mod piper;
+
+pub use family::{Checkpoint, Family, NamedModel, SyntheticSize};
+pub use location::Location;
+pub use model::{Context, Model, ModelInfo, Output, Speaker, TextRules};
+pub use options::{Reference, SpeechOptions, VoiceChoice};
+
+/// The first is the default.
+pub const FAMILIES: &[&dyn Family] = &[
+    &piper::Piper, //
+];

@@ -1,0 +1,80 @@
+//! Speech options. The JavaScript API has checked their types and ranges, and that the model takes them.
+
+use serde::Deserialize;
+
+use crate::{Result, audio::Clip, bail};
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct SpeechOptions {
+    pub voice: Option<VoiceChoice>,
+    pub language: Option<String>,
+    pub speed: Option<f32>,
+    /// Drawn afresh by the API if the caller gives none.
+    pub seed: u64,
+    pub temperature: Option<f32>,
+    pub sample_rate: Option<u32>,
+    pub normalize: Option<bool>,
+    pub phonemes: bool,
+    pub pronunciations: Vec<(String, String)>,
+    pub steps: Option<usize>,
+    pub top_k: Option<usize>,
+    pub top_p: Option<f32>,
+    pub min_p: Option<f32>,
+    pub repetition_penalty: Option<f32>,
+    pub guidance: Option<f32>,
+    pub exaggeration: Option<f32>,
+    pub instruction: Option<String>,
+    pub max_frames: Option<usize>,
+    #[serde(skip)]
+    pub reference: Option<Reference>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum VoiceChoice {
+    /// A built-in voice, or the path of a voice file.
+    Name(String),
+    /// Names or paths, with positive weights.
+    Blend(Vec<(String, f32)>),
+    /// The bytes of a saved voice.
+    #[serde(skip)]
+    Cloned(Vec<u8>),
+}
+
+/// A clip to clone, as it was recorded, and its transcript.
+pub struct Reference {
+    pub clip: Clip,
+    pub text: Option<String>,
+}
+
+impl SpeechOptions {
+    /// For a model that neither blends nor clones.
+    pub fn voice_name(&self) -> Result<Option<&str>> {
+        match &self.voice {
+            None => Ok(None),
+            Some(VoiceChoice::Name(name)) => Ok(Some(name)),
+            Some(_) => bail!(InvalidOption, "This model takes a voice by name only"),
+        }
+    }
+
+    /// The entry of `languages` that was asked for, in any letter case. `en-GB` finds `en`, and `en` finds `en-US`.
+    pub fn language_among<'a>(&self, languages: &'a [String]) -> Result<Option<&'a str>> {
+        let Some(wanted) = &self.language else { return Ok(None) };
+        let tag = wanted.replace('_', "-");
+        let base = |tag: &str| tag.split('-').next().unwrap_or_default().to_lowercase();
+        let exact = languages.iter().find(|language| language.eq_ignore_ascii_case(&tag));
+        match exact.or_else(|| languages.iter().find(|language| base(language) == base(&tag))) {
+            Some(language) => Ok(Some(language)),
+            None => bail!(InvalidOption, "Unknown language '{wanted}'. This model speaks: {}", languages.join(", ")),
+        }
+    }
+}
+
+/// The first few of many names, for a message.
+pub fn abridged(names: &[String]) -> String {
+    const SHOWN: usize = 30;
+    let more =
+        if names.len() > SHOWN { format!(" and {} more in info.voices", names.len() - SHOWN) } else { String::new() };
+    names[..names.len().min(SHOWN)].join(", ") + &more
+}

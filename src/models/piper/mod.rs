@@ -1,0 +1,146 @@
+//! Piper: VITS voices of one language each. Phonemes go through a text encoder and a duration predictor; the prior
+//! that they give is turned by a flow into a latent, and by a HiFi-GAN decoder into samples.
+
+mod config;
+mod convert;
+mod decoder;
+mod duration;
+mod encoder;
+mod flow;
+mod speaker;
+mod synthetic;
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use config::Config;
+use decoder::Decoder;
+use duration::DurationPredictor;
+use encoder::TextEncoder;
+use flow::Flow;
+use speaker::PiperSpeaker;
+
+use super::{
+    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
+};
+use crate::{
+    Result,
+    control::Control,
+    error,
+    runtime::{DType, Residency::Preloaded},
+    weights::{
+        FileTensor, Loader,
+        gguf::{Gguf, GgufWriter},
+        quantize::Policy,
+    },
+};
+
+const NAME: &str = "piper";
+const DEFAULT_VOICE: &str = "en_US-ljspeech-medium";
+
+pub struct Piper;
+
+impl Family for Piper {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn model_names(&self) -> &'static [&'static str] {
+        &[NAME]
+    }
+
+    fn find_named(&self, name: &str) -> Option<Result<NamedModel>> {
+        let voice = if name == NAME { DEFAULT_VOICE } else { name.strip_prefix("piper/")? };
+        let &[locale, speaker, quality] = voice.split('-').collect::<Vec<_>>().as_slice() else {
+            return Some(Err(error!(
+                ModelNotFound,
+                "'{voice}' is not a Piper voice. They are named like piper/{DEFAULT_VOICE}"
+            )));
+        };
+        let language = locale.split('_').next()?;
+        let model = format!("{language}/{locale}/{speaker}/{quality}/{voice}.onnx");
+        let files = vec![format!("{model}.json"), model];
+        Some(Ok(NamedModel { repository: "rhasspy/piper-voices", files, quantization: None }))
+    }
+
+    fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {
+        let mut voices = location.list("", ".onnx");
+        voices.retain(|model| {
+            location.chosen().is_none_or(|chosen| chosen.strip_suffix(".json").unwrap_or(chosen) == model)
+        });
+        voices.retain(|model| location.contains(&format!("{model}.json")));
+        match voices.as_slice() {
+            [] => None,
+            [model] => Some(Ok(vec![format!("{model}.json"), model.clone()])),
+            _ => Some(Err(error!(
+                ModelInvalid,
+                "{location} holds several Piper voices. Name one: {}",
+                voices.join(", ")
+            ))),
+        }
+    }
+
+    fn convert(&self, checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
+        convert::convert(checkpoint, dtype)
+    }
+
+    fn converter_version(&self) -> u32 {
+        1
+    }
+
+    fn quantization_policy(&self) -> &'static Policy {
+        &Policy { keep_f32: false, untouched: convert::EXACT, embeddings: &[], depth: None }
+    }
+
+    fn opens(&self, file: &Gguf) -> bool {
+        file.metadata().get::<&str>("general.architecture") == Ok(NAME)
+    }
+
+    fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
+        let config = Config::read(loader)?;
+        let speakers = config.speaker_width.map(|width| loader.tensor("speakers", &[width, config.voices.len()]));
+        Ok(Box::new(PiperModel {
+            encoder: TextEncoder::load(&loader.stage("encoder", Preloaded).at("encoder"), &config)?,
+            durations: DurationPredictor::load(&loader.stage("durations", Preloaded).at("durations"), &config)?,
+            flow: Flow::load(&loader.stage("flow", Preloaded).at("flow"), &config)?,
+            decoder: Decoder::load(&loader.stage("decoder", Preloaded).at("decoder"), &config)?,
+            speakers: speakers.transpose()?,
+            info: ModelInfo {
+                family: NAME,
+                sample_rate: config.sample_rate,
+                voices: config.voices.clone(),
+                languages: vec![config.language.clone()],
+                license: "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices"
+                    .into(),
+                options: vec!["speed", "phonemes"],
+            },
+            config,
+        }))
+    }
+
+    fn write_synthetic(&self, _name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
+        synthetic::write(size, folder, control)
+    }
+}
+
+struct PiperModel {
+    config: Config,
+    info: ModelInfo,
+    encoder: TextEncoder,
+    durations: DurationPredictor,
+    flow: Flow,
+    decoder: Decoder,
+    /// `[speaker width, voices]`, in a file with several.
+    speakers: Option<FileTensor>,
+}
+
+#[async_trait]
+impl Model for PiperModel {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
+        Ok(Box::new(PiperSpeaker::new(self, options, &context.session)?))
+    }
+}

@@ -1,0 +1,221 @@
+//! One utterance: phonemes to durations, then the flow and the decoder in windows.
+
+use std::ops::Range;
+
+use async_trait::async_trait;
+use unicode_normalization::UnicodeNormalization;
+
+use super::PiperModel;
+use crate::{
+    Result, ensure, error,
+    models::{
+        Output, Speaker, SpeechOptions, TextRules,
+        options::abridged,
+        phonemic::{self, Run},
+    },
+    nn::{Noise, Window, widen},
+    runtime::{Array, Input, Session},
+    text::{
+        Piece, PieceLimit,
+        phonemes::{Alphabet, Dialect},
+    },
+};
+
+const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 400, wide_weight: 1 };
+/// The encoder's memory grows with the square of this.
+const MOST_PHONEMES: usize = 1000;
+/// Nearly twelve seconds, which only a broken model asks for.
+const MOST_FRAMES_PER_TOKEN: f32 = 1000.0;
+
+/// Windows start short, for early audio, and double. The longest keeps a CPU's activations in its last-level cache,
+/// and a GPU busy.
+const FIRST_WINDOW: usize = 24;
+const LONGEST_CPU_WINDOW: usize = 96;
+const LONGEST_GPU_WINDOW: usize = 384;
+/// After the first window the flow runs this far ahead, because its margin is wide.
+const FLOW_WINDOW: usize = 256;
+
+pub struct PiperSpeaker<'a> {
+    model: &'a PiperModel,
+    session: &'a Session,
+    /// `None` when the text is the symbols.
+    dialect: Option<Dialect>,
+    lowercases: bool,
+    /// The speaker's embedding; a placeholder in a file with one speaker.
+    embedding: Array,
+    temperature: f32,
+    length_scale: f32,
+    noise: Noise,
+    runs_spoken: usize,
+}
+
+/// The prior of each token, spread over the token's frames.
+struct Alignment {
+    /// `[2 * latent, tokens]`: means, then log deviations.
+    prior: Array,
+    /// The first frame of each token, and the total.
+    starts: Vec<usize>,
+    noise: Noise,
+}
+
+impl<'a> PiperSpeaker<'a> {
+    pub fn new(model: &'a PiperModel, options: &SpeechOptions, session: &'a Session) -> Result<Self> {
+        let config = &model.config;
+        options.language_among(&model.info.languages)?;
+        ensure!(
+            options.phonemes || config.reads_letters || config.dialect.is_some(),
+            InvalidOption,
+            "This voice speaks {}, and breeze-tts has phonemes for English only. Pass its eSpeak phonemes with phonemes: true",
+            config.language
+        );
+        let voice = options.voice_name()?.map_or(Ok(0), |name| {
+            let by_number = || name.parse().ok().filter(|&id| id < config.voices.len());
+            config.voices.iter().position(|voice| voice == name).or_else(by_number).ok_or_else(|| {
+                let voices = abridged(&config.voices);
+                error!(InvalidOption, "Unknown voice '{name}'. This file has: {voices}. Other Piper voices are models, such as piper/en_GB-cori-high")
+            })
+        })?;
+        let embedding = model.speakers.as_ref().map_or(Ok(vec![0.0]), |speakers| speakers.rows([voice]))?;
+        Ok(Self {
+            model,
+            session,
+            dialect: config.dialect.filter(|_| !options.phonemes),
+            lowercases: config.reads_letters && !options.phonemes,
+            embedding: Array::from_rows(embedding.len(), embedding),
+            temperature: options.temperature.unwrap_or(1.0),
+            length_scale: config.length_scale / options.speed.unwrap_or(1.0),
+            noise: Noise::new(options.seed),
+            runs_spoken: 0,
+        })
+    }
+
+    async fn speak_run(&mut self, run: &Run, output: &mut dyn Output) -> Result<()> {
+        let table = &self.model.config.ids;
+        let symbols = run.ids(|symbol| table.get(&symbol), output);
+        if symbols.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        let mut ids = [table[&'^'].as_slice(), &table[&'_']].concat();
+        let mut first_tokens = Vec::new();
+        for symbol in symbols {
+            first_tokens.push(ids.len());
+            ids.extend(symbol.into_iter().flat_map(|symbol| symbol.iter().chain(&table[&'_'])));
+        }
+        first_tokens.push(ids.len());
+        ids.extend(&table[&'$']);
+
+        let alignment = self.align(&ids).await?;
+        let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
+        let seconds = |symbol: usize| alignment.starts[first_tokens[symbol]] as f64 * frame_seconds;
+        run.report_words(|symbols| seconds(symbols.start)..seconds(symbols.end), output);
+        self.render(&alignment, output).await
+    }
+
+    async fn align(&mut self, ids: &[i32]) -> Result<Alignment> {
+        let (model, noise) = (self.model, self.noise.at(self.runs_spoken));
+        self.runs_spoken += 1;
+        let ids = Input::indices(ids, &[ids.len()]);
+        let [hidden, prior] = self.session.run("encoder", [ids], |_, [ids]| model.encoder.apply(ids)).await?;
+        let spread = model.config.duration_noise_scale * self.temperature;
+        let draws = [0, 1].map(|half| noise.at(half).normal().take(hidden.rows()).map(|draw| draw * spread).collect());
+        let durations = model.durations.predict(self.session, &hidden, &self.embedding, draws).await?;
+        let mut starts = vec![0];
+        for frames in durations {
+            starts.push(
+                starts[starts.len() - 1] + (frames * self.length_scale).ceil().min(MOST_FRAMES_PER_TOKEN) as usize,
+            );
+        }
+        Ok(Alignment { prior, starts, noise: noise.at(2) })
+    }
+
+    async fn render(&self, alignment: &Alignment, output: &mut dyn Output) -> Result<()> {
+        let (decoder, total) = (&self.model.decoder, alignment.frames());
+        let longest = if self.session.device().is_cpu() { LONGEST_CPU_WINDOW } else { LONGEST_GPU_WINDOW };
+        let width = self.model.config.latent;
+        // Only the frames `held` of the latent are kept, so memory does not grow with the sentence.
+        let (mut latent, mut held) = (Vec::new(), 0..0);
+        let (mut start, mut len) = (0, FIRST_WINDOW);
+        while start < total {
+            let frames = start..end_without_a_sliver(start, len, total);
+            let reach = decoder.reach(&frames, total);
+            if held.end < reach.latent.end {
+                let wanted = (reach.latent.end - held.end).max(if start == 0 { 0 } else { FLOW_WINDOW });
+                let fresh = held.end..end_without_a_sliver(held.end, wanted, total);
+                latent.extend(self.latent(alignment, &fresh).await?.values);
+                held.end = fresh.end;
+            }
+            latent.drain(..(reach.latent.start - held.start) * width);
+            held.start = reach.latent.start;
+            let window = Input::floats(&latent[..reach.latent.len() * width], &[width, reach.latent.len()]);
+            let [samples] = self
+                .session
+                .run("decoder", [window, self.embedding.input()], |_, [latent, speaker]| {
+                    [decoder.apply(latent, speaker, &reach)]
+                })
+                .await?;
+            output.audio(samples.values)?;
+            (start, len) = (frames.end, (2 * len).min(longest));
+        }
+        Ok(())
+    }
+
+    async fn latent(&self, alignment: &Alignment, frames: &Range<usize>) -> Result<Array> {
+        let (flow, total) = (&self.model.flow, alignment.frames());
+        let read = widen(frames, flow.margin(), total);
+        let prior = self
+            .session
+            .timed("flow", || alignment.sample(read.clone(), self.model.config.noise_scale * self.temperature));
+        let [latent] = self
+            .session
+            .run("flow", [prior.input(), self.embedding.input()], |_, [tensor, speaker]| {
+                [flow.apply(Window { tensor, start: read.start }, speaker, frames, total)]
+            })
+            .await?;
+        Ok(latent)
+    }
+}
+
+/// `start + len`, or the total if that would leave less than a quarter of a window.
+fn end_without_a_sliver(start: usize, len: usize, total: usize) -> usize {
+    if start + len + len / 4 < total { start + len } else { total }
+}
+
+impl Alignment {
+    fn frames(&self) -> usize {
+        self.starts[self.starts.len() - 1]
+    }
+
+    fn sample(&self, frames: Range<usize>, spread: f32) -> Array {
+        let width = self.prior.shape[0] / 2;
+        let mut values = Vec::with_capacity(width * frames.len());
+        for frame in frames {
+            let token = self.starts.partition_point(|&start| start <= frame) - 1;
+            let (means, log_deviations) = self.prior.row(token).split_at(width);
+            let draws =
+                log_deviations.iter().zip(self.noise.at(frame).normal()).map(|(log, draw)| log.exp() * draw * spread);
+            values.extend(means.iter().zip(draws).map(|(mean, offset)| mean + offset));
+        }
+        Array::from_rows(width, values)
+    }
+}
+
+#[async_trait]
+impl Speaker for PiperSpeaker<'_> {
+    fn text_rules(&self) -> TextRules {
+        TextRules { english: self.model.config.language.starts_with("en"), limit: PIECE_LIMIT, tags: &[] }
+    }
+
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
+        // Voices know accented symbols only as a letter and a combining mark.
+        let text = match (self.dialect, self.lowercases) {
+            (Some(_), _) => piece.text.clone(),
+            (None, true) => piece.text.to_lowercase().nfd().collect(),
+            (None, false) => piece.text.nfd().collect(),
+        };
+        let reading = self.dialect.map(|dialect| (dialect, Alphabet::Espeak));
+        for run in self.session.timed("phonemes", || phonemic::runs(&text, reading, MOST_PHONEMES, output))? {
+            self.speak_run(&run, output).await?;
+        }
+        Ok(())
+    }
+}

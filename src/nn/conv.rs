@@ -1,0 +1,259 @@
+//! Convolutions over time. Each reads `weight` in PyTorch's layout and, if the file has one, `bias`.
+
+use super::Fusion;
+use crate::{
+    Result, ensure,
+    runtime::{
+        Mapped, Tensor, Weight,
+        kernels::{ConvPlan, ConvShape},
+    },
+    weights::{FileTensor, Loader},
+};
+
+/// Kernels size their working memory by the span, so a file must not be able to make it huge.
+const LONGEST_SPAN: usize = 1 << 14;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ConvSpec {
+    shape: ConvShape,
+    /// `None` keeps the length.
+    padding: Option<[usize; 2]>,
+    direct: bool,
+}
+
+impl ConvSpec {
+    /// With zeros on both sides, so that the length is kept.
+    pub fn new(inputs: usize, outputs: usize, taps: usize) -> Self {
+        Self { shape: ConvShape { taps, ..ConvShape::pointwise(inputs, outputs) }, padding: None, direct: false }
+    }
+
+    pub fn dilation(self, dilation: usize) -> Self {
+        Self { shape: ConvShape { dilation, ..self.shape }, ..self }
+    }
+
+    pub fn stride(self, stride: usize) -> Self {
+        Self { shape: ConvShape { stride, ..self.shape }, ..self }
+    }
+
+    pub fn padding(self, before: usize, after: usize) -> Self {
+        Self { padding: Some([before, after]), ..self }
+    }
+
+    /// Forgoes Winograd's method on the CPU, which is two to three times faster on long signals but takes twice the
+    /// memory, is exact to 1e-6 rather than 1e-7, and rounds a row differently in different windows.
+    pub fn direct(self) -> Self {
+        Self { direct: true, ..self }
+    }
+
+    fn checked_padding(&self) -> Result<[usize; 2]> {
+        let ConvShape { inputs, outputs, taps, dilation, stride } = self.shape;
+        let possible = ![inputs, outputs, taps, dilation, stride].contains(&0)
+            && taps.saturating_mul(dilation).max(stride) <= LONGEST_SPAN;
+        ensure!(possible, ModelInvalid, "a convolution has the impossible sizes {:?}", self.shape);
+        let overhang = self.shape.span() - 1;
+        Ok(self.padding.unwrap_or([overhang / 2, overhang - overhang / 2]))
+    }
+}
+
+enum Filters {
+    Packed(ConvPlan, Weight),
+    /// `[inputs * taps, outputs]`
+    Matrix(Weight),
+}
+
+pub struct Conv1d {
+    shape: ConvShape,
+    padding: [usize; 2],
+    filters: Filters,
+    bias: Option<Weight>,
+}
+
+impl Conv1d {
+    /// `weight` is `[taps, inputs, outputs]`.
+    pub fn load(loader: &Loader, spec: ConvSpec) -> Result<Self> {
+        let ConvShape { inputs, outputs, taps, .. } = spec.shape;
+        let weight = loader.tensor("weight", &[taps, inputs, outputs])?;
+        Self::from_filters(loader, spec, optional_bias(loader, outputs)?, move || {
+            let weight = Releasing(weight.clone());
+            move |output, filter: &mut [f32]| weight.tensor().read(output * filter.len(), filter)
+        })
+    }
+
+    /// For filters that are computed. `open` is called whenever they are loaded, and what it returns fills in one
+    /// output channel's `[taps, inputs]`.
+    pub fn from_filters<Read: FnMut(usize, &mut [f32])>(
+        loader: &Loader,
+        spec: ConvSpec,
+        bias: Option<Weight>,
+        open: impl Fn() -> Read + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let (shape, padding, stage) = (spec.shape, spec.checked_padding()?, loader.current_stage());
+        let ConvShape { inputs, outputs, taps, .. } = shape;
+        let filters = if stage.device().is_cpu() {
+            let plan = if spec.direct { ConvPlan::direct(shape) } else { ConvPlan::fewest_multiplications(shape) };
+            let packer = plan.clone();
+            let packed = stage.computed(&[plan.packed_len()], move |packed| packer.pack(packed, open()))?;
+            Filters::Packed(plan, packed)
+        } else {
+            Filters::Matrix(stage.computed(&[inputs * taps, outputs], move |matrix| {
+                let (mut read, mut filter) = (open(), vec![0.0; inputs * taps]);
+                for (output, row) in matrix.chunks_exact_mut(inputs * taps).enumerate() {
+                    read(output, &mut filter);
+                    transpose(&filter, taps, row);
+                }
+            })?)
+        };
+        Ok(Self { shape, padding, filters, bias })
+    }
+
+    /// A dense layer on a matrix of any stored type.
+    pub(super) fn from_matrix(matrix: Weight, bias: Option<Weight>) -> Self {
+        let [inputs, outputs, ..] = matrix.shape();
+        Self { shape: ConvShape::pointwise(inputs, outputs), padding: [0, 0], filters: Filters::Matrix(matrix), bias }
+    }
+
+    pub fn shape(&self) -> ConvShape {
+        self.shape
+    }
+
+    /// Rows on either side that an output row depends on.
+    pub fn margin(&self) -> usize {
+        self.padding[0].max(self.padding[1])
+    }
+
+    pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        self.fused(x, Fusion::default())
+    }
+
+    pub fn fused<'g>(&self, x: Tensor<'g>, fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        self.padded(x, self.padding, fusion)
+    }
+
+    /// With other padding than the layer's own, as when earlier rows come from a stream's state.
+    pub fn padded<'g>(&self, x: Tensor<'g>, padding: [usize; 2], fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        let graph = x.graph();
+        let bias = self.bias.as_ref().map(|bias| graph.weight(bias));
+        match &self.filters {
+            Filters::Packed(plan, packed) => x.convolve_packed(plan, graph.weight(packed), bias, padding, fusion),
+            Filters::Matrix(matrix) => x.convolve_by_matmul(&self.shape, graph.weight(matrix), bias, padding, fusion),
+        }
+    }
+}
+
+/// Each input row gives `stride` output rows, which lie in memory exactly as one row of `stride` times the channels.
+/// So this is an ordinary convolution with that many outputs and `taps / stride` taps, and as fast as one.
+pub struct ConvTranspose1d {
+    phases: Conv1d,
+    outputs: usize,
+    taps: usize,
+    stride: usize,
+}
+
+impl ConvTranspose1d {
+    /// `weight` is `[taps, outputs, inputs]`. The spec's dilation and padding are not used.
+    pub fn load(loader: &Loader, spec: ConvSpec) -> Result<Self> {
+        spec.checked_padding()?;
+        let ConvShape { inputs, outputs, taps, stride, .. } = spec.shape;
+        let weight = loader.tensor("weight", &[taps, outputs, inputs])?;
+        let tile_bias = |bias: FileTensor| {
+            loader.current_stage().computed(&[outputs * stride], move |tiled| {
+                tiled.chunks_exact_mut(outputs).for_each(|phase| bias.read(0, phase));
+            })
+        };
+        let bias = loader.has("bias").then(|| tile_bias(loader.tensor("bias", &[outputs])?)).transpose()?;
+        let steps = taps.div_ceil(stride);
+        let phases = ConvSpec { direct: spec.direct, ..ConvSpec::new(inputs, outputs * stride, steps) };
+        let phases = Conv1d::from_filters(loader, phases.padding(steps - 1, steps - 1), bias, move || {
+            let weight = weight.to_vec();
+            move |channel, filter: &mut [f32]| {
+                let (phase, output) = (channel / outputs, channel % outputs);
+                for (at, value) in filter.iter_mut().enumerate() {
+                    let (input, tap) = (at / steps, (steps - 1 - at % steps) * stride + phase);
+                    *value = if tap < taps { weight[(input * outputs + output) * taps + tap] } else { 0.0 };
+                }
+            }
+        })?;
+        Ok(Self { phases, outputs, taps, stride })
+    }
+
+    pub fn taps(&self) -> usize {
+        self.taps
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// `(time - 1) * stride + taps` rows, less `trim` at the two ends. The fusion may have no residuals.
+    pub fn apply<'g>(&self, x: Tensor<'g>, trim: [usize; 2], fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        let end = ((x.len(1) - 1) * self.stride + self.taps).saturating_sub(trim[1]);
+        // Steps that would be trimmed whole are not computed.
+        let overhang = self.phases.margin();
+        let skipped = (trim[0] / self.stride).min(overhang);
+        let after = end.div_ceil(self.stride).saturating_sub(x.len(1));
+        let steps = self.phases.padded(x, [overhang - skipped, after], fusion);
+        let offset = skipped * self.stride;
+        steps
+            .reshape(&[self.outputs, steps.len(1) * self.stride, x.len(2)])
+            .slice(1, trim[0] - offset..end.saturating_sub(offset))
+    }
+}
+
+pub struct DepthwiseConv1d {
+    /// `[channels, taps]`
+    weights: Weight,
+    bias: Weight,
+    dilation: usize,
+    padding: [usize; 2],
+}
+
+impl DepthwiseConv1d {
+    /// `weight` is `[taps, 1, channels]`; the spec's inputs are the channels.
+    pub fn load(loader: &Loader, spec: ConvSpec) -> Result<Self> {
+        let ConvShape { inputs: channels, taps, .. } = spec.shape;
+        let weight = loader.tensor("weight", &[taps, 1, channels])?;
+        let weights =
+            loader.current_stage().computed(&[channels, taps], move |rows| transpose(&weight.to_vec(), taps, rows))?;
+        Self::from_weights(weights, loader.floats("bias", &[channels])?, spec)
+    }
+
+    /// `weights` is `[channels, taps]`.
+    pub fn from_weights(weights: Weight, bias: Weight, spec: ConvSpec) -> Result<Self> {
+        Ok(Self { weights, bias, dilation: spec.shape.dilation, padding: spec.checked_padding()? })
+    }
+
+    pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        self.padded(x, self.padding)
+    }
+
+    pub fn padded<'g>(&self, x: Tensor<'g>, padding: [usize; 2]) -> Tensor<'g> {
+        x.convolve_depthwise(x.graph().weight(&self.weights), x.graph().weight(&self.bias), self.dilation, padding)
+    }
+}
+
+pub(super) fn optional_bias(loader: &Loader, outputs: usize) -> Result<Option<Weight>> {
+    loader.has("bias").then(|| loader.floats("bias", &[outputs])).transpose()
+}
+
+/// From rows of `row_len` values to `row_len` rows.
+fn transpose(values: &[f32], row_len: usize, transposed: &mut [f32]) {
+    let rows = values.len() / row_len;
+    for (row, values) in values.chunks_exact(row_len).enumerate() {
+        values.iter().enumerate().for_each(|(column, &value)| transposed[column * rows + row] = value);
+    }
+}
+
+/// Lets go of a tensor's pages once its packed copy is made.
+struct Releasing(FileTensor);
+
+impl Releasing {
+    fn tensor(&self) -> &FileTensor {
+        &self.0
+    }
+}
+
+impl Drop for Releasing {
+    fn drop(&mut self) {
+        self.0.release();
+    }
+}

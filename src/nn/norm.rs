@@ -1,0 +1,30 @@
+//! Normalisation over channels.
+
+use super::{Activation, Pointwise};
+use crate::{
+    Result,
+    runtime::{Tensor, Weight},
+    weights::Loader,
+};
+
+pub struct LayerNorm {
+    scale: Weight,
+    shift: Weight,
+    epsilon: f32,
+}
+
+impl LayerNorm {
+    /// Reads `weight` and `bias`.
+    pub fn load(loader: &Loader, channels: usize, epsilon: f32) -> Result<Self> {
+        Ok(Self { scale: loader.floats("weight", &[channels])?, shift: loader.floats("bias", &[channels])?, epsilon })
+    }
+
+    pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        self.activated(x, Activation::Identity)
+    }
+
+    pub fn activated<'g>(&self, x: Tensor<'g>, activation: Activation) -> Tensor<'g> {
+        let affine = Some([&self.scale, &self.shift].map(|weight| x.graph().weight(weight)));
+        x.standardize(self.epsilon).activate(Pointwise { affine, snake: None, activation })
+    }
+}

@@ -1,0 +1,213 @@
+//! Hands a GGUF file's tensors to a model by name and expected shape. Nothing is read until a graph needs it.
+
+use std::{cell::RefCell, collections::HashSet, fmt::Display, rc::Rc, sync::Arc};
+
+use super::gguf::{Gguf, Metadata, TensorInfo};
+use crate::{
+    Result, ensure, error,
+    runtime::{DType, Device, Mapped, Residency, Shape, Stage, Weight, shape},
+};
+
+/// No real model has a larger width, count or vocabulary, and products of a few such sizes cannot overflow.
+const LARGEST_SIZE: usize = 1 << 20;
+
+#[derive(Default)]
+struct Ledger {
+    used: HashSet<String>,
+    stages: Vec<Arc<Stage>>,
+}
+
+/// A place in the file's tree of names, and the stage that weights taken from there join.
+#[derive(Clone)]
+pub struct Loader {
+    file: Arc<Gguf>,
+    device: Device,
+    stage: Arc<Stage>,
+    prefix: String,
+    ledger: Rc<RefCell<Ledger>>,
+}
+
+impl Loader {
+    pub fn new(file: Arc<Gguf>, device: Device) -> Self {
+        let stage = Stage::new("model", device, Residency::OnDemand);
+        Self { file, device, stage, prefix: String::new(), ledger: Rc::default() }
+    }
+
+    /// Starts a stage on the engine's device. Stages are preloaded in the order in which they are started.
+    pub fn stage(&self, name: &'static str, residency: Residency) -> Self {
+        self.start(Stage::new(name, self.device, residency))
+    }
+
+    /// Starts a stage for graphs that run through [`crate::runtime::Session::on_cpu`].
+    pub fn cpu_stage(&self, name: &'static str, residency: Residency) -> Result<Self> {
+        Ok(self.start(Stage::new(name, Device::cpu()?, residency)))
+    }
+
+    fn start(&self, stage: Arc<Stage>) -> Self {
+        self.ledger.borrow_mut().stages.push(stage.clone());
+        Self { stage, ..self.clone() }
+    }
+
+    /// One level down: `at("blocks").at(3)` finds `blocks.3.weight` as `weight`.
+    pub fn at(&self, segment: impl Display) -> Self {
+        Self { prefix: format!("{}{segment}.", self.prefix), ..self.clone() }
+    }
+
+    /// Loads `name.0`, `name.1` and so on.
+    pub fn each<T>(&self, name: &str, count: usize, mut load: impl FnMut(&Self, usize) -> Result<T>) -> Result<Vec<T>> {
+        (0..count).map(|index| load(&self.at(name).at(index), index)).collect()
+    }
+
+    pub fn file(&self) -> &Arc<Gguf> {
+        &self.file
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        self.file.metadata()
+    }
+
+    /// For declaring weights that are computed from others.
+    pub fn current_stage(&self) -> &Arc<Stage> {
+        &self.stage
+    }
+
+    /// A positive size from the metadata, by its full key.
+    pub fn size(&self, key: &str) -> Result<usize> {
+        checked_size(key, self.metadata().get(key)?)
+    }
+
+    /// A list of positive sizes, with at least one.
+    pub fn sizes(&self, key: &str) -> Result<Vec<usize>> {
+        let sizes: Vec<usize> = self.metadata().get(key)?;
+        checked_size(key, sizes.len())?;
+        sizes.into_iter().map(|size| checked_size(key, size)).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.info(name).is_ok()
+    }
+
+    pub fn shape(&self, name: &str) -> Result<Shape> {
+        self.info(name).map(|info| shape::padded(&info.shape))
+    }
+
+    fn info(&self, name: &str) -> Result<&TensorInfo> {
+        let name = format!("{}{name}", self.prefix);
+        self.file.tensor(&name).ok_or_else(|| error!(ModelInvalid, "the tensor {name} is missing"))
+    }
+
+    /// A tensor to read on the host. The file may add or drop axes of length 1, or merge all axes but the last, which
+    /// is what lets a convolution be quantized.
+    pub fn tensor(&self, name: &str, expected: &[usize]) -> Result<FileTensor> {
+        let info = self.info(name)?;
+        let squeezed = |axes: &[usize]| axes.iter().copied().filter(|&len| len != 1).collect::<Vec<_>>();
+        let merged =
+            expected.split_last().map(|(&last, rest)| [rest.iter().fold(1, |all, &len| len.saturating_mul(all)), last]);
+        let fits = squeezed(&info.shape) == squeezed(expected) || merged.is_some_and(|merged| merged == *info.shape);
+        ensure!(fits, ModelInvalid, "the tensor {} has the shape {:?}, not {expected:?}", info.name, info.shape);
+        shape::checked_bytes(info.dtype, shape::padded(&info.shape)).map_err(|error| error.within(&info.name))?;
+        self.ledger.borrow_mut().used.insert(info.name.clone());
+        Ok(FileTensor { file: self.file.clone(), info: info.clone() })
+    }
+
+    /// In the type that the file has, for the matrix of a product or a table of rows.
+    pub fn weight(&self, name: &str, shape: &[usize]) -> Result<Weight> {
+        let tensor = self.tensor(name, shape)?;
+        self.stage.stored(tensor.dtype(), shape, Arc::new(tensor))
+    }
+
+    /// As F32.
+    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Weight> {
+        self.transformed(name, shape, |value| value)
+    }
+
+    /// As F32, with each value changed.
+    pub fn transformed(
+        &self,
+        name: &str,
+        shape: &[usize],
+        change: impl Fn(f32) -> f32 + Send + Sync + 'static,
+    ) -> Result<Weight> {
+        let tensor = self.tensor(name, shape)?;
+        self.stage.computed(shape, move |values| {
+            tensor.read(0, values);
+            tensor.release();
+            values.iter_mut().for_each(|value| *value = change(*value));
+        })
+    }
+
+    /// Accepts the tensors whose names start so, without using them.
+    pub fn ignore(&self, start: &str) {
+        let start = format!("{}{start}", self.prefix);
+        let names = self.file.tensors().iter().map(|tensor| &tensor.name).filter(|name| name.starts_with(&start));
+        self.ledger.borrow_mut().used.extend(names.cloned());
+    }
+
+    /// The stages that were started. A tensor that nothing asked for means that the model was misread.
+    pub fn finish(self) -> Result<Vec<Arc<Stage>>> {
+        let ledger = self.ledger.take();
+        match self.file.tensors().iter().find(|tensor| !ledger.used.contains(&tensor.name)) {
+            Some(unused) => Err(error!(ModelInvalid, "the tensor {} is not part of this model", unused.name)),
+            None => Ok(ledger.stages),
+        }
+    }
+}
+
+fn checked_size(key: &str, size: usize) -> Result<usize> {
+    ensure!((1..=LARGEST_SIZE).contains(&size), ModelInvalid, "{key} has the impossible size {size}");
+    Ok(size)
+}
+
+/// A tensor in the mapped file.
+#[derive(Clone)]
+pub struct FileTensor {
+    file: Arc<Gguf>,
+    info: TensorInfo,
+}
+
+impl FileTensor {
+    pub fn dtype(&self) -> DType {
+        self.info.dtype
+    }
+
+    /// Decodes values from the element `first` on. For a quantized tensor, both ends lie at the ends of rows.
+    pub fn read(&self, first: usize, values: &mut [f32]) {
+        let [start, end] = [first, first + values.len()].map(|count| self.dtype().byte_len(count).unwrap_or(0));
+        self.dtype().decode(&self.bytes()[start..end], values);
+    }
+
+    /// Decodes it all, and lets go of the file's pages.
+    pub fn to_vec(&self) -> Vec<f32> {
+        let mut values = vec![0.0; self.info.element_count()];
+        self.read(0, &mut values);
+        self.release();
+        values
+    }
+
+    /// Rows of a table, one after another. Only their pages are touched, which suits a large vocabulary.
+    pub fn rows(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
+        let row_len = self.info.shape[0];
+        let (rows, mut values) = (self.info.element_count() / row_len, Vec::new());
+        for id in ids {
+            ensure!(id < rows, ModelInvalid, "The id {id} is outside the {rows} rows of {}", self.info.name);
+            let start = values.len();
+            values.resize(start + row_len, 0.0);
+            self.read(id * row_len, &mut values[start..]);
+        }
+        Ok(values)
+    }
+}
+
+impl Mapped for FileTensor {
+    fn bytes(&self) -> &[u8] {
+        self.file.bytes(&self.info)
+    }
+
+    fn prefetch(&self) {
+        self.file.prefetch(self.bytes());
+    }
+
+    fn release(&self) {
+        self.file.release(self.bytes());
+    }
+}
