@@ -1,0 +1,28 @@
+// The Node half of engine.py. Reads { load, requests, folder } as JSON, writes each request's samples to
+// folder/INDEX.f32, and prints the rest of the results as JSON.
+
+const fs = require('node:fs/promises')
+const path = require('node:path')
+const { json } = require('node:stream/consumers')
+
+const { Engine } = require('../index.js')
+
+/** @typedef {{ text: string } & import('../index.js').SpeechOptions} Request */
+
+async function main() {
+  const { load, requests, folder } =
+    /** @type {{ load: import('../index.js').LoadOptions, requests: Request[], folder: string }} */ (
+      await json(process.stdin)
+    )
+  const engine = await Engine.load(load)
+  const results = []
+  for (const [index, { text, ...options }] of requests.entries()) {
+    const { samples, sampleRate, words, warnings } = await engine.synthesize(text, options)
+    await fs.writeFile(path.join(folder, `${index}.f32`), samples)
+    results.push({ sample_rate: sampleRate, words: words ?? [], warnings })
+  }
+  await engine.dispose()
+  console.log(JSON.stringify(results))
+}
+
+main()

@@ -1,0 +1,17 @@
+// npm run parity -- FAMILY [ARGUMENT...]: compares this engine with the family's independent reference.
+
+const fs = require('node:fs')
+const path = require('node:path')
+
+const { runPython } = require('./python.js')
+
+const references = path.join(__dirname, '..', 'reference')
+const families = fs.readdirSync(references).filter((name) => fs.existsSync(path.join(references, name, 'parity.py')))
+const [family, ...args] = process.argv.slice(2)
+
+if (families.includes(family)) {
+  process.exitCode = runPython(`reference/${family}/parity.py`, `reference/${family}/requirements.txt`, args)
+} else {
+  console.error(`Usage: npm run parity -- FAMILY, where FAMILY is one of: ${families.join(', ')}`)
+  process.exitCode = 2
+}
