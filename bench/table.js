@@ -1,0 +1,32 @@
+// One result as a Markdown table.
+
+/** @param {number} seconds */
+const milliseconds = (seconds) => `${(seconds * 1000).toFixed(0)} ms`
+
+/** @type {[figure: string, label: string, format: (value: number) => string][]} */
+const ROWS = [
+  ['audioSeconds', 'Audio made', (seconds) => `${seconds.toFixed(2)} s`],
+  ['secondsPerAudioSecond', 'Seconds per second of audio', (ratio) => ratio.toPrecision(3)],
+  ['firstAudioSeconds', 'First audio, from text', milliseconds],
+  ['firstChunkSeconds', 'Length of that first chunk', milliseconds],
+  ['loadSeconds', 'Warm load, fresh process', milliseconds],
+  ['loadAndSpeakSeconds', 'Load and first synthesis', milliseconds],
+  ['peakBytes', 'Peak RSS, runtime included', (bytes) => `${(bytes / 1e6).toFixed(0)} MB`],
+]
+
+/** @param {import('./measure.js').Result} result */
+function table({ workload, threads, figures }) {
+  const columns = figures.secondsPerAudioSecond.baseline ? 4 : 2
+  const title = `${workload}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`
+  const header = [title, 'breeze-tts', 'ONNX Runtime', 'Ratio'].slice(0, columns)
+  const rows = ROWS.map(([name, label, format]) => {
+    const { engine, baseline, ratio } = figures[name]
+    return [label, format(engine), baseline ? format(baseline) : '', ratio ? `${ratio.toFixed(2)}x` : '']
+  })
+  const widths = header.map((_, column) => Math.max(...[header, ...rows].map((cells) => cells[column].length)))
+  /** @param {string[]} cells */
+  const line = (cells) => `| ${widths.map((width, column) => cells[column].padEnd(width)).join(' | ')} |\n`
+  return [header, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('')
+}
+
+module.exports = { table }
