@@ -1,20 +1,15 @@
-"""Transcribes WAV files with whisper-base and reports the word error rate against their texts.
+"""Transcribes the clips that `npm run wer` recorded with whisper-base, and reports the word error rate."""
 
-    pip install -r reference/requirements-wer.txt
-    python reference/wer.py manifest.json --max 0.03
-
-The manifest is a JSON list of {"text": ..., "wav": ...}. A relative path starts from the manifest's folder.
-"""
-
-import argparse
 import json
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import jiwer
 import numpy as np
+from clips import SAMPLE_RATE, read_clips
 from ctranslate2.specs import WhisperSpec
 from ctranslate2.specs.attention_spec import MultiHeadAttentionSpec
 from ctranslate2.specs.common_spec import Conv1DSpec, LayerNormSpec, LinearSpec
@@ -28,6 +23,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 REPOSITORY = "openai/whisper-base"
 REVISION = "e37978b90ca9030d5170a5c07aadb050351a65bb"
+MOST_ERRORS = 0.03
 
 Weights = dict[str, np.ndarray]
 
@@ -107,36 +103,60 @@ def load_recogniser(threads: int) -> WhisperModel:
     return WhisperModel(str(folder), device="cpu", compute_type="float32", cpu_threads=threads)
 
 
-def transcribe(recogniser: WhisperModel, wav: Path) -> str:
-    segments, _ = recogniser.transcribe(str(wav), language="en", temperature=0, without_timestamps=True)
-    return "".join(segment.text for segment in segments).strip()
+def stretches(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """Whisper hears 30 seconds at a time. Cutting where it is quietest keeps the words at the cuts whole."""
+    step = SAMPLE_RATE // 10
+    while len(samples) > 28 * SAMPLE_RATE:
+        energies = np.square(samples[15 * SAMPLE_RATE : 25 * SAMPLE_RATE]).reshape(-1, step).sum(axis=1)
+        stretch, samples = np.split(samples, [15 * SAMPLE_RATE + energies.argmin() * step + step // 2])
+        yield stretch
+    yield samples
+
+
+def transcribe(recogniser: WhisperModel, samples: np.ndarray) -> str:
+    texts = []
+    for stretch in stretches(samples):
+        segments, _ = recogniser.transcribe(stretch, language="en", temperature=0, without_timestamps=True)
+        texts += [segment.text for segment in segments]
+    return "".join(texts)
+
+
+def differences(expected: str, heard: str) -> list[str]:
+    wanted, got = expected.split(), heard.split()
+    return [
+        f"'{' '.join(wanted[run.ref_start_idx : run.ref_end_idx])}' was heard as "
+        f"'{' '.join(got[run.hyp_start_idx : run.hyp_end_idx])}'"
+        for run in jiwer.process_words(expected, heard).alignments[0]
+        if run.type != "equal"
+    ]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("manifest", type=Path)
-    parser.add_argument("--max", type=float, default=0.03, help="fail above this fraction (default: %(default)s)")
-    parser.add_argument("--threads", type=int, default=1, help="CPU threads (default: %(default)s)")
-    arguments = parser.parse_args()
+    clips, threads = read_clips(__doc__)
+    recogniser, normaliser = load_recogniser(threads), EnglishTextNormalizer()
 
-    clips = json.loads(arguments.manifest.read_text(encoding="utf-8"))
-    normalise = EnglishTextNormalizer()
-    expected = [normalise(clip["text"]).strip() for clip in clips]
-    if not clips or not all(expected):
-        parser.error("the manifest needs at least one clip, and words in every text")
+    def normalise(text: str) -> str:
+        """Padded with spaces, so that a phrase matches only whole words."""
+        return f" {normaliser(text).strip()} "
 
-    recogniser = load_recogniser(arguments.threads)
-    heard = []
-    for clip, words in zip(clips, expected, strict=True):
-        heard.append(normalise(transcribe(recogniser, arguments.manifest.parent / clip["wav"])).strip())
-        if heard[-1] != words:
-            print(f"{clip['wav']}\n  expected: {words}\n  heard:    {heard[-1]}", flush=True)
+    expected, heard, missed = [], [], 0
+    for clip in clips:
+        expected.append(normalise(clip.get("expected", clip["text"])))
+        heard.append(normalise(transcribe(recogniser, clip["samples"])))
+        missing = [phrase for phrase in clip.get("required", []) if normalise(phrase) not in heard[-1]]
+        if "ending" in clip and not heard[-1].endswith(normalise(clip["ending"])):
+            missing.append(clip["ending"])
+        missed += len(missing)
+        if notes := differences(expected[-1], heard[-1]) + [f"MISSING: {phrase}" for phrase in missing]:
+            print(clip.get("name", clip["text"]), *notes, sep="\n  ", flush=True)
 
     result = jiwer.process_words(expected, heard)
     errors = result.substitutions + result.deletions + result.insertions
     total = result.hits + result.substitutions + result.deletions
     print(f"Word error rate: {result.wer:.2%} ({errors} of {total} words, {len(clips)} clips)")
-    return int(result.wer > arguments.max)
+    if missed:
+        print(f"Required phrases that were not heard: {missed}")
+    return int(result.wer > MOST_ERRORS or missed > 0)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,14 @@
+// npm run wer -- [MODEL] [--voice V] [--quantization Q] [--seed N] [--threads N] [--inputs]
+//
+// Speaks the sentences of reference/sentences.txt, or with --inputs each kind of text that people bring, and fails if
+// whisper-base mishears more than 3% of the words.
+
+const { SENTENCES, listen } = require('./listening.js')
+const { SPOKEN_INPUTS } = require('./spoken-inputs.js')
+
+listen({
+  script: 'reference/wer.py',
+  requirements: 'reference/requirements-wer.txt',
+  flags: ['inputs'],
+  clips: (flags) => (flags.includes('inputs') ? SPOKEN_INPUTS : SENTENCES.map((text) => ({ text }))),
+})
