@@ -1,7 +1,10 @@
 //! On-device text-to-speech. Each module imports only those listed after it in `docs/architecture.md`.
 
 pub mod audio;
+#[cfg(feature = "node")]
+pub mod binding;
 pub mod control;
+pub mod engine;
 pub mod error;
 pub mod log;
 pub mod models;

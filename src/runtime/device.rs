@@ -20,6 +20,18 @@ pub struct Modules {
     pub gpu: Vec<PathBuf>,
 }
 
+impl Modules {
+    /// Looks for GPU modules in `folder/gpu`, where they do not load with the CPU variants, and in `gpu_folders`.
+    pub fn find(folder: PathBuf, mut gpu_folders: Vec<PathBuf>) -> Self {
+        gpu_folders.insert(0, folder.join("gpu"));
+        let file_name =
+            |backend| if cfg!(windows) { format!("ggml-{backend}.dll") } else { format!("libggml-{backend}.so") };
+        let find =
+            |backend| gpu_folders.iter().map(|folder| folder.join(file_name(backend))).find(|path| path.exists());
+        Self { gpu: ["cuda", "metal", "vulkan"].into_iter().filter_map(find).collect(), folder }
+    }
+}
+
 static MODULES: OnceLock<Modules> = OnceLock::new();
 
 /// The first call in the process counts. Without one, the modules of this build are used where it left them.

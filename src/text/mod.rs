@@ -101,6 +101,14 @@ pub enum Segment {
 }
 
 impl Segment {
+    /// One piece of exactly this text.
+    pub fn verbatim(text: String) -> Self {
+        if text.trim().is_empty() {
+            return Self::Skipped { source: text, warnings: Vec::new() };
+        }
+        Self::Speech(Piece { source: text.clone(), text, words: Vec::new(), warnings: Vec::new() })
+    }
+
     /// The sources of all segments, joined, are the caller's text.
     pub fn source(&self) -> &str {
         match self {

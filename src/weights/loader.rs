@@ -14,8 +14,11 @@ const LARGEST_SIZE: usize = 1 << 20;
 #[derive(Default)]
 struct Ledger {
     used: HashSet<String>,
-    stages: Vec<Arc<Stage>>,
+    stages: Vec<StageContents>,
 }
+
+/// A stage, and the names of the file's tensors that were taken through it.
+pub type StageContents = (Arc<Stage>, Vec<String>);
 
 /// A place in the file's tree of names, and the stage that weights taken from there join.
 #[derive(Clone)]
@@ -29,8 +32,8 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(file: Arc<Gguf>, device: Device) -> Self {
-        let stage = Stage::new("model", device, Residency::OnDemand);
-        Self { file, device, stage, prefix: String::new(), ledger: Rc::default() }
+        let stage = Stage::new("tables", device, Residency::OnDemand);
+        Self { file, device, stage: stage.clone(), prefix: String::new(), ledger: Rc::default() }.start(stage)
     }
 
     /// Starts a stage on the engine's device. Stages are preloaded in the order in which they are started.
@@ -44,7 +47,7 @@ impl Loader {
     }
 
     fn start(&self, stage: Arc<Stage>) -> Self {
-        self.ledger.borrow_mut().stages.push(stage.clone());
+        self.ledger.borrow_mut().stages.push((stage.clone(), Vec::new()));
         Self { stage, ..self.clone() }
     }
 
@@ -106,7 +109,11 @@ impl Loader {
         let fits = squeezed(&info.shape) == squeezed(expected) || merged.is_some_and(|merged| merged == *info.shape);
         ensure!(fits, ModelInvalid, "the tensor {} has the shape {:?}, not {expected:?}", info.name, info.shape);
         shape::checked_bytes(info.dtype, shape::padded(&info.shape)).map_err(|error| error.within(&info.name))?;
-        self.ledger.borrow_mut().used.insert(info.name.clone());
+        let Ledger { used, stages } = &mut *self.ledger.borrow_mut();
+        let names = stages.iter_mut().find(|(stage, _)| Arc::ptr_eq(stage, &self.stage)).map(|(_, names)| names);
+        if let Some(names) = names.filter(|_| used.insert(info.name.clone())) {
+            names.push(info.name.clone());
+        }
         Ok(FileTensor { file: self.file.clone(), info: info.clone() })
     }
 
@@ -144,7 +151,7 @@ impl Loader {
     }
 
     /// The stages that were started. A tensor that nothing asked for means that the model was misread.
-    pub fn finish(self) -> Result<Vec<Arc<Stage>>> {
+    pub fn finish(self) -> Result<Vec<StageContents>> {
         let ledger = self.ledger.take();
         match self.file.tensors().iter().find(|tensor| !ledger.used.contains(&tensor.name)) {
             Some(unused) => Err(error!(ModelInvalid, "the tensor {} is not part of this model", unused.name)),

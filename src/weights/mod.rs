@@ -17,5 +17,6 @@ pub mod source;
 #[cfg(test)]
 mod tests;
 
-pub use loader::{FileTensor, Loader};
+pub use loader::{FileTensor, Loader, StageContents};
+pub use output::write_atomically;
 pub use recognise::explain_unrecognised;

@@ -116,6 +116,11 @@ pub(super) fn stage<'a>(target: &'a Path, parts: &[Part], phase: Phase, control:
     Ok(Staged { file, target })
 }
 
+/// Writes a small file whole, or leaves `target` as it was.
+pub fn write_atomically(target: &Path, bytes: Vec<u8>, control: &Control) -> Result<()> {
+    stage(target, &[Part::Literal(bytes)], Phase::Convert, control)?.publish()
+}
+
 struct Sink<'a> {
     file: Mutex<&'a File>,
     target: &'a Path,

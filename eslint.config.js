@@ -1,0 +1,14 @@
+'use strict'
+
+const js = require('@eslint/js')
+const globals = require('globals')
+
+module.exports = [
+  { ignores: ['target', 'fuzz/target', 'prebuilds', '.venv*'] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: { ...globals.node, Bare: 'readonly' } },
+    rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
+  },
+  { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
+]

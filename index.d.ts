@@ -1,0 +1,325 @@
+/** Why something failed. The message says what to do about it. */
+export type ErrorCode =
+  /** An argument or option is unknown, of the wrong type, out of range, or not one that this model takes. */
+  | 'ERR_INVALID_OPTION'
+  /** There is no such model, file or repository, or it is not cached and downloads are off. */
+  | 'ERR_MODEL_NOT_FOUND'
+  /** The file is damaged, or is not a model that this library runs. */
+  | 'ERR_MODEL_INVALID'
+  /** A reference clip or a saved voice cannot be used. */
+  | 'ERR_INVALID_AUDIO'
+  /** One of {@link limits}, or a limit of the model, was exceeded. */
+  | 'ERR_LIMIT'
+  /** There is not enough memory, on the host or the GPU. */
+  | 'ERR_MEMORY_BUDGET'
+  | 'ERR_DOWNLOAD'
+  /** The addon or the device cannot be used. */
+  | 'ERR_DEVICE'
+  | 'ERR_DISPOSED'
+  /** A file cannot be read or written. */
+  | 'ERR_IO'
+  /** A bug in this library, which was contained. */
+  | 'ERR_INTERNAL'
+  /** The work was cancelled. The error's `name` is `AbortError`. */
+  | 'ABORT_ERR'
+
+/** What every function here rejects with, apart from errors of your own callbacks and text streams. */
+export class BreezeError extends Error {
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown })
+  name: 'BreezeError' | 'AbortError'
+  code: ErrorCode
+}
+
+/** An `AbortSignal` of any host. */
+export interface Signal {
+  readonly aborted: boolean
+  readonly reason?: unknown
+  addEventListener(type: 'abort', listener: () => void): void
+  removeEventListener(type: 'abort', listener: () => void): void
+}
+
+/** A path, or a `file:` URL. */
+export type PathLike = string | { protocol: string; host: string; pathname: string }
+
+export interface Progress {
+  phase: 'download' | 'convert' | 'quantize'
+  file: string
+  /** Bytes done. */
+  loaded: number
+  /** Bytes in all; 0 while unknown. */
+  total: number
+}
+
+export interface WatchOptions {
+  /** If it throws, the work is aborted and rejects with that error. */
+  onProgress?: (progress: Progress) => void
+  /** Stops the work. No partial file is left; a download resumes next time. */
+  signal?: Signal
+}
+
+export interface FetchOptions extends WatchOptions {
+  /**
+   * Where downloads and conversions are kept. By default `BREEZE_CACHE_DIR`, or else the Hugging Face cache and the
+   * platform's cache folder.
+   */
+  cacheDir?: PathLike
+  /** Never use the network. A cached model needs none in any case. */
+  offline?: boolean
+}
+
+export type QuantizationType = 'f16' | 'q8_0' | 'q6_k' | 'q4_k' | 'q3_k' | 'q2_k'
+
+export interface InspectOptions extends FetchOptions {
+  /** The precision to convert to, once, in the cache. Each family has a default. */
+  quantization?: QuantizationType | 'f32'
+}
+
+export interface LoadOptions extends InspectOptions {
+  /**
+   * A name (`piper`, the default; `piper/en_GB-cori-high`; see the README for all), a hub repository (`owner/name`, or
+   * `owner/name/file.gguf`), or the path of a GGUF file or of a checkpoint as its makers publish it.
+   */
+  model?: PathLike
+  /** `auto` (the default) takes a GPU if one works, and else the CPU. `gpu` fails without one. Or a name from {@link devices}. */
+  device?: 'auto' | 'cpu' | 'gpu' | (string & {})
+  /** CPU threads, from 1 to 256. By default the physical cores, up to 8. The samples do not depend on it. */
+  threads?: number
+}
+
+export interface ModelInfo {
+  /** Such as `piper`. */
+  readonly family: string
+  /** Of the model, in hertz. */
+  readonly sampleRate: number
+  /** What `voice` takes by name. The first is the default. */
+  readonly voices: readonly string[]
+  /** What `language` takes. */
+  readonly languages: readonly string[]
+  /** The terms of the weights, which are not this package's. */
+  readonly license: string
+  /** The names of the {@link SpeechOptions} that this model takes. */
+  readonly options: readonly string[]
+}
+
+export interface EngineInfo extends ModelInfo {
+  /** A name from {@link devices}. */
+  readonly device: string
+  readonly threads: number
+}
+
+/** A recording of a voice to clone. */
+export interface Reference {
+  /**
+   * A WAV, MP3, FLAC, Ogg Vorbis or M4A file, by path or as bytes; or mono samples from -1 to 1, alone or with their
+   * rate, as in an {@link Audio}.
+   */
+  audio: PathLike | Uint8Array | ArrayBuffer | Float32Array | { samples: Float32Array; sampleRate: number }
+  /** What is said in it, for the models that need to know. */
+  text?: string
+  /** The rate of a bare `Float32Array`. By default the model's. */
+  sampleRate?: number
+}
+
+/** An option that is not in `engine.info.options` is an error. */
+export interface SpeechOptions {
+  /**
+   * A name from `engine.info.voices`, the path of a voice file, a cloned {@link Voice}, or where the model can blend,
+   * names with their weights: `{ af_heart: 2, af_bella: 1 }`.
+   */
+  voice?: PathLike | Voice | Record<string, number>
+  /** One of `engine.info.languages`. Only English text has its numbers and abbreviations spelled out. */
+  language?: string
+  /** From 0.1 to 10; 2 is twice as fast. */
+  speed?: number
+  /** A whole number from 0. The same seed gives the same samples on the same device. By default a new one each time. */
+  seed?: number
+  /** How much randomness, from 0 to 10. At 0 there is none in any model. */
+  temperature?: number
+  /** Resamples the output, to between 8000 and 192000 Hz. */
+  sampleRate?: number
+  signal?: Signal
+  /** `false` skips all rewriting of the text, and keeps text within the model's limit as one piece. */
+  normalize?: boolean
+  /** The text is the model's own phoneme symbols, spoken as one piece. */
+  phonemes?: boolean
+  /** Respellings of whole words or phrases: `{ Siobhan: 'shiv awn' }`. */
+  pronunciations?: Record<string, string>
+  /** Solver steps, from 1 to 100. More are slower and cleaner. */
+  steps?: number
+  /** Samples among this many likeliest tokens; 0 for all. */
+  topK?: number
+  /** Samples among the likeliest tokens that add up to this probability. */
+  topP?: number
+  /** Leaves out tokens under this share of the likeliest one's probability. */
+  minP?: number
+  /** Above 1, makes tokens that were already generated less likely. */
+  repetitionPenalty?: number
+  /** The strength of classifier-free guidance. */
+  guidance?: number
+  /** The intensity of emotion. */
+  exaggeration?: number
+  /** Describes the voice or the delivery in words. */
+  instruction?: string
+  /** Clones a voice for this call. {@link Engine.createVoice} does the work once for many. */
+  reference?: Reference
+  /** The most frames for each piece of the text. Reaching it gives a warning. */
+  maxFrames?: number
+}
+
+/** A written word, or an expression that is read as a whole, such as `$5 million`. */
+export interface Word {
+  /** As written. */
+  text: string
+  /** Seconds from the start of the utterance, in a stream too. */
+  start: number
+  end: number
+  /** Its place in the whole text: `text.slice(from, to)`. */
+  from: number
+  to: number
+}
+
+export interface WavOptions {
+  /** 16 (the default) for integers, clipped at full scale; 32 for the exact floats. */
+  bitDepth?: 16 | 32
+}
+
+/** Speech: a whole utterance, or one chunk of a stream. */
+export class Audio {
+  constructor(
+    parts: { samples: Float32Array; sampleRate: number } & Partial<
+      Pick<Audio, 'text' | 'words' | 'warnings' | 'timings'>
+    >,
+  )
+  /** Mono, nominally from -1 to 1. */
+  samples: Float32Array
+  sampleRate: number
+  /** In seconds. */
+  duration: number
+  /** Your text whose speech starts here. In a stream, a sentence's first chunk has its text and its words. */
+  text: string
+  /** Empty if the model has no durations. */
+  words: Word[]
+  /** Whatever was not spoken as written, such as a character that the voice cannot say. */
+  warnings: string[]
+  /** Milliseconds of work by stage. `synthesize` adds `total`, which includes waiting. */
+  timings: Record<string, number>
+  /** The bytes of a WAV file, in a `Buffer`. */
+  toWav(options?: WavOptions): Uint8Array
+  /** Writes a WAV file: all of it, or nothing. */
+  save(path: PathLike, options?: WavOptions): Promise<void>
+}
+
+/** A cloned voice. It holds no native memory, and works with any engine of the model that made it. */
+export class Voice {
+  /** From the bytes of a saved voice. */
+  constructor(bytes: Uint8Array)
+  /** The bytes that {@link save} writes. */
+  toBytes(): Uint8Array
+  /** The file's path then works as `voice`. */
+  save(path: PathLike): Promise<void>
+}
+
+/** A whole text, or its parts as they come, such as a language model's tokens. */
+export type TextSource = string | AsyncIterable<string> | Iterable<string>
+
+declare global {
+  interface SymbolConstructor {
+    readonly asyncDispose: unique symbol
+  }
+}
+
+/** One model on one device. Calls may overlap: they take turns, and give the same samples as if made one by one. */
+export class Engine {
+  private constructor()
+  /** Downloads and converts the model if it is not in the cache, and opens it. */
+  static load(model?: PathLike | LoadOptions): Promise<Engine>
+  readonly info: EngineInfo
+  /** Speaks a text of any number of sentences. Text with nothing to say gives zero samples. */
+  synthesize(text: string, options?: SpeechOptions): Promise<Audio>
+  /**
+   * Speaks in chunks, which joined are the samples of {@link synthesize}. Work starts with the first chunk that is asked
+   * for and stays one ahead; leaving the loop cancels the rest. A chunk that only carries warnings has no samples.
+   */
+  stream(text: TextSource, options?: SpeechOptions): AsyncGenerator<Audio, void, undefined>
+  /** Clones a voice, where the model can. */
+  createVoice(reference: Reference & { signal?: Signal }): Promise<Voice>
+  /** Aborts every unfinished request. The engine stays usable. */
+  cancel(): void
+  /** Frees caches and working memory, and keeps the weights. */
+  trim(): Promise<void>
+  /** Frees everything. Unfinished and later requests reject with `ERR_DISPOSED`. It may be called again. */
+  dispose(): Promise<void>
+  [Symbol.asyncDispose](): Promise<void>
+}
+
+export interface ConvertOptions extends FetchOptions {
+  /** The type of the large matrices. Each family has a default, and keeps what is sensitive in F32. */
+  dtype?: 'f16' | 'f32'
+}
+
+/** Converts a checkpoint (a path, a name or a hub repository) to one GGUF file. On failure `output` is untouched. */
+export function convert(source: PathLike, output: PathLike, options?: ConvertOptions): Promise<void>
+
+export interface QuantizeOptions extends WatchOptions {
+  /** By default `q8_0`. */
+  type?: QuantizationType
+  /** Another type for the depth decoder, where the model has one. */
+  depth?: QuantizationType
+}
+
+/** Writes a smaller copy of a GGUF file. On failure `output` is untouched. */
+export function quantize(input: PathLike, output: PathLike, options?: QuantizeOptions): Promise<{ warnings: string[] }>
+
+export interface Inspection {
+  /** The GGUF file. */
+  path: string
+  bytes: number
+  info: ModelInfo
+  /** `types` gives the bytes of each tensor type. */
+  stages: { name: string; tensors: number; parameters: number; bytes: number; types: Record<string, number> }[]
+}
+
+/** Downloads and converts a model as {@link Engine.load} would, checks it, and describes it without loading its weights. */
+export function inspect(model: PathLike, options?: InspectOptions): Promise<Inspection>
+
+export interface Device {
+  /** What the `device` option takes, such as `CPU` or `CUDA0`. */
+  name: string
+  type: 'cpu' | 'gpu'
+  /** Such as `CUDA` or `Vulkan`. */
+  backend: string
+  description: string
+  freeBytes: number
+  totalBytes: number
+}
+
+/** The CPU, then the GPUs. With a GPU module installed, the first call waits for its driver. */
+export function devices(): Device[]
+
+export interface NativeMemory {
+  /** Live engines. */
+  engines: number
+  /** Buffers cached for threads. */
+  threadCaches: number
+  /** Held for weights, graphs, state and caches, on the host and on GPUs. */
+  bytes: number
+}
+
+/** What this library holds in the whole process. All are zero once every engine is disposed. */
+export function nativeMemory(): NativeMemory
+
+/** Beyond these, a call fails with `ERR_LIMIT`. */
+export const limits: {
+  /** For `synthesize`: about two hours of speech, all held in memory. */
+  readonly synthesizeCharacters: number
+  /** For each string given to `stream`. A stream as a whole has no limit. */
+  readonly streamCharacters: number
+  /** For a string in an option. */
+  readonly optionCharacters: number
+  readonly pronunciations: number
+  /** For any reference clip. A model may want less. */
+  readonly clipSeconds: number
+  readonly clipBytes: number
+  /** Unfinished requests on one engine. */
+  readonly requests: number
+}

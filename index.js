@@ -1,0 +1,10 @@
+'use strict'
+
+const { Audio } = require('./lib/audio')
+const { Engine } = require('./lib/engine')
+const { BreezeError } = require('./lib/errors')
+const { limits } = require('./lib/limits')
+const { convert, devices, inspect, nativeMemory, quantize } = require('./lib/tools')
+const { Voice } = require('./lib/voice')
+
+module.exports = { Audio, BreezeError, Engine, Voice, convert, devices, inspect, limits, nativeMemory, quantize }

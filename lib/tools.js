@@ -1,0 +1,96 @@
+'use strict'
+// The functions that need no engine.
+
+const { addon } = require('./addon')
+const check = require('./checks')
+const { BreezeError } = require('./errors')
+const { Job } = require('./job')
+const { FETCHING, PREPARING, WATCHING, speechChecks } = require('./options')
+
+/**
+ * @import { ConvertOptions, Device, InspectOptions, Inspection, NativeMemory, QuantizeOptions } from '../index'
+ * @import { Watchers } from './job'
+ */
+
+/**
+ * @param {object} request A `Tool` of src/binding.
+ * @param {Watchers} [watchers]
+ * @returns {Promise<any>}
+ */
+function runTool(request, watchers) {
+  return new Job(addon().runTool(JSON.stringify(request)), watchers).run()
+}
+
+/**
+ * @param {string | URL} source
+ * @param {string | URL} output
+ * @param {ConvertOptions} [options]
+ */
+async function convert(source, output, options) {
+  const { dtype, signal, onProgress, ...fetching } = check.options(
+    options,
+    { dtype: check.nonEmpty, ...FETCHING },
+    'convert',
+  )
+  const request = {
+    source: { model: check.path(source, 'source'), ...fetching },
+    output: check.path(output, 'output'),
+    dtype,
+  }
+  await runTool({ tool: 'convert', ...request }, { signal, onProgress })
+}
+
+/**
+ * @param {string | URL} input
+ * @param {string | URL} output
+ * @param {QuantizeOptions} [options]
+ * @returns {Promise<{ warnings: string[] }>}
+ */
+async function quantize(input, output, options) {
+  const checks = { type: check.nonEmpty, depth: check.nonEmpty, ...WATCHING }
+  const { type = 'q8_0', depth, signal, onProgress } = check.options(options, checks, 'quantize')
+  const request = { input: check.path(input, 'input'), output: check.path(output, 'output'), type, depth }
+  return { warnings: await runTool({ tool: 'quantize', ...request }, { signal, onProgress }) }
+}
+
+/**
+ * @param {string | URL} model
+ * @param {InspectOptions} [options]
+ * @returns {Promise<Inspection>}
+ */
+async function inspect(model, options) {
+  const { signal, onProgress, ...preparing } = check.options(options, PREPARING, 'inspect')
+  const source = { model: check.path(model, 'model'), ...preparing }
+  const inspection = await runTool({ tool: 'inspect', source }, { signal, onProgress })
+  inspection.info.options = Object.keys(speechChecks(inspection.info.options))
+  return inspection
+}
+
+/** @returns {Device[]} */
+function devices() {
+  const { Ok: found, Err: error } = JSON.parse(addon().devices())
+  if (error) throw new BreezeError(error.code, error.message)
+  return found
+}
+
+/** @returns {NativeMemory} */
+function nativeMemory() {
+  return JSON.parse(addon().nativeMemory())
+}
+
+/** @returns {string[]} The names that every family answers to. */
+function modelNames() {
+  return JSON.parse(addon().modelNames())
+}
+
+/**
+ * Writes a checkpoint with seeded random weights, for tests and measurements.
+ * @param {string} name
+ * @param {string} folder
+ * @param {{ miniature?: boolean } & Watchers} [options]
+ */
+async function writeSynthetic(name, folder, { miniature = false, ...watchers } = {}) {
+  await runTool({ tool: 'synthetic', name, folder, miniature }, watchers)
+}
+
+module.exports = { convert, devices, inspect, modelNames, nativeMemory, quantize, writeSynthetic }

@@ -1,0 +1,119 @@
+//! A task as JavaScript sees it: ask for a slice, then read what came of it.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use napi::{
+    Env, JsValue,
+    bindgen_prelude::{Function, Uint8ArraySlice},
+};
+use napi_derive::napi;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::{NativeEngine, slice};
+use crate::{
+    Result,
+    engine::{Engine, Outcome, Step, Task},
+    runtime::Pause,
+};
+
+#[napi]
+pub struct NativeTask {
+    task: Arc<Task>,
+    last_step: Arc<Mutex<Option<Step>>>,
+    /// Binary results, which JavaScript copies into buffers of its own: Electron forbids external ones.
+    payloads: VecDeque<Vec<u8>>,
+    engine: Option<Arc<Engine>>,
+}
+
+impl From<Arc<Task>> for NativeTask {
+    fn from(task: Arc<Task>) -> Self {
+        Self { task, last_step: Arc::default(), payloads: VecDeque::new(), engine: None }
+    }
+}
+
+impl From<Result<Arc<Task>>> for NativeTask {
+    /// A task that could not be made fails like any other.
+    fn from(task: Result<Arc<Task>>) -> Self {
+        task.unwrap_or_else(|error| Task::new(|_, _| async { Err(error) })).into()
+    }
+}
+
+#[napi]
+impl NativeTask {
+    #[napi(catch_unwind)]
+    pub fn step(&self, env: Env, done: Function<'_, (), ()>) -> napi::Result<()> {
+        let (task, last_step) = (self.task.clone(), self.last_step.clone());
+        let work = move || {
+            let step = task.step();
+            *last_step.lock() = Some(step);
+        };
+        // SAFETY: napi-rs calls this on the environment's thread, with a live function.
+        unsafe { slice::queue(env.raw(), done.raw(), self.task.control().clone(), work) }
+    }
+
+    /// The last slice as JSON: `Report` in lib/native.d.ts.
+    #[napi(catch_unwind)]
+    pub fn report(&mut self) -> String {
+        let chunks = self.task.mailbox().take_chunks().into_iter().map(|chunk| {
+            self.payloads.push_back(bytemuck::cast_slice(&chunk.samples).to_vec());
+            json!([chunk.samples.len(), chunk])
+        });
+        let chunks: Value = chunks.collect();
+        let step = self.last_step.lock().take();
+        let mut report = match step {
+            Some(Step::Paused(Pause::Ready)) => json!({ "state": "ready" }),
+            Some(Step::Paused(Pause::MidGraph)) => json!({ "state": "midGraph" }),
+            Some(Step::Paused(Pause::NeedsText)) => json!({ "state": "needsText" }),
+            Some(Step::Paused(Pause::Waiting(delay))) => json!({ "state": "waiting", "delay": delay.as_millis() }),
+            Some(Step::AwaitingTurn(delay)) => json!({ "state": "awaitingTurn", "delay": delay.as_millis() }),
+            Some(Step::Finished(Ok(outcome))) => json!({ "state": "done", "result": self.keep(outcome) }),
+            Some(Step::Finished(Err(error))) => json!({ "state": "failed", "error": error }),
+            None => json!({ "state": "failed", "error": crate::error!(Internal, "A slice ended without a result") }),
+        };
+        report["chunks"] = chunks;
+        report["progress"] = json!(self.task.control().take_progress());
+        report.to_string()
+    }
+
+    /// Copies the next binary result into `target`, which has the length that the report gave.
+    #[napi(catch_unwind)]
+    pub fn read_payload(&mut self, mut target: Uint8ArraySlice<'_>) {
+        if let Some(payload) =
+            self.payloads.pop_front().filter(|payload| !payload.is_empty() && payload.len() == target.len())
+        {
+            // SAFETY: no JavaScript runs during the copy, and the array is not shared.
+            unsafe { target.as_mut() }.copy_from_slice(&payload);
+        }
+    }
+
+    #[napi(catch_unwind)]
+    pub fn take_engine(&mut self) -> Option<NativeEngine> {
+        self.engine.take().map(|engine| NativeEngine { engine })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn push_text(&self, text: String, is_last: bool) {
+        self.task.mailbox().push_text(&text, is_last);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn cancel(&self) {
+        self.task.control().cancel();
+    }
+}
+
+impl NativeTask {
+    fn keep(&mut self, outcome: Outcome) -> Value {
+        match outcome {
+            Outcome::Nothing => Value::Null,
+            Outcome::Json(value) => value,
+            Outcome::Bytes(bytes) => {
+                let len = bytes.len();
+                self.payloads.push_back(bytes);
+                json!(len)
+            }
+            Outcome::Engine(engine) => json!(self.engine.insert(engine).info()),
+        }
+    }
+}

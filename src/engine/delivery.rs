@@ -1,0 +1,151 @@
+//! Turns a model's output into the caller's chunks: resampled, with their text, word times, warnings and timings.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::task::Mailbox;
+use crate::{
+    Result,
+    audio::Resampler,
+    ensure,
+    models::Output,
+    runtime::Session,
+    text::{Segment, Word},
+};
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Chunk {
+    #[serde(skip)]
+    pub samples: Vec<f32>,
+    pub sample_rate: u32,
+    /// The caller's text whose speech starts in this chunk.
+    pub text: String,
+    pub words: Vec<TimedWord>,
+    pub warnings: Vec<String>,
+    /// Milliseconds by stage.
+    pub timings: Vec<(&'static str, f64)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TimedWord {
+    pub text: String,
+    /// Seconds from the start of the utterance.
+    pub start: f64,
+    pub end: f64,
+    /// UTF-16 offsets in the caller's text.
+    pub from: usize,
+    pub to: usize,
+}
+
+pub struct Delivery<'a> {
+    session: &'a Session,
+    mailbox: &'a Mailbox,
+    model_rate: u32,
+    output_rate: u32,
+    resampler: Resampler,
+    /// What has been gathered for the next chunk.
+    next: Chunk,
+    /// Of the piece being spoken.
+    words: Vec<Word>,
+    delivered_samples: usize,
+    /// Where the model's next sample falls. The resampler holds a few back, so this can be past what was delivered.
+    seconds: f64,
+}
+
+impl<'a> Delivery<'a> {
+    pub fn new(session: &'a Session, mailbox: &'a Mailbox, model_rate: u32, output_rate: u32) -> Result<Self> {
+        let (resampler, next) = (Resampler::new(model_rate, output_rate)?, Chunk::default());
+        Ok(Self {
+            session,
+            mailbox,
+            model_rate,
+            output_rate,
+            resampler,
+            next,
+            words: Vec::new(),
+            delivered_samples: 0,
+            seconds: 0.0,
+        })
+    }
+
+    pub fn begin(&mut self, segment: &Segment) {
+        self.next.text.push_str(segment.source());
+        self.next.warnings.extend_from_slice(segment.warnings());
+        self.words = if let Segment::Speech(piece) = segment { piece.words.clone() } else { Vec::new() };
+    }
+
+    /// Each segment is resampled on its own, so that its end never waits for text that has not come.
+    pub fn end(&mut self) -> Result<()> {
+        let tail = self.resampler.flush()?;
+        self.delivered_samples += tail.len();
+        self.seconds = self.delivered_samples as f64 / f64::from(self.output_rate);
+        let mut unread = self.mailbox.chunks.lock();
+        match unread.back_mut() {
+            Some(last) => last.samples.extend(tail),
+            None if tail.is_empty() => {}
+            None => unread.push_back(Chunk { samples: tail, sample_rate: self.output_rate, ..Chunk::default() }),
+        }
+        Ok(())
+    }
+
+    /// Sends what no audio has carried: warnings at once, and unspoken text before it piles up.
+    pub fn send_remarks(&mut self) {
+        if !self.next.warnings.is_empty() || self.next.text.len() > 4096 {
+            self.send(Vec::new());
+        }
+    }
+
+    pub async fn silence(&mut self, seconds: f32) -> Result<()> {
+        let mut left = (f64::from(seconds) * f64::from(self.output_rate)).round() as usize;
+        while left > 0 {
+            let len = left.min(self.output_rate as usize);
+            self.send(vec![0.0; len]);
+            left -= len;
+            self.session.checkpoint().await?;
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, samples: Vec<f32>) {
+        self.delivered_samples += samples.len();
+        let timings =
+            self.session.take_timings().into_iter().map(|(stage, time)| (stage, time.as_secs_f64() * 1e3)).collect();
+        let chunk = Chunk { samples, sample_rate: self.output_rate, timings, ..std::mem::take(&mut self.next) };
+        self.mailbox.chunks.lock().push_back(chunk);
+        self.session.pacer().hurry();
+    }
+}
+
+impl Output for Delivery<'_> {
+    fn audio(&mut self, samples: Vec<f32>) -> Result<()> {
+        ensure!(samples.iter().all(|sample| sample.is_finite()), ModelInvalid, "The model's samples are not numbers");
+        self.seconds += samples.len() as f64 / f64::from(self.model_rate);
+        let samples = if self.model_rate == self.output_rate {
+            samples
+        } else {
+            self.session.timed("resample", || self.resampler.push(&samples))?
+        };
+        if !samples.is_empty() {
+            self.send(samples);
+        }
+        Ok(())
+    }
+
+    /// A written word can be several spoken ones, as `$5` is; it lasts from the first to the last.
+    fn timing(&mut self, text: Range<usize>, seconds: Range<f64>) {
+        let (start, end) = (self.seconds + seconds.start, self.seconds + seconds.end);
+        for word in self.words.iter().filter(|word| word.spoken.start < text.end && text.start < word.spoken.end) {
+            let Range { start: from, end: to } = word.source;
+            match self.next.words.last_mut().filter(|last| (last.from, last.to) == (from, to)) {
+                Some(last) => last.end = end,
+                None => self.next.words.push(TimedWord { text: word.text.clone(), start, end, from, to }),
+            }
+        }
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.next.warnings.push(warning);
+    }
+}

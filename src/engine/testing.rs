@@ -1,0 +1,38 @@
+//! Whole engines in Rust tests, without an event loop.
+
+use std::{path::Path, sync::Arc};
+
+use tempfile::TempDir;
+
+use super::{Chunk, Engine, LoadOptions, ModelOptions, Outcome, tools};
+use crate::{
+    Result,
+    control::Control,
+    models::{SpeechOptions, SyntheticSize},
+};
+
+/// A folder with the miniature checkpoint of a model name.
+pub fn miniature(name: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    tools::write_synthetic(name, SyntheticSize::Miniature, folder.path(), &Control::default()).unwrap();
+    folder
+}
+
+/// On one CPU thread, converting into `cache`.
+pub fn load(model: &Path, cache: &Path) -> Result<Arc<Engine>> {
+    let model = ModelOptions {
+        model: Some(model.to_string_lossy().into()),
+        cache_dir: Some(cache.into()),
+        ..Default::default()
+    };
+    match Engine::load(LoadOptions { model, device: Some("cpu".into()), threads: Some(1) }).run_to_end()? {
+        Outcome::Engine(engine) => Ok(engine),
+        _ => unreachable!("loading gives an engine"),
+    }
+}
+
+pub fn speak(engine: &Engine, text: &str, options: SpeechOptions) -> Result<Vec<Chunk>> {
+    let task = engine.speak(options, None);
+    task.mailbox().push_text(text, true);
+    task.run_to_end().map(|_| task.mailbox().take_chunks().into())
+}
