@@ -1,3 +1,4 @@
+'use strict'
 // The two sides of the benchmark. Each runs in a process of its own, so that neither counts the other's memory.
 
 const { spawn } = require('node:child_process')
@@ -5,7 +6,7 @@ const path = require('node:path')
 const readline = require('node:readline')
 const { setTimeout: sleep } = require('node:timers/promises')
 
-const { interpreter, pythonEnvironment } = require('../scripts/python.js')
+const { interpreter, pythonEnvironment } = require('../scripts/python')
 
 /** Lets the threads of the side that ran last stop spinning. */
 const SETTLE_MILLISECONDS = 100
@@ -14,10 +15,10 @@ const SETTLE_MILLISECONDS = 100
  * What a file in families/ describes.
  * @typedef {object} Workload
  * @property {string} name
- * @property {import('../index.js').LoadOptions} load
+ * @property {import('../index').LoadOptions} load
  * @property {string} text About ten seconds of speech.
  * @property {string} [phonemes] The same in the model's symbols. Speed is then timed on these.
- * @property {import('../index.js').SpeechOptions} [options]
+ * @property {import('../index').SpeechOptions} [options]
  * @property {object} [baseline] Settings for baselines/FAMILY.py. Without them there is no comparison.
  * @property {number} [rounds] Fewer than usual, for a slow model.
  */

@@ -1,19 +1,20 @@
+'use strict'
 // This engine's side of the benchmark. Each line of standard input is a command in JSON, answered by one line.
 
 const readline = require('node:readline')
 
-const { Engine } = require('../index.js')
+const { Engine } = require('../index')
 
-/** @typedef {{ text: string, options: import('../index.js').SpeechOptions }} Speech */
+/** @typedef {{ text: string, options: import('../index').SpeechOptions }} Speech */
 
-/** @type {import('../index.js').Engine} */
+/** @type {import('../index').Engine} */
 let engine
 
 /** @param {number} start */
 const secondsSince = (start) => (performance.now() - start) / 1000
 
 const actions = {
-  /** @param {{ options: import('../index.js').LoadOptions }} command */
+  /** @param {{ options: import('../index').LoadOptions }} command */
   async load({ options }) {
     const start = performance.now()
     engine = await Engine.load(options)

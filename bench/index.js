@@ -1,13 +1,14 @@
+'use strict'
 // npm run bench: this engine against ONNX Runtime, on the same file, input and threads.
 
-const { execFileSync } = require('node:child_process')
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 
-const { measure } = require('./measure.js')
-const { table } = require('./table.js')
+const { run } = require('../scripts/run')
+const { measure } = require('./measure')
+const { table } = require('./table')
 
 const DEFAULT_ROUNDS = 7
 const FAMILIES = fs.readdirSync(path.join(__dirname, 'families')).map((file) => path.parse(file).name)
@@ -33,7 +34,7 @@ function readArguments() {
 }
 
 /** @param {string} scratch */
-async function run(scratch) {
+async function main(scratch) {
   const { families, threadCounts, rounds, alone, json } = readArguments()
   const machine = { cpu: os.cpus()[0]?.model, cores: os.availableParallelism(), node: process.version }
   if (!json)
@@ -42,12 +43,13 @@ async function run(scratch) {
   /** @param {string} name */
   const synthetic = (name) => {
     const folder = fs.mkdtempSync(path.join(scratch, 'checkpoint-'))
-    execFileSync(process.execPath, [path.join(__dirname, '..', 'scripts', 'synthetic.js'), name, folder])
+    // In a child, because a process starts with its parent's peak RSS.
+    run(process.execPath, ['scripts/synthetic.js', name, folder], { capture: true })
     return folder
   }
   const results = []
   for (const family of families) {
-    /** @type {import('./contenders.js').Family} */
+    /** @type {import('./contenders').Family} */
     const workloads = require(`./families/${family}.js`)
     for (const workload of await workloads({ synthetic })) {
       // What is converted from a scratch checkpoint must not stay in the user's cache.
@@ -66,7 +68,7 @@ async function run(scratch) {
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-bench-'))
 process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }))
 process.on('SIGINT', () => process.exit(130))
-run(scratch).catch((error) => {
+main(scratch).catch((error) => {
   console.error(error.message)
   process.exitCode = 1
 })

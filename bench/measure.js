@@ -1,10 +1,11 @@
+'use strict'
 // The measurements. The sides take turns throughout, so that a busy machine slows both.
 
-const { starters } = require('./contenders.js')
+const { starters } = require('./contenders')
 
-/** @typedef {import('./contenders.js').Answer} Answer */
-/** @typedef {import('./contenders.js').Contender} Contender */
-/** @typedef {import('./contenders.js').Workload} Workload */
+/** @typedef {import('./contenders').Answer} Answer */
+/** @typedef {import('./contenders').Contender} Contender */
+/** @typedef {import('./contenders').Workload} Workload */
 
 /**
  * Medians over the rounds. `ratio` is the median of each round's `baseline / engine`, so above 1 this engine is ahead.
@@ -16,7 +17,7 @@ const { starters } = require('./contenders.js')
  * @property {string} workload
  * @property {number} threads
  * @property {Record<string, Figure>} figures
- * @property {Record<string, number>} timings This engine's median `timings`, by stage.
+ * @property {Record<string, number>} timings This engine's median milliseconds, by stage.
  */
 
 const MOST_FRESH_ROUNDS = 3

@@ -1,3 +1,4 @@
+'use strict'
 // One result as a Markdown table.
 
 /** @param {number} seconds */
@@ -14,7 +15,7 @@ const ROWS = [
   ['peakBytes', 'Peak RSS, runtime included', (bytes) => `${(bytes / 1e6).toFixed(0)} MB`],
 ]
 
-/** @param {import('./measure.js').Result} result */
+/** @param {import('./measure').Result} result */
 function table({ workload, threads, figures }) {
   const columns = figures.secondsPerAudioSecond.baseline ? 4 : 2
   const title = `${workload}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`

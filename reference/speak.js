@@ -1,3 +1,4 @@
+'use strict'
 // The Node half of engine.py. Reads { load, requests, folder } as JSON, writes each request's samples to
 // folder/INDEX.f32, and prints the rest of the results as JSON.
 
@@ -5,13 +6,13 @@ const fs = require('node:fs/promises')
 const path = require('node:path')
 const { json } = require('node:stream/consumers')
 
-const { Engine } = require('../index.js')
+const { Engine } = require('../index')
 
-/** @typedef {{ text: string } & import('../index.js').SpeechOptions} Request */
+/** @typedef {{ text: string } & import('../index').SpeechOptions} Request */
 
 async function main() {
   const { load, requests, folder } =
-    /** @type {{ load: import('../index.js').LoadOptions, requests: Request[], folder: string }} */ (
+    /** @type {{ load: import('../index').LoadOptions, requests: Request[], folder: string }} */ (
       await json(process.stdin)
     )
   const engine = await Engine.load(load)

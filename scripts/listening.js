@@ -1,3 +1,4 @@
+'use strict'
 // What the checks that listen to speech share: their options, their sentences, and recording clips for Python to judge.
 
 const fs = require('node:fs')
@@ -5,21 +6,22 @@ const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 
-const { Engine } = require('../index.js')
-const { runPython } = require('./python.js')
+const { Engine } = require('../index')
+const { runPython } = require('./python')
+const { root } = require('./run')
 
 /**
  * @typedef {object} Clip
  * @property {string} text What the engine is given.
  * @property {string} [name]
- * @property {import('../index.js').SpeechOptions} [options]
+ * @property {import('../index').SpeechOptions} [options]
  * @property {boolean} [streamed] Fed to `stream` a few characters at a time.
  * @property {string} [expected] The words to be heard, if not the text.
  * @property {string[]} [required] Phrases that must be heard, whatever the overall error rate.
  * @property {string} [ending] The last words that must be heard.
  */
 
-const sentencesFile = path.join(__dirname, '..', 'reference', 'sentences.txt')
+const sentencesFile = path.join(root, 'reference', 'sentences.txt')
 const SENTENCES = fs.readFileSync(sentencesFile, 'utf8').trim().split(/\r?\n/)
 
 /** @param {string[]} flags The script's own options, which take no value. */
@@ -38,16 +40,16 @@ function readArguments(flags) {
   const { voice, quantization, seed, threads } = values
   const load = { model: positionals[0], quantization, threads: Number(threads) }
   return {
-    load: /** @type {import('../index.js').LoadOptions} */ (load),
+    load: /** @type {import('../index').LoadOptions} */ (load),
     speech: { voice, seed: Number(seed) },
     flags: flags.filter((flag) => flag in values),
   }
 }
 
 /**
- * @param {import('../index.js').Engine} engine
+ * @param {import('../index').Engine} engine
  * @param {Clip} clip
- * @param {import('../index.js').SpeechOptions} options
+ * @param {import('../index').SpeechOptions} options
  */
 async function speak(engine, { text, streamed }, options) {
   if (!streamed) return [await engine.synthesize(text, options)]

@@ -1,11 +1,13 @@
+'use strict'
 // npm run parity -- FAMILY [ARGUMENT...]: compares this engine with the family's independent reference.
 
 const fs = require('node:fs')
 const path = require('node:path')
 
-const { runPython } = require('./python.js')
+const { runPython } = require('./python')
+const { root } = require('./run')
 
-const references = path.join(__dirname, '..', 'reference')
+const references = path.join(root, 'reference')
 const families = fs.readdirSync(references).filter((name) => fs.existsSync(path.join(references, name, 'parity.py')))
 const [family, ...args] = process.argv.slice(2)
 

@@ -1,17 +1,18 @@
+'use strict'
 // Python for the references and baselines. Nothing in the package or in `npm test` needs it.
 
 const { spawnSync } = require('node:child_process')
 const { createHash } = require('node:crypto')
 const fs = require('node:fs')
 const path = require('node:path')
+const { root } = require('./run')
 
-const ROOT = path.join(__dirname, '..')
 const IS_WINDOWS = process.platform === 'win32'
 
 /** Lets a script import from reference/, and start the Node that runs this one. */
 const pythonEnvironment = {
   ...process.env,
-  PYTHONPATH: [path.join(ROOT, 'reference'), process.env.PYTHONPATH].filter(Boolean).join(path.delimiter),
+  PYTHONPATH: [path.join(root, 'reference'), process.env.PYTHONPATH].filter(Boolean).join(path.delimiter),
   PYTHONUTF8: '1',
   NODE: process.execPath,
 }
@@ -36,8 +37,8 @@ function setUp(command, args) {
  */
 function interpreter(requirements) {
   if (process.env.BREEZE_PYTHON) return process.env.BREEZE_PYTHON
-  const file = path.join(ROOT, requirements)
-  const folder = path.join(ROOT, '.venv', createHash('sha256').update(fs.readFileSync(file)).digest('hex').slice(0, 12))
+  const file = path.join(root, requirements)
+  const folder = path.join(root, '.venv', createHash('sha256').update(fs.readFileSync(file)).digest('hex').slice(0, 12))
   const python = path.join(folder, IS_WINDOWS ? 'Scripts/python.exe' : 'bin/python')
   const installed = path.join(folder, 'requirements.txt')
   if (!fs.existsSync(installed)) {
@@ -57,7 +58,7 @@ function interpreter(requirements) {
  * @returns {number} Its exit status.
  */
 function runPython(script, requirements, args) {
-  const { status, error } = spawnSync(interpreter(requirements), [path.join(ROOT, script), ...args], {
+  const { status, error } = spawnSync(interpreter(requirements), [path.join(root, script), ...args], {
     stdio: 'inherit',
     env: pythonEnvironment,
   })

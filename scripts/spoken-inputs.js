@@ -1,14 +1,15 @@
+'use strict'
 // The kinds of text that people bring, for `npm run wer -- --inputs`. A recogniser writes "$9.05" for any fair reading of
 // it, so this shows that they are understood; the tests in src/text check the exact words and phonemes.
 
-const { SENTENCES } = require('./listening.js')
+const { SENTENCES } = require('./listening')
 
 /**
  * @param {string} name
  * @param {string} text
  * @param {string} expected With square brackets around each phrase that the kind is about, which must be heard.
- * @param {Partial<import('./listening.js').Clip>} [rest]
- * @returns {import('./listening.js').Clip}
+ * @param {Partial<import('./listening').Clip>} [rest]
+ * @returns {import('./listening').Clip}
  */
 function clip(name, text, expected, rest) {
   const required = [...expected.matchAll(/\[(.*?)\]/g)].map((match) => match[1])

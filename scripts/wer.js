@@ -1,10 +1,11 @@
+'use strict'
 // npm run wer -- [MODEL] [--voice V] [--quantization Q] [--seed N] [--threads N] [--inputs]
 //
 // Speaks the sentences of reference/sentences.txt, or with --inputs each kind of text that people bring, and fails if
 // whisper-base mishears more than 3% of the words.
 
-const { SENTENCES, listen } = require('./listening.js')
-const { SPOKEN_INPUTS } = require('./spoken-inputs.js')
+const { SENTENCES, listen } = require('./listening')
+const { SPOKEN_INPUTS } = require('./spoken-inputs')
 
 listen({
   script: 'reference/wer.py',

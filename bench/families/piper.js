@@ -1,3 +1,4 @@
+'use strict'
 const voice = 'en_US-ljspeech-medium'
 const text =
   'When the morning train finally left the station, the passengers opened their newspapers, ' +
@@ -6,7 +7,7 @@ const phonemes =
   'wˌɛn ðə mˈɔːnɪŋ tɹˈeɪn fˈaɪnəli lˈɛft ðə stˈeɪʃən, ðə pˈasɪndʒəz ˈəʊpənd ðeə njˈuːzpeɪpəz, ' +
   'and nˈəʊbədi nˈəʊtɪst ðə smˈɔːl ɡɹˈeɪ kˈat ðat wɒz slˈiːpɪŋ pˈiːsfəli ˌʌndə ðə vˈɛɹi lˈast sˈiːt.'
 
-/** @type {import('../contenders.js').Family} */
+/** @type {import('../contenders').Family} */
 module.exports = () => [
   {
     name: `piper/${voice}`,
