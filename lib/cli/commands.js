@@ -1,0 +1,34 @@
+'use strict'
+
+/**
+ * @import { Flags } from './flags'
+ * @import { Terminal } from './terminal'
+ *
+ * @typedef {object} Invocation
+ * @property {string[]} operands
+ * @property {Record<string, any>} options The flags that were given, parsed, under their names in `flags`.
+ * @property {Terminal} terminal
+ * @property {{ signal: AbortSignal, onProgress: Terminal['onProgress'] }} watchers For every long call of the API.
+ */
+
+/**
+ * @template [Result=any]
+ * @typedef {object} Command
+ * @property {string} summary
+ * @property {string[]} operands Their names: `FILE` is required, `[MODEL]` optional, `[TEXT...]` any number.
+ * @property {Flags} flags
+ * @property {string[]} examples Each without the program's and the command's name.
+ * @property {(invocation: Invocation) => Promise<Result>} run Its result is what `--json` prints.
+ * @property {(result: Result, options: Record<string, any>) => string} describe The result, for people.
+ */
+
+/** @type {Record<string, Command>} */
+module.exports = {
+  say: require('./say'),
+  voices: require('./voices'),
+  pull: require('./pull'),
+  devices: require('./devices'),
+  inspect: require('./inspect'),
+  convert: require('./convert'),
+  quantize: require('./quantize'),
+}
