@@ -123,4 +123,14 @@ function encodeReference({ audio, text, sampleRate }, engineRate) {
   return [JSON.stringify({ path, text, sampleRate: rate }), bytes]
 }
 
-module.exports = { CLIP, FETCHING, LOADING, PREPARING, WATCHING, encodeReference, speechChecks, withClip }
+module.exports = {
+  CLIP,
+  FETCHING,
+  LOADING,
+  PREPARING,
+  SPEAKING_BY_MODEL,
+  WATCHING,
+  encodeReference,
+  speechChecks,
+  withClip,
+}

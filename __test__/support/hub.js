@@ -1,0 +1,30 @@
+'use strict'
+// A hub on loopback, for HF_ENDPOINT. Every repository on it holds the files of one folder.
+
+const { createHash } = require('node:crypto')
+const { once } = require('node:events')
+const fs = require('node:fs')
+const http = require('node:http')
+const path = require('node:path')
+
+const COMMIT = 'c'.repeat(40)
+
+async function serveHub(folder) {
+  const names = fs.readdirSync(folder)
+  const server = http.createServer((request, response) => {
+    hub.requests++
+    if (request.url.startsWith('/api/'))
+      return response.end(JSON.stringify({ sha: COMMIT, siblings: names.map((rfilename) => ({ rfilename })) }))
+    const name = path.posix.basename(request.url)
+    if (!names.includes(name)) return response.writeHead(404).end()
+    const bytes = fs.readFileSync(path.join(folder, name))
+    const etag = `"${createHash('sha256').update(bytes).digest('hex')}"`
+    response.writeHead(200, { etag, 'x-repo-commit': COMMIT, 'content-length': bytes.length }).end(bytes)
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const env = { HF_ENDPOINT: `http://127.0.0.1:${server.address().port}`, HF_HUB_OFFLINE: '', NO_PROXY: '127.0.0.1' }
+  const hub = { env, requests: 0, close: () => server.close() }
+  return hub
+}
+
+module.exports = { serveHub }
