@@ -52,7 +52,7 @@ fn transposed_convolution_matches_scattering_each_row() {
 #[test]
 fn relative_attention_matches_plain_loops_at_lengths_around_the_window() {
     let (size, heads, window) = (4, 2, 3);
-    for time in [1, 2, 4, 11] {
+    for time in [1, 2, 4, 7, 8, 53] {
         let (loader, tables) = loader_with(&[("keys", &[7, size]), ("values", &[7, size])]);
         let relative = RelativePositions::load(&loader, ["keys", "values"], size).unwrap();
         let input = wave(3 * heads * size, time);

@@ -25,7 +25,7 @@ pub use array::{Array, Input};
 pub use compute::Compute;
 pub use device::{Device, DeviceInfo, Modules, locate_modules};
 pub use dtype::DType;
-pub use graph::{Graph, Tensor};
+pub use graph::{Attended, Graph, Tensor};
 pub use pacer::{Pacer, Pause, run_to_end};
 pub use session::{Session, Timings};
 pub use shape::Shape;

@@ -12,7 +12,7 @@ use crate::runtime::{
 };
 
 /// Adds a kernel's input and gives its number.
-fn numbered<'g>(inputs: &mut Vec<Tensor<'g>>, tensor: Tensor<'g>) -> usize {
+pub(super) fn numbered<'g>(inputs: &mut Vec<Tensor<'g>>, tensor: Tensor<'g>) -> usize {
     inputs.push(tensor);
     inputs.len() - 1
 }

@@ -5,6 +5,7 @@
 
 mod arena;
 mod arithmetic;
+mod attention;
 mod custom;
 mod fused;
 mod layout;
@@ -19,6 +20,7 @@ use std::{
 };
 
 use arena::Arena;
+pub use attention::Attended;
 use custom::CustomOperation;
 use ggml_sys::*;
 

@@ -166,3 +166,24 @@ fn the_gpu_forms_agree_with_our_kernels() {
         assert_close(&ours.values, &stock.values, 1e-5);
     }
 }
+
+#[test]
+fn our_attention_agrees_with_the_gpu_form_for_shared_heads_masks_and_batches() {
+    let (size, queries, keys) = (20, 29, 37);
+    let (query_rows, key_rows, mut mask) =
+        (wave(size, 4 * queries * 2), wave(size, 2 * 2 * keys * 2), wave(keys, queries * 2));
+    mask.values.iter_mut().step_by(3).for_each(|value| *value = f32::NEG_INFINITY);
+    let inputs = [
+        Input::floats(&query_rows.values, &[size, 4, queries, 2]),
+        Input::floats(&key_rows.values, &[size, 4, keys, 2]),
+        Input::floats(&mask.values, &[keys, queries, 1, 2]),
+    ];
+    let [ours, stock] = run_to_end(session().run("test", inputs, |_, [queries, both, mask]| {
+        let [keys, values] = both.split(1);
+        let attended = super::Attended { keys, values, scale: 0.7, mask: Some(mask), relative: None };
+        [queries.attend(attended), queries.attend_with_stock_operations(attended)]
+    }))
+    .unwrap();
+    assert_eq!(ours.shape, stock.shape);
+    assert_close(&ours.values, &stock.values, 1e-5);
+}

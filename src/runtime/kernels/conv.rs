@@ -236,16 +236,10 @@ impl<'a> Block<'a> {
     #[inline(always)]
     fn dot<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
         let ConvShape { inputs, stride, .. } = self.kernel.plan.shape;
-        let (weights, last_weights) = self.weights(0).as_chunks::<LANES>();
+        let weights = self.weights(0);
         results.fill(0.0);
         for row in 0..self.rows.len() {
-            let (values, last_values) = input[row * stride * inputs..][..self.weights(0).len()].as_chunks::<LANES>();
-            let mut sum = simd.splat(0.0);
-            for (values, weights) in values.iter().zip(weights) {
-                sum = simd.mul_add(simd.load(values), simd.load(weights), sum);
-            }
-            let rest: f32 = last_values.iter().zip(last_weights).map(|(value, weight)| value * weight).sum();
-            results[row * PANEL] = simd.sum(sum) + rest;
+            results[row * PANEL] = simd.dot(&input[row * stride * inputs..][..weights.len()], weights);
         }
         self.finish(simd, 0, results);
     }
@@ -275,15 +269,13 @@ impl<'a> Block<'a> {
         }
         for panel in self.panels.clone() {
             for (point, weights) in self.weights(panel).chunks_exact(depth * PANEL).enumerate() {
-                simd.run(PanelProduct {
-                    activations: &evaluated[point * evaluated_stride..],
-                    row_stride: depth,
-                    segments: 1,
-                    segment_len: depth,
-                    segment_stride: 0,
-                    weights,
-                    output: &mut products[point * product_stride..][..tiles * PANEL],
-                });
+                self.prefetch_rows(
+                    simd,
+                    panel,
+                    self.rows.len() * point / POINTS..self.rows.len() * (point + 1) / POINTS,
+                );
+                let products = &mut products[point * product_stride..][..tiles * PANEL];
+                simd.run(PanelProduct::dense(&evaluated[point * evaluated_stride..], depth, weights, products));
             }
             for (tile, row) in first_rows() {
                 let to = (&mut results[row * PANEL..], dilation * PANEL);
@@ -293,15 +285,33 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Where a panel starts in the output's first row of this block.
+    fn output_start(&self, panel: usize) -> usize {
+        (self.item * self.kernel.extent.output_rows + self.rows.start) * self.kernel.plan.shape.outputs + panel * PANEL
+    }
+
+    /// A panel touches one cache line in each row of the output and the residuals, which no hardware prefetcher
+    /// follows in time. Asked for during the products, they are there for `finish`.
+    #[inline(always)]
+    fn prefetch_rows<S: Simd>(&self, simd: S, panel: usize, rows: Range<usize>) {
+        let (start, outputs) = (self.output_start(panel), self.kernel.plan.shape.outputs);
+        let [first, second] = self.fusion.residuals.map(|residual| residual.map(<[f32]>::as_ptr));
+        for tensor in [Some(self.io.output_address()), first, second].into_iter().flatten() {
+            for row in rows.clone() {
+                simd.prefetch(tensor.wrapping_add(start + row * outputs).cast());
+            }
+        }
+    }
+
     /// Takes one panel of raw sums, `[PANEL, rows]`, through the rest of the fusion and into the output.
     #[inline(always)]
     fn finish<S: Simd>(&self, simd: S, panel: usize, results: &mut [f32]) {
         let outputs = self.kernel.plan.shape.outputs;
-        let (channel, width) = (panel * PANEL, PANEL.min(outputs - panel * PANEL));
+        let width = PANEL.min(outputs - panel * PANEL);
         let results = &mut results[..self.rows.len() * PANEL];
         let mut bias = [0.0; PANEL];
         if let Some(index) = self.kernel.bias {
-            bias[..width].copy_from_slice(&self.io.input(index)[channel..][..width]);
+            bias[..width].copy_from_slice(&self.io.input(index)[panel * PANEL..][..width]);
         }
         if self.fusion.after != Activation::Identity {
             for row in results.as_chunks_mut::<PANEL>().0 {
@@ -310,25 +320,54 @@ impl<'a> Block<'a> {
             self.fusion.after.apply(simd, None, results);
             bias = [0.0; PANEL];
         }
-        let first = (self.item * self.kernel.extent.output_rows + self.rows.start) * outputs + channel;
-        let Fusion { residuals, scale, .. } = self.fusion;
-        for (row, sums) in results.as_chunks::<PANEL>().0.iter().enumerate() {
-            let at = first + row * outputs;
-            // SAFETY: this block alone has these channels of this row.
-            let output = unsafe { self.io.output(at..at + width) };
-            if width < PANEL {
-                for lane in 0..width {
-                    let add_residual = |sum: f32, residual: &&[f32]| sum + residual[at + lane];
-                    output[lane] = residuals.iter().flatten().fold(sums[lane] + bias[lane], add_residual) * scale;
+        let (sums, start, scale) = (results.as_chunks().0, self.output_start(panel), self.fusion.scale);
+        let scatter = Scatter { io: self.io, sums, bias, scale, start, stride: outputs, width };
+        match self.fusion.residuals {
+            [None, None] => simd.run((scatter, [])),
+            [Some(residual), None] | [None, Some(residual)] => simd.run((scatter, [residual])),
+            [Some(first), Some(second)] => simd.run((scatter, [first, second])),
+        }
+    }
+}
+
+/// Writes `(sums + bias + residuals) * scale` to `width` channels of rows `stride` apart, which the task has alone.
+struct Scatter<'a> {
+    io: &'a Io<'a>,
+    sums: &'a [[f32; PANEL]],
+    bias: [f32; PANEL],
+    scale: f32,
+    start: usize,
+    stride: usize,
+    width: usize,
+}
+
+impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let (Scatter { io, sums, bias, scale, start, stride, width }, residuals) = self;
+        let rows = sums.iter().zip((start..).step_by(stride));
+        if width < PANEL {
+            for (sums, at) in rows {
+                // SAFETY: the task has these channels of this row alone.
+                for (lane, value) in unsafe { io.output(at..at + width) }.iter_mut().enumerate() {
+                    *value = residuals.iter().fold(sums[lane] + bias[lane], |sum, residual| sum + residual[at + lane])
+                        * scale;
                 }
-                continue;
             }
-            for half in [0, LANES] {
-                let mut sum = simd.add(simd.load_some(&sums[half..]), simd.load_some(&bias[half..]));
-                for residual in residuals.iter().flatten() {
-                    sum = simd.add(sum, simd.load_some(&residual[at + half..][..LANES]));
+            return;
+        }
+        let (bias, scale) = ([simd.load_some(&bias), simd.load_some(&bias[LANES..])], simd.splat(scale));
+        for (sums, at) in rows {
+            // SAFETY: as above.
+            let output = unsafe { io.output(at..at + PANEL) };
+            for (half, bias) in [0, LANES].into_iter().zip(bias) {
+                let mut sum = simd.add(simd.load_some(&sums[half..]), bias);
+                for residual in residuals {
+                    sum = simd.add(sum, simd.load_some(&residual[at..at + PANEL][half..]));
                 }
-                simd.store_some(simd.mul(sum, simd.splat(scale)), &mut output[half..][..LANES]);
+                simd.store_some(simd.mul(sum, scale), &mut output[half..]);
             }
         }
     }

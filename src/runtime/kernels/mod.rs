@@ -1,6 +1,7 @@
 //! CPU kernels of our own, which run as ggml custom operations where ggml's are too slow.
 
 mod activation;
+mod attention;
 mod conv;
 mod depthwise;
 pub mod math;
@@ -14,6 +15,7 @@ mod winograd;
 use std::{marker::PhantomData, ops::Range};
 
 pub use activation::{Activation, GateKernel, Pointwise, PointwiseKernel};
+pub use attention::{AttentionKernel, AttentionShape, PackHeadsKernel};
 pub use conv::{ConvExtent, ConvKernel, Fusion};
 pub use depthwise::DepthwiseKernel;
 pub use plan::{ConvPlan, ConvShape};
@@ -48,6 +50,11 @@ impl<'a> Io<'a> {
     #[inline(always)]
     pub fn input(&self, index: usize) -> &'a [f32] {
         self.inputs[index]
+    }
+
+    /// Only for prefetching.
+    pub fn output_address(&self) -> *const f32 {
+        self.output.cast_const().cast()
     }
 
     pub fn threads(&self) -> usize {

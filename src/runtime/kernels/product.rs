@@ -20,6 +20,21 @@ pub struct PanelProduct<'a> {
     pub output: &'a mut [f32],
 }
 
+impl<'a> PanelProduct<'a> {
+    /// For rows that are each one run of values.
+    pub fn dense(activations: &'a [f32], row_stride: usize, weights: &'a [f32], output: &'a mut [f32]) -> Self {
+        Self {
+            activations,
+            row_stride,
+            segments: 1,
+            segment_len: weights.len() / PANEL,
+            segment_stride: 0,
+            weights,
+            output,
+        }
+    }
+}
+
 impl Vectorized for PanelProduct<'_> {
     type Output = ();
 

@@ -72,6 +72,16 @@ pub trait Simd: Copy {
         ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
     }
 
+    #[inline(always)]
+    fn dot(self, first: &[f32], second: &[f32]) -> f32 {
+        let ((first, first_rest), (second, second_rest)) = (first.as_chunks::<LANES>(), second.as_chunks::<LANES>());
+        let mut sum = self.splat(0.0);
+        for (first, second) in first.iter().zip(second) {
+            sum = self.mul_add(self.load(first), self.load(second), sum);
+        }
+        self.sum(sum) + first_rest.iter().zip(second_rest).map(|(first, second)| first * second).sum::<f32>()
+    }
+
     /// Runs `work` in a function of its own that is compiled for this instruction set.
     fn run<W: Vectorized>(self, work: W) -> W::Output;
 }

@@ -1,0 +1,80 @@
+//! Attention: kernels of ours on the CPU, the same function from ggml's operations on a GPU.
+
+use super::{Tensor, fused::numbered};
+use crate::runtime::kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
+
+/// With fewer queries than this, packing the keys and values costs more than it saves.
+const FEWEST_PACKED_QUERIES: usize = 8;
+
+/// What queries attend to. Keys and values are `[head size, heads, keys, batch]`, and may have fewer heads.
+#[derive(Clone, Copy)]
+pub struct Attended<'g> {
+    pub keys: Tensor<'g>,
+    pub values: Tensor<'g>,
+    pub scale: f32,
+    /// Added to the scaled scores: `[keys, queries, heads or 1, batch or 1]`.
+    pub mask: Option<Tensor<'g>>,
+    /// For self-attention: keys and values to add by distance, both `[head size, 2 * window + 1]`.
+    pub relative: Option<[Tensor<'g>; 2]>,
+}
+
+impl<'g> Tensor<'g> {
+    /// From queries `[head size, heads, queries, batch]` to `[heads * head size, queries, batch]`.
+    pub fn attend(self, attended: Attended<'g>) -> Self {
+        let Attended { keys, values, scale, mask, relative } = attended;
+        let [head_size, heads, queries, batch] = self.shape();
+        let shape = AttentionShape { head_size, heads, key_heads: keys.len(1), queries, keys: keys.len(2), batch };
+        let is_table = |table: &Self| table.shape() == [head_size, table.len(1) | 1, 1, 1];
+        let suits_kernel = self.graph.device.is_cpu()
+            && queries >= FEWEST_PACKED_QUERIES
+            && [keys.shape(), values.shape()] == [[head_size, shape.key_heads, shape.keys, batch]; 2]
+            && heads.is_multiple_of(shape.key_heads)
+            && mask.is_none_or(|mask| mask.shape()[..2] == [shape.keys, queries])
+            && relative.iter().flatten().all(is_table);
+        if !suits_kernel {
+            return self.attend_with_stock_operations(attended);
+        }
+        let packed_shape = [shape.packed_head_len(), shape.key_heads, batch, 1];
+        let mut inputs = vec![self, self.graph.kernel(PackHeadsKernel(shape), &[keys, values], packed_shape)];
+        let mask = mask.map(|mask| (numbered(&mut inputs, mask), [mask.len(2), mask.len(3)]));
+        let relative = relative.map(|tables| tables.map(|table| numbered(&mut inputs, table)));
+        self.graph.kernel(
+            AttentionKernel { shape, scale, mask, relative },
+            &inputs,
+            [head_size * heads, queries, batch, 1],
+        )
+    }
+
+    pub(super) fn attend_with_stock_operations(self, attended: Attended<'g>) -> Self {
+        let Attended { keys, values, scale, mask, relative } = attended;
+        let [_, heads, time, batch] = self.shape();
+        let [queries, keys] = [self, keys].map(|x| x.permute([0, 2, 1, 3]).contiguous());
+        let scores = queries.matmul(keys);
+        let scores = relative.map_or(scores, |[table, _]| scores + queries.matmul(table).by_key());
+        let weights = scores.softmax(scale, mask);
+        let mixed = weights.matmul(values.permute([2, 0, 1, 3]).contiguous());
+        let mixed =
+            relative.map_or(mixed, |[_, table]| mixed + weights.by_distance(table.len(1)).matmul(table.transpose()));
+        mixed.permute([0, 2, 1, 3]).reshape(&[mixed.len(0) * heads, time, batch])
+    }
+
+    /// From `[distances, queries, ..]` to `[keys, queries, ..]`: reading padded rows with a stride one short shifts
+    /// each by one more place.
+    fn by_key(self) -> Self {
+        let [distances, time, heads, batch] = self.shape();
+        let row = distances + time;
+        self.pad(0, 0, time).restride(
+            [time, time, heads, batch],
+            [row - 1, row * time, row * time * heads],
+            distances / 2,
+        )
+    }
+
+    /// The same shift the other way.
+    fn by_distance(self, distances: usize) -> Self {
+        let [_, time, heads, batch] = self.shape();
+        let padded = self.pad(0, distances / 2, distances / 2);
+        let row = padded.len(0);
+        padded.restride([distances, time, heads, batch], [row + 1, row * time, row * time * heads], 0).contiguous()
+    }
+}
