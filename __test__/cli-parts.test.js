@@ -6,7 +6,7 @@ const { describe, test } = require('node:test')
 
 const { Audio } = require('../index')
 const flags = require('../lib/cli/flags')
-const { decode } = require('../lib/cli/input')
+const { decode, withoutColours } = require('../lib/cli/input')
 const { Subtitles } = require('../lib/cli/subtitles')
 const { Terminal } = require('../lib/cli/terminal')
 const options = require('../lib/options')
@@ -45,6 +45,15 @@ test('text is decoded alike wherever its bytes are cut', async () => {
     assert.equal(await decodeAll(Array.from(bytes, (byte) => Buffer.of(byte))), text)
   }
   assert.equal(await decodeAll([Buffer.from('caf\xe9', 'latin1')]), 'café')
+})
+
+test('terminal codes are dropped wherever the text is cut', async () => {
+  const text = '\x1b[?25lA \x1b[1;31mred\x1b[0m [1] door'
+  for (let cut = 0; cut <= text.length; cut++) {
+    let plain = ''
+    for await (const part of withoutColours([text.slice(0, cut), text.slice(cut)])) plain += part
+    assert.equal(plain, 'A red [1] door')
+  }
 })
 
 describe('subtitles without word times', () => {

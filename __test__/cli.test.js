@@ -206,7 +206,7 @@ describe('models', () => {
       t.after(hub.close)
       const options = { env: { ...hub.env, BREEZE_CACHE_DIR: newFolder() } }
       const first = await run(words, options)
-      assert.match(first.stderr, /^Downloading \S+ +100% +[\d.]+ MB of [\d.]+ MB$/m)
+      assert.match(first.stderr, /^Downloading 100% [\d.]+ MB of [\d.]+ MB +\S+$/m)
       assert.ok(first.stderr.includes(engine.info.license))
       assert.doesNotMatch(first.stderr, /(?!\n)\p{Cc}/u)
       const { requests } = hub

@@ -2,6 +2,7 @@
 // The text to speak, from the arguments, a file or standard input, in parts as it arrives.
 
 const fs = require('node:fs')
+const { stripVTControlCharacters } = require('node:util')
 const { usageError } = require('./flags')
 const { fileError } = require('./output')
 
@@ -46,7 +47,7 @@ async function openInput(words, { file, encoding }, terminal) {
 
   async function* text() {
     const guessed = () => terminal.warn(`${name} is not UTF-8, so it is read as Windows-1252. --encoding names another`)
-    for await (const part of decode(blocks(), decoder, guessed)) {
+    for await (const part of withoutColours(decode(blocks(), decoder, guessed))) {
       read.characters += part.length
       // A single line break may be only a wrapped line, but not when someone has pressed Enter.
       yield typed ? part.replaceAll('\n', '\n\n') : part
@@ -107,4 +108,18 @@ function encodingOf(bytes, more) {
   }
 }
 
-module.exports = { decode, openInput }
+/**
+ * Piped and logged output often keeps its terminal codes, whose digits and letters would be spoken.
+ * @param {AsyncIterable<string>} parts
+ */
+async function* withoutColours(parts) {
+  let held = ''
+  for await (const part of parts) {
+    const text = held + part
+    const last = text.lastIndexOf('\x1b')
+    held = last >= 0 && /^(\[[\d;?]{0,40})?$/.test(text.slice(last + 1)) ? text.slice(last) : ''
+    yield stripVTControlCharacters(text.slice(0, text.length - held.length))
+  }
+}
+
+module.exports = { decode, openInput, withoutColours }

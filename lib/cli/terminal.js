@@ -9,7 +9,7 @@ const format = require('./format')
 const VERBS = { download: 'Downloading', convert: 'Converting', quantize: 'Quantizing' }
 const REDRAW_MILLISECONDS = 100
 const LOG_MILLISECONDS = 2000
-const BAR_COLUMNS = 20
+const BAR_COLUMNS = 16
 const ERASE_LINE = '\r\x1b[K'
 
 /**
@@ -50,22 +50,21 @@ class Terminal {
     this.#steps.set(step, done ? 'done' : 'running')
     if (!done && state && !this.#isDue()) return
 
-    const label = `${VERBS[phase]} ${path.basename(file)}`
     const share = total > 0 ? Math.min(loaded / total, 1) : undefined
     const figures = format.bytes(loaded) + (total > 0 ? ` of ${format.bytes(total)}` : '')
-    this.#show(label, share, figures)
+    this.#show(VERBS[phase], share, `${figures}  ${path.basename(file)}`)
     if (done && this.#showsLine) this.#stream.write('\n')
     if (done) this.#showsLine = false
   }
 
   /**
    * Passing news, for a terminal only.
-   * @param {string} label
+   * @param {string} verb
    * @param {number | undefined} share From 0 to 1, if it is known.
-   * @param {string} figures
+   * @param {string} details
    */
-  status(label, share, figures) {
-    if (this.#redraws && !this.#quiet && this.#isDue()) this.#show(label, share, figures)
+  status(verb, share, details) {
+    if (this.#redraws && !this.#quiet && this.#isDue()) this.#show(verb, share, details)
   }
 
   /** @param {string} text */
@@ -98,18 +97,17 @@ class Terminal {
   }
 
   /** @type {Terminal['status']} */
-  #show(label, share, figures) {
+  #show(verb, share, details) {
     this.#shownAt = performance.now()
     const percent = share === undefined ? '' : `${Math.floor(share * 100)}%`.padStart(4)
-    if (!this.#redraws) return this.note([label, percent, figures].filter(Boolean).join('  '))
+    if (!this.#redraws) return this.note([verb, percent, details].filter(Boolean).join(' '))
 
-    // A line that wraps cannot be erased, so the bar goes first and then the label is cut.
+    // A line that wraps cannot be erased.
     const columns = (this.#stream.columns || 80) - 1
     const filled = Math.floor((share ?? 0) * BAR_COLUMNS)
     const bar = share === undefined || columns < 70 ? '' : '█'.repeat(filled).padEnd(BAR_COLUMNS, '░')
-    const tail = [bar, percent, figures].filter(Boolean).join(' ')
-    const line = `${fit(printable(label).replaceAll('\n', ' '), columns - tail.length - 1)} ${tail}`
-    this.#stream.write(ERASE_LINE + fit(line, columns))
+    const line = [bar ? verb.padEnd(VERBS.download.length) : verb, bar, percent, details].filter(Boolean).join(' ')
+    this.#stream.write(ERASE_LINE + fit(printable(line).replaceAll('\n', ' '), columns))
     this.#showsLine = true
   }
 }
