@@ -18,7 +18,17 @@ impl Tensor<'_> {
     }
 
     pub fn contiguous(self) -> Self {
-        if self.is_contiguous() { self } else { self.copy() }
+        if !self.is_contiguous() {
+            return self.copy();
+        }
+        // ggml calls a view contiguous whatever the strides of its axes of length 1, yet some operations assert on them.
+        let ([_, row, plane, volume], [a, b, c, d]) = (self.fields().nb, signed(self.shape()));
+        if [plane, volume] == [row * self.len(1), plane * self.len(2)] {
+            return self;
+        }
+        // SAFETY: the source is contiguous and has as many elements.
+        self.graph
+            .record(self.dtype(), self.shape(), |context| unsafe { ggml_reshape_4d(context, self.raw, a, b, c, d) })
     }
 
     /// Copies only if the values of a row are not side by side.
