@@ -8,6 +8,7 @@ mod conv;
 mod linear;
 mod noise;
 mod norm;
+mod relative_layer;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -16,6 +17,7 @@ pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
 pub use linear::Linear;
 pub use noise::Noise;
 pub use norm::LayerNorm;
+pub use relative_layer::{RelativeLayer, RelativeLayerSpec};
 pub use window::{Window, widen};
 
 pub use crate::runtime::kernels::{Activation, Fusion, Pointwise};

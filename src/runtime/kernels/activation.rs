@@ -9,7 +9,7 @@ use super::{
 pub enum Activation {
     #[default]
     Identity,
-    /// The slope below zero, from 0 to 1.
+    /// The slope below zero.
     LeakyRelu(f32),
     Tanh,
     Sigmoid,
@@ -66,6 +66,7 @@ impl Vectorized for Activate<'_> {
         match activation {
             Activation::Identity if input.is_none() => {}
             Activation::Identity => map!(|x| x),
+            Activation::LeakyRelu(slope @ 1.0..) => map!(|x| simd.min(simd.mul(x, simd.splat(slope)), x)),
             Activation::LeakyRelu(slope) => map!(|x| simd.max(simd.mul(x, simd.splat(slope)), x)),
             Activation::Tanh => map!(|x| math::tanh(simd, x)),
             Activation::Sigmoid => map!(|x| math::sigmoid(simd, x)),
