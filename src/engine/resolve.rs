@@ -20,6 +20,16 @@ pub enum Files {
     Gguf(PathBuf),
 }
 
+impl Files {
+    /// A file that cannot be opened is left for loading to explain.
+    fn of_gguf(path: PathBuf) -> Self {
+        match Gguf::open(&path).ok().and_then(|file| FAMILIES.iter().find(|family| family.converts(&file))) {
+            Some(&family) => Self::Checkpoint(family, Checkpoint { files: vec![("model.gguf".into(), path)] }),
+            None => Self::Gguf(path),
+        }
+    }
+}
+
 pub struct Source {
     pub files: Files,
     /// For a model that was named by path.
@@ -54,7 +64,7 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     let repository =
         Repository::parse(repository).filter(|_| !is_file_name(repository)).ok_or_else(|| not_found(model))?;
     let files = match file {
-        Some(file) => Files::Gguf(hub.fetch(&repository, file, control)?),
+        Some(file) => Files::of_gguf(hub.fetch(&repository, file, control)?),
         None => find_files(
             &Location::Hub { files: hub.list(&repository, control)?, hub: hub.clone(), repository },
             control,
@@ -80,7 +90,7 @@ fn find_files(location: &Location, control: &Control) -> Result<Files> {
                 "{location} is not a known model, or the files that came with it (such as {name}.json) are not beside it"
             )
         }
-        [name] => Ok(Files::Gguf(location.fetch(name, control)?)),
+        [name] => Ok(Files::of_gguf(location.fetch(name, control)?)),
         [] => bail!(ModelNotFound, "{location} holds no GGUF file, and no checkpoint of {}", family_names()),
         _ => bail!(ModelInvalid, "{location} holds several GGUF files. Add one to its name: {}", candidates.join(", ")),
     }
@@ -92,6 +102,9 @@ fn fetch(location: &Location, names: Vec<String>, control: &Control) -> Result<C
 }
 
 pub fn family_of(file: &Gguf) -> Result<&'static dyn Family> {
+    if FAMILIES.iter().any(|family| family.converts(file)) {
+        bail!(ModelInvalid, "{} is in another program's layout. Convert it first", file.path().display());
+    }
     FAMILIES.iter().copied().find(|family| family.opens(file)).ok_or_else(|| {
         let architecture = file.metadata().get::<&str>("general.architecture").unwrap_or("unnamed");
         let (path, families) = (file.path().display(), family_names());

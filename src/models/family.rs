@@ -40,6 +40,11 @@ pub trait Family: Sync {
 
     fn quantization_policy(&self) -> &'static Policy;
 
+    /// Whether a GGUF file is another program's, which `convert` takes as a checkpoint of one file.
+    fn converts(&self, _file: &Gguf) -> bool {
+        false
+    }
+
     fn opens(&self, file: &Gguf) -> bool;
 
     /// Reads the configuration and declares the weights.
