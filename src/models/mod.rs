@@ -6,6 +6,7 @@ mod model;
 mod options;
 mod phonemic;
 mod piper;
+mod supertonic;
 
 pub use family::{Checkpoint, Family, NamedModel, SyntheticSize};
 pub use location::Location;
@@ -15,4 +16,5 @@ pub use options::{Reference, SpeechOptions, VoiceChoice};
 /// The first is the default.
 pub const FAMILIES: &[&dyn Family] = &[
     &piper::Piper, //
+    &supertonic::Supertonic,
 ];

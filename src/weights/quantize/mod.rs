@@ -127,7 +127,7 @@ fn is_coarser(dtype: DType, other: DType) -> bool {
     dtype.byte_len(common_len) < other.byte_len(common_len)
 }
 
-fn matches_any(patterns: &[&str], name: &str) -> bool {
+pub fn matches_any(patterns: &[&str], name: &str) -> bool {
     patterns.iter().any(|pattern| matches(pattern, name))
 }
 

@@ -1,0 +1,152 @@
+'use strict'
+// The expected samples in fixtures/ are the PyTorch oracle's: `npm run parity -- supertonic --update` makes them.
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const os = require('node:os')
+const path = require('node:path')
+const { after, before, describe, test } = require('node:test')
+
+const { Engine, convert, quantize } = require('../index')
+const { writeSynthetic } = require('../lib/tools')
+
+const REFERENCE = path.join(__dirname, '..', '..', 'shared', 'fixtures', 'supertonic-mini')
+const TOLERANCE = 1e-4
+
+const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-supertonic-'))
+after(() => fs.rmSync(scratch, { recursive: true }))
+
+const load = (model) => Engine.load({ model, device: 'cpu', threads: 1, cacheDir: path.join(scratch, 'cache') })
+
+async function loadFor(t, model) {
+  const engine = await load(model)
+  t.after(() => engine.dispose())
+  return engine
+}
+
+async function miniature(name) {
+  const folder = fs.mkdtempSync(path.join(scratch, `${name}-`))
+  await writeSynthetic(name, folder, { miniature: true })
+  return folder
+}
+
+function assertWithin(actual, expected, tolerance) {
+  assert.equal(actual.length, expected.length)
+  const worst = expected.reduce((most, value, index) => Math.max(most, Math.abs(actual[index] - value)), 0)
+  assert.ok(worst <= tolerance, `a sample is off by ${worst}`)
+}
+
+test("the makers' pipeline on ONNX Runtime gives the same samples", { skip: !fs.existsSync(REFERENCE) }, async (t) => {
+  const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
+  for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
+    const file = fs.readFileSync(path.join(REFERENCE, wav))
+    const expected = new Float32Array(Uint8Array.from(file.subarray(file.indexOf('data') + 8)).buffer)
+    const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0 })
+    assert.deepEqual(warnings, [])
+    assertWithin(samples, expected, TOLERANCE)
+  }
+})
+
+for (const [name, languages] of Object.entries({ supertonic: 32, 'supertonic-2': 5, 'supertonic-1': 1 })) {
+  test(`${name} speaks as the oracle does from NumPy's noise`, async (t) => {
+    const { request, speech } = require(`./fixtures/supertonic/${name}.json`)
+    const { text, ...options } = request
+    const engine = await loadFor(t, await miniature(name))
+    const { samples, sampleRate } = await engine.synthesize(text, options)
+    assert.deepEqual([sampleRate, samples.length], [44100, speech.count])
+    const excerpt = samples.filter((_, index) => index % speech.stride === 0)
+    assertWithin(excerpt, speech.values, TOLERANCE)
+    assert.equal(engine.info.languages.length, languages)
+    assert.match(engine.info.license, /OpenRAIL-M/)
+  })
+}
+
+describe('version 3', () => {
+  const TEXT = 'Hello there.'
+  let folder, engine
+  const speak = async (options, text = TEXT) => (await engine.synthesize(text, { seed: 1, ...options })).samples
+
+  async function chunks(text, options) {
+    const all = []
+    for await (const chunk of engine.stream(text, { seed: 1, ...options })) all.push(chunk)
+    return all
+  }
+
+  before(async () => {
+    folder = await miniature('supertonic')
+    engine = await load(folder)
+  })
+  after(() => engine.dispose())
+
+  test('the defaults are those of the makers, and each option is heard', async () => {
+    const usual = await speak()
+    assert.deepEqual(await speak({ voice: 'F1', language: 'en-GB', speed: 1.05, steps: 8, temperature: 1 }), usual)
+    for (const options of [{ voice: 'M1' }, { language: 'de' }, { steps: 2 }, { seed: 2 }, { temperature: 0.5 }]) {
+      assert.notDeepEqual(await speak(options), usual, JSON.stringify(options))
+    }
+    assert.equal((await speak({ speed: 2.1 })).length, usual.length >> 1)
+    assert.deepEqual(await speak({ temperature: 0, seed: 2 }), await speak({ temperature: 0 }))
+  })
+
+  test('a style file is a voice, and a wrong one is refused', async () => {
+    const file = path.join(folder, 'voice_styles', 'M1.json')
+    assert.deepEqual(await speak({ voice: file }), await speak({ voice: 'M1' }))
+    const short = path.join(scratch, 'short.json')
+    fs.writeFileSync(short, JSON.stringify({ ...require(file), style_dp: { data: [[[1, 2]]], dims: [1, 1, 2] } }))
+    for (const [options, message] of [
+      [{ voice: 'Z9' }, /F1, M1/],
+      [{ voice: short }, /takes 8 of 16/],
+      [{ voice: path.join(folder, 'onnx', 'tts.json') }, /not a Supertonic style file/],
+      [{ language: 'zh' }, /speaks: en, ar/],
+    ]) {
+      await assert.rejects(speak(options), { code: 'ERR_INVALID_OPTION', message })
+    }
+  })
+
+  test('a character that the model lacks is left out with a warning', async () => {
+    const { samples, warnings } = await engine.synthesize('Hello ж𝄞 = there.', { seed: 1, normalize: false })
+    assert.deepEqual(samples, await speak({}, 'Hello ж there.'))
+    assert.match(warnings.join(), /= \(U\+003D\), 𝄞 \(U\+1D11E\)/)
+    const unspeakable = await engine.synthesize('你好.', { language: 'na' })
+    assert.deepEqual([unspeakable.samples.length, unspeakable.warnings.length], [0, 1])
+  })
+
+  test('a stream gives the same samples, in several chunks for one sentence', async () => {
+    const streamed = (await chunks(TEXT, { speed: 0.25 })).filter(({ samples }) => samples.length > 0)
+    assert.ok(streamed.length > 1)
+    const joined = Float32Array.from(streamed.flatMap(({ samples }) => [...samples]))
+    assert.deepEqual(joined, await speak({ speed: 0.25 }))
+  })
+
+  test('Japanese and Korean without a break are cut within the limit', async () => {
+    for (const [language, syllable] of Object.entries({ ja: 'が', ko: '닭' })) {
+      const text = syllable.repeat(500)
+      const pieces = (await chunks(text, { language, steps: 1 })).map((chunk) => chunk.text)
+      assert.equal(pieces.join(''), text)
+      assert.ok(pieces.every((piece) => piece.length <= 120))
+    }
+  })
+
+  test("a piece that preprocessing stretches beyond the model's positions is spoken in halves", async () => {
+    const options = { normalize: false, temperature: 0, steps: 1 }
+    // NFKD makes four letters of each numeral.
+    const half = await speak(options, 'Ⅷ'.repeat(150))
+    assert.deepEqual(await speak(options, 'Ⅷ'.repeat(300)), Float32Array.of(...half, ...half))
+  })
+
+  test('converted and quantized files speak like the checkpoint', async (t) => {
+    const [full, half, small] = ['f32', 'f16', 'q8_0'].map((type) => path.join(scratch, `${type}.gguf`))
+    await convert(folder, full, { dtype: 'f32' })
+    await convert(folder, half, { dtype: 'f16' })
+    await quantize(half, small, { type: 'q8_0' })
+    const expected = await speak()
+    for (const [model, tolerance] of [
+      [full, 0],
+      [path.join(folder, 'onnx'), 0],
+      [half, 0.01],
+      [small, 0.1],
+    ]) {
+      assertWithin((await (await loadFor(t, model)).synthesize(TEXT, { seed: 1 })).samples, expected, tolerance)
+    }
+  })
+})

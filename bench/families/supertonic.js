@@ -1,0 +1,28 @@
+const path = require('node:path')
+
+const { runPython } = require('../../scripts/python.js')
+
+const text =
+  'When the morning train finally left the station, the passengers opened their newspapers, ' +
+  'and nobody noticed the small grey cat under the very last seat.'
+const speech = { language: 'en', steps: 8, speed: 1.05, seed: 1 }
+
+/** @type {import('../contenders.js').Family} */
+module.exports = ({ synthetic }) => {
+  const checkpoint = synthetic('supertonic')
+  const graphs = path.join(checkpoint, 'runnable')
+  const status = runPython('reference/supertonic/export.py', 'reference/supertonic/requirements.txt', [
+    checkpoint,
+    graphs,
+  ])
+  if (status !== 0) throw new Error('The graphs for ONNX Runtime could not be exported')
+  return /** @type {const} */ ([undefined, 'q8_0']).map((quantization) => ({
+    name: `supertonic at ${quantization ?? 'f32'}`,
+    load: { model: checkpoint, quantization },
+    text,
+    // One piece, as on the other side.
+    options: { ...speech, normalize: false },
+    baseline: { checkpoint, graphs, speech: { text, ...speech } },
+    rounds: 3,
+  }))
+}

@@ -1,0 +1,84 @@
+//! What sets the three releases apart, and the settings in the `supertonic.*` metadata that `convert` writes.
+
+use std::collections::HashMap;
+
+use crate::{Result, audio::SAMPLE_RATES, ensure, weights::Loader};
+
+pub const FORMAT_VERSION: u32 = 1;
+/// The makers' limit.
+pub const MOST_STEPS: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
+    One,
+    Two,
+    Three,
+}
+
+impl Release {
+    pub fn named(name: &str) -> Option<Self> {
+        match name.strip_prefix(super::NAME)? {
+            "-1" => Some(Self::One),
+            "-2" => Some(Self::Two),
+            "" | "-3" => Some(Self::Three),
+            _ => None,
+        }
+    }
+
+    pub fn repository(self) -> &'static str {
+        match self {
+            Self::One => "Supertone/supertonic",
+            Self::Two => "Supertone/supertonic-2",
+            Self::Three => "Supertone/supertonic-3",
+        }
+    }
+
+    /// `na` stands for an unknown language.
+    pub fn languages(self) -> Vec<String> {
+        let codes = match self {
+            Self::One => "en",
+            Self::Two => "en es fr ko pt",
+            Self::Three => {
+                "en ar bg cs da de el es et fi fr hi hr hu id it ja ko lt lv nl pl pt ro ru sk sl sv tr uk vi na"
+            }
+        };
+        codes.split(' ').map(String::from).collect()
+    }
+}
+
+pub struct Config {
+    pub sample_rate: u32,
+    /// The first is the default.
+    pub languages: Vec<String>,
+    /// Whether text is wrapped as `<en>text</en>`.
+    pub tags_language: bool,
+    pub ids: HashMap<char, usize>,
+    pub steps: usize,
+    pub speed: f32,
+    /// The channels of a latent frame.
+    pub latent: usize,
+}
+
+impl Config {
+    pub fn read(loader: &Loader) -> Result<Self> {
+        let metadata = loader.metadata();
+        let version: u32 = metadata.get("supertonic.format_version")?;
+        ensure!(version == FORMAT_VERSION, ModelInvalid, "it has format version {version}. Update breeze-tts");
+        let characters: &str = metadata.get("supertonic.characters")?;
+        let config = Self {
+            sample_rate: metadata.get("supertonic.sample_rate")?,
+            languages: metadata.get("supertonic.languages")?,
+            tags_language: metadata.get("supertonic.tags_language")?,
+            ids: characters.chars().zip(metadata.get::<Vec<usize>>("supertonic.character_ids")?).collect(),
+            steps: loader.size("supertonic.steps")?.min(MOST_STEPS),
+            speed: metadata.get("supertonic.speed")?,
+            latent: loader.shape("estimator.input.weight")?[0],
+        };
+        let Self { sample_rate, speed, languages, .. } = &config;
+        ensure!(SAMPLE_RATES.contains(sample_rate), ModelInvalid, "its sample rate of {sample_rate} Hz is impossible");
+        ensure!(*speed > 0.0, ModelInvalid, "its speed of {speed} is impossible");
+        let are_codes = !languages.is_empty() && languages.iter().all(|code| code.len() <= 16);
+        ensure!(are_codes, ModelInvalid, "its languages are not a list of codes");
+        Ok(config)
+    }
+}

@@ -1,0 +1,243 @@
+//! The vector estimator: the velocity that carries noise to a latent, given the text, the voice and the time.
+//!
+//! Version 3 guides the velocity away from that of an unconditional branch. The branches are the batch axis, and they
+//! part only at the first text attention, since nothing before it sees a condition.
+
+use super::{
+    blocks::{ConvNext, CrossAttention, load_dense, load_norm},
+    config::Config,
+    style::{Style, StyleAttention, Styles},
+};
+use crate::{
+    Result, ensure,
+    nn::{Activation, Fusion, LayerNorm, Linear, attention::split_heads},
+    runtime::{Array, Input, Session, Tensor, Weight},
+    weights::Loader,
+};
+
+pub struct Estimator {
+    width: usize,
+    input: Linear,
+    time: TimeEncoder,
+    /// These three serve all groups at once.
+    text_keys: Linear,
+    text_values: Linear,
+    style_values: Linear,
+    /// The angle of each pair of a head's channels at the end of a sequence.
+    full_angles: Vec<f32>,
+    groups: Vec<Group>,
+    last: Vec<ConvNext>,
+    output: Linear,
+    guidance: Option<Guidance>,
+}
+
+struct TimeEncoder {
+    features: usize,
+    hidden: Linear,
+    output: Linear,
+    /// For all groups.
+    shifts: Linear,
+}
+
+struct Group {
+    before_time: Vec<ConvNext>,
+    before_text: Vec<ConvNext>,
+    text: CrossAttention,
+    /// What text attention gives in the unconditional branch, where every character has the same value.
+    without_text: Option<Weight>,
+    text_norm: LayerNorm,
+    before_style: Vec<ConvNext>,
+    style: StyleAttention,
+    style_norm: LayerNorm,
+}
+
+struct Guidance {
+    /// Of the conditional and the unconditional velocity.
+    scales: [f32; 2],
+    /// The unconditional branch's, for all groups.
+    style_values: Weight,
+}
+
+/// What stays the same throughout an utterance.
+pub struct Schedule {
+    /// `[inner * groups, tokens, branches]`
+    style_values: Array,
+    /// `[width * groups, steps]`
+    shifts: Array,
+}
+
+/// What stays the same throughout a piece.
+pub struct Prompt {
+    /// Both `[inner * groups, characters]`.
+    keys: Array,
+    values: Array,
+    frames: Positions,
+}
+
+/// Rotary positions that count as fractions of their sequence, which roughly aligns frames with characters.
+struct Positions {
+    indices: Vec<i32>,
+    divisors: Vec<f32>,
+}
+
+impl Positions {
+    fn new(len: usize, full_angles: &[f32]) -> Self {
+        Self {
+            indices: (0..len as i32).collect(),
+            divisors: full_angles.iter().map(|angle| len as f32 / angle).collect(),
+        }
+    }
+
+    fn inputs(&self) -> [Input<'_>; 2] {
+        [Input::indices(&self.indices, &[self.indices.len()]), Input::floats(&self.divisors, &[self.divisors.len()])]
+    }
+}
+
+impl Estimator {
+    pub fn load(loader: &Loader, config: &Config, styles: &Styles, text_width: usize) -> Result<Self> {
+        let (input, width) = load_dense(loader, "input", config.latent)?;
+        let scales = loader.metadata().optional::<Vec<f32>>("supertonic.estimator.guidance")?;
+        let guided = scales.is_some();
+        let group = |loader: &Loader, _| {
+            let stack = |name: &str| ConvNext::load_stack(loader, name, &format!("estimator.{name}"), width);
+            Ok(Group {
+                before_time: stack("before_time")?,
+                before_text: stack("before_text")?,
+                text: CrossAttention::load(&loader.at("text"), width, text_width)?,
+                without_text: guided.then(|| loader.floats("text.unconditional", &[width])).transpose()?,
+                text_norm: load_norm(&loader.at("text"), width)?,
+                before_style: stack("before_style")?,
+                style: StyleAttention::load(&loader.at("style"), width, styles, 1 + usize::from(guided))?,
+                style_norm: load_norm(&loader.at("style"), width)?,
+            })
+        };
+        let (style_values, all_styles) = load_dense(loader, "style_values", styles.timbre.width)?;
+        let guidance = scales.map(|scales| {
+            Ok(Guidance {
+                scales: scales.try_into().map_err(|_| crate::error!(ModelInvalid, "its guidance is not two scales"))?,
+                style_values: loader.floats("unconditional_style_values", &[all_styles, styles.timbre.tokens])?,
+            })
+        });
+        let full_angles: Vec<f32> = loader.metadata().get("supertonic.estimator.rotary_angles")?;
+        ensure!(!full_angles.is_empty(), ModelInvalid, "it has no rotary angles");
+        Ok(Self {
+            width,
+            input,
+            time: TimeEncoder::load(&loader.at("time"))?,
+            text_keys: load_dense(loader, "text_keys", text_width)?.0,
+            text_values: load_dense(loader, "text_values", text_width)?.0,
+            style_values,
+            full_angles,
+            groups: loader.each("groups", loader.size("supertonic.estimator.block_count")?, group)?,
+            last: ConvNext::load_stack(loader, "last", "estimator.last", width)?,
+            output: Linear::load(&loader.at("output"), width, config.latent)?,
+            guidance: guidance.transpose()?,
+        })
+    }
+
+    pub async fn schedule(&self, session: &Session, style: &Style, steps: usize) -> Result<Schedule> {
+        let times = self.time.waves(steps);
+        let [style_values, shifts] = session
+            .run("voice", [style.timbre.input(), times.input()], |graph, [timbre, times]| {
+                let values = self.style_values.apply(timbre);
+                let unconditional = self.guidance.as_ref().map(|guidance| graph.weight(&guidance.style_values));
+                [unconditional.map_or(values, |other| values.concat(other, 2)), self.time.apply(times)]
+            })
+            .await?;
+        Ok(Schedule { style_values, shifts })
+    }
+
+    pub async fn prompt(&self, session: &Session, text: &Array, frames: usize) -> Result<Prompt> {
+        let characters = Positions::new(text.rows(), &self.full_angles);
+        let [indices, divisors] = characters.inputs();
+        let [keys, values] = session
+            .run("estimator", [text.input(), indices, divisors], |_, [text, indices, divisors]| {
+                let keys = self.text_keys.apply(text);
+                let rotated = split_heads(keys, self.heads(keys.len(0))).rotate(indices, 1.0, Some(divisors));
+                [rotated.reshape(&keys.shape()), self.text_values.apply(text)]
+            })
+            .await?;
+        Ok(Prompt { keys, values, frames: Positions::new(frames, &self.full_angles) })
+    }
+
+    /// One Euler step on `[latent channels, frames]`.
+    pub async fn step(
+        &self,
+        session: &Session,
+        latent: &Array,
+        prompt: &Prompt,
+        schedule: &Schedule,
+        step: usize,
+    ) -> Result<Array> {
+        let [indices, divisors] = prompt.frames.inputs();
+        let (shifts, style) = (schedule.shifts.input_rows(step..step + 1), schedule.style_values.input());
+        let inputs = [latent.input(), shifts, prompt.keys.input(), prompt.values.input(), indices, divisors, style];
+        let [next] = session
+            .run("estimator", inputs, |graph, [latent, shifts, keys, values, indices, divisors, style]| {
+                let mut x = self.input.apply(latent);
+                for (index, group) in self.groups.iter().enumerate() {
+                    let shift = shifts.slice(0, index * self.width..(index + 1) * self.width);
+                    x = ConvNext::apply_stack(&group.before_text, ConvNext::apply_stack(&group.before_time, x) + shift);
+
+                    let (conditional, unconditional) = (x.slice(2, 0..1), x.slice(2, x.len(2) - 1..x.len(2)));
+                    let queries = group.text.queries(conditional, self.heads(group.text.inner));
+                    let keys_values = [keys, values].map(|merged| group.text.share(merged, index));
+                    x = group.text.apply(queries.rotate(indices, 1.0, Some(divisors)), keys_values, conditional);
+                    if let Some(constant) = &group.without_text {
+                        x = x.concat(unconditional + graph.weight(constant), 2);
+                    }
+
+                    x = ConvNext::apply_stack(&group.before_style, group.text_norm.apply(x).end_block());
+                    x = group.style_norm.apply(group.style.apply(x, style, index, x)).end_block();
+                }
+                let interval = (schedule.steps() as f32).recip();
+                let change = self.guide(ConvNext::apply_stack(&self.last, x), interval);
+                [self.output.fused(change, Fusion::residual(latent))]
+            })
+            .await?;
+        Ok(next)
+    }
+
+    /// The output layer has no bias, so the branches can be mixed before it.
+    fn guide<'g>(&self, x: Tensor<'g>, interval: f32) -> Tensor<'g> {
+        let Some(Guidance { scales, .. }) = &self.guidance else { return x * interval };
+        let [conditional, unconditional] = x.split(2);
+        conditional * (scales[0] * interval) - unconditional * (scales[1] * interval)
+    }
+
+    fn heads(&self, channels: usize) -> usize {
+        channels / (2 * self.full_angles.len())
+    }
+}
+
+impl Schedule {
+    pub fn steps(&self) -> usize {
+        self.shifts.rows()
+    }
+}
+
+impl TimeEncoder {
+    fn load(loader: &Loader) -> Result<Self> {
+        let features = loader.shape("hidden.weight")?[0];
+        ensure!((4..=4096).contains(&features), ModelInvalid, "its time encoder has {features} inputs");
+        let (hidden, inner) = load_dense(loader, "hidden", features)?;
+        let (output, encoded) = load_dense(loader, "output", inner)?;
+        Ok(Self { features, hidden, output, shifts: load_dense(loader, "shifts", encoded)?.0 })
+    }
+
+    /// `[features, steps]`: sines, then cosines. Angles reach 1000, so they are rounded to `f32` as the makers' are.
+    fn waves(&self, steps: usize) -> Array {
+        let half = self.features / 2;
+        let row = |step: usize| {
+            let angles = (0..half).map(move |index| {
+                step as f32 / steps as f32 * 1000.0 * 10_000_f32.powf(-(index as f32) / (half - 1) as f32)
+            });
+            angles.clone().map(f32::sin).chain(angles.map(f32::cos))
+        };
+        Array::from_rows(2 * half, (0..steps).flat_map(row).collect())
+    }
+
+    fn apply<'g>(&self, waves: Tensor<'g>) -> Tensor<'g> {
+        self.shifts.apply(self.output.apply(self.hidden.fused(waves, Fusion::after(Activation::Mish))))
+    }
+}

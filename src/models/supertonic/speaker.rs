@@ -1,0 +1,137 @@
+//! One utterance: for each piece a length, a latent in a few steps, then samples in windows.
+
+use async_trait::async_trait;
+
+use super::{
+    SupertonicModel,
+    config::MOST_STEPS,
+    estimator::Schedule,
+    noise::NumpyNoise,
+    style::Style,
+    text::{self, Cleaned},
+};
+use crate::{
+    Result, ensure, error,
+    models::{Output, Speaker, SpeechOptions, TextRules},
+    runtime::{Array, Session},
+    text::{Piece, PieceLimit},
+};
+
+/// The makers' lengths of a chunk, in code points.
+const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 300, wide_weight: 3 };
+const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit { max_weight: 120, wide_weight: 1 };
+/// The makers' graphs have positions for this many characters, and as many frames.
+const MOST_POSITIONS: usize = 1000;
+
+/// In the vocoder's rows. The first is short for early audio; the others keep a CPU's activations in its cache, and a
+/// GPU busy.
+const FIRST_WINDOW: usize = 48;
+const CPU_WINDOW: usize = 192;
+const GPU_WINDOW: usize = 1536;
+
+pub struct SupertonicSpeaker<'a> {
+    model: &'a SupertonicModel,
+    session: &'a Session,
+    language: &'a str,
+    style: Style,
+    encoder_style: Array,
+    schedule: Schedule,
+    speed: f32,
+    temperature: f32,
+    /// Runs on from piece to piece, as in the makers' code.
+    noise: NumpyNoise,
+}
+
+impl<'a> SupertonicSpeaker<'a> {
+    pub async fn new(model: &'a SupertonicModel, options: &SpeechOptions, session: &'a Session) -> Result<Self> {
+        let config = &model.config;
+        let language = options.language_among(&config.languages)?.unwrap_or(&config.languages[0]);
+        let steps = options.steps.unwrap_or(config.steps);
+        ensure!((1..=MOST_STEPS).contains(&steps), InvalidOption, "steps must be from 1 to {MOST_STEPS}, not {steps}");
+        let style = model.styles.find(options.voice_name()?, session).await?;
+        Ok(Self {
+            model,
+            session,
+            language,
+            encoder_style: model.encoder.prepare(session, &style).await?,
+            schedule: model.estimator.schedule(session, &style, steps).await?,
+            style,
+            speed: options.speed.unwrap_or(config.speed),
+            temperature: options.temperature.unwrap_or(1.0),
+            noise: NumpyNoise::new(options.seed),
+        })
+    }
+
+    /// `None` if the text or its speech is too long for one pass.
+    async fn count_samples(&self, ids: &[usize]) -> Result<Option<usize>> {
+        if ids.len() > MOST_POSITIONS {
+            return Ok(None);
+        }
+        let seconds = self.model.duration.seconds(self.session, ids, &self.style).await? / self.speed;
+        ensure!(seconds.is_finite(), ModelInvalid, "The model predicts no length. It or the voice is damaged");
+        let samples = ((seconds * self.model.config.sample_rate as f32) as usize).max(1);
+        Ok((samples <= MOST_POSITIONS * self.model.vocoder.samples_per_frame()).then_some(samples))
+    }
+
+    async fn latent(&mut self, ids: &[usize], frames: usize) -> Result<Array> {
+        let (SupertonicModel { config, encoder, estimator, .. }, session) = (self.model, self.session);
+        let text = encoder.encode(session, ids, &self.encoder_style).await?;
+        let prompt = estimator.prompt(session, &text, frames).await?;
+        let mut latent = session.timed("estimator", || self.noise.latent(config.latent, frames, self.temperature));
+        for step in 0..self.schedule.steps() {
+            latent = estimator.step(session, &latent, &prompt, &self.schedule, step).await?;
+        }
+        Ok(latent)
+    }
+
+    async fn render(&self, latent: &Array, samples: usize, output: &mut dyn Output) -> Result<()> {
+        let vocoder = &self.model.vocoder;
+        let (rows, history) = (vocoder.rows(latent), vocoder.history(self.session)?);
+        let total = samples.div_ceil(vocoder.samples_per_row());
+        let longest = if self.session.device().is_cpu() { CPU_WINDOW } else { GPU_WINDOW };
+        let (mut start, mut end) = (0, FIRST_WINDOW.min(total));
+        while start < total {
+            let mut audio = vocoder.decode(self.session, &rows, start..end, &history).await?;
+            audio.truncate(samples - start * vocoder.samples_per_row());
+            output.audio(audio)?;
+            // Equal windows, so that none is too short to be worth reading the weights for.
+            let left = total - end;
+            (start, end) = (end, end + left.div_ceil(left.div_ceil(longest).max(1)));
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Speaker for SupertonicSpeaker<'_> {
+    fn text_rules(&self) -> TextRules {
+        let limit = if matches!(self.language, "ja" | "ko") { JAPANESE_KOREAN_LIMIT } else { PIECE_LIMIT };
+        TextRules { english: self.language == "en", limit, tags: &[] }
+    }
+
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
+        let config = &self.model.config;
+        let Cleaned { text, skipped } = text::clean(&piece.text, |character| config.ids.contains_key(&character));
+        if !skipped.is_empty() {
+            let listed = skipped.iter().map(|&character| format!("{character} (U+{:04X})", u32::from(character)));
+            output.warn(format!("Skipped characters that this model lacks: {}", listed.collect::<Vec<_>>().join(", ")));
+        }
+        if text.is_empty() || !(skipped.is_empty() || text.contains(char::is_alphanumeric)) {
+            return Ok(());
+        }
+        // A piece is one pass, unless preprocessing has stretched it or it is spoken very slowly.
+        let mut waiting = vec![text.as_str()];
+        while let Some(text) = waiting.pop() {
+            let ids = text::ids(text, self.language, config);
+            if let Some(samples) = self.count_samples(&ids).await? {
+                let latent = self.latent(&ids, samples.div_ceil(self.model.vocoder.samples_per_frame())).await?;
+                self.render(&latent, samples, output).await?;
+            } else {
+                let too_long =
+                    || error!(Limit, "'{text:.20}' would take longer than this model can speak. Raise speed");
+                waiting.extend(text::halve(text).ok_or_else(too_long)?.into_iter().rev());
+            }
+        }
+        Ok(())
+    }
+}
