@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    runtime::{Attended, Tensor, Weight},
+    runtime::{Array, Attended, Tensor, Weight},
     weights::Loader,
 };
 
@@ -11,6 +11,12 @@ use crate::{
 pub fn split_heads(x: Tensor<'_>, heads: usize) -> Tensor<'_> {
     let [width, time, batch, _] = x.shape();
     x.reshape(&[width / heads.max(1), heads, time, batch])
+}
+
+/// `[keys, queries]`: 0 where `sees(query, key)`, and minus infinity elsewhere.
+pub fn mask(keys: usize, queries: usize, sees: impl Fn(usize, usize) -> bool) -> Array {
+    let value = |at| if sees(at / keys, at % keys) { 0.0 } else { f32::NEG_INFINITY };
+    Array::from_rows(keys, (0..keys * queries).map(value).collect())
 }
 
 #[derive(Clone, Copy, Default)]

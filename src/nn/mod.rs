@@ -4,20 +4,29 @@
 //! the same rows with nothing transposed between them, and a range of time is a contiguous view.
 
 pub mod attention;
+mod causal;
 mod conv;
+mod kv_cache;
 mod linear;
 mod noise;
 mod norm;
 mod relative_layer;
+mod rotary;
+pub mod sampling;
 #[cfg(test)]
 mod tests;
+mod transformer;
 mod window;
 
+pub use causal::{CausalConv1d, Histories, History};
 pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
+pub use kv_cache::{KvCache, Placement};
 pub use linear::Linear;
 pub use noise::Noise;
-pub use norm::LayerNorm;
+pub use norm::{LayerNorm, RmsNorm};
 pub use relative_layer::{RelativeLayer, RelativeLayerSpec};
+pub use rotary::{Rotary, RotaryScaling};
+pub use transformer::{BranchEnd, LayerStyle, Transformer, TransformerShape};
 pub use window::{Window, widen};
 
 pub use crate::runtime::kernels::{Activation, Fusion, Pointwise};

@@ -28,3 +28,19 @@ impl LayerNorm {
         x.standardize(self.epsilon).activate(Pointwise { affine, snake: None, activation })
     }
 }
+
+pub struct RmsNorm {
+    scale: Weight,
+    epsilon: f32,
+}
+
+impl RmsNorm {
+    /// Reads `weight`.
+    pub fn load(loader: &Loader, channels: usize, epsilon: f32) -> Result<Self> {
+        Ok(Self { scale: loader.floats("weight", &[channels])?, epsilon })
+    }
+
+    pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        x.rms_normalize(self.epsilon) * x.graph().weight(&self.scale)
+    }
+}

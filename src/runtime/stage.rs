@@ -120,6 +120,11 @@ impl Stage {
         self.memory().map(drop)
     }
 
+    /// Keeps an on-demand stage loaded from one graph to the next, for as long as the result lives.
+    pub fn hold(&self) -> Result<impl Send + Sync + use<>> {
+        self.memory()
+    }
+
     pub(super) fn memory(&self) -> Result<Arc<StageMemory>> {
         let mut held = self.memory.lock();
         if let Some(memory) = held.0.upgrade() {

@@ -8,9 +8,6 @@ use crate::{
     runtime::{DType, Device, Mapped, Residency, Shape, Stage, Weight, shape},
 };
 
-/// No real model has a larger width, count or vocabulary, and products of a few such sizes cannot overflow.
-const LARGEST_SIZE: usize = 1 << 20;
-
 #[derive(Default)]
 struct Ledger {
     used: HashSet<String>,
@@ -76,14 +73,12 @@ impl Loader {
 
     /// A positive size from the metadata, by its full key.
     pub fn size(&self, key: &str) -> Result<usize> {
-        checked_size(key, self.metadata().get(key)?)
+        self.metadata().size(key)
     }
 
     /// A list of positive sizes, with at least one.
     pub fn sizes(&self, key: &str) -> Result<Vec<usize>> {
-        let sizes: Vec<usize> = self.metadata().get(key)?;
-        checked_size(key, sizes.len())?;
-        sizes.into_iter().map(|size| checked_size(key, size)).collect()
+        self.metadata().sizes(key)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -158,11 +153,6 @@ impl Loader {
             None => Ok(ledger.stages),
         }
     }
-}
-
-fn checked_size(key: &str, size: usize) -> Result<usize> {
-    ensure!((1..=LARGEST_SIZE).contains(&size), ModelInvalid, "{key} has the impossible size {size}");
-    Ok(size)
 }
 
 /// A tensor in the mapped file.

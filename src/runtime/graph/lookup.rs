@@ -57,7 +57,8 @@ impl Tensor<'_> {
         if count > row_len {
             return self.mismatch(&format!("top {count}"), &[]);
         }
-        let source = self.floats();
+        // Clamping turns NaN, which no sort can place, into a number.
+        let source = self.clamp(-1e30, 1e30);
         // SAFETY: the source is contiguous F32, and its rows have at least `count` values.
         let order = self.graph.record(DType::I32, [count, rows, planes, volumes], |context| unsafe {
             ggml_argsort_top_k(context, source.raw, count as i32)

@@ -6,6 +6,8 @@ use super::value::{FromValue, Value};
 use crate::{Result, ensure, error};
 
 const DEFAULT_ALIGNMENT: usize = 32;
+/// No real model has a larger width, count or vocabulary, and products of a few such sizes cannot overflow.
+const LARGEST_SIZE: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metadata(BTreeMap<String, Value>);
@@ -23,6 +25,18 @@ impl Metadata {
                 .ok_or_else(|| error!(ModelInvalid, "The model's {key} is {value}, but must be {}", T::expected()))
         };
         self.0.get(key).map(read).transpose()
+    }
+
+    /// A positive size.
+    pub fn size(&self, key: &str) -> Result<usize> {
+        checked_size(key, self.get(key)?)
+    }
+
+    /// A list of positive sizes, with at least one.
+    pub fn sizes(&self, key: &str) -> Result<Vec<usize>> {
+        let sizes: Vec<usize> = self.get(key)?;
+        checked_size(key, sizes.len())?;
+        sizes.into_iter().map(|size| checked_size(key, size)).collect()
     }
 
     pub fn contains(&self, key: &str) -> bool {
@@ -45,4 +59,9 @@ impl Metadata {
         ensure!(usable, ModelInvalid, "the alignment {alignment} is not a power of two from 4 to 65536");
         Ok(alignment)
     }
+}
+
+fn checked_size(key: &str, size: usize) -> Result<usize> {
+    ensure!((1..=LARGEST_SIZE).contains(&size), ModelInvalid, "{key} has the impossible size {size}");
+    Ok(size)
 }

@@ -1,0 +1,105 @@
+//! The keys and values that a decoder has seen, for a batch of slots.
+//!
+//! Where tokens go and what they see are inputs, so one graph serves every step until the visible length passes a
+//! bucket. Nothing is ever cleared: a place that is not wanted is masked, and later overwritten.
+
+use std::ops::Range;
+
+use super::TransformerShape;
+use crate::{
+    Result,
+    runtime::{Array, DType, Session, State, Tensor},
+};
+
+/// Visible lengths are multiples of this.
+const BUCKET: usize = 128;
+
+pub struct KvCache {
+    /// For each layer the keys, `[head size, capacity, heads, slots]`, and the values, `[capacity, head size, heads,
+    /// slots]`: each in the order that its product reads, so that a step copies neither.
+    state: State,
+    layers: usize,
+    capacity: usize,
+    slots: usize,
+}
+
+/// Where the tokens of one pass go. Each slot has as many, and they are listed slot by slot.
+pub struct Placement<'g> {
+    pub slots: Range<usize>,
+    /// The indices `[tokens]` of their places in their slots.
+    pub places: Tensor<'g>,
+    /// `[visible length, tokens of a slot, 1, slots or 1]`, added to the scores.
+    pub mask: Tensor<'g>,
+}
+
+impl KvCache {
+    /// `dtype` is F32 or F16.
+    pub fn lease(
+        session: &Session,
+        shape: &TransformerShape,
+        dtype: DType,
+        capacity: usize,
+        slots: usize,
+    ) -> Result<Self> {
+        let &TransformerShape { layers, head_size, kv_heads, .. } = shape;
+        let layer = [(dtype, [head_size, capacity, kv_heads, slots]), (dtype, [capacity, head_size, kv_heads, slots])];
+        Ok(Self { state: session.state(&layer.repeat(layers))?, layers, capacity, slots })
+    }
+
+    /// Belongs in the variant of any replayed graph that uses this cache.
+    pub fn id(&self) -> usize {
+        self.state.id()
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    /// A mask with a row for each position, which sees the places up to its own.
+    pub fn causal_mask(&self, positions: &[i32]) -> Array {
+        let end = positions.iter().max().map_or(1, |&last| last as usize + 1);
+        let visible = end.next_multiple_of(BUCKET).min(self.capacity);
+        super::attention::mask(visible, positions.len(), |query, place| place <= positions[query] as usize)
+    }
+
+    /// Stores a layer's keys and values, `[head size, heads, tokens]`, and attends to what the mask shows. Gives
+    /// `[heads * head size, tokens]`.
+    pub fn attend<'g>(
+        &self,
+        layer: usize,
+        [queries, keys, values]: [Tensor<'g>; 3],
+        placement: &Placement<'g>,
+    ) -> Tensor<'g> {
+        let [head_size, heads, tokens, _] = queries.shape();
+        let (kv_heads, slots) = (keys.len(1), placement.slots.len());
+        let (count, visible) = (tokens / slots.max(1), placement.mask.len(0));
+        let [all_keys, all_values] =
+            [0, 1].map(|part| queries.graph().state(&self.state, 2 * layer + part).slice(3, placement.slots.clone()));
+        let by_head = |x: Tensor<'g>, size, heads| x.reshape(&[size, heads, count, slots]).permute([0, 2, 1, 3]);
+
+        let (places, channels) = (placement.places.reshape(&[count, 1, slots]), kv_heads * head_size);
+        all_keys.set_rows(places, by_head(keys, head_size, kv_heads));
+        all_values.reshape(&[1, self.capacity, channels, slots]).set_rows(places, by_head(values, 1, channels));
+
+        let scores = by_head(queries, head_size, heads).matmul(all_keys.slice(1, 0..visible));
+        let weights = scores.softmax((head_size as f32).sqrt().recip(), Some(placement.mask));
+        weights.matmul(all_values.slice(0, 0..visible)).permute([0, 2, 1, 3]).reshape(&[heads * head_size, tokens])
+    }
+
+    /// Makes one slot hold what another does, for prompts that start alike.
+    pub async fn copy_slot(&self, session: &Session, stage: &'static str, from: usize, to: usize) -> Result<()> {
+        let copying = session.run(stage, [], |graph, []| {
+            for index in 0..2 * self.layers {
+                let tensor = graph.state(&self.state, index);
+                tensor.slice(3, from..from + 1).store(tensor.slice(3, to..to + 1));
+                graph.end_block();
+            }
+            []
+        });
+        copying.await.map(drop)
+    }
+}

@@ -1,0 +1,187 @@
+//! A stack of pre-norm transformer layers, under llama.cpp's tensor names.
+//!
+//! Its rows are `[width, tokens]`, with the tokens of all the slots of a batch in one axis, so that each matrix is read
+//! once for the whole batch.
+
+use super::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, RmsNorm, Rotary, attention::split_heads};
+use crate::{
+    Result,
+    runtime::{Tensor, Weight},
+    weights::Loader,
+};
+
+/// With more tokens than this a layer is too long for one block, and each of its large products ends one.
+const MOST_TOKENS_IN_ONE_BLOCK: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct TransformerShape {
+    pub layers: usize,
+    pub width: usize,
+    pub heads: usize,
+    pub kv_heads: usize,
+    pub head_size: usize,
+    pub feed_forward: usize,
+    pub epsilon: f32,
+}
+
+/// Which parts the layers have.
+#[derive(Clone, Copy, Debug)]
+pub struct LayerStyle {
+    /// Layer norms with a bias, in place of RMS norms.
+    pub centred_norms: bool,
+    /// An RMS norm on each head of the queries and keys.
+    pub head_norms: bool,
+    pub gated: bool,
+    pub activation: Activation,
+    pub branch_end: BranchEnd,
+}
+
+impl LayerStyle {
+    pub const LLAMA: Self = Self {
+        centred_norms: false,
+        head_norms: false,
+        gated: true,
+        activation: Activation::Silu,
+        branch_end: BranchEnd::Plain,
+    };
+}
+
+/// What the output of the attention and of the feed-forward network goes through before it joins the residual.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BranchEnd {
+    Plain,
+    /// `post_attn_norm` and `post_ffn_norm`
+    Norm,
+    /// `attn_scale` and `ffn_scale`
+    Scale,
+}
+
+pub struct Transformer {
+    shape: TransformerShape,
+    activation: Activation,
+    layers: Vec<Layer>,
+}
+
+struct Layer {
+    attention: Branch,
+    /// Queries, keys and values.
+    projections: [Linear; 3],
+    /// Of the queries and the keys.
+    head_norms: Option<[RmsNorm; 2]>,
+    feed_forward: Branch,
+    gate: Option<Linear>,
+    up: Linear,
+}
+
+/// The two ends of a residual branch.
+struct Branch {
+    norm: Rescaling,
+    output: Linear,
+    end: Option<Rescaling>,
+}
+
+enum Rescaling {
+    Rms(RmsNorm),
+    Centred(LayerNorm),
+    Scale(Weight),
+}
+
+impl Transformer {
+    /// Reads the layers `blk.0`, `blk.1` and so on.
+    pub fn load(loader: &Loader, shape: TransformerShape, style: LayerStyle) -> Result<Self> {
+        let layers = loader.each("blk", shape.layers, |loader, _| Layer::load(loader, &shape, style))?;
+        Ok(Self { shape, activation: style.activation, layers })
+    }
+
+    pub fn shape(&self) -> &TransformerShape {
+        &self.shape
+    }
+
+    /// `attend` gets a layer's number and its queries, keys and values, each `[head size, heads, tokens]`, and gives
+    /// `[heads * head size, tokens]`. Positions, masks and caches are its business.
+    pub fn apply<'g>(&self, x: Tensor<'g>, mut attend: impl FnMut(usize, [Tensor<'g>; 3]) -> Tensor<'g>) -> Tensor<'g> {
+        let is_long = x.len(1) > MOST_TOKENS_IN_ONE_BLOCK;
+        let pause = |x: Tensor<'g>| if is_long { x.end_block() } else { x };
+        self.layers.iter().enumerate().fold(x, |x, (index, layer)| {
+            let mixed = attend(index, layer.heads(layer.attention.norm.apply(x), &self.shape));
+            let x = pause(layer.attention.join(x, mixed));
+            let normed = layer.feed_forward.norm.apply(x);
+            let activated = |linear: &Linear| linear.fused(normed, Fusion::after(self.activation));
+            let inner = match &layer.gate {
+                // A GPU runs these three operations as one kernel.
+                Some(gate) if self.activation == Activation::Silu => {
+                    pause(gate.apply(normed)).swiglu(layer.up.apply(normed))
+                }
+                Some(gate) => pause(activated(gate)) * layer.up.apply(normed),
+                None => activated(&layer.up),
+            };
+            layer.feed_forward.join(x, pause(inner)).end_block()
+        })
+    }
+
+    /// [`Self::apply`] for a decoder whose tokens have their places in the cache as positions.
+    pub fn decode<'g>(&self, x: Tensor<'g>, rotary: &Rotary, cache: &KvCache, placement: &Placement<'g>) -> Tensor<'g> {
+        self.apply(x, |layer, heads| cache.attend(layer, rotary.apply(heads, placement.places), placement))
+    }
+}
+
+impl Layer {
+    fn load(loader: &Loader, shape: &TransformerShape, style: LayerStyle) -> Result<Self> {
+        let &TransformerShape { width, head_size, feed_forward, epsilon, .. } = shape;
+        let [query_width, key_width] = [shape.heads, shape.kv_heads].map(|heads| heads * head_size);
+        let linear = |name: &str, outputs| Linear::load(&loader.at(name), width, outputs);
+        let norm = |name: String| match style.centred_norms {
+            true => LayerNorm::load(&loader.at(name), width, epsilon).map(Rescaling::Centred),
+            false => RmsNorm::load(&loader.at(name), width, epsilon).map(Rescaling::Rms),
+        };
+        let branch = |name: &str, output: &str, inner| {
+            let end = match style.branch_end {
+                BranchEnd::Plain => None,
+                BranchEnd::Norm => Some(norm(format!("post_{name}_norm"))?),
+                BranchEnd::Scale => Some(Rescaling::Scale(loader.floats(&format!("{name}_scale"), &[width])?)),
+            };
+            let output = Linear::load(&loader.at(output), inner, width)?;
+            Result::<_>::Ok(Branch { norm: norm(format!("{name}_norm"))?, output, end })
+        };
+        let head_norm = |name: &str| RmsNorm::load(&loader.at(name), head_size, epsilon);
+        Ok(Self {
+            projections: [linear("attn_q", query_width)?, linear("attn_k", key_width)?, linear("attn_v", key_width)?],
+            head_norms: if style.head_norms {
+                Some([head_norm("attn_q_norm")?, head_norm("attn_k_norm")?])
+            } else {
+                None
+            },
+            attention: branch("attn", "attn_output", query_width)?,
+            gate: style.gated.then(|| linear("ffn_gate", feed_forward)).transpose()?,
+            up: linear("ffn_up", feed_forward)?,
+            feed_forward: branch("ffn", "ffn_down", feed_forward)?,
+        })
+    }
+
+    fn heads<'g>(&self, x: Tensor<'g>, shape: &TransformerShape) -> [Tensor<'g>; 3] {
+        let counts = [shape.heads, shape.kv_heads, shape.kv_heads];
+        std::array::from_fn(|part| {
+            let heads = split_heads(self.projections[part].apply(x), counts[part]);
+            self.head_norms.as_ref().and_then(|norms| norms.get(part)).map_or(heads, |norm| norm.apply(heads))
+        })
+    }
+}
+
+impl Branch {
+    fn join<'g>(&self, residual: Tensor<'g>, inner: Tensor<'g>) -> Tensor<'g> {
+        match &self.end {
+            None => self.output.fused(inner, Fusion::residual(residual)),
+            Some(end) => end.apply(self.output.apply(inner)) + residual,
+        }
+    }
+}
+
+impl Rescaling {
+    fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        match self {
+            Self::Rms(norm) => norm.apply(x),
+            Self::Centred(norm) => norm.apply(x),
+            Self::Scale(scale) => x * x.graph().weight(scale),
+        }
+    }
+}
