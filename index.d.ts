@@ -150,6 +150,12 @@ export interface SpeechOptions {
   topK?: number
   /** Samples among the likeliest tokens that add up to this probability. */
   topP?: number
+  /** For Breeze's depth decoder alone, which otherwise follows `temperature`. */
+  depthTemperature?: number
+  /** For Breeze's depth decoder alone, which otherwise follows `topK`. */
+  depthTopK?: number
+  /** For Breeze's depth decoder alone, which otherwise follows `topP`. */
+  depthTopP?: number
   /** Leaves out tokens under this share of the likeliest one's probability. */
   minP?: number
   /** Above 1, makes tokens that were already generated less likely. */

@@ -76,9 +76,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The first file whose name ends so.
+    /// The file of this name, or else the first whose name ends so.
     pub fn path(&self, ending: &str) -> Result<&Path> {
-        let found = self.files.iter().find(|(name, _)| name.ends_with(ending));
+        let found = self.files.iter().filter(|(name, _)| name.ends_with(ending)).min_by_key(|(name, _)| name != ending);
         found.map(|(_, path)| path.as_path()).ok_or_else(|| error!(ModelInvalid, "The checkpoint has no {ending}"))
     }
 

@@ -1,5 +1,6 @@
 //! The model families. A new one is a folder that implements [`Family`] and [`Model`], and a line in [`FAMILIES`].
 
+pub mod breeze;
 mod family;
 mod location;
 mod model;
@@ -17,4 +18,5 @@ pub use options::{Reference, SpeechOptions, VoiceChoice};
 pub const FAMILIES: &[&dyn Family] = &[
     &piper::Piper, //
     &supertonic::Supertonic,
+    &breeze::Breeze,
 ];

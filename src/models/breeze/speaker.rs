@@ -1,0 +1,301 @@
+//! One utterance: its voice and settings, the prompt of each piece, and the loop over frames.
+
+use std::path::PathBuf;
+
+use super::{
+    BreezeModel, LONGEST_CLIP_SECONDS,
+    backbone::Choice,
+    vocoder::{LONGEST_CHUNK, VocoderStream},
+    voice::Voice,
+};
+use crate::{
+    Result, bail, ensure, error,
+    models::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceChoice},
+    nn::{KvCache, Noise, sampling::Sampling},
+    runtime::{Array, Session},
+    text::{Piece, PieceLimit},
+};
+use async_trait::async_trait;
+
+/// About 35 seconds. The model loses its place after a minute.
+const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 600, wide_weight: 3 };
+const VOCAL_EVENTS: &[&str] =
+    &["(laugh)", "(sigh)", "(cough)", "(clears throat)", "[笑]", "[叹气]", "[咳嗽]", "[清嗓子]"];
+/// Of a prompt and its frames, which bounds the cache. Twice what the makers' own tool allows.
+const MOST_POSITIONS: usize = 4096;
+/// With no voice given, the first pieces become the voice, until they are this long.
+const OWN_VOICE_SECONDS: f64 = 4.0;
+/// References of about half a minute make the model skip sentences.
+const LONG_VOICE_SECONDS: f64 = 25.0;
+/// Keeps the vocoder's blocks short and its activations small.
+const LONGEST_CPU_CHUNK: usize = 8;
+
+pub struct BreezeSpeaker<'a> {
+    model: &'a BreezeModel,
+    session: &'a Session,
+    english: bool,
+    instruction: Option<&'a str>,
+    guidance: f32,
+    sampling: Sampling,
+    depth_sampling: Sampling,
+    repetition_penalty: f32,
+    max_frames: usize,
+    noise: Noise,
+    pieces_spoken: usize,
+    voice: Option<Voice>,
+    is_own_voice: bool,
+    /// The last piece's cache, and how many rows at the start of each slot are the voice's. They need no second reading.
+    kept: Option<(KvCache, usize)>,
+}
+
+/// The backbone in the middle of a piece.
+struct Progress {
+    cache: KvCache,
+    voice_rows: usize,
+    /// By slot: where the next row goes.
+    positions: Vec<i32>,
+    /// `[width, slots]`
+    hidden: Array,
+    most_frames: usize,
+}
+
+impl<'a> BreezeSpeaker<'a> {
+    pub async fn new(model: &'a BreezeModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
+        let config = &model.config;
+        let instruction = options.instruction.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        let guidance = options.guidance.unwrap_or(1.0);
+        let can_guide = guidance == 1.0 || instruction.is_some();
+        ensure!(can_guide, InvalidOption, "guidance strengthens an instruction. Give one, or leave guidance out");
+        let chosen = |defaults: Sampling| Sampling {
+            temperature: options.temperature.unwrap_or(defaults.temperature),
+            top_k: options.top_k.unwrap_or(defaults.top_k),
+            top_p: options.top_p.unwrap_or(defaults.top_p),
+        };
+        let depth = chosen(config.depth_sampling);
+        let english = options.language_among(&model.info.languages)? == Some("en");
+        let voice = choose_voice(model, options, context).await?;
+        Ok(Self {
+            model,
+            session: &context.session,
+            english,
+            instruction,
+            guidance,
+            sampling: chosen(config.sampling),
+            depth_sampling: Sampling {
+                temperature: options.depth_temperature.unwrap_or(depth.temperature),
+                top_k: options.depth_top_k.unwrap_or(depth.top_k),
+                top_p: options.depth_top_p.unwrap_or(depth.top_p),
+            },
+            repetition_penalty: options.repetition_penalty.unwrap_or(config.repetition_penalty),
+            max_frames: options.max_frames.unwrap_or(config.max_frames),
+            noise: Noise::new(options.seed),
+            pieces_spoken: 0,
+            is_own_voice: voice.is_none(),
+            voice,
+            kept: None,
+        })
+    }
+
+    /// Speaks one piece, and gives its codes.
+    pub async fn say(&mut self, text: &str, output: &mut dyn Output) -> Result<Vec<usize>> {
+        let (model, session, noise) = (self.model, self.session, self.noise.at(self.pieces_spoken));
+        if self.pieces_spoken == 0 && self.voice_seconds() > LONG_VOICE_SECONDS {
+            output.warn(format!("A reference over {LONG_VOICE_SECONDS} s long can make the model skip words"));
+        }
+        self.pieces_spoken += 1;
+        let mut progress = self.read_prompt(text).await?;
+        let depth_cache = model.depth.lease_cache(session, progress.cache.slots())?;
+        let mut chunks = Chunks::new(model, session)?;
+        let mut penalties = vec![1.0; model.backbone.logit_count()];
+        let mut has_ended = false;
+        for index in 0..progress.most_frames {
+            let choice = |sampling, part| Choice { sampling, noise: noise.at(index).at(part), guidance: self.guidance };
+            let first = model.backbone.choose(session, &progress.hidden, &penalties, choice(self.sampling, 0)).await?;
+            has_ended = first == model.config.end_code;
+            if has_ended {
+                break;
+            }
+            penalties[first] = self.repetition_penalty;
+            let hidden = progress.hidden.input();
+            let frame =
+                model.depth.complete(session, &depth_cache, hidden, first, choice(self.depth_sampling, 1)).await?;
+            chunks.push(&frame, output).await?;
+            if index + 1 < progress.most_frames {
+                let row = model.backbone.embed(&frame)?;
+                let rows = Array::from_rows(row.len(), row.repeat(progress.positions.len()));
+                progress.hidden = model.backbone.step(session, &progress.cache, &rows, &progress.positions).await?;
+                progress.positions.iter_mut().for_each(|position| *position += 1);
+            }
+        }
+        chunks.flush(output).await?;
+        self.kept = Some((progress.cache, progress.voice_rows));
+        if !has_ended {
+            output.warn(format!("The speech was cut off at the limit of {} frames (maxFrames)", progress.most_frames));
+        } else if chunks.codes.is_empty() {
+            output.warn("The model ended a piece before saying anything".into());
+        } else {
+            self.extend_own_voice(text, &chunks.codes);
+        }
+        Ok(chunks.codes)
+    }
+
+    fn voice_seconds(&self) -> f64 {
+        self.voice.as_ref().map_or(0.0, |voice| self.model.seconds(voice))
+    }
+
+    /// Only a piece that ended by itself will do: a transcript must match its sound.
+    fn extend_own_voice(&mut self, text: &str, codes: &[usize]) {
+        if !self.is_own_voice || self.voice_seconds() >= OWN_VOICE_SECONDS {
+            return;
+        }
+        let (transcript, codes) = match self.voice.take() {
+            Some(earlier) => (format!("{} {}", earlier.transcript, text.trim()), [&earlier.codes, codes].concat()),
+            None => (text.trim().into(), codes.into()),
+        };
+        self.voice = Some(self.model.voice(transcript, codes));
+        self.kept = None;
+    }
+
+    /// The first slot gets the whole prompt. With guidance, a second gets it without the instruction.
+    async fn read_prompt(&mut self, text: &str) -> Result<Progress> {
+        let (model, session) = (self.model, self.session);
+        let mut segments = Vec::new();
+        if let Some(instruction) = self.instruction {
+            let directed = format!("<ins_bos>{instruction}<ins_eos>{text}");
+            segments.push(self.encode(&directed).await.map_err(|error| error.within("The instruction with its text"))?);
+        }
+        if self.instruction.is_none() || self.guidance != 1.0 {
+            segments.push(self.encode(text).await?);
+        }
+        let longest = segments.iter().map(Array::rows).max().unwrap_or(0);
+        let max_frames = self.max_frames;
+        let end = |voice_rows: usize| (voice_rows + longest).saturating_add(max_frames).min(MOST_POSITIONS);
+        let (cache, voice_rows) = match self.kept.take().filter(|(cache, rows)| end(*rows) <= cache.capacity()) {
+            Some(kept) => kept,
+            None => {
+                let voice = self.voice_rows().await?;
+                ensure!(
+                    voice.rows() < MOST_POSITIONS,
+                    Limit,
+                    "The voice is too long for this model. Make a shorter one"
+                );
+                let cache = model.backbone.lease_cache(session, end(voice.rows()), segments.len())?;
+                model.backbone.read(session, &cache, 0, 0, &voice).await?;
+                if voice.rows() > 0 && cache.slots() > 1 {
+                    cache.copy_slot(session, "prompt", 0, 1).await?;
+                }
+                (cache, voice.rows())
+            }
+        };
+        let most_frames = end(voice_rows).saturating_sub(voice_rows + longest);
+        ensure!(
+            most_frames > 0,
+            Limit,
+            "The prompt leaves no room for speech. Shorten the reference or the instruction"
+        );
+        let mut hidden = Vec::new();
+        for (slot, rows) in segments.iter().enumerate() {
+            hidden.extend(model.backbone.read(session, &cache, slot, voice_rows, rows).await?);
+        }
+        let positions = segments.iter().map(|rows| (voice_rows + rows.rows()) as i32).collect();
+        let hidden = Array::from_rows(model.config.backbone.shape.width, hidden);
+        Ok(Progress { cache, voice_rows, positions, hidden, most_frames })
+    }
+
+    /// The transcript, the clip's frames and a closing frame; with no voice, no rows.
+    async fn voice_rows(&self) -> Result<Array> {
+        let (config, mut values) = (&self.model.config, Vec::new());
+        if let Some(voice) = &self.voice {
+            values =
+                self.encode(&voice.transcript).await.map_err(|error| error.within("The voice's transcript"))?.values;
+            let closing = vec![config.closing_code; config.codebooks];
+            for frame in voice.codes.chunks_exact(config.codebooks).chain([closing.as_slice()]) {
+                values.extend(self.model.backbone.embed(frame)?);
+                self.session.checkpoint().await?;
+            }
+        }
+        Ok(Array::from_rows(config.backbone.shape.width, values))
+    }
+
+    async fn encode(&self, text: &str) -> Result<Array> {
+        let ids = self.session.timed("text", || self.model.tokenizer.encode(&format!("[S0]{text}")))?;
+        self.model.text_encoder.encode(self.session, &ids).await
+    }
+}
+
+#[async_trait]
+impl Speaker for BreezeSpeaker<'_> {
+    fn text_rules(&self) -> TextRules {
+        TextRules { english: self.english, limit: PIECE_LIMIT, tags: VOCAL_EVENTS }
+    }
+
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
+        self.say(&piece.text, output).await.map(drop)
+    }
+}
+
+async fn choose_voice(model: &BreezeModel, options: &SpeechOptions, context: &Context) -> Result<Option<Voice>> {
+    let voice = match (&options.voice, &options.reference) {
+        (None, None) => return Ok(None),
+        (None, Some(reference)) => return model.clone_voice(reference, &context.session).await.map(Some),
+        (Some(_), Some(_)) => bail!(InvalidOption, "Give a voice or a reference, not both"),
+        (Some(VoiceChoice::Blend(_)), None) => bail!(InvalidOption, "This model cannot blend voices"),
+        (Some(VoiceChoice::Cloned(bytes)), None) => Voice::parse(bytes)?,
+        (Some(VoiceChoice::Name(name)), None) => {
+            let beside_model = context.folder.as_ref().map(|folder| folder.join(format!("{name}.breeze")));
+            let name = name.clone();
+            let open = move |_: &_| {
+                let path = [PathBuf::from(&name)].into_iter().chain(beside_model).find(|path| path.is_file());
+                Voice::open(&path.ok_or_else(|| {
+                    error!(InvalidOption, "Unknown voice '{name}'. This model has none built in: give the path of a .breeze file, an instruction or a reference")
+                })?)
+            };
+            context.session.pacer().in_background(open).await?
+        }
+    };
+    let config = &model.config;
+    let fits = (voice.sample_rate, voice.codebooks) == (config.sample_rate, config.codebooks)
+        && voice.codes.iter().all(|&code| code < config.codebook_size);
+    ensure!(fits, InvalidOption, "The voice is damaged, or was made for another model. Create it again");
+    let seconds = model.seconds(&voice);
+    ensure!(
+        seconds <= LONGEST_CLIP_SECONDS + 1.0,
+        Limit,
+        "The voice is {seconds:.0} s long. Make one of {LONGEST_CLIP_SECONDS} s or less"
+    );
+    Ok(Some(voice))
+}
+
+/// Sends frames through the vocoder: the first alone, for early audio, then in chunks that grow slowly enough for
+/// playback to keep going.
+struct Chunks<'a> {
+    stream: VocoderStream<'a>,
+    codes: Vec<usize>,
+    codes_sent: usize,
+    frames_wanted: usize,
+    longest: usize,
+}
+
+impl<'a> Chunks<'a> {
+    fn new(model: &'a BreezeModel, session: &'a Session) -> Result<Self> {
+        let longest = if session.device().is_cpu() { LONGEST_CPU_CHUNK } else { LONGEST_CHUNK };
+        Ok(Self { stream: model.vocoder.stream(session)?, codes: Vec::new(), codes_sent: 0, frames_wanted: 1, longest })
+    }
+
+    async fn push(&mut self, frame: &[usize], output: &mut dyn Output) -> Result<()> {
+        self.codes.extend(frame);
+        if self.codes.len() - self.codes_sent < self.frames_wanted * frame.len() {
+            return Ok(());
+        }
+        self.frames_wanted = (self.frames_wanted + self.frames_wanted / 3 + 1).min(self.longest);
+        self.flush(output).await
+    }
+
+    async fn flush(&mut self, output: &mut dyn Output) -> Result<()> {
+        let start = std::mem::replace(&mut self.codes_sent, self.codes.len());
+        if start == self.codes.len() {
+            return Ok(());
+        }
+        output.audio(self.stream.decode(&self.codes[start..]).await?)
+    }
+}
