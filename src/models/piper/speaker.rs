@@ -106,7 +106,11 @@ impl<'a> PiperSpeaker<'a> {
 
         let alignment = self.align(&ids).await?;
         let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
-        let seconds = |symbol: usize| alignment.starts[first_tokens[symbol]] as f64 * frame_seconds;
+        // The blank before a symbol holds the passage from one sound to the next, so their edge is in its middle.
+        let seconds = |symbol: usize| {
+            let blank = [first_tokens[symbol] - table[&'_'].len(), first_tokens[symbol]];
+            blank.iter().map(|&token| alignment.starts[token] as f64).sum::<f64>() / 2.0 * frame_seconds
+        };
         run.report_words(|symbols| seconds(symbols.start)..seconds(symbols.end), output);
         self.render(&alignment, output).await
     }
