@@ -55,7 +55,7 @@ const SPOKEN_INPUTS = [
   clip(
     'digit strings',
     'You can reach the office at 212 555-0147.',
-    'You can reach the office at [two one two five five five zero one four seven].',
+    'You can reach the office at [212-555-0147].',
   ),
   clip('acronyms', 'The FBI and NATO both bought faster CPUs.', 'The [FBI] and [NATO] both bought faster [CPUs].'),
   clip('unknown words', 'We named the new robot Blimpton.', 'We named the new robot [Blimpton].'),
@@ -67,7 +67,7 @@ const SPOKEN_INPUTS = [
   clip(
     'Markdown',
     '# Shopping\n\n1. Buy **fresh** bread\n2. Read the [recipe](https://example.com/a_b)\n\n> Keep `everything` _cold_',
-    '[Shopping]. [Buy fresh bread]. [Read the recipe]. [Keep everything cold].',
+    '[Shopping]. One. Buy [fresh bread]. Two. Read [the recipe]. Keep [everything cold].',
   ),
   clip(
     'addresses',
@@ -85,7 +85,7 @@ const SPOKEN_INPUTS = [
     '“We’re\u00a0going to the\r\ncafe\u0301 today,” she said. PLEASE BRING YOUR UMBRELLA.',
     "[We're going to the cafe today], she said. [Please bring your umbrella].",
   ),
-  clip('another script', 'The sign said 欢迎光临 above the front door. 😀', 'The sign [said above the front door].'),
+  clip('another script', 'The sign said 欢迎光临 above the front door. 😀', '[The sign] said [above the front door].'),
   clip('unfinished stream', 'we will talk again tomorrow', '[we will talk again tomorrow]', { streamed: true }),
   clip('pauses', 'Take a deep breath <break time="1.5s"/> and begin.', 'Take a deep [breath and begin].'),
   clip('pronunciations', 'My friend Qx7 is waiting outside.', 'My friend [Jennifer] is waiting outside.', {
