@@ -4,13 +4,13 @@
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
 const { miniature: miniatureCases, ...voiceCases } = require('./fixtures/piper/expected.json')
+const { scratchFolder } = require('./support/programs')
 
 const SAMPLES_PER_FRAME = 256
 const LEAST_DECIBELS = 50
@@ -43,7 +43,7 @@ for (const [voice, cases] of Object.entries(voiceCases)) {
 }
 
 describe('a file with several speakers', () => {
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-piper-'))
+  const scratch = scratchFolder()
   const folder = path.join(scratch, 'miniature')
   const load = (model) => Engine.load({ model, device: 'cpu', threads: 1, cacheDir: path.join(scratch, 'cache') })
   let engine
@@ -66,10 +66,7 @@ describe('a file with several speakers', () => {
     engine = await load(folder)
   })
 
-  after(async () => {
-    await engine?.dispose()
-    fs.rmSync(scratch, { recursive: true, force: true })
-  })
+  after(() => engine?.dispose())
 
   test('agrees with VitsModel for each speaker', async () => {
     assert.deepEqual(

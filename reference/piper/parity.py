@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from engine import ROOT, agreement, synthesize, write_synthetic
 from numpy.typing import NDArray
 from piper.graft import SPEAKERS, graft_speakers
 from piper.vits import Vits
 from piper.voice import Voice, download
+
+from engine import ROOT, agreement, synthesize, write_synthetic
 
 LEAST_DECIBELS = 50
 SEEDS = 200

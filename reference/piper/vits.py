@@ -58,7 +58,7 @@ TRAINING_ONLY = ("posterior_encoder.", "duration_predictor.post_", "duration_pre
 
 
 class LightBlock(torch.nn.Module):
-    """HiFi-GAN's second kind of residual block, which transformers lacks: the first kind less its plain convolutions."""
+    """HiFi-GAN's second kind of residual block, which transformers lacks: the first less its plain convolutions."""
 
     def __init__(self, convolutions: torch.nn.ModuleList) -> None:
         super().__init__()
