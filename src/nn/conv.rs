@@ -4,7 +4,7 @@ use super::Fusion;
 use crate::{
     Result, ensure,
     runtime::{
-        Mapped, Tensor, Weight,
+        DType, Mapped, Tensor, Weight,
         kernels::{ConvPlan, ConvShape},
     },
     weights::{FileTensor, Loader},
@@ -76,6 +76,25 @@ impl Conv1d {
         Self::from_filters(loader, spec, optional_bias(loader, outputs)?, move || {
             let weight = Releasing(weight.clone());
             move |output, filter: &mut [f32]| weight.tensor().read(output * filter.len(), filter)
+        })
+    }
+
+    /// `weight` is the matrix `[inputs * taps, outputs]`, one tap's inputs after another's. In that order it can be
+    /// used as stored, so unlike with [`Self::load`] a narrow type saves memory.
+    pub fn load_matrix(loader: &Loader, spec: ConvSpec) -> Result<Self> {
+        let (padding, ConvShape { inputs, outputs, taps, .. }) = (spec.checked_padding()?, spec.shape);
+        let (shape, bias) = ([inputs.saturating_mul(taps), outputs], optional_bias(loader, outputs)?);
+        let weight = loader.tensor("weight", &shape)?;
+        if weight.dtype() != DType::F32 || !loader.current_stage().device().is_cpu() {
+            let filters = Filters::Matrix(loader.weight("weight", &shape)?);
+            return Ok(Self { shape: spec.shape, padding, filters, bias });
+        }
+        Self::from_filters(loader, spec, bias, move || {
+            let (weight, mut row) = (Releasing(weight.clone()), vec![0.0; inputs * taps]);
+            move |output, filter: &mut [f32]| {
+                weight.tensor().read(output * row.len(), &mut row);
+                transpose(&row, inputs, filter);
+            }
         })
     }
 
@@ -161,10 +180,21 @@ impl ConvTranspose1d {
             })
         };
         let bias = loader.has("bias").then(|| tile_bias(loader.tensor("bias", &[outputs])?)).transpose()?;
+        Self::from_weights(loader, spec, bias, move || weight.to_vec())
+    }
+
+    /// For weights that are computed, whenever they are loaded. The bias has `outputs * stride` values.
+    pub(super) fn from_weights(
+        loader: &Loader,
+        spec: ConvSpec,
+        bias: Option<Weight>,
+        weights: impl Fn() -> Vec<f32> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let ConvShape { inputs, outputs, taps, stride, .. } = spec.shape;
         let steps = taps.div_ceil(stride);
         let phases = ConvSpec { direct: spec.direct, ..ConvSpec::new(inputs, outputs * stride, steps) };
         let phases = Conv1d::from_filters(loader, phases.padding(steps - 1, steps - 1), bias, move || {
-            let weight = weight.to_vec();
+            let weight = weights();
             move |channel, filter: &mut [f32]| {
                 let (phase, output) = (channel / outputs, channel % outputs);
                 for (at, value) in filter.iter_mut().enumerate() {

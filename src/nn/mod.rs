@@ -3,16 +3,22 @@
 //! Signals are `[channels, time, batch]`: channels side by side. Dense layers, norms and convolutions then all work on
 //! the same rows with nothing transposed between them, and a range of time is a contiguous view.
 
+mod adaptive_norm;
 pub mod attention;
 mod causal;
 mod conv;
 mod kv_cache;
+mod harmonic;
 mod linear;
+mod lstm;
 mod noise;
 mod norm;
 mod relative_layer;
 mod rotary;
 pub mod sampling;
+#[cfg(test)]
+mod signal_tests;
+mod stft;
 #[cfg(test)]
 mod tests;
 mod transformer;
@@ -21,12 +27,17 @@ mod window;
 pub use causal::{CausalConv1d, Histories, History};
 pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
 pub use kv_cache::{KvCache, Placement};
+pub use adaptive_norm::AdaptiveNorm;
+pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
+pub use harmonic::{HarmonicSource, PitchSpan};
 pub use linear::Linear;
+pub use lstm::Lstm;
 pub use noise::Noise;
 pub use norm::{LayerNorm, RmsNorm};
 pub use relative_layer::{RelativeLayer, RelativeLayerSpec};
 pub use rotary::{Rotary, RotaryScaling};
 pub use transformer::{BranchEnd, LayerStyle, Transformer, TransformerShape};
+pub use stft::{InverseStft, Stft};
 pub use window::{Window, widen};
 
 pub use crate::runtime::kernels::{Activation, Fusion, Pointwise};

@@ -10,6 +10,7 @@ mod custom;
 mod fused;
 mod layout;
 mod lookup;
+mod moments;
 #[cfg(test)]
 mod tests;
 

@@ -5,8 +5,10 @@ mod attention;
 mod conv;
 mod depthwise;
 pub mod math;
+mod moments;
 mod plan;
 mod product;
+mod recurrence;
 pub mod simd;
 #[cfg(test)]
 mod tests;
@@ -18,7 +20,9 @@ pub use activation::{Activation, GateKernel, Pointwise, PointwiseKernel};
 pub use attention::{AttentionKernel, AttentionShape, PackHeadsKernel};
 pub use conv::{ConvExtent, ConvKernel, Fusion};
 pub use depthwise::DepthwiseKernel;
+pub use moments::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 pub use plan::{ConvPlan, ConvShape};
+pub use recurrence::{GATES, RecurrenceKernel};
 
 /// An operation on contiguous `f32` tensors, cut into tasks that threads take in any order, with no barrier between.
 pub trait Kernel: Send + Sync + 'static {

@@ -1,0 +1,107 @@
+//! The layers of vocoders and recurrent networks, against their definitions as plain loops.
+
+use std::f64::consts::TAU;
+
+use super::{tests::loader_with, *};
+use crate::runtime::{
+    Input, run_to_end,
+    testing::{assert_close, session, wave},
+};
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+#[test]
+fn lstm_matches_plain_loops_in_both_directions_of_a_batch() {
+    let (inputs, hidden, time, batch) = (5, 16, 7, 3);
+    for directions in [1, 2] {
+        let gates = 4 * hidden * directions;
+        let (loader, values) = loader_with(&[
+            ("input.weight", &[gates, inputs]),
+            ("input.bias", &[gates]),
+            ("recurrent", &[directions, 4 * hidden, hidden]),
+        ]);
+        let (lstm, signal) = (Lstm::load(&loader, &loader, inputs).unwrap(), wave(inputs, time * batch));
+        let mut expected = vec![0.0; hidden * directions * time * batch];
+        for (direction, item) in (0..directions * batch).map(|index| (index % directions, index / directions)) {
+            let (mut state, mut cells) = (vec![0.0; hidden], vec![0.0; hidden]);
+            for row in (0..time).map(|step| item * time + [step, time - 1 - step][direction]) {
+                let previous = state.clone();
+                for unit in 0..hidden {
+                    let [input, forget, candidate, output] = [0, 1, 2, 3].map(|gate| {
+                        let at = (direction * 4 + gate) * hidden + unit;
+                        let from_input = dot(signal.row(row), &values[0][at * inputs..]) + values[1][at];
+                        from_input + dot(&previous, &values[2][at * hidden..])
+                    });
+                    let sigmoid = |x: f32| 1.0 / (1.0 + (-x).exp());
+                    cells[unit] = sigmoid(forget) * cells[unit] + sigmoid(input) * candidate.tanh();
+                    state[unit] = sigmoid(output) * cells[unit].tanh();
+                }
+                expected[(row * directions + direction) * hidden..][..hidden].copy_from_slice(&state);
+            }
+        }
+        let (session, input) = (session(), Input::floats(&signal.values, &[inputs, time, batch]));
+        let [gates] = run_to_end(session.run("test", [input], |_, [x]| [lstm.gates(x)])).unwrap();
+        assert_close(&run_to_end(lstm.recur(&session, "test", &gates)).unwrap().values, &expected, 1e-5);
+    }
+}
+
+#[test]
+fn a_sine_shows_in_its_bin_and_the_inverse_restores_any_signal() {
+    let (stft, (loader, _)) = (Stft::new(20, 5).unwrap(), loader_with(&[]));
+    let tone: Vec<f32> = (0..101).map(|at| (TAU * 0.2 * f64::from(at)).cos() as f32).collect();
+    let mut magnitudes = Vec::new();
+    stft.analyze(&tone, 0..usize::MAX, |bins| magnitudes.extend(bins.iter().map(|bin| bin.norm()))).unwrap();
+    assert_close(&magnitudes, &[0.0, 0.0, 0.0, 2.5, 5.0, 2.5, 0.0, 0.0, 0.0, 0.0, 0.0].repeat(21), 1e-5);
+
+    let (signal, inverse, mut polar) = (wave(1, 100).values, stft.inverse(&loader, 1.0 / 1.5).unwrap(), Vec::new());
+    stft.analyze(&signal, 0..21, |bins| {
+        polar.extend(bins.iter().map(|bin| bin.norm()).chain(bins.iter().map(|bin| bin.arg())));
+    })
+    .unwrap();
+    let [restored] = run_to_end(session().run("test", [Input::floats(&polar, &[22, 21])], |_, [polar]| {
+        let [magnitude, phase] = polar.split(0).map(|half| half.contiguous());
+        [inverse.overlap_add(magnitude, phase)]
+    }))
+    .unwrap();
+    assert_eq!(restored.values.len(), 100);
+    assert_close(&restored.values[10..90], &signal[10..90], 1e-5);
+}
+
+#[test]
+fn the_source_follows_the_phase_that_its_span_defines() {
+    let pitch = [210.0, 233.3, -0.4, 4.0, 180.5, 190.0];
+    let (loader, values) = loader_with(&[("weight", &[1, 9]), ("bias", &[1])]);
+    for (span, len) in [(PitchSpan::OwnFrame, 48), (PitchSpan::UpToCentre, 30), (PitchSpan::UpToCentre, 15)] {
+        let turns = |harmonic: f64, at: usize| {
+            let step = |frame: usize| (f64::from(pitch[frame]) * harmonic / 24000.0).rem_euclid(1.0);
+            if span == PitchSpan::OwnFrame {
+                return (0..=at).map(|at| step(at / len)).sum::<f64>();
+            }
+            let position = ((at as f64 + 0.5) / len as f64 - 0.5).clamp(0.0, 5.0);
+            let whole = (0..=position as usize).map(step).sum::<f64>();
+            (whole + position.fract() * step(position.ceil() as usize)) * len as f64
+        };
+        let sample = |at: usize| {
+            let sines: Vec<f32> = (1..=9).map(|index| 0.1 * (TAU * turns(index.into(), at)).sin() as f32).collect();
+            (f32::from(pitch[at / len] > 10.0) * dot(&sines, &values[0]) + values[1][0]).tanh()
+        };
+        let source = HarmonicSource::load(&loader, 24000, len, span).unwrap();
+        let actual = run_to_end(source.render(&session(), &pitch, Noise::new(1), 0.0)).unwrap();
+        assert_close(&actual, &(0..6 * len).map(sample).collect::<Vec<_>>(), 1e-6);
+    }
+}
+
+#[test]
+fn the_source_has_the_noise_of_nine_mixed_harmonics() {
+    let (loader, values) = loader_with(&[("weight", &[1, 9]), ("bias", &[1])]);
+    let source = HarmonicSource::load(&loader, 24000, 300, PitchSpan::UpToCentre).unwrap();
+    for (hertz, level) in [(0.0, 0.1 / 3.0), (200.0, 0.003)] {
+        let [clean, noisy] =
+            [0.0, 1.0].map(|heat| run_to_end(source.render(&session(), &[hertz; 50], Noise::new(1), heat)).unwrap());
+        let added: Vec<f32> = noisy.iter().zip(clean).map(|(noisy, clean)| noisy.atanh() - clean.atanh()).collect();
+        let ratio = (dot(&added, &added) / 15000.0 / dot(&values[0], &values[0])).sqrt() / level;
+        assert!((ratio - 1.0).abs() < 0.03, "{ratio}");
+    }
+}
