@@ -2,6 +2,7 @@
 
 pub mod breeze;
 mod family;
+mod kokoro;
 mod location;
 mod model;
 mod options;
@@ -19,4 +20,5 @@ pub const FAMILIES: &[&dyn Family] = &[
     &piper::Piper, //
     &supertonic::Supertonic,
     &breeze::Breeze,
+    &kokoro::Kokoro,
 ];

@@ -1,0 +1,25 @@
+const path = require('node:path')
+
+const { kokoroVoices } = require('../../scripts/kokoro-voices.js')
+
+const text =
+  'When the morning train finally left the station, the passengers opened their newspapers, ' +
+  'and nobody noticed the small grey cat that was sleeping under the last seat.'
+const phonemes =
+  'wˌɛn ðə mˈɔɹnɪŋ tɹˈAn fˈInᵊli lˈɛft ðə stˈAʃən, ðə pˈæsᵊnʤəɹz ˈOpᵊnd ðɛɹ nˈuzpˌApəɹz, ' +
+  'ænd nˈObˌɑdi nˈOTəst ðə smˈɔl ɡɹˈA kˈæt ðæt wʌz slˈipɪŋ ˈʌndəɹ ðə lˈæst sˈit.'
+
+/** @type {import('../contenders.js').Family} */
+module.exports = () => {
+  const voice = path.join(kokoroVoices(), 'af_heart.bin')
+  const baselines = { F32: 'onnx/model.onnx', '8-bit': 'onnx/model_quantized.onnx' }
+  return Object.entries(baselines).map(([precision, file]) => ({
+    name: `kokoro at F32, against ONNX Runtime at ${precision}`,
+    load: { model: 'kokoro' },
+    text,
+    phonemes,
+    options: { voice },
+    baseline: { file, voice, phonemes },
+    rounds: 3,
+  }))
+}

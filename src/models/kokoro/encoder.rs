@@ -1,0 +1,51 @@
+//! The text encoder, which tells the decoder what is said: convolutions and an LSTM over the phonemes.
+
+use super::{
+    config::{Config, EPSILON},
+    residual::LEAKY,
+};
+use crate::{
+    Result,
+    nn::{Conv1d, ConvSpec, LayerNorm, Lstm},
+    runtime::{Array, Input, Session, Weight},
+    weights::Loader,
+};
+
+pub struct TextEncoder {
+    /// `[hidden, symbols]`
+    symbols: Weight,
+    layers: Vec<(Conv1d, LayerNorm)>,
+    lstm: Lstm,
+}
+
+impl TextEncoder {
+    pub fn load(loader: &Loader, on_cpu: &Loader, config: &Config) -> Result<Self> {
+        let hidden = config.hidden;
+        let layer = |loader: &Loader, _| {
+            let spec = ConvSpec::new(hidden, hidden, loader.shape("filter.weight")?[0] / hidden).direct();
+            Ok((
+                Conv1d::load_matrix(&loader.at("filter"), spec)?,
+                LayerNorm::load(&loader.at("norm"), hidden, EPSILON)?,
+            ))
+        };
+        Ok(Self {
+            symbols: loader.weight("symbols", &[hidden, loader.shape("symbols")?[1]])?,
+            layers: loader.each("layers", loader.size("kokoro.encoder.block_count")?, layer)?,
+            lstm: Lstm::load(&loader.at("lstm"), on_cpu, hidden)?,
+        })
+    }
+
+    /// Gives `[hidden, tokens]`.
+    pub async fn encode(&self, session: &Session, ids: &[i32]) -> Result<Array> {
+        let [gates] = session
+            .run("encoder", [Input::indices(ids, &[ids.len()])], |graph, [ids]| {
+                let mut x = graph.weight(&self.symbols).rows_at(ids);
+                for (filter, norm) in &self.layers {
+                    x = norm.activated(filter.apply(x), LEAKY).end_block();
+                }
+                [self.lstm.gates(x)]
+            })
+            .await?;
+        self.lstm.recur(session, "encoder", &gates).await
+    }
+}

@@ -1,0 +1,150 @@
+//! One utterance: each run of phonemes goes through every stage whole, and comes out as one chunk.
+
+use async_trait::async_trait;
+
+use super::{
+    KokoroModel, SAMPLE_RATE,
+    prosody::Durations,
+    voices::{ROWS, Voice},
+};
+use crate::{
+    Result, ensure,
+    models::{
+        Output, Speaker, SpeechOptions, TextRules,
+        phonemic::{self, Run},
+    },
+    nn::Noise,
+    runtime::{Array, Input, Session},
+    text::{Piece, PieceLimit, phonemes::Alphabet},
+};
+
+/// About 19 seconds. The vocoder's memory grows with the length of a piece, so slower speech gets shorter pieces.
+const LONGEST_PIECE: f32 = 300.0;
+const SHORTEST_LIMIT: f32 = 50.0;
+/// What the longest run of phonemes takes at a quarter of the normal speed.
+const MOST_SECONDS: f64 = 150.0;
+/// Marks both ends of a run.
+const BOUNDARY: i32 = 0;
+
+pub struct KokoroSpeaker<'a> {
+    model: &'a KokoroModel,
+    session: &'a Session,
+    voice: Voice,
+    reads_phonemes: bool,
+    speed: f32,
+    temperature: f32,
+    noise: Noise,
+    runs_spoken: usize,
+}
+
+/// What the stages before the vocoder make of a run.
+pub struct Decoded {
+    /// The first frame of each token, and the total.
+    pub starts: Vec<usize>,
+    /// Pitch and energy.
+    pub curves: [Array; 2],
+    pub features: Array,
+}
+
+impl KokoroModel {
+    pub(super) async fn decode(
+        &self,
+        session: &Session,
+        ids: &[i32],
+        styles: [&[f32]; 2],
+        speed: f32,
+    ) -> Result<Decoded> {
+        let (tokens, [sound, prosody]) = (Input::indices(ids, &[ids.len()]), styles.map(vector));
+        let [context] = session.run("albert", [tokens], |_, [tokens]| [self.albert.apply(tokens)]).await?;
+        let Durations { features, frames } = self.durations.predict(session, context, prosody).await?;
+        let frames: Vec<f32> = frames.iter().map(|frames| (frames / speed).round_ties_even().max(1.0)).collect();
+        let seconds = f64::from(frames.iter().sum::<f32>()) * self.frame_seconds();
+        ensure!(
+            seconds <= MOST_SECONDS,
+            Limit,
+            "A piece would last {seconds:.0} s, and Kokoro speaks {MOST_SECONDS} s at once. Raise the speed or split the text"
+        );
+        let (mut starts, mut alignment) = (vec![0], Vec::new());
+        for (token, frames) in (0..).zip(frames) {
+            alignment.resize(alignment.len() + frames as usize, token);
+            starts.push(alignment.len());
+        }
+        let alignment = Input::indices(&alignment, &[alignment.len()]);
+        let curves = self.curves.predict(session, &features, alignment, prosody).await?;
+        let phonemes = self.encoder.encode(session, ids).await?;
+        let inputs = [phonemes.input(), alignment, curves[0].input(), curves[1].input(), sound];
+        let [features] = session
+            .run("decoder", inputs, |_, [phonemes, alignment, pitch, energy, style]| {
+                [self.decoder.apply(phonemes.rows_at(alignment), [pitch, energy], style)]
+            })
+            .await?;
+        Ok(Decoded { starts, curves, features })
+    }
+
+    /// A frame is two rows of the vocoder's input.
+    fn frame_seconds(&self) -> f64 {
+        2.0 * self.vocoder.samples_per_row() as f64 / f64::from(SAMPLE_RATE)
+    }
+}
+
+pub fn vector(values: &[f32]) -> Input<'_> {
+    Input::floats(values, &[values.len()])
+}
+
+impl<'a> KokoroSpeaker<'a> {
+    pub fn new(model: &'a KokoroModel, voice: Voice, options: &SpeechOptions, session: &'a Session) -> Self {
+        Self {
+            model,
+            session,
+            voice,
+            reads_phonemes: options.phonemes,
+            speed: options.speed.unwrap_or(1.0),
+            temperature: options.temperature.unwrap_or(1.0),
+            noise: Noise::new(options.seed),
+            runs_spoken: 0,
+        }
+    }
+
+    async fn speak_run(&mut self, run: &Run, output: &mut dyn Output) -> Result<()> {
+        let (model, session) = (self.model, self.session);
+        let (mut ids, mut first_tokens) = (vec![BOUNDARY], vec![1]);
+        for id in run.ids(|symbol| model.config.ids.get(&symbol).copied(), output) {
+            ids.extend(id);
+            first_tokens.push(ids.len());
+        }
+        if ids.len() == 1 {
+            return Ok(());
+        }
+        let (styles, noise) = (self.voice.styles_for(ids.len() - 1), self.noise.at(self.runs_spoken));
+        self.runs_spoken += 1;
+        ids.push(BOUNDARY);
+
+        let Decoded { starts, curves: [pitch, _], features } = model.decode(session, &ids, styles, self.speed).await?;
+        let source = model.vocoder.excite(session, &pitch.values, noise, self.temperature).await?;
+        let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
+        ensure!(
+            samples.iter().all(|sample| sample.is_finite()),
+            ModelInvalid,
+            "Kokoro's samples are not finite. The voice file or the model is damaged"
+        );
+        let seconds = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
+        run.report_words(|symbols| seconds(symbols.start)..seconds(symbols.end), output);
+        output.audio(samples)
+    }
+}
+
+#[async_trait]
+impl Speaker for KokoroSpeaker<'_> {
+    fn text_rules(&self) -> TextRules {
+        let max_weight = (LONGEST_PIECE * self.speed).clamp(SHORTEST_LIMIT, LONGEST_PIECE) as usize;
+        TextRules { english: true, limit: PieceLimit { max_weight, wide_weight: 1 }, tags: &[] }
+    }
+
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
+        let reading = (!self.reads_phonemes).then_some((self.voice.dialect, Alphabet::Misaki));
+        for run in self.session.timed("phonemes", || phonemic::runs(&piece.text, reading, ROWS, output))? {
+            self.speak_run(&run, output).await?;
+        }
+        Ok(())
+    }
+}

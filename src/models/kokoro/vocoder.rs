@@ -1,0 +1,188 @@
+//! The vocoder. Each step upsamples, adds the filtered spectrum of a harmonic source, and averages residual blocks of
+//! different filter lengths; an inverse STFT gives the samples. Its norms span the whole piece, so it has no windows.
+
+use std::f32::consts::PI;
+
+use super::{SAMPLE_RATE, config::Config};
+use crate::{
+    Result, ensure,
+    nn::{
+        Activation, AdaptiveNorm, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise,
+        PitchSpan, Pointwise, Stft,
+    },
+    runtime::{Array, Input, Session, Tensor, Weight},
+    weights::Loader,
+};
+
+const MOST_SAMPLES_PER_ROW: usize = 1024;
+const FRAMES_BETWEEN_CHECKPOINTS: usize = 4096;
+
+pub struct Vocoder {
+    source: HarmonicSource,
+    stft: Stft,
+    steps: Vec<Step>,
+    output: Conv1d,
+    inverse: InverseStft,
+    samples_per_row: usize,
+}
+
+struct Step {
+    source_filter: Conv1d,
+    source_block: Block,
+    upsample: ConvTranspose1d,
+    blocks: Vec<Block>,
+}
+
+/// A chain of residual branches, each a dilated layer and a plain one.
+struct Block(Vec<[Layer; 2]>);
+
+/// AdaIN, Snake and a convolution, as one pass over the signal after its statistics.
+struct Layer {
+    norm: AdaptiveNorm,
+    /// Snake's frequency, and its reciprocal.
+    snake: [Weight; 2],
+    filter: Conv1d,
+}
+
+impl Vocoder {
+    pub fn load(loader: &Loader, config: &Config) -> Result<Self> {
+        let (strides, hop) = (loader.sizes("kokoro.vocoder.strides")?, loader.size("kokoro.vocoder.hop")?);
+        let samples_per_row = strides.iter().fold(hop, |product, &stride| stride.saturating_mul(product));
+        ensure!(samples_per_row <= MOST_SAMPLES_PER_ROW, ModelInvalid, "its vocoder upsamples too much");
+        let stft = Stft::new(loader.size("kokoro.vocoder.fft_size")?, hop)?;
+        let step = |loader: &Loader, index: usize| {
+            let later = strides[index + 1..].iter().product();
+            Step::load(loader, config, 2 * stft.bins(), [strides[index], later])
+        };
+        let [taps, channels, ..] = loader.shape("output.weight")?;
+        Ok(Self {
+            source: HarmonicSource::load(&loader.at("source"), SAMPLE_RATE, samples_per_row, PitchSpan::UpToCentre)?,
+            steps: loader.each("steps", strides.len(), step)?,
+            output: Conv1d::load(&loader.at("output"), ConvSpec::new(channels, 2 * stft.bins(), taps))?,
+            inverse: stft.inverse(loader, 1.0)?,
+            stft,
+            samples_per_row,
+        })
+    }
+
+    /// For one row of the decoder's output, or one value of the pitch.
+    pub fn samples_per_row(&self) -> usize {
+        self.samples_per_row
+    }
+
+    /// The spectrum of the harmonic source, `[2 * bins, frames]`: magnitudes, then phases.
+    pub async fn excite(&self, session: &Session, pitch: &[f32], noise: Noise, temperature: f32) -> Result<Array> {
+        let source = self.source.render(session, pitch, noise, temperature).await?;
+        let (width, frames) = (2 * self.stft.bins(), self.stft.frames(source.len()));
+        let mut spectrum = Vec::with_capacity(width * frames);
+        for first in (0..frames).step_by(FRAMES_BETWEEN_CHECKPOINTS) {
+            session.timed("source", || {
+                self.stft.analyze(&source, first..first + FRAMES_BETWEEN_CHECKPOINTS, |bins| {
+                    spectrum.extend(bins.iter().map(|bin| bin.norm_sqr().sqrt()));
+                    // The published graph puts the negative real axis, where the first bin mostly lies, at -π.
+                    spectrum.extend(bins.iter().map(|bin| if bin.im == 0.0 && bin.re < 0.0 { -PI } else { bin.arg() }));
+                })
+            })?;
+            session.checkpoint().await?;
+        }
+        Ok(Array::from_rows(width, spectrum))
+    }
+
+    pub async fn render(
+        &self,
+        session: &Session,
+        decoded: &Array,
+        source: &Array,
+        style: Input<'_>,
+    ) -> Result<Vec<f32>> {
+        let [mut samples] = session
+            .run("vocoder", [decoded.input(), source.input(), style], |_, [decoded, source, style]| {
+                let x = self.steps.iter().fold(decoded, |x, step| step.apply(x, source, style));
+                let [log_magnitude, phase] =
+                    self.output.fused(x, Fusion::before(Activation::LeakyRelu(0.01))).end_block().split(0);
+                [self.inverse.overlap_add(log_magnitude.exp(), phase.sin().end_block())]
+            })
+            .await?;
+        // The published graph divides by the squared window in its first frame only, half of which is trimmed.
+        let window = self.stft.window();
+        samples
+            .values
+            .iter_mut()
+            .zip(&window[window.len() / 2..])
+            .for_each(|(sample, weight)| *sample /= weight * weight);
+        Ok(samples.values)
+    }
+}
+
+impl Step {
+    /// `later` is the product of the strides that follow, by which the source's spectrum is too fast here.
+    fn load(loader: &Loader, config: &Config, spectrum: usize, [stride, later]: [usize; 2]) -> Result<Self> {
+        let [taps, channels, inputs, _] = loader.shape("upsample.weight")?;
+        ensure!(taps >= stride, ModelInvalid, "its vocoder upsamples by {stride} with {taps} taps");
+        let source_taps = loader.shape("source_filter.weight")?[0];
+        let padding = source_taps.saturating_sub(later).div_ceil(2);
+        let source_spec = ConvSpec::new(spectrum, channels, source_taps).stride(later).padding(padding, padding);
+        let block = |loader: &Loader, _| Block::load(loader, config, channels);
+        Ok(Self {
+            source_filter: Conv1d::load(&loader.at("source_filter"), source_spec)?,
+            source_block: block(&loader.at("source_block"), 0)?,
+            upsample: ConvTranspose1d::load(
+                &loader.at("upsample"),
+                ConvSpec::new(inputs, channels, taps).stride(stride),
+            )?,
+            blocks: loader.each("blocks", loader.size("kokoro.vocoder.block_count")?, block)?,
+        })
+    }
+
+    fn apply<'g>(&self, x: Tensor<'g>, source: Tensor<'g>, style: Tensor<'g>) -> Tensor<'g> {
+        let trim = (self.upsample.taps() - self.upsample.stride()) / 2;
+        let mut x = self.upsample.apply(x, [trim; 2], Fusion::before(Activation::LeakyRelu(0.1))).end_block();
+        // The spectrum has a frame at both ends, so the last step makes up one row by reflection.
+        if x.len(1) + 1 == source.len(1) {
+            x = x.slice(1, 1..2).concat(x, 1).end_block();
+        }
+        let input = self.source_block.apply(self.source_filter.apply(source).end_block(), style, Some(x), 1.0);
+        let count = self.blocks.len();
+        let add = |sum, (index, block): (usize, &Block)| {
+            Some(block.apply(input, style, sum, if index + 1 == count { (count as f32).recip() } else { 1.0 }))
+        };
+        self.blocks.iter().enumerate().fold(None, add).unwrap_or(input)
+    }
+}
+
+impl Block {
+    fn load(loader: &Loader, config: &Config, channels: usize) -> Result<Self> {
+        let layer = |loader: Loader, dilation| -> Result<Layer> {
+            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0]).dilation(dilation);
+            Ok(Layer {
+                norm: config.load_norm(&loader.at("norm"), channels)?,
+                snake: [loader.floats("snake", &[channels])?, loader.transformed("snake", &[channels], f32::recip)?],
+                filter: Conv1d::load(&loader.at("filter"), spec)?,
+            })
+        };
+        let dilations = loader.sizes("kokoro.vocoder.dilations")?;
+        let branch =
+            |loader: &Loader, index: usize| Ok([layer(loader.at(0), dilations[index])?, layer(loader.at(1), 1)?]);
+        loader.each("branches", dilations.len(), branch).map(Self)
+    }
+
+    /// `(block(x) + addend) * scale`, all within the last convolution.
+    fn apply<'g>(&self, mut x: Tensor<'g>, style: Tensor<'g>, addend: Option<Tensor<'g>>, scale: f32) -> Tensor<'g> {
+        for (index, [dilated, plain]) in self.0.iter().enumerate() {
+            let mut fusion = Fusion::residual(x);
+            if index + 1 == self.0.len() {
+                (fusion.residuals[1], fusion.scale) = (addend, scale);
+            }
+            x = plain.apply(dilated.apply(x, style, Fusion::default()), style, fusion);
+        }
+        x
+    }
+}
+
+impl Layer {
+    fn apply<'g>(&self, x: Tensor<'g>, style: Tensor<'g>, fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        let snake = Some(self.snake.each_ref().map(|weight| x.graph().weight(weight)));
+        let before = Pointwise { snake, ..self.norm.over_time(x, style) };
+        self.filter.fused(x, Fusion { before, ..fusion }).end_block()
+    }
+}
