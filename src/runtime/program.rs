@@ -60,12 +60,14 @@ impl Drop for Allocator {
 pub(super) struct Program {
     recording: Recording,
     allocator: Allocator,
+    /// The first node of this run that is not done.
+    next_node: i32,
 }
 
 impl Program {
     pub fn new(recording: Recording, mut allocator: Allocator) -> Result<Self> {
         allocator.allocate(recording.graph)?;
-        Ok(Self { recording, allocator })
+        Ok(Self { recording, allocator, next_node: 0 })
     }
 
     pub fn into_allocator(self) -> Allocator {
@@ -91,7 +93,10 @@ impl Program {
         weights.map(|&(stage, index)| (self.recording.stages[stage].clone(), index)).collect()
     }
 
+    /// Starts a run.
     pub fn set_inputs(&mut self, inputs: &[Input<'_>]) -> Result<()> {
+        self.next_node = 0;
+        self.recording.reset_kernels();
         for (input, declared) in inputs.iter().zip(&self.recording.inputs) {
             // SAFETY: the tensor lives in the recording.
             let (dtype, bytes) = unsafe { ((*declared.raw).type_, ggml_nbytes(declared.raw)) };
@@ -114,19 +119,21 @@ impl Program {
         Ok(())
     }
 
-    /// Runs consecutive blocks.
+    /// Runs on towards the end of `block`, and returns whether it got there. It stops early only in a long kernel.
     ///
     /// # Safety
-    /// The inputs are set, the earlier blocks have run, and the weights of these are loaded.
-    pub unsafe fn compute(&mut self, backend: &mut Backend, blocks: std::ops::Range<usize>) -> Result<()> {
+    /// The inputs are set, and the weights of the blocks up to this one that have not run are loaded.
+    pub unsafe fn advance(&mut self, backend: &mut Backend, block: usize) -> Result<bool> {
         let states: Option<Vec<_>> = self.recording.states.iter().map(|state| state.upgrade()).collect();
         let _states = states.ok_or_else(|| error!(Internal, "A graph was replayed without its state"))?;
-        let first = blocks.start.checked_sub(1).map_or(0, |earlier| self.recording.blocks[earlier].end);
-        let end = self.recording.blocks[blocks.end - 1].end;
+        let (first, block_end) = (self.next_node, self.recording.blocks[block].end);
+        let end = self.recording.unfinished_node(first..block_end).map_or(block_end, |node| node + 1);
         // SAFETY: the range is within the graph, whose operations were checked against the device as they were
         // recorded. The recording holds its weights alive, `_states` its state, and the allocator the rest.
         unsafe { backend.compute(&mut ggml_graph_view(self.recording.graph, first, end))? };
-        self.recording.kernel_failure()
+        self.recording.kernel_failure()?;
+        self.next_node = self.recording.unfinished_node(first..end).unwrap_or(end);
+        Ok(self.next_node == block_end)
     }
 
     pub fn output(&self, index: usize) -> Array {

@@ -144,7 +144,6 @@ impl Session {
         inputs: &[Input<'_>],
     ) -> Result<[Array; OUTPUTS]> {
         self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;
-        let mut done = 0;
         for block in 0..program.blocks() {
             for (stage, index) in program.weights_of(block) {
                 if self.timed("weights", || stage.load(index))? {
@@ -155,9 +154,10 @@ impl Session {
             let last = block + 1 == program.blocks();
             if self.device.is_cpu() || last {
                 let backend = self.compute.backend(self.device);
-                // SAFETY: the inputs are set, the blocks before `done` have run, and the weights so far are loaded.
-                self.timed(name, || unsafe { program.compute(&mut backend.lock(), done..block + 1) })?;
-                done = block + 1;
+                // SAFETY: the inputs are set, and the weights so far are loaded.
+                while !self.timed(name, || unsafe { program.advance(&mut backend.lock(), block) })? {
+                    self.pacer.checkpoint(Pause::MidGraph).await?;
+                }
                 if !last {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }

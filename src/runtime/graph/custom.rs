@@ -3,7 +3,8 @@
 use std::{
     ffi::{c_int, c_void},
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    time::{Duration, Instant},
 };
 
 use ggml_sys::*;
@@ -22,12 +23,13 @@ use crate::{
 /// ggml asserts that a custom operation has fewer sources than its limit of ten.
 const MAX_INPUTS: usize = 9;
 const ALL_THREADS: c_int = -1;
+const INSTALMENT: Duration = Duration::from_millis(10);
 
 pub struct CustomOperation {
     kernel: Box<dyn Kernel>,
     generation: Generation,
     next_task: AtomicUsize,
-    finished_threads: AtomicUsize,
+    finished: AtomicBool,
     failure: Mutex<Option<Error>>,
 }
 
@@ -42,7 +44,7 @@ impl Graph {
             kernel: Box::new(kernel),
             generation: self.generation,
             next_task: AtomicUsize::new(0),
-            finished_threads: AtomicUsize::new(0),
+            finished: AtomicBool::new(false),
             failure: Mutex::new(None),
         });
         let operations = &self.builder;
@@ -50,7 +52,7 @@ impl Graph {
         let data = operations.borrow().recording.operations.last().map_or(std::ptr::null(), |last| &raw const **last);
         let ([a, b, c, d], count) = (shape.map(|len| len as i64), inputs.len() as c_int);
         // SAFETY: there are few enough inputs, and the recording keeps the boxed operation for the graph's life.
-        self.record(DType::F32, shape, |context| unsafe {
+        let output = self.record(DType::F32, shape, |context| unsafe {
             ggml_custom_4d(
                 context,
                 DType::F32.id(),
@@ -64,11 +66,29 @@ impl Graph {
                 ALL_THREADS,
                 data.cast_mut().cast(),
             )
-        })
+        });
+        let builder = &mut *self.builder.borrow_mut();
+        builder.kernels.insert(output.raw, builder.recording.operations.len() - 1);
+        output
     }
 }
 
 impl CustomOperation {
+    pub fn kernel(&self) -> &dyn Kernel {
+        &*self.kernel
+    }
+
+    /// Readies it for a run of its graph.
+    pub fn reset(&self) {
+        self.next_task.store(0, Ordering::Relaxed);
+        self.finished.store(false, Ordering::Relaxed);
+    }
+
+    /// False after an instalment that left tasks, which running its node again takes up.
+    pub fn is_finished(&self) -> bool {
+        self.finished.load(Ordering::Relaxed)
+    }
+
     pub fn take_failure(&self) -> Option<Error> {
         self.failure.lock().take()
     }
@@ -78,12 +98,17 @@ impl CustomOperation {
         let (tasks, len) = (self.kernel.tasks(io.threads()), self.kernel.scratch_len());
         let mut memory = (len > 0).then(|| Scratch::take(self.generation, len * size_of::<f32>())).transpose()?;
         let scratch: &mut [f32] = memory.as_mut().map_or(&mut [], |bytes| &mut bytemuck::cast_slice_mut(bytes)[..len]);
+        let deadline = self.kernel.is_long().then(|| Instant::now() + INSTALMENT);
         loop {
             let task = self.next_task.fetch_add(1, Ordering::Relaxed);
             if task >= tasks {
+                self.finished.store(true, Ordering::Relaxed);
                 return Ok(());
             }
             self.kernel.run(task, io, scratch);
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Ok(());
+            }
         }
     }
 }
@@ -97,20 +122,16 @@ unsafe extern "C" fn run(node: *mut ggml_tensor, _thread: c_int, threads: c_int,
             std::ptr::slice_from_raw_parts_mut((*tensor).data.cast::<f32>(), ggml_nbytes(tensor) / size_of::<f32>())
         }
     };
-    // SAFETY: the operation outlives the graph. No thread writes a source during the node, and ggml never computes a
-    // custom operation in place, so the output overlaps none of them.
+    // SAFETY: the operation outlives the graph. No thread writes a source during the node. The output overlaps a
+    // source only where `reuse_inputs` gave it that source's memory, and such a source is left out.
     unsafe {
         let operation = &*operation.cast::<CustomOperation>();
-        let inputs = (*node).src.map(|source| if source.is_null() { &[][..] } else { &*floats(source) });
+        let is_input = |source: *mut ggml_tensor| !source.is_null() && (*source).data != (*node).data;
+        let inputs = (*node).src.map(|source| if is_input(source) { &*floats(source) } else { &[][..] });
         let io = Io::new(&inputs, floats(node), threads as usize);
         let outcome = catch_unwind(AssertUnwindSafe(|| operation.take_tasks(&io)));
         if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
             *operation.failure.lock() = Some(error);
-        }
-        // The last thread to leave readies the operation for a replay.
-        if operation.finished_threads.fetch_add(1, Ordering::AcqRel) + 1 == threads as usize {
-            operation.next_task.store(0, Ordering::Relaxed);
-            operation.finished_threads.store(0, Ordering::Relaxed);
         }
     }
 }

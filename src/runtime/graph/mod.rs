@@ -11,12 +11,14 @@ mod fused;
 mod layout;
 mod lookup;
 mod moments;
+mod reuse;
 #[cfg(test)]
 mod tests;
 
 use std::{
     cell::RefCell,
     collections::HashMap,
+    ops::Range,
     sync::{Arc, Weak},
 };
 
@@ -26,8 +28,8 @@ use custom::CustomOperation;
 use ggml_sys::*;
 
 use super::{
-    DType, Device, Input, Shape, State, Weight, device, registry::Generation, shape, stage::StageMemory,
-    state::StateMemory,
+    DType, Device, Input, Shape, State, Weight, device, kernels::Kernel, registry::Generation, shape,
+    stage::StageMemory, state::StateMemory,
 };
 use crate::{Error, Result, error};
 
@@ -58,6 +60,8 @@ pub(super) struct Recording {
     pub blocks: Vec<Block>,
     pub stages: Vec<Arc<StageMemory>>,
     pub states: Vec<Weak<StateMemory>>,
+    /// The operations that run in instalments, each as the number of its node and its own.
+    long_operations: Vec<(i32, usize)>,
     #[expect(clippy::vec_box, reason = "ggml holds their addresses")]
     operations: Vec<Box<CustomOperation>>,
     arena: Arena,
@@ -67,6 +71,17 @@ pub(super) struct Recording {
 unsafe impl Send for Recording {}
 
 impl Recording {
+    pub fn reset_kernels(&self) {
+        self.operations.iter().for_each(|operation| operation.reset());
+    }
+
+    /// The first of these nodes that runs in instalments and has work left.
+    pub fn unfinished_node(&self, nodes: Range<i32>) -> Option<i32> {
+        let is_due =
+            |(node, operation): &&(i32, usize)| nodes.contains(node) && !self.operations[*operation].is_finished();
+        self.long_operations.iter().find(is_due).map(|&(node, _)| node)
+    }
+
     pub fn kernel_failure(&self) -> Result<()> {
         self.operations.iter().find_map(|operation| operation.take_failure()).map_or(Ok(()), Err)
     }
@@ -76,6 +91,8 @@ struct Builder {
     recording: Recording,
     /// In order of creation. Until the graph is finished, `Block::end` counts these.
     tensors: Vec<Raw>,
+    /// The number of the operation that computes each kernel's output.
+    kernels: HashMap<Raw, usize>,
     /// What the values of computed indices stay below.
     index_bounds: HashMap<Raw, usize>,
     /// The tensors that may be written to.
@@ -112,12 +129,14 @@ impl Graph {
             blocks: Vec::new(),
             stages: Vec::new(),
             states: Vec::new(),
+            long_operations: Vec::new(),
             operations: Vec::new(),
             arena,
         };
         let builder = Builder {
             recording,
             tensors: Vec::new(),
+            kernels: HashMap::new(),
             index_bounds: HashMap::new(),
             states: Vec::new(),
             weights: Vec::new(),
@@ -200,14 +219,22 @@ impl Graph {
 
     pub(super) fn finish(self) -> Result<Recording> {
         self.end_block();
-        let Builder { mut recording, tensors, failure, .. } = self.builder.into_inner();
+        let Builder { mut recording, tensors, kernels, failure, .. } = self.builder.into_inner();
         failure.map_or(Ok(()), Err)?;
+        let kernel_of = |tensor: Raw| kernels.get(&tensor).map(|&operation| recording.operations[operation].kernel());
+        // SAFETY: these are all of the graph's tensors, in order, and nothing else refers to them now.
+        unsafe { reuse::reuse_inputs(&tensors, |tensor| kernel_of(tensor)?.overwritable_input()) };
         let graph = recording.arena.new_graph(tensors.len())?;
         let mut added = 0;
         for block in &mut recording.blocks {
             // SAFETY: the graph has room for every tensor of the arena.
             unsafe {
-                tensors[added..block.end as usize].iter().for_each(|&tensor| ggml_build_forward_expand(graph, tensor));
+                for &tensor in &tensors[added..block.end as usize] {
+                    ggml_build_forward_expand(graph, tensor);
+                    if kernel_of(tensor).is_some_and(Kernel::is_long) {
+                        recording.long_operations.push(((*graph).n_nodes - 1, kernels[&tensor]));
+                    }
+                }
                 (added, block.end) = (block.end as usize, (*graph).n_nodes);
             }
         }

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use crate::{
     ErrorCode, Result,
     runtime::{
-        Array, DType, Graph, Input, Pause, Residency, Stage, Tensor,
-        kernels::{Activation, ConvPlan, ConvShape, Fusion, Pointwise},
+        Array, DType, Device, Graph, Input, Pause, Residency, Stage, Tensor, Weight,
+        kernels::{Activation, ConvPlan, ConvShape, Fusion, Io, Kernel, Pointwise},
         run_to_end,
         testing::{assert_close, session, wave},
     },
@@ -187,4 +187,77 @@ fn our_attention_agrees_with_the_gpu_form_for_shared_heads_masks_and_batches() {
     .unwrap();
     assert_eq!(ours.shape, stock.shape);
     assert_close(&ours.values, &stock.values, 1e-5);
+}
+
+/// Adds the middle input row to the residual, through a filter of three taps.
+fn identity_filter(channels: usize) -> (ConvPlan, Weight) {
+    let plan = ConvPlan::direct(ConvShape { taps: 3, ..ConvShape::pointwise(channels, channels) });
+    let (packer, stage) = (plan.clone(), Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded));
+    let pack = move |packed: &mut [f32]| {
+        packer.pack(packed, |output, filter| {
+            filter.fill(0.0);
+            filter[3 * output + 1] = 1.0;
+        });
+    };
+    let weights = stage.computed(&[plan.packed_len()], pack).unwrap();
+    (plan, weights)
+}
+
+#[test]
+fn a_residual_is_overwritten_only_once_nothing_needs_it() {
+    let ((plan, weights), signal) = (identity_filter(20), wave(20, 500));
+    let outputs = run_to_end(session().run("test", [signal.input()], |graph, [x]| {
+        let add = |signal, residual| {
+            Tensor::convolve_packed(signal, &plan, graph.weight(&weights), None, [1, 1], Fusion::residual(residual))
+        };
+        let twice = add(x, x);
+        let viewed = twice.reshape(&[10_000]);
+        let fourfold = add(x, add(x, twice));
+        let eightfold = add(fourfold, fourfold);
+        let tenfold = add(x, add(x, eightfold));
+        let elevenfold = add(x, tenfold);
+        [viewed * 1.0, eightfold, add(x, elevenfold).reshape(&[10_000]) * 1.0]
+    }));
+    for (output, factor) in outputs.unwrap().iter().zip([2.0, 8.0, 12.0]) {
+        assert_close(&output.values, &signal.values.iter().map(|value| value * factor).collect::<Vec<_>>(), 1e-6);
+    }
+}
+
+#[test]
+fn a_long_kernel_pauses_between_its_tasks_and_runs_each_once() {
+    struct Slow;
+    impl Kernel for Slow {
+        fn tasks(&self, _threads: usize) -> usize {
+            6
+        }
+        fn is_long(&self) -> bool {
+            true
+        }
+        fn overwritable_input(&self) -> Option<usize> {
+            Some(0)
+        }
+        fn run(&self, task: usize, io: &Io<'_>, _scratch: &mut [f32]) {
+            assert!(io.input(0).is_empty());
+            std::thread::sleep(std::time::Duration::from_millis(11));
+            // SAFETY: each task has one value.
+            let output = unsafe { io.output(task..task + 1) };
+            output[0] += 10.0;
+        }
+    }
+    let (session, signal) = (session(), Array::from_rows(6, vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0]));
+    for _ in 0..2 {
+        let mut work =
+            std::pin::pin!(session.replay("test", &[], [signal.input()], |graph, [x]| {
+                [graph.kernel(Slow, &[x * 2.0], x.shape()) + 1.0]
+            }));
+        let (mut context, mut pauses) = (std::task::Context::from_waker(std::task::Waker::noop()), 0);
+        let [output] = loop {
+            match work.as_mut().poll(&mut context) {
+                std::task::Poll::Ready(outputs) => break outputs.unwrap(),
+                std::task::Poll::Pending => pauses += usize::from(session.pacer().last_pause() == Pause::MidGraph),
+            }
+        };
+        assert_eq!(output.values, [11.0, 13.0, 15.0, 17.0, 19.0, 21.0]);
+        assert!(pauses >= 3, "{pauses}");
+    }
 }

@@ -16,6 +16,8 @@ use super::{
 
 /// What a block's input may take of the second-level cache, in floats.
 const BLOCK_FLOATS: usize = 48 * 1024;
+/// Multiplications by the direct method that take one core about 20 ms.
+const LONG_WORK: usize = 1 << 30;
 
 /// `(after(convolve(before(x)) + bias) + residuals) * scale`. `T` stands for a tensor.
 #[derive(Clone, Copy, Debug)]
@@ -136,6 +138,15 @@ impl Kernel for ConvKernel {
 
     fn scratch_len(&self) -> usize {
         self.scratch_parts().iter().sum()
+    }
+
+    fn is_long(&self) -> bool {
+        let ConvShape { inputs, outputs, taps, .. } = self.plan.shape;
+        (inputs * outputs * taps).saturating_mul(self.extent.output_rows * self.extent.batch) > LONG_WORK
+    }
+
+    fn overwritable_input(&self) -> Option<usize> {
+        self.fusion.residuals[0]
     }
 
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]) {
@@ -290,12 +301,17 @@ impl<'a> Block<'a> {
         (self.item * self.kernel.extent.output_rows + self.rows.start) * self.kernel.plan.shape.outputs + panel * PANEL
     }
 
+    /// Without one that the output has replaced, which is empty.
+    fn separate_residuals(&self) -> [Option<&'a [f32]>; 2] {
+        self.fusion.residuals.map(|residual| residual.filter(|residual| !residual.is_empty()))
+    }
+
     /// A panel touches one cache line in each row of the output and the residuals, which no hardware prefetcher
     /// follows in time. Asked for during the products, they are there for `finish`.
     #[inline(always)]
     fn prefetch_rows<S: Simd>(&self, simd: S, panel: usize, rows: Range<usize>) {
         let (start, outputs) = (self.output_start(panel), self.kernel.plan.shape.outputs);
-        let [first, second] = self.fusion.residuals.map(|residual| residual.map(<[f32]>::as_ptr));
+        let [first, second] = self.separate_residuals().map(|residual| residual.map(<[f32]>::as_ptr));
         for tensor in [Some(self.io.output_address()), first, second].into_iter().flatten() {
             for row in rows.clone() {
                 simd.prefetch(tensor.wrapping_add(start + row * outputs).cast());
@@ -321,8 +337,9 @@ impl<'a> Block<'a> {
             bias = [0.0; PANEL];
         }
         let (sums, start, scale) = (results.as_chunks().0, self.output_start(panel), self.fusion.scale);
-        let scatter = Scatter { io: self.io, sums, bias, scale, start, stride: outputs, width };
-        match self.fusion.residuals {
+        let accumulates = self.fusion.residuals[0].is_some_and(<[f32]>::is_empty);
+        let scatter = Scatter { io: self.io, sums, bias, scale, start, stride: outputs, width, accumulates };
+        match self.separate_residuals() {
             [None, None] => simd.run((scatter, [])),
             [Some(residual), None] | [None, Some(residual)] => simd.run((scatter, [residual])),
             [Some(first), Some(second)] => simd.run((scatter, [first, second])),
@@ -339,6 +356,8 @@ struct Scatter<'a> {
     start: usize,
     stride: usize,
     width: usize,
+    /// The output holds a residual already.
+    accumulates: bool,
 }
 
 impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
@@ -346,14 +365,14 @@ impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (Scatter { io, sums, bias, scale, start, stride, width }, residuals) = self;
+        let (Scatter { io, sums, bias, scale, start, stride, width, accumulates }, residuals) = self;
         let rows = sums.iter().zip((start..).step_by(stride));
         if width < PANEL {
             for (sums, at) in rows {
                 // SAFETY: the task has these channels of this row alone.
                 for (lane, value) in unsafe { io.output(at..at + width) }.iter_mut().enumerate() {
-                    *value = residuals.iter().fold(sums[lane] + bias[lane], |sum, residual| sum + residual[at + lane])
-                        * scale;
+                    let sum = sums[lane] + bias[lane] + if accumulates { *value } else { 0.0 };
+                    *value = residuals.iter().fold(sum, |sum, residual| sum + residual[at + lane]) * scale;
                 }
             }
             return;
@@ -364,6 +383,9 @@ impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
             let output = unsafe { io.output(at..at + PANEL) };
             for (half, bias) in [0, LANES].into_iter().zip(bias) {
                 let mut sum = simd.add(simd.load_some(&sums[half..]), bias);
+                if accumulates {
+                    sum = simd.add(sum, simd.load_some(&output[half..]));
+                }
                 for residual in residuals {
                     sum = simd.add(sum, simd.load_some(&residual[at..at + PANEL][half..]));
                 }

@@ -33,6 +33,17 @@ pub trait Kernel: Send + Sync + 'static {
         0
     }
 
+    /// Whether it may outlast a slice. It is then run in instalments, which end between tasks.
+    fn is_long(&self) -> bool {
+        false
+    }
+
+    /// An input of the output's shape whose values are each read only by the task that writes the same place. If
+    /// nothing else needs that input, the output takes its memory: the input is then empty, and the output holds it.
+    fn overwritable_input(&self) -> Option<usize> {
+        None
+    }
+
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]);
 }
 
