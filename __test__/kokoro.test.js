@@ -47,7 +47,7 @@ describe('the published weights', () => {
     const model = (await inspect('kokoro')).path
     hub = await serveHub(voices)
     Object.assign(process.env, hub.env)
-    engine = await Engine.load({ model, device: 'cpu', cacheDir })
+    engine = await Engine.load({ model, device: 'cpu', threads: 1, cacheDir })
   })
 
   after(async () => {
@@ -109,7 +109,7 @@ describe('a miniature checkpoint', () => {
   test('a blend is the weighted mean of its voices', async () => {
     const [first, second] = ['af_bella', 'am_adam'].map((name) => floats(fileOf(name)))
     const mean = path.join(scratch, 'mean.bin')
-    fs.writeFileSync(mean, first.map((value, index) => 0.75 * value + 0.25 * second[index]))
+    fs.writeFileSync(mean, first.map((value, index) => Math.fround(0.75 * value) + 0.25 * second[index]))
     const blended = await speak({ voice: { af_bella: 3, [fileOf('am_adam')]: 1 } })
     assert.deepEqual(blended, await speak({ voice: mean }))
     assert.notDeepEqual(blended, await speak({ voice: 'af_bella' }))

@@ -21,4 +21,5 @@ pub const FAMILIES: &[&dyn Family] = &[
     &supertonic::Supertonic,
     &breeze::Breeze,
     &kokoro::Kokoro,
+    &supertonic::Supertonic,
 ];

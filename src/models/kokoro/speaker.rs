@@ -1,5 +1,7 @@
 //! One utterance: each run of phonemes goes through every stage whole, and comes out as one chunk.
 
+use std::ops::Range;
+
 use async_trait::async_trait;
 
 use super::{
@@ -23,6 +25,8 @@ const LONGEST_PIECE: f32 = 300.0;
 const SHORTEST_LIMIT: f32 = 50.0;
 /// What the longest run of phonemes takes at a quarter of the normal speed.
 const MOST_SECONDS: f64 = 150.0;
+/// Seconds by which a symbol is heard before its frames start, at the normal speed.
+const SOUND_LEAD: f64 = 0.075;
 /// Marks both ends of a run.
 const BOUNDARY: i32 = 0;
 
@@ -127,8 +131,14 @@ impl<'a> KokoroSpeaker<'a> {
             ModelInvalid,
             "Kokoro's samples are not finite. The voice file or the model is damaged"
         );
-        let seconds = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
-        run.report_words(|symbols| seconds(symbols.start)..seconds(symbols.end), output);
+        let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
+        let lead = SOUND_LEAD / f64::from(self.speed);
+        let seconds = |symbols: &Range<usize>| {
+            // The duration of a word's last symbol takes in any pause after it.
+            let end = start_of(symbols.end).min(start_of(symbols.end - 1) + 2.0 * lead);
+            (start_of(symbols.start) - lead).max(0.0)..(end - lead).max(0.0)
+        };
+        run.report_words(seconds, output);
         output.audio(samples)
     }
 }

@@ -1,8 +1,6 @@
 //! The vocoder. Each step upsamples, adds the filtered spectrum of a harmonic source, and averages residual blocks of
 //! different filter lengths; an inverse STFT gives the samples. Its norms span the whole piece, so it has no windows.
 
-use std::f32::consts::PI;
-
 use super::{SAMPLE_RATE, config::Config};
 use crate::{
     Result, ensure,
@@ -59,6 +57,7 @@ impl Vocoder {
             source: HarmonicSource::load(&loader.at("source"), SAMPLE_RATE, samples_per_row, PitchSpan::UpToCentre)?,
             steps: loader.each("steps", strides.len(), step)?,
             output: Conv1d::load(&loader.at("output"), ConvSpec::new(channels, 2 * stft.bins(), taps))?,
+            // As in the published graph, which does not divide by the windows' overlap.
             inverse: stft.inverse(loader, 1.0)?,
             stft,
             samples_per_row,
@@ -79,8 +78,7 @@ impl Vocoder {
             session.timed("source", || {
                 self.stft.analyze(&source, first..first + FRAMES_BETWEEN_CHECKPOINTS, |bins| {
                     spectrum.extend(bins.iter().map(|bin| bin.norm_sqr().sqrt()));
-                    // The published graph puts the negative real axis, where the first bin mostly lies, at -π.
-                    spectrum.extend(bins.iter().map(|bin| if bin.im == 0.0 && bin.re < 0.0 { -PI } else { bin.arg() }));
+spectrum.extend(bins.iter().map(|bin| bin.arg()));
                 })
             })?;
             session.checkpoint().await?;
@@ -95,7 +93,7 @@ impl Vocoder {
         source: &Array,
         style: Input<'_>,
     ) -> Result<Vec<f32>> {
-        let [mut samples] = session
+        let [samples] = session
             .run("vocoder", [decoded.input(), source.input(), style], |_, [decoded, source, style]| {
                 let x = self.steps.iter().fold(decoded, |x, step| step.apply(x, source, style));
                 let [log_magnitude, phase] =
@@ -103,13 +101,6 @@ impl Vocoder {
                 [self.inverse.overlap_add(log_magnitude.exp(), phase.sin().end_block())]
             })
             .await?;
-        // The published graph divides by the squared window in its first frame only, half of which is trimmed.
-        let window = self.stft.window();
-        samples
-            .values
-            .iter_mut()
-            .zip(&window[window.len() / 2..])
-            .for_each(|(sample, weight)| *sample /= weight * weight);
         Ok(samples.values)
     }
 }
