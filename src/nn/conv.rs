@@ -18,13 +18,17 @@ pub struct ConvSpec {
     shape: ConvShape,
     /// `None` keeps the length.
     padding: Option<[usize; 2]>,
-    direct: bool,
+    plan: fn(ConvShape) -> ConvPlan,
 }
 
 impl ConvSpec {
     /// With zeros on both sides, so that the length is kept.
     pub fn new(inputs: usize, outputs: usize, taps: usize) -> Self {
-        Self { shape: ConvShape { taps, ..ConvShape::pointwise(inputs, outputs) }, padding: None, direct: false }
+        Self {
+            shape: ConvShape { taps, ..ConvShape::pointwise(inputs, outputs) },
+            padding: None,
+            plan: ConvPlan::fewest_multiplications,
+        }
     }
 
     pub fn dilation(self, dilation: usize) -> Self {
@@ -42,7 +46,12 @@ impl ConvSpec {
     /// Forgoes Winograd's method on the CPU, which is two to three times faster on long signals but takes twice the
     /// memory, is exact to 1e-6 rather than 1e-7, and rounds a row differently in different windows.
     pub fn direct(self) -> Self {
-        Self { direct: true, ..self }
+        Self { plan: ConvPlan::direct, ..self }
+    }
+
+    /// Trades exactness, down to 1e-4 (80 dB), for speed on the CPU. For long filters whose output is only heard.
+    pub fn coarse(self) -> Self {
+        Self { plan: ConvPlan::coarse, ..self }
     }
 
     fn checked_padding(&self) -> Result<[usize; 2]> {
@@ -109,7 +118,7 @@ impl Conv1d {
         let (shape, padding, stage) = (spec.shape, spec.checked_padding()?, loader.current_stage());
         let ConvShape { inputs, outputs, taps, .. } = shape;
         let filters = if stage.device().is_cpu() {
-            let plan = if spec.direct { ConvPlan::direct(shape) } else { ConvPlan::fewest_multiplications(shape) };
+            let plan = (spec.plan)(shape);
             let packer = plan.clone();
             let packed = stage.computed(&[plan.packed_len()], move |packed| packer.pack(packed, open()))?;
             Filters::Packed(plan, packed)
@@ -192,7 +201,7 @@ impl ConvTranspose1d {
     ) -> Result<Self> {
         let ConvShape { inputs, outputs, taps, stride, .. } = spec.shape;
         let steps = taps.div_ceil(stride);
-        let phases = ConvSpec { direct: spec.direct, ..ConvSpec::new(inputs, outputs * stride, steps) };
+        let phases = ConvSpec { plan: spec.plan, ..ConvSpec::new(inputs, outputs * stride, steps) };
         let phases = Conv1d::from_filters(loader, phases.padding(steps - 1, steps - 1), bias, move || {
             let weight = weights();
             move |channel, filter: &mut [f32]| {

@@ -78,7 +78,7 @@ impl Vocoder {
             session.timed("source", || {
                 self.stft.analyze(&source, first..first + FRAMES_BETWEEN_CHECKPOINTS, |bins| {
                     spectrum.extend(bins.iter().map(|bin| bin.norm_sqr().sqrt()));
-spectrum.extend(bins.iter().map(|bin| bin.arg()));
+                    spectrum.extend(bins.iter().map(|bin| bin.arg()));
                 })
             })?;
             session.checkpoint().await?;
@@ -144,7 +144,7 @@ impl Step {
 impl Block {
     fn load(loader: &Loader, config: &Config, channels: usize) -> Result<Self> {
         let layer = |loader: Loader, dilation| -> Result<Layer> {
-            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0]).dilation(dilation);
+            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0]).dilation(dilation).coarse();
             Ok(Layer {
                 norm: config.load_norm(&loader.at("norm"), channels)?,
                 snake: [loader.floats("snake", &[channels])?, loader.transformed("snake", &[channels], f32::recip)?],

@@ -1,5 +1,7 @@
 //! Pointwise functions over rows of channels: on their own, and as what a convolution applies to its input.
 
+use std::ops::Range;
+
 use super::{
     Io, Kernel, math,
     simd::{LANES, Simd, Vectorized, dispatch},
@@ -116,6 +118,11 @@ impl<T> Pointwise<T> {
     }
 }
 
+/// Vectors in flight at once, because Snake is one long chain of dependent steps.
+const GROUP: usize = 4;
+/// How far ahead a long signal is asked for.
+const PREFETCH_FLOATS: usize = 512;
+
 impl Pointwise<&[f32]> {
     /// Maps whole rows of `channels` values.
     #[inline(always)]
@@ -124,19 +131,52 @@ impl Pointwise<&[f32]> {
             return self.activation.apply(simd, Some(input), output);
         }
         for (input, output) in input.chunks_exact(channels).zip(output.chunks_exact_mut(channels)) {
-            for at in (0..channels).step_by(LANES) {
-                let mut x = simd.load_some(&input[at..]);
-                if let Some([scale, shift]) = self.affine {
-                    x = simd.mul_add(x, simd.load_some(&scale[at..]), simd.load_some(&shift[at..]));
+            let grouped = channels - channels % (GROUP * LANES);
+            for at in (0..grouped).step_by(GROUP * LANES) {
+                for line in [0, 16] {
+                    simd.prefetch(input.as_ptr().wrapping_add(at + line + PREFETCH_FLOATS).cast());
                 }
-                if let Some([frequency, gain]) = self.snake {
-                    let wave = math::sine_squared(simd, simd.mul(x, simd.load_some(&frequency[at..])));
-                    x = simd.mul_add(wave, simd.load_some(&gain[at..]), x);
-                }
-                simd.store_some(x, &mut output[at..]);
+                self.map_vectors::<S, GROUP>(simd, input, output, at..at + GROUP * LANES);
+            }
+            for at in (grouped..channels).step_by(LANES) {
+                self.map_vectors::<S, 1>(simd, input, output, at..channels);
             }
         }
         self.activation.apply(simd, None, output);
+    }
+
+    /// The affine step and Snake, on the first `COUNT` vectors of some channels of a row.
+    #[inline(always)]
+    fn map_vectors<S: Simd, const COUNT: usize>(
+        &self,
+        simd: S,
+        input: &[f32],
+        output: &mut [f32],
+        channels: Range<usize>,
+    ) {
+        macro_rules! load {
+            ($values:expr, $index:expr) => {
+                simd.load_some(&$values[channels.clone()][$index * LANES..])
+            };
+        }
+        let mut vectors = [simd.splat(0.0); COUNT];
+        for (index, x) in vectors.iter_mut().enumerate() {
+            *x = load!(input, index);
+        }
+        if let Some([scale, shift]) = self.affine {
+            for (index, x) in vectors.iter_mut().enumerate() {
+                *x = simd.mul_add(*x, load!(scale, index), load!(shift, index));
+            }
+        }
+        if let Some([frequency, gain]) = self.snake {
+            for (index, x) in vectors.iter_mut().enumerate() {
+                let wave = math::sine_squared(simd, simd.mul(*x, load!(frequency, index)));
+                *x = simd.mul_add(wave, load!(gain, index), *x);
+            }
+        }
+        for (index, x) in vectors.into_iter().enumerate() {
+            simd.store_some(x, &mut output[channels.clone()][index * LANES..]);
+        }
     }
 }
 

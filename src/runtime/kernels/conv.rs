@@ -191,7 +191,8 @@ impl Vectorized for (Block<'_>, &mut [f32]) {
                 match method.points {
                     6 => block.winograd::<S, 6>(simd, method, input, results, scratch),
                     8 => block.winograd::<S, 8>(simd, method, input, results, scratch),
-                    _ => block.winograd::<S, 10>(simd, method, input, results, scratch),
+                    10 => block.winograd::<S, 10>(simd, method, input, results, scratch),
+                    _ => block.winograd::<S, 16>(simd, method, input, results, scratch),
                 }
             }
         }

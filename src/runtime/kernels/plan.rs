@@ -65,6 +65,15 @@ impl ConvPlan {
             .map_or_else(|| Self::direct(shape), |method| Self { shape, method: Method::Winograd(Box::new(method)) })
     }
 
+    /// For a long filter, a third fewer multiplications again, but exact to only 1e-4.
+    pub fn coarse(shape: ConvShape) -> Self {
+        let plan = Self::fewest_multiplications(shape);
+        if shape.taps < 7 || !matches!(plan.method, Method::Winograd(_)) {
+            return plan;
+        }
+        Self { shape, method: Method::Winograd(Box::new(Winograd::new(16, shape.taps))) }
+    }
+
     pub(super) fn panels(&self) -> usize {
         self.shape.outputs.div_ceil(PANEL)
     }

@@ -165,7 +165,7 @@ fn direct_convolution_matches_plain_loops() {
 #[test]
 fn winograd_convolution_matches_plain_loops() {
     let generator = &mut Pcg64::seed_from_u64(3);
-    for points in [6, 8, 10] {
+    for (points, tolerance) in [(6, 1e-5), (8, 1e-5), (10, 1e-5), (16, 1e-4)] {
         for (taps, dilation) in
             [2, 3, 5, 7, 11].into_iter().flat_map(|taps| [1, 2, 5, 7, 12].map(|dilation| (taps, dilation)))
         {
@@ -174,7 +174,7 @@ fn winograd_convolution_matches_plain_loops() {
             let method = plan::Method::Winograd(Box::new(winograd::Winograd::new(points, taps)));
             let extent = random_extent(generator, shape.span());
             let error = check_convolution(generator, ConvPlan { shape, method }, extent);
-            assert!(error < 1e-5, "{points} points, {shape:?} {extent:?}: {error}");
+            assert!(error < tolerance, "{points} points, {shape:?} {extent:?}: {error}");
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Inputs and filter are evaluated at `points` points, multiplied there, and interpolated back. The points are 0, pairs
 //! `±tan(kπ / points)`, and infinity. Spread evenly around the projective line, they lose about one decimal digit at
-//! ten points, and the pairs let sums of even and of odd powers serve two points each.
+//! ten points and under three at sixteen, and the pairs let sums of even and of odd powers serve two points
+//! each.
 
 use std::{array, f64::consts::PI};
 
@@ -11,7 +12,7 @@ use super::{
     simd::{LANES, Simd},
 };
 
-pub const MAX_POINTS: usize = 10;
+pub const MAX_POINTS: usize = 16;
 const MAX_PAIRS: usize = MAX_POINTS / 2 - 1;
 
 /// Values at the points are ordered: 0, infinity, then each pair as +, −.
@@ -33,10 +34,10 @@ pub struct Winograd {
 }
 
 impl Winograd {
-    /// The grouping of a filter of `total_taps` that needs the fewest multiplications at 6, 8 or 10 `points`.
+    /// The grouping of a filter of `total_taps` that needs the fewest multiplications at 6, 8, 10 or 16 `points`.
     pub fn new(points: usize, total_taps: usize) -> Self {
         let outputs_with = |groups: usize| (points + 1).saturating_sub(total_taps.div_ceil(groups));
-        let cost = |&groups: &usize| groups * 2520 / outputs_with(groups);
+        let cost = |&groups: &usize| (groups << 16) / outputs_with(groups);
         let groups = (1..=total_taps).filter(|&groups| outputs_with(groups) >= 2).min_by_key(cost).unwrap_or(1);
         let taps = total_taps.div_ceil(groups);
 
