@@ -18,8 +18,7 @@ pub use options::{Reference, SpeechOptions, VoiceChoice};
 /// The first is the default.
 pub const FAMILIES: &[&dyn Family] = &[
     &piper::Piper, //
-    &supertonic::Supertonic,
-    &breeze::Breeze,
     &kokoro::Kokoro,
     &supertonic::Supertonic,
+    &breeze::Breeze,
 ];
