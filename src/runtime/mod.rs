@@ -8,6 +8,7 @@ mod compute;
 mod device;
 mod dtype;
 mod graph;
+mod host_buffer;
 pub mod kernels;
 pub mod memory;
 mod pacer;

@@ -9,6 +9,7 @@ use super::{
     backend::Backend,
     buffer::{ensure_headroom, out_of_memory},
     graph::Recording,
+    host_buffer::HostBufferType,
     memory::Tracked,
 };
 use crate::{Result, ensure, error};
@@ -18,6 +19,8 @@ pub(super) struct Allocator {
     raw: *mut ggml_gallocr,
     device: Device,
     tracked: Tracked,
+    /// On the CPU, owns the buffer's memory.
+    _host: Option<Box<HostBufferType>>,
 }
 
 // SAFETY: an allocator is not tied to a thread, and has one owner.
@@ -25,8 +28,10 @@ unsafe impl Send for Allocator {}
 
 impl Allocator {
     pub fn new(device: Device) -> Self {
-        // SAFETY: buffer types are never freed.
-        Self { raw: unsafe { ggml_gallocr_new(device.buffer_type()) }, device, tracked: Tracked::default() }
+        let host = device.is_cpu().then(HostBufferType::new);
+        let buffer_type = host.as_ref().map_or_else(|| device.buffer_type(), |host| host.raw());
+        // SAFETY: ggml's buffer types are never freed, and ours only after the allocator.
+        Self { raw: unsafe { ggml_gallocr_new(buffer_type) }, device, tracked: Tracked::default(), _host: host }
     }
 
     pub fn device(&self) -> Device {
