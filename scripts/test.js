@@ -19,7 +19,10 @@ if (files.length === 0) {
 
 if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['ci', '--ignore-scripts'])
 build(prebuilds, [])
-if (!values.real && positionals.length === 0) run('cargo', ['test', '--release', '--locked'])
+if (!values.real && positionals.length === 0) {
+  run('cargo', ['test', '--release', '--locked'])
+  run('cargo', ['test', '--locked', '--package', 'registry-model'])
+}
 // One file at a time: each keeps the cores busy, and some watch the process's memory and event loop.
 run(process.execPath, [
   '--test',

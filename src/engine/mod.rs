@@ -8,6 +8,8 @@ mod shared;
 mod task;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
 pub mod tools;
 mod turns;
 mod utterance;
@@ -150,7 +152,8 @@ impl Engine {
         };
         let task = Task::using(Some(&core.compute), |pacer, mailbox| {
             let session = Session::new(core.compute.clone(), pacer);
-            work(core.clone(), Context { session, hub: core.hub.clone(), folder: core.folder.clone() }, mailbox)
+            let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
+            core.shared.clone().while_unchanged(work(core.clone(), context, mailbox))
         });
         self.tasks.add(&task);
         task

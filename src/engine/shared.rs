@@ -1,7 +1,10 @@
 //! Models are immutable, so engines that open the same file on the same device share one, in any JavaScript thread.
 
 use std::{
+    fs::{File, Metadata},
+    future::poll_fn,
     path::{Path, PathBuf},
+    pin::pin,
     sync::{Arc, Weak},
     time::SystemTime,
 };
@@ -10,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::resolve::family_of;
 use crate::{
-    Error, Result,
+    Error, Result, ensure,
     models::Model,
     runtime::{Device, Residency, Stage},
     weights::{Loader, StageContents, gguf::Gguf},
@@ -19,9 +22,21 @@ use crate::{
 #[derive(PartialEq)]
 struct Identity {
     path: PathBuf,
+    version: Version,
+    device: Device,
+}
+
+/// Tells that a file was written to.
+#[derive(PartialEq)]
+struct Version {
     size: u64,
     modified: Option<SystemTime>,
-    device: Device,
+}
+
+impl From<Metadata> for Version {
+    fn from(status: Metadata) -> Self {
+        Self { size: status.len(), modified: status.modified().ok() }
+    }
 }
 
 static OPEN: Mutex<Vec<(Identity, Weak<SharedModel>)>> = Mutex::new(Vec::new());
@@ -30,15 +45,16 @@ pub struct SharedModel {
     pub model: Box<dyn Model>,
     /// In the order in which an utterance needs them.
     pub stages: Vec<StageContents>,
+    /// The mapped file itself, whatever becomes of its name.
+    handle: File,
+    version: Version,
 }
 
 impl SharedModel {
     /// Reads the header and takes memory for the weights, but loads none of them.
     pub fn open(path: &Path, device: Device) -> Result<Arc<Self>> {
-        let identity = path.canonicalize().and_then(|path| {
-            let status = path.metadata()?;
-            Ok(Identity { size: status.len(), modified: status.modified().ok(), path, device })
-        });
+        let identity =
+            path.canonicalize().and_then(|path| Ok(Identity { version: path.metadata()?.into(), path, device }));
         let identity = identity.map_err(|cause| Error::io("read", path, &cause))?;
         let mut open = OPEN.lock();
         open.retain(|(_, model)| model.strong_count() > 0);
@@ -54,11 +70,33 @@ impl SharedModel {
 
     pub fn read(path: &Path, device: Device) -> Result<Self> {
         let file = Arc::new(Gguf::open(path)?);
+        let opened = File::open(path).and_then(|handle| Ok((handle.metadata()?.into(), handle)));
+        let (version, handle) = opened.map_err(|cause| Error::io("read", path, &cause))?;
         let (family, loader) = (family_of(&file)?, Loader::new(file.clone(), device));
         let read = family.load(&loader).and_then(|model| Ok((model, loader.finish()?)));
         let (model, stages) = read.map_err(|error| error.within(path.display()))?;
         file.release_metadata();
-        Ok(Self { model, stages })
+        Ok(Self { model, stages, handle, version })
+    }
+
+    /// Looks at the file before each slice of `work`. Reading a mapping past the end of its file ends the process,
+    /// and copying over a file truncates it first.
+    pub async fn while_unchanged<T>(self: Arc<Self>, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut work = pin!(work);
+        poll_fn(|context| {
+            self.ensure_unchanged()?;
+            work.as_mut().poll(context)
+        })
+        .await
+    }
+
+    fn ensure_unchanged(&self) -> Result<()> {
+        ensure!(
+            self.handle.metadata().is_ok_and(|status| self.version == status.into()),
+            ModelInvalid,
+            "The model's file was written to while it was open. Load it again, and update models by renaming a new file over the old"
+        );
+        Ok(())
     }
 
     pub fn preloaded(&self) -> Vec<&Stage> {

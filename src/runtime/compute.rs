@@ -80,7 +80,7 @@ impl Compute {
         self.cpu.lock().rest();
     }
 
-    pub(super) fn generation(&self) -> Generation {
+    pub(crate) fn generation(&self) -> Generation {
         self.registration.generation()
     }
 

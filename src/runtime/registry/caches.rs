@@ -99,6 +99,18 @@ impl<T> Caches<T> {
         self.locked(|state| state.entries.retain(|entry| entry.thread != thread));
     }
 
+    /// What each thread that has any of an engine's values holds of them.
+    #[cfg(test)]
+    pub fn bytes_by_thread(&self, generation: Generation) -> Vec<usize> {
+        self.locked(|state| {
+            let mut bytes = std::collections::BTreeMap::new();
+            for entry in state.entries.iter().filter(|entry| entry.generation == generation) {
+                *bytes.entry(entry.thread.0).or_default() += entry.bytes;
+            }
+            bytes.into_values().collect()
+        })
+    }
+
     /// Live engines and cached values.
     pub fn counts(&self) -> (usize, usize) {
         self.locked(|state| (state.engines.len(), state.entries.len()))

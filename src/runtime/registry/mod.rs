@@ -4,6 +4,8 @@
 //! handle, and whichever ends first, engine or thread, frees their common entries here.
 
 mod caches;
+#[cfg(test)]
+mod tests;
 
 use std::{
     ops::{Deref, DerefMut},
@@ -110,4 +112,9 @@ pub struct NativeMemory {
 pub fn native_memory() -> NativeMemory {
     let (engines, thread_caches) = CACHES.counts();
     NativeMemory { engines, thread_caches, bytes: memory::bytes_held() }
+}
+
+#[cfg(test)]
+pub fn bytes_by_thread(generation: Generation) -> Vec<usize> {
+    CACHES.bytes_by_thread(generation)
 }

@@ -1,0 +1,15 @@
+mod lifecycle;
+mod mutation;
+
+use std::path::{Path, PathBuf};
+
+use super::{ModelOptions, testing::miniature};
+use crate::control::Control;
+
+/// The miniature of a model name, converted into `cache`.
+fn miniature_gguf(name: &str, cache: &Path) -> PathBuf {
+    let checkpoint = miniature(name);
+    let model = Some(checkpoint.path().to_string_lossy().into());
+    let options = ModelOptions { model, cache_dir: Some(cache.into()), ..Default::default() };
+    options.prepare(&Control::default()).unwrap().path
+}
