@@ -23,6 +23,12 @@ const forgotten = new FinalizationRegistry((/** @type {NativeEngine} */ native) 
   new Job(native.dispose()).run().catch(() => {})
 })
 
+/** Ends a stream that its reader dropped half-way, which would otherwise count as a request until its engine goes. */
+const dropped = new FinalizationRegistry((/** @type {{ job: Job, requests: Set<Job> }} */ { job, requests }) => {
+  requests.delete(job)
+  void job.abort(abortError())
+})
+
 class Engine {
   #native
   #speechChecks
@@ -103,9 +109,12 @@ class Engine {
       () => this.#native.speak(json, cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip),
       signal,
     )
+    const speech = new Speech(task, job, tokens)
+    dropped.register(speech, { job, requests: this.#requests }, speech)
     try {
-      yield* new Speech(task, job, tokens).chunks()
+      yield* speech.chunks()
     } finally {
+      dropped.unregister(speech)
       this.#requests.delete(job)
     }
   }

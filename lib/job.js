@@ -4,6 +4,7 @@
 const { reportMemory } = require('./addon')
 const { BreezeError, abortError } = require('./errors')
 const { Semaphore } = require('./semaphore')
+const { watchSignal } = require('./signals')
 
 /**
  * @import { Progress, Signal } from '../index'
@@ -25,6 +26,7 @@ class Job {
   #task
   #lane
   #watchers
+  #stopWatching
   /** @type {{ error: unknown } | undefined} */
   #aborted
   /** Ends the current wait early. */
@@ -47,7 +49,7 @@ class Job {
     this.#task = task
     this.#lane = lane
     this.#watchers = watchers
-    watchers.signal?.addEventListener('abort', this.#onSignal)
+    this.#stopWatching = watchers.signal && watchSignal(watchers.signal, this.#onSignal)
     if (watchers.signal?.aborted) this.#onSignal()
   }
 
@@ -94,6 +96,8 @@ class Job {
 
   /** Not if the task failed by itself: audio from before that is still good. */
   throwIfCancelled() {
+    // The signal is not watched once the task is over, which is before its last audio is read.
+    if (this.#watchers.signal?.aborted) this.#onSignal()
     if (this.#cancelled) this.#throwIfAborted()
   }
 
@@ -187,7 +191,7 @@ class Job {
     if (this.#over) return
     this.#over = true
     this.#giveUpPlace()
-    this.#watchers.signal?.removeEventListener('abort', this.#onSignal)
+    this.#stopWatching?.()
     reportMemory()
   }
 

@@ -17,8 +17,15 @@ const { FETCHING, PREPARING, WATCHING, speechChecks } = require('./options')
  * @param {Watchers} [watchers]
  * @returns {Promise<any>}
  */
-function runTool(request, watchers) {
-  return new Job(addon().runTool(JSON.stringify(request)), watchers).run()
+async function runTool(request, watchers) {
+  const job = new Job(addon().runTool(JSON.stringify(request)), watchers)
+  try {
+    return await job.run()
+  } catch (error) {
+    // An abort that comes too late is no failure: the output has been written.
+    if (job.result !== undefined && error instanceof BreezeError && error.code === 'ABORT_ERR') return job.result
+    throw error
+  }
 }
 
 /**
