@@ -10,7 +10,7 @@ use napi_derive::napi;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{NativeEngine, slice};
+use super::{NativeEngine, environment, slice};
 use crate::{
     Result,
     engine::{Engine, Outcome, Step, Task},
@@ -20,6 +20,7 @@ use crate::{
 #[napi]
 pub struct NativeTask {
     task: Arc<Task>,
+    has_stepped: bool,
     last_step: Arc<Mutex<Option<Step>>>,
     /// Binary results, which JavaScript copies into buffers of its own: Electron forbids external ones.
     payloads: VecDeque<Vec<u8>>,
@@ -28,7 +29,7 @@ pub struct NativeTask {
 
 impl From<Arc<Task>> for NativeTask {
     fn from(task: Arc<Task>) -> Self {
-        Self { task, last_step: Arc::default(), payloads: VecDeque::new(), engine: None }
+        Self { task, has_stepped: false, last_step: Arc::default(), payloads: VecDeque::new(), engine: None }
     }
 }
 
@@ -42,10 +43,17 @@ impl From<Result<Arc<Task>>> for NativeTask {
 #[napi]
 impl NativeTask {
     #[napi(catch_unwind)]
-    pub fn step(&self, env: Env, done: Function<'_, (), ()>) -> napi::Result<()> {
+    pub fn step(&mut self, env: Env, done: Function<'_, (), ()>) -> napi::Result<()> {
+        let owner = environment::owner_of(&env)?;
+        if !std::mem::replace(&mut self.has_stepped, true) {
+            owner.adopt_task(&self.task);
+        }
         let (task, last_step) = (self.task.clone(), self.last_step.clone());
         let work = move || {
             let step = task.step();
+            if let Step::Finished(Ok(Outcome::Engine(engine))) = &step {
+                owner.adopt_engine(engine);
+            }
             *last_step.lock() = Some(step);
         };
         // SAFETY: napi-rs calls this on the environment's thread, with a live function.

@@ -5,23 +5,11 @@
 //! That leaves out a library that is still starting, and the statics that ggml makes on first use. So where the main
 //! thread is a host of ours, one of its thread-locals does the same: `exit` destroys those before any handler runs.
 
-use std::sync::{
-    Arc, Once,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::{Arc, Once};
 
-use super::{
-    Engine,
-    task::{Task, WeakList},
-};
+use super::{Owner, Task};
 
-static BEGUN: AtomicBool = AtomicBool::new(false);
-static TASKS: WeakList<Task> = WeakList::new();
-static ENGINES: WeakList<Engine> = WeakList::new();
-
-pub fn has_begun() -> bool {
-    BEGUN.load(Ordering::SeqCst)
-}
+pub static PROCESS: Owner = Owner::new();
 
 pub fn watch_task(task: &Arc<Task>) {
     static FIRST: Once = Once::new();
@@ -29,7 +17,7 @@ pub fn watch_task(task: &Arc<Task>) {
     if is_main_thread() {
         let _ = ON_EXIT.try_with(|_| {});
     }
-    TASKS.add(task);
+    PROCESS.adopt_task(task);
 }
 
 struct OnExit;
@@ -53,10 +41,6 @@ fn is_main_thread() -> bool {
     false
 }
 
-pub fn watch_engine(engine: &Arc<Engine>) {
-    ENGINES.add(engine);
-}
-
 /// Call after starting a GPU backend.
 pub fn precede_gpu_finalisers() {
     static FIRST: Once = Once::new();
@@ -73,9 +57,5 @@ fn register() {
 }
 
 extern "C" fn stop_everything() {
-    BEGUN.store(true, Ordering::SeqCst);
-    let _ = std::panic::catch_unwind(|| {
-        TASKS.abandon_all();
-        ENGINES.take().iter().for_each(|engine| engine.dispose());
-    });
+    let _ = std::panic::catch_unwind(|| PROCESS.end());
 }

@@ -2,6 +2,7 @@
 
 mod delivery;
 mod exit;
+mod owner;
 mod prepare;
 mod resolve;
 mod shared;
@@ -17,6 +18,7 @@ mod utterance;
 use std::{path::PathBuf, sync::Arc};
 
 pub use delivery::{Chunk, TimedWord};
+pub use owner::Owner;
 use parking_lot::Mutex;
 pub use prepare::ModelOptions;
 pub use resolve::model_names;
@@ -85,7 +87,7 @@ impl Engine {
             let info = EngineInfo { model, device: compute.device().name(), threads: compute.threads() };
             let core = Mutex::new(Some(Arc::new(core)));
             let engine = Arc::new(Self { info, core, tasks: WeakList::new(), disposing: Mutex::new(()) });
-            exit::watch_engine(&engine);
+            exit::PROCESS.adopt_engine(&engine);
             Ok(Outcome::Engine(engine))
         })
     }

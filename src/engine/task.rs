@@ -109,7 +109,7 @@ impl Task {
     /// Runs one slice on this thread.
     pub fn step(&self) -> Step {
         let mut slot = self.work.lock();
-        let Some(work) = slot.as_mut().filter(|_| !exit::has_begun()) else {
+        let Some(work) = slot.as_mut().filter(|_| !exit::PROCESS.has_ended()) else {
             return Step::Finished(Err(error!(Disposed, "The engine was disposed")));
         };
         // A cancelled task only unwinds, which needs no turn.

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::miniature_gguf;
 use crate::{
     ErrorCode, Result,
-    engine::{Engine, LoadOptions, ModelOptions, Step, Task, model_names, shared::SharedModel, testing},
+    engine::{Engine, LoadOptions, ModelOptions, Owner, Step, Task, model_names, shared::SharedModel, testing},
     models::SpeechOptions,
     runtime::{
         Compute,
@@ -106,6 +106,18 @@ fn dropping_an_engine_frees_it_like_dispose() {
     let (parts, _unfinished) = (Parts::of(&engine), half_spoken(&engine));
     drop(engine);
     parts.assert_freed();
+}
+
+#[test]
+fn an_owner_that_ends_frees_its_engines_and_any_that_arrive_late() {
+    let (owner, engines) = (Owner::new(), [ModelFile::new().load(), ModelFile::new().load()]);
+    let [early, late] = engines.each_ref().map(|engine| Parts::of(engine));
+    let _unfinished = half_spoken(&engines[0]);
+    owner.adopt_engine(&engines[0]);
+    owner.end();
+    early.assert_freed();
+    owner.adopt_engine(&engines[1]);
+    late.assert_freed();
 }
 
 #[test]
