@@ -31,4 +31,5 @@ module.exports = {
   inspect: require('./inspect'),
   convert: require('./convert'),
   quantize: require('./quantize'),
+  cycles: require('./cycles'),
 }
