@@ -57,7 +57,18 @@ export interface WatchOptions {
   signal?: Signal
 }
 
-export interface FetchOptions extends WatchOptions {
+/** Bytes, or a size such as `'800MB'` or `'1.5GiB'`. */
+export type Amount = number | string
+
+export interface BudgetOptions extends WatchOptions {
+  /**
+   * The most memory to take, above the process's level before the call. One amount is the host's. By default
+   * `BREEZE_MEMORY_BUDGET`. A budget that cannot work fails at once with `ERR_MEMORY_BUDGET`, and names one that can.
+   */
+  memoryBudget?: Amount | { host?: Amount; gpu?: Amount }
+}
+
+export interface FetchOptions extends BudgetOptions {
   /**
    * Where downloads and conversions are kept. By default `BREEZE_CACHE_DIR`, or else the Hugging Face cache and the
    * platform's cache folder.
@@ -74,6 +85,14 @@ export interface InspectOptions extends FetchOptions {
   quantization?: QuantizationType | 'f32'
 }
 
+/**
+ * - `standard`: everything stays in memory.
+ * - `low_cpu_ram`: weights load when first used, and those that are read once a sentence leave the host's memory again.
+ * - `low_gpu_vram`: the same for a GPU's memory; they wait on the host.
+ * - `all_on`: both; they wait in the file.
+ */
+export type MemoryMode = 'standard' | 'low_cpu_ram' | 'low_gpu_vram' | 'all_on'
+
 export interface LoadOptions extends InspectOptions {
   /**
    * A name (`piper`, the default; `piper/en_GB-cori-high`; see the README for all), a hub repository (`owner/name`, or
@@ -84,6 +103,26 @@ export interface LoadOptions extends InspectOptions {
   device?: 'auto' | 'cpu' | 'gpu' | (string & {})
   /** CPU threads, from 1 to 256. By default the physical cores, up to 8. The samples do not depend on it. */
   threads?: number
+  /** In any letter case. By default `BREEZE_MEMORY_MODE`, or `standard`. The samples do not depend on it. */
+  memoryMode?: MemoryMode | Uppercase<MemoryMode>
+  /** `false` never pages weights to fit the available memory or a budget: the model fits whole, or fails. */
+  sharding?: boolean
+}
+
+export interface PlanOptions extends LoadOptions {
+  /** The frames of the longest piece, for a model that takes that option. By default the model's limit. */
+  maxFrames?: number
+  /** Requests that run side by side. By default 1. */
+  concurrency?: number
+}
+
+export interface Plan {
+  mode: MemoryMode
+  /** Above the process's level before loading, while speaking the longest piece. A GPU's driver is not counted. */
+  peakHostBytes: number
+  peakGpuBytes: number
+  /** A shard that is not resident is in memory only while it runs. */
+  shards: { name: string; bytes: number; device: string; resident: boolean }[]
 }
 
 export interface ModelInfo {
@@ -105,6 +144,7 @@ export interface EngineInfo extends ModelInfo {
   /** A name from {@link devices}. */
   readonly device: string
   readonly threads: number
+  readonly memoryMode: MemoryMode
 }
 
 /** A recording of a voice to clone. */
@@ -239,6 +279,8 @@ export class Engine {
   private constructor()
   /** Downloads and converts the model if it is not in the cache, and opens it. */
   static load(model?: PathLike | LoadOptions): Promise<Engine>
+  /** What {@link load} would keep in memory, from a dry run that reads no weights. The model is fetched if need be. */
+  static plan(model?: PathLike | PlanOptions): Promise<Plan>
   readonly info: EngineInfo
   /** Speaks a text of any number of sentences. Text with nothing to say gives zero samples. */
   synthesize(text: string, options?: SpeechOptions): Promise<Audio>
@@ -266,7 +308,7 @@ export interface ConvertOptions extends FetchOptions {
 /** Converts a checkpoint (a path, a name or a hub repository) to one GGUF file. On failure `output` is untouched. */
 export function convert(source: PathLike, output: PathLike, options?: ConvertOptions): Promise<void>
 
-export interface QuantizeOptions extends WatchOptions {
+export interface QuantizeOptions extends BudgetOptions {
   /** By default `q8_0`. */
   type?: QuantizationType
   /** Another type for the depth decoder, where the model has one. */

@@ -6,12 +6,12 @@ const check = require('./checks')
 const { abortError, disposedError } = require('./errors')
 const { Job, Lane } = require('./job')
 const { checkLimit } = require('./limits')
-const { CLIP, LOADING, encodeReference, speechChecks, withClip } = require('./options')
+const { CLIP, LOADING, PLANNING, encodeReference, speechChecks, withClip } = require('./options')
 const { Speech, tokensOf } = require('./speech')
 const { Voice } = require('./voice')
 
 /**
- * @import { EngineInfo, LoadOptions, Reference, Signal, SpeechOptions, TextSource } from '../index'
+ * @import { EngineInfo, LoadOptions, PlanOptions, Reference, Signal, SpeechOptions, TextSource } from '../index'
  * @import { NativeEngine, NativeTask } from './native'
  */
 
@@ -29,6 +29,12 @@ const dropped = new FinalizationRegistry((/** @type {{ job: Job, requests: Set<J
   void job.abort(abortError())
 })
 
+/** @param {unknown} modelOrOptions */
+function asOptions(modelOrOptions) {
+  const isModel = typeof modelOrOptions === 'string' || 'protocol' in Object(modelOrOptions)
+  return isModel ? { model: modelOrOptions } : modelOrOptions
+}
+
 class Engine {
   #native
   #speechChecks
@@ -41,12 +47,7 @@ class Engine {
 
   /** @param {string | URL | LoadOptions} [modelOrOptions] */
   static async load(modelOrOptions) {
-    const isModel = typeof modelOrOptions === 'string' || 'protocol' in Object(modelOrOptions)
-    const { signal, onProgress, ...options } = check.options(
-      isModel ? { model: modelOrOptions } : modelOrOptions,
-      LOADING,
-      'Engine.load',
-    )
+    const { signal, onProgress, ...options } = check.options(asOptions(modelOrOptions), LOADING, 'Engine.load')
     const task = addon().load(JSON.stringify(options))
     const job = new Job(task, { signal, onProgress })
     try {
@@ -57,6 +58,12 @@ class Engine {
       if (job.result) await new Job(task.takeEngine().dispose()).run()
       throw error
     }
+  }
+
+  /** @param {string | URL | PlanOptions} [modelOrOptions] */
+  static async plan(modelOrOptions) {
+    const { signal, onProgress, ...options } = check.options(asOptions(modelOrOptions), PLANNING, 'Engine.plan')
+    return new Job(addon().plan(JSON.stringify(options)), { signal, onProgress }).run()
   }
 
   /**

@@ -38,6 +38,7 @@ export interface NativeEngine {
 export interface Addon {
   initialize(folder: string, gpuFolders: string): void
   load(options: string): NativeTask
+  plan(options: string): NativeTask
   runTool(request: string): NativeTask
   writeFile(path: string, bytes: Uint8Array): NativeTask
   devices(): string

@@ -2,7 +2,7 @@
 // The options of the public API, and how each is checked.
 
 const check = require('./checks')
-const { checkLimit } = require('./limits')
+const { checkLimit, limits } = require('./limits')
 const { Voice } = require('./voice')
 
 /** @import { Check } from './checks' */
@@ -10,9 +10,16 @@ const { Voice } = require('./voice')
 const sampleRate = check.integer(8000, 192_000)
 
 const WATCHING = { onProgress: check.callback, signal: check.signal }
-const FETCHING = { cacheDir: check.path, offline: check.boolean, ...WATCHING }
+const FETCHING = { cacheDir: check.path, offline: check.boolean, memoryBudget, ...WATCHING }
 const PREPARING = { quantization: check.nonEmpty, ...FETCHING }
-const LOADING = { model: check.path, device: check.nonEmpty, threads: check.integer(1, 256), ...PREPARING }
+const LOADING = {
+  model: check.path,
+  device: check.nonEmpty,
+  threads: check.integer(1, 256),
+  memoryMode: check.nonEmpty,
+  sharding: check.boolean,
+  ...PREPARING,
+}
 
 /** Every model takes these. */
 const SPEAKING = {
@@ -54,6 +61,20 @@ const SPEAKING_BY_MODEL = {
  */
 function speechChecks(names) {
   return { ...SPEAKING, ...Object.fromEntries(names.map((name) => [name, SPEAKING_BY_MODEL[name]])) }
+}
+
+const PLANNING = { ...LOADING, maxFrames: SPEAKING_BY_MODEL.maxFrames, concurrency: check.integer(1, limits.requests) }
+
+/** @type {Check} */
+function amount(value, name) {
+  return typeof value === 'string'
+    ? check.nonEmpty(value, name)
+    : Math.floor(check.number(1, Number.MAX_SAFE_INTEGER)(value, name))
+}
+
+/** @type {Check} */
+function memoryBudget(value, name) {
+  return typeof value === 'object' ? check.options(value, { host: amount, gpu: amount }, name) : amount(value, name)
 }
 
 /** @type {Check} */
@@ -127,6 +148,8 @@ function encodeReference({ audio, text, sampleRate }, engineRate) {
 }
 
 module.exports = {
+  PLANNING,
+  memoryBudget,
   CLIP,
   FETCHING,
   LOADING,

@@ -5,7 +5,7 @@ const { addon } = require('./addon')
 const check = require('./checks')
 const { BreezeError } = require('./errors')
 const { Job } = require('./job')
-const { FETCHING, PREPARING, WATCHING, speechChecks } = require('./options')
+const { FETCHING, PREPARING, WATCHING, memoryBudget, speechChecks } = require('./options')
 
 /**
  * @import { ConvertOptions, Device, InspectOptions, Inspection, NativeMemory, QuantizeOptions } from '../index'
@@ -54,9 +54,9 @@ async function convert(source, output, options) {
  * @returns {Promise<{ warnings: string[] }>}
  */
 async function quantize(input, output, options) {
-  const checks = { type: check.nonEmpty, depth: check.nonEmpty, ...WATCHING }
-  const { type = 'q8_0', depth, signal, onProgress } = check.options(options, checks, 'quantize')
-  const request = { input: check.path(input, 'input'), output: check.path(output, 'output'), type, depth }
+  const checks = { type: check.nonEmpty, depth: check.nonEmpty, memoryBudget, ...WATCHING }
+  const { type = 'q8_0', depth, memoryBudget: budget, signal, onProgress } = check.options(options, checks, 'quantize')
+  const request = { input: check.path(input, 'input'), output: check.path(output, 'output'), type, depth, budget }
   return { warnings: await runTool({ tool: 'quantize', ...request }, { signal, onProgress }) }
 }
 

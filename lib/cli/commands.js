@@ -29,6 +29,7 @@ module.exports = {
   pull: require('./pull'),
   devices: require('./devices'),
   inspect: require('./inspect'),
+  plan: require('./plan'),
   convert: require('./convert'),
   quantize: require('./quantize'),
   cycles: require('./cycles'),

@@ -56,9 +56,15 @@ function numeric(help) {
 }
 
 /** @type {Flags} */
+const BUDGETING = {
+  memoryBudget: { value: 'SIZE', help: 'The most memory to take: 800MB, or host=1GB,gpu=2GB' },
+}
+
+/** @type {Flags} */
 const FETCHING = {
   cacheDir: { value: 'DIR', help: 'Where downloads and conversions are kept' },
   offline: { help: 'Never use the network' },
+  ...BUDGETING,
 }
 
 /** @type {Flags} */
@@ -72,6 +78,7 @@ const LOADING = {
   model: { value: 'MODEL', short: 'm', help: 'A name, a hub repository, a GGUF file or a checkpoint' },
   device: { value: 'NAME', help: 'auto, cpu, gpu, or a name from "breeze-tts devices"' },
   threads: numeric('CPU threads'),
+  memoryMode: { value: 'MODE', help: 'standard, low_cpu_ram, low_gpu_vram or all_on' },
   ...PREPARING,
 }
 
@@ -134,6 +141,7 @@ function speechFlags(names) {
 }
 
 module.exports = {
+  BUDGETING,
   FETCHING,
   LOADING,
   PREPARING,

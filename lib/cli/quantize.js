@@ -2,6 +2,7 @@
 
 const { statSync } = require('node:fs')
 const { quantize } = require('../..')
+const { BUDGETING } = require('./flags')
 const format = require('./format')
 
 /** @import { QuantizationType } from '../../index' */
@@ -10,12 +11,16 @@ const format = require('./format')
 module.exports = {
   summary: 'Write a smaller copy of a GGUF file, as f16, q8_0, q6_k, q4_k, q3_k or q2_k',
   operands: ['INPUT', 'OUTPUT', 'TYPE'],
-  flags: { depth: { value: 'TYPE', help: 'Another type for the depth decoder, where the model has one' } },
+  flags: {
+    depth: { value: 'TYPE', help: 'Another type for the depth decoder, where the model has one' },
+    ...BUDGETING,
+  },
   examples: ['model.gguf small.gguf q4_k --depth q8_0'],
-  async run({ operands: [input, output, type], options: { depth }, terminal, watchers }) {
+  async run({ operands: [input, output, type], options: { depth, memoryBudget }, terminal, watchers }) {
     const { warnings } = await quantize(input, output, {
       type: /** @type {QuantizationType} */ (type),
       depth,
+      memoryBudget,
       ...watchers,
     })
     for (const warning of warnings) terminal.warn(warning)

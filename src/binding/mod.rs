@@ -19,7 +19,7 @@ use task::NativeTask;
 use crate::{
     Result,
     control::Control,
-    engine::{self, Engine, ModelOptions, Outcome, ReferenceSource, Task, tools},
+    engine::{self, BudgetOption, Engine, ModelOptions, Outcome, ReferenceSource, Task, tools},
     error, log,
     models::{SpeechOptions, SyntheticSize, VoiceChoice},
     runtime::{self, Device, Modules, registry},
@@ -100,11 +100,16 @@ pub fn load(options: String) -> NativeTask {
     parse(&options).map(Engine::load).into()
 }
 
+#[napi(catch_unwind)]
+pub fn plan(options: String) -> NativeTask {
+    parse(&options).map(Engine::plan).into()
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "tool", rename_all = "camelCase")]
 enum Tool {
     Convert { source: ModelOptions, output: PathBuf, dtype: Option<String> },
-    Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String> },
+    Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String>, budget: Option<BudgetOption> },
     Inspect { source: ModelOptions },
     Synthetic { name: String, folder: PathBuf, miniature: bool },
 }
@@ -115,8 +120,8 @@ impl Tool {
             Self::Convert { source, output, dtype } => {
                 json!(tools::convert(&source, &output, dtype.as_deref(), control)?)
             }
-            Self::Quantize { input, output, r#type, depth } => {
-                json!(tools::quantize(&input, &output, &r#type, depth.as_deref(), control)?)
+            Self::Quantize { input, output, r#type, depth, budget } => {
+                json!(tools::quantize(&input, &output, &r#type, depth.as_deref(), budget.as_ref(), control)?)
             }
             Self::Inspect { source } => tools::inspect(&source, control)?,
             Self::Synthetic { name, folder, miniature } => {

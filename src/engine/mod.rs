@@ -1,8 +1,11 @@
 //! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
 
+mod conversion;
 mod delivery;
 mod exit;
+mod loading;
 mod owner;
+mod planning;
 mod prepare;
 mod resolve;
 mod shared;
@@ -15,54 +18,35 @@ pub mod tools;
 mod turns;
 mod utterance;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 pub use delivery::{Chunk, TimedWord};
+use loading::Core;
+pub use loading::LoadOptions;
 pub use owner::Owner;
 use parking_lot::Mutex;
+pub use planning::BudgetOption;
 pub use prepare::ModelOptions;
 pub use resolve::model_names;
-use serde::{Deserialize, Serialize};
-use shared::SharedModel;
+use serde::Serialize;
 use task::{Mailbox, WeakList};
 pub use task::{Outcome, Step, Task};
 pub use utterance::ReferenceSource;
 
 use crate::{
-    Result,
-    control::Control,
-    error,
+    Result, error,
     models::{Context, ModelInfo, SpeechOptions},
-    runtime::{Compute, Device, Session, memory},
-    weights::hub::Hub,
+    runtime::{MemoryMode, Session, memory},
 };
 
-/// More threads than this gain little on graphs of this size, and cost the host its cores.
-const MOST_DEFAULT_THREADS: usize = 8;
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct LoadOptions {
-    #[serde(flatten)]
-    pub model: ModelOptions,
-    pub device: Option<String>,
-    pub threads: Option<usize>,
-}
-
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct EngineInfo {
     #[serde(flatten)]
     pub model: ModelInfo,
     pub device: String,
     pub threads: usize,
-}
-
-/// What a live engine and its tasks hold. `compute` goes last, and sets the order in which everything is freed.
-struct Core {
-    shared: Arc<SharedModel>,
-    hub: Hub,
-    folder: Option<PathBuf>,
-    compute: Arc<Compute>,
+    pub memory_mode: MemoryMode,
 }
 
 pub struct Engine {
@@ -77,19 +61,29 @@ impl Engine {
     /// Finishes with [`Outcome::Engine`] once the first stage is in memory; [`Self::preload`] brings in the others.
     pub fn load(options: LoadOptions) -> Arc<Task> {
         Task::new(|pacer, _| async move {
-            let core = pacer.in_background(move |control| Core::open(&options, control)).await?;
+            let core = Core::open(options, &pacer).await?;
             let session = Session::new(core.compute.clone(), pacer);
-            if let Some(first) = core.shared.preloaded().first() {
+            if let Some(first) = core.preloaded().first() {
                 session.preload(first).await?;
             }
             session.checkpoint().await?;
             let (model, compute) = (core.shared.model.info().clone(), &core.compute);
-            let info = EngineInfo { model, device: compute.device().name(), threads: compute.threads() };
+            let info = EngineInfo {
+                model,
+                device: compute.device().name(),
+                threads: compute.threads(),
+                memory_mode: core.mode,
+            };
             let core = Mutex::new(Some(Arc::new(core)));
             let engine = Arc::new(Self { info, core, tasks: WeakList::new(), disposing: Mutex::new(()) });
             exit::PROCESS.adopt_engine(&engine);
             Ok(Outcome::Engine(engine))
         })
+    }
+
+    /// Finishes with the [`crate::runtime::Plan`] that [`Self::load`] would follow, as JSON.
+    pub fn plan(options: LoadOptions) -> Arc<Task> {
+        Task::new(|pacer, _| async move { Ok(Outcome::Json(serde_json::json!(loading::plan(options, &pacer).await?))) })
     }
 
     pub fn info(&self) -> &EngineInfo {
@@ -99,7 +93,7 @@ impl Engine {
     /// Optional: whatever is not loaded when a graph needs it is loaded then.
     pub fn preload(&self) -> Arc<Task> {
         self.start(|core, context, _| async move {
-            for stage in core.shared.preloaded() {
+            for stage in core.preloaded() {
                 context.session.preload(stage).await?;
             }
             Ok(Outcome::Nothing)
@@ -121,6 +115,7 @@ impl Engine {
     pub fn create_voice(&self, reference: ReferenceSource) -> Arc<Task> {
         self.start(|core, context, _| async move {
             let reference = reference.decode(context.session.pacer()).await?;
+            let _place = context.session.take_place().await?;
             core.shared.model.create_voice(&reference, &context).await.map(Outcome::Bytes)
         })
     }
@@ -165,33 +160,5 @@ impl Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         self.dispose();
-    }
-}
-
-impl Core {
-    fn open(options: &LoadOptions, control: &Control) -> Result<Self> {
-        let choice = options.device.as_deref().unwrap_or("auto");
-        let device = Device::select(choice)?;
-        let prepared = options.model.prepare(control)?;
-        control.check()?;
-        let cores = || num_cpus::get_physical().min(turns::available_cores()).min(MOST_DEFAULT_THREADS);
-        let threads = options.threads.unwrap_or_else(cores);
-        let start = |device: Device| -> Result<_> {
-            let compute = Compute::new(device, threads)?;
-            if !device.is_cpu() {
-                exit::precede_gpu_finalisers();
-            }
-            let shared = SharedModel::open(&prepared.path, device)?;
-            compute.hold(shared.clone());
-            Ok((shared, Arc::new(compute)))
-        };
-        let (shared, compute) = match start(device) {
-            Err(error) if choice.eq_ignore_ascii_case("auto") && !device.is_cpu() => {
-                crate::log!("{} cannot be used, so the CPU is: {error}", device.name());
-                start(Device::cpu()?)
-            }
-            started => started,
-        }?;
-        Ok(Self { shared, hub: options.model.hub(), folder: prepared.folder, compute })
     }
 }

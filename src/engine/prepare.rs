@@ -1,20 +1,23 @@
 //! From a model's files to a GGUF file of the wanted precision, converted and quantized once into the cache.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::resolve::{Files, family_of, resolve};
+use super::{
+    conversion::Converter,
+    planning::BudgetOption,
+    resolve::{Files, resolve},
+};
 use crate::{
     Result,
-    control::{Control, Phase},
+    control::Control,
     models::{Checkpoint, FAMILIES, Family},
     runtime::DType,
     weights::{
         cache::{ConversionCache, default_root},
-        gguf::Gguf,
         hub::{Hub, HubOptions},
-        quantize::{QuantizationType, QuantizeOptions, quantize},
+        quantize::QuantizationType,
     },
 };
 
@@ -27,6 +30,7 @@ pub struct ModelOptions {
     pub quantization: Option<String>,
     pub cache_dir: Option<PathBuf>,
     pub offline: bool,
+    pub memory_budget: Option<BudgetOption>,
 }
 
 pub struct Prepared {
@@ -58,15 +62,17 @@ impl ModelOptions {
         let source = resolve(self.model(), &self.hub(), control)?;
         let precision = chosen.or(source.quantization.map(Precision::Narrow));
         let cache = ConversionCache::new(self.cache_dir.clone().unwrap_or_else(default_root));
+        let converter = Converter::new(self.memory_budget.as_ref(), control)?;
         let path = match (source.files, precision) {
             (Files::Checkpoint(family, checkpoint), _) => {
-                from_checkpoint(&cache, family, &checkpoint, precision, control)?
+                from_checkpoint(&cache, family, &checkpoint, precision, &converter)?
             }
             (Files::Gguf(path), Some(Precision::Narrow(kind))) => {
                 let name = path.file_stem().unwrap_or_default().to_string_lossy();
                 let sources = std::slice::from_ref(&path);
-                cache
-                    .get_or_build(&name, sources, kind.name(), control, |output| narrow(&path, output, kind, control))?
+                cache.get_or_build(&name, sources, kind.name(), control, |output| {
+                    converter.narrow(&path, output, kind)
+                })?
             }
             (Files::Gguf(path), _) => path,
         };
@@ -79,7 +85,7 @@ fn from_checkpoint(
     family: &dyn Family,
     checkpoint: &Checkpoint,
     precision: Option<Precision>,
-    control: &Control,
+    converter: &Converter<'_>,
 ) -> Result<PathBuf> {
     let (dtype, then) = match precision {
         None => (family.default_dtype(), None),
@@ -89,21 +95,13 @@ fn from_checkpoint(
     };
     let recipe = format!("{} {}", family.converter_version(), then.map_or(dtype.name(), QuantizationType::name));
     let sources: Vec<_> = checkpoint.files.iter().map(|(_, path)| path.clone()).collect();
-    cache.get_or_build(family.name(), &sources, &recipe, control, |output| {
-        let Some(kind) = then else { return family.convert(checkpoint, dtype)?.write(output, Phase::Convert, control) };
+    cache.get_or_build(family.name(), &sources, &recipe, converter.control, |output| {
+        let Some(kind) = then else { return converter.convert(family, checkpoint, dtype, output) };
         // The cache clears an entry's folder before it builds there again, so a killed process leaves nothing for long.
         let unquantized = output.with_extension(format!("{}.gguf", dtype.name()));
-        family.convert(checkpoint, dtype)?.write(&unquantized, Phase::Convert, control)?;
-        let quantized = narrow(&unquantized, output, kind, control);
+        converter.convert(family, checkpoint, dtype, &unquantized)?;
+        let quantized = converter.narrow(&unquantized, output, kind);
         let _ = std::fs::remove_file(unquantized);
         quantized
     })
-}
-
-/// Nobody is there to read a warning, so a depth decoder is kept at the precision that needs none.
-fn narrow(input: &Path, output: &Path, kind: QuantizationType, control: &Control) -> Result<()> {
-    let file = Gguf::open(input)?;
-    let policy = family_of(&file)?.quantization_policy();
-    let depth = policy.depth.and((kind != QuantizationType::F16).then_some(QuantizationType::Q8_0));
-    quantize(&file, output, policy, QuantizeOptions { kind, depth }, control).map(drop)
 }

@@ -16,7 +16,10 @@ use crate::{
     Error, Result, ensure,
     models::Model,
     runtime::{Device, Residency, Stage},
-    weights::{Loader, StageContents, gguf::Gguf},
+    weights::{
+        Loader, StageContents,
+        gguf::{Gguf, TensorInfo},
+    },
 };
 
 #[derive(PartialEq)]
@@ -45,13 +48,15 @@ pub struct SharedModel {
     pub model: Box<dyn Model>,
     /// In the order in which an utterance needs them.
     pub stages: Vec<StageContents>,
+    /// What it keeps on the heap, such as a tokenizer: about as much as the file's header.
+    pub table_bytes: usize,
     /// The mapped file itself, whatever becomes of its name.
     handle: File,
     version: Version,
 }
 
 impl SharedModel {
-    /// Reads the header and takes memory for the weights, but loads none of them.
+    /// Reads the header, unless an engine has the model open already.
     pub fn open(path: &Path, device: Device) -> Result<Arc<Self>> {
         let identity =
             path.canonicalize().and_then(|path| Ok(Identity { version: path.metadata()?.into(), path, device }));
@@ -63,20 +68,21 @@ impl SharedModel {
             return Ok(model);
         }
         let model = Arc::new(Self::read(path, device)?);
-        model.preloaded().into_iter().try_for_each(Stage::reserve)?;
         open.push((identity, Arc::downgrade(&model)));
         Ok(model)
     }
 
     pub fn read(path: &Path, device: Device) -> Result<Self> {
         let file = Arc::new(Gguf::open(path)?);
-        let opened = File::open(path).and_then(|handle| Ok((handle.metadata()?.into(), handle)));
+        let opened = File::open(path).and_then(|handle| Ok((Version::from(handle.metadata()?), handle)));
         let (version, handle) = opened.map_err(|cause| Error::io("read", path, &cause))?;
         let (family, loader) = (family_of(&file)?, Loader::new(file.clone(), device));
         let read = family.load(&loader).and_then(|model| Ok((model, loader.finish()?)));
         let (model, stages) = read.map_err(|error| error.within(path.display()))?;
         file.release_metadata();
-        Ok(Self { model, stages, handle, version })
+        let tensor_bytes: usize = file.tensors().iter().map(TensorInfo::byte_len).sum();
+        let table_bytes = (version.size as usize).saturating_sub(tensor_bytes);
+        Ok(Self { model, stages, table_bytes, handle, version })
     }
 
     /// Looks at the file before each slice of `work`. Reading a mapping past the end of its file ends the process,
@@ -97,6 +103,10 @@ impl SharedModel {
             "The model's file was written to while it was open. Load it again, and update models by renaming a new file over the old"
         );
         Ok(())
+    }
+
+    pub fn weight_bytes(&self) -> usize {
+        self.stages.iter().flat_map(|(stage, _)| stage.weights()).map(|weight| weight.footprint()).sum()
     }
 
     pub fn preloaded(&self) -> Vec<&Stage> {

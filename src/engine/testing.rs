@@ -25,7 +25,9 @@ pub fn load(model: &Path, cache: &Path) -> Result<Arc<Engine>> {
         cache_dir: Some(cache.into()),
         ..Default::default()
     };
-    match Engine::load(LoadOptions { model, device: Some("cpu".into()), threads: Some(1) }).run_to_end()? {
+    match Engine::load(LoadOptions { model, device: Some("cpu".into()), threads: Some(1), ..Default::default() })
+        .run_to_end()?
+    {
         Outcome::Engine(engine) => Ok(engine),
         _ => unreachable!("loading gives an engine"),
     }

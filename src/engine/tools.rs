@@ -5,20 +5,19 @@ use std::{collections::BTreeMap, path::Path};
 use serde_json::{Value, json};
 
 use super::{
+    conversion::Converter,
+    planning::BudgetOption,
     prepare::ModelOptions,
-    resolve::{Files, family_of, model_names, resolve},
+    resolve::{Files, model_names, resolve},
     shared::SharedModel,
 };
 use crate::{
     Result, bail,
-    control::{Control, Phase},
+    control::Control,
     error,
     models::{FAMILIES, SyntheticSize},
     runtime::{DType, Device},
-    weights::{
-        gguf::Gguf,
-        quantize::{self, QuantizeOptions},
-    },
+    weights::{gguf::Gguf, quantize::QuantizeOptions},
 };
 
 pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, control: &Control) -> Result<()> {
@@ -40,7 +39,8 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
     if checkpoint.files.iter().any(|(_, path)| target.is_some() && path.canonicalize().ok() == target) {
         bail!(InvalidOption, "{} is part of the checkpoint. Choose another output", output.display());
     }
-    family.convert(&checkpoint, dtype.unwrap_or(family.default_dtype()))?.write(output, Phase::Convert, control)
+    let dtype = dtype.unwrap_or(family.default_dtype());
+    Converter::new(source.memory_budget.as_ref(), control)?.convert(family, &checkpoint, dtype, output)
 }
 
 /// Returns warnings.
@@ -49,11 +49,11 @@ pub fn quantize(
     output: &Path,
     kind: &str,
     depth: Option<&str>,
+    budget: Option<&BudgetOption>,
     control: &Control,
 ) -> Result<Vec<String>> {
     let options = QuantizeOptions { kind: kind.parse()?, depth: depth.map(str::parse).transpose()? };
-    let file = Gguf::open(input)?;
-    quantize::quantize(&file, output, family_of(&file)?.quantization_policy(), options, control)
+    Converter::new(budget, control)?.quantize(&Gguf::open(input)?, output, options)
 }
 
 /// Downloads and converts as loading would, checks the result, and describes it.

@@ -47,6 +47,7 @@ pub(super) async fn speak(
 ) -> Result<()> {
     let session = &context.session;
     session.checkpoint().await?;
+    let _place = session.take_place().await?;
     let model_rate = model.info().sample_rate;
     let mut delivery = Delivery::new(session, mailbox, model_rate, options.sample_rate.unwrap_or(model_rate))?;
     let mut speaker = model.speaker(options, context).await?;

@@ -1,6 +1,6 @@
 //! Memory on a device for tensors that outlive a graph: weights and state.
 
-use std::ptr::NonNull;
+use std::{ops::Range, ptr::NonNull};
 
 use ggml_sys::*;
 
@@ -12,7 +12,7 @@ use super::{
 use crate::{Result, ensure, error};
 
 /// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
-const GPU_HEADROOM: usize = 512 << 20;
+pub(super) const GPU_HEADROOM: usize = 512 << 20;
 const HOST_ALIGNMENT: usize = 64;
 
 /// A contiguous tensor's place in a [`Buffer`].
@@ -114,24 +114,33 @@ impl Buffer {
         };
     }
 
-    /// Lets `fill` write the slot's bytes.
+    /// Part of a buffer on the host; `None` on a GPU.
     ///
     /// # Safety
-    /// Nothing else reads or writes the slot meanwhile.
-    pub(super) unsafe fn fill(&self, slot: &Slot, fill: impl FnOnce(&mut [u8])) -> Result<()> {
+    /// Nothing else reads or writes the range while the result lives.
+    #[expect(clippy::mut_from_ref, reason = "threads fill different parts of one buffer")]
+    pub(super) unsafe fn host_bytes(&self, range: Range<usize>) -> Option<&mut [u8]> {
+        let Self::Host(pages) = self else { return None };
+        assert!(range.start <= range.end && range.end <= pages.len());
+        // SAFETY: the range is within the pages, and the caller has it alone.
+        Some(unsafe { std::slice::from_raw_parts_mut(pages.base().add(range.start), range.len()) })
+    }
+
+    /// Copies in an even number of bytes, which every tensor type has.
+    ///
+    /// # Safety
+    /// Nothing else reads or writes them meanwhile.
+    pub(super) unsafe fn write(&self, offset: usize, bytes: &[u8]) {
+        let slot = Slot { dtype: DType::F16, shape: [bytes.len() / 2, 1, 1, 1], offset, bytes: bytes.len() };
         let mut tensor = slot.describe();
-        self.bind(slot, &mut tensor);
+        self.bind(&slot, &mut tensor);
         // SAFETY: `bind` checked that the slot is within the buffer, and the caller has it alone.
         unsafe {
-            if let Self::Host(_) = self {
-                fill(std::slice::from_raw_parts_mut(tensor.data.cast(), slot.bytes));
-            } else {
-                let mut staging = Pages::huge(slot.bytes)?;
-                fill(&mut staging);
-                ggml_backend_tensor_set(&mut tensor, staging.as_ptr().cast(), 0, slot.bytes);
+            match self.host_bytes(offset..offset + bytes.len()) {
+                Some(target) => target.copy_from_slice(bytes),
+                None => ggml_backend_tensor_set(&mut tensor, bytes.as_ptr().cast(), 0, bytes.len()),
             }
         }
-        Ok(())
     }
 }
 

@@ -1,14 +1,20 @@
 //! What one engine owns to run graphs: backends, activation memory, graphs kept for replay, and idle state.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicUsize, Ordering},
+};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::{
     Device, Shape,
     backend::Backend,
+    budget::{Ledger, PerSide},
+    paging::{Window, WindowSize},
     program::{Allocator, Program},
     registry::{Generation, Registration},
+    rehearsal::Rehearsal,
     state::StatePool,
 };
 use crate::Result;
@@ -30,13 +36,29 @@ pub struct Compute {
     /// Least recently used first.
     replayed: Mutex<Vec<(ReplayKey, Program)>>,
     allocators: Mutex<Vec<Allocator>>,
+    windows: Mutex<PerSide<Option<Arc<Window>>>>,
     pub(super) states: Arc<StatePool>,
+    ledgers: PerSide<Arc<Ledger>>,
+    /// In a dry run, which computes nothing.
+    rehearsal: Option<Mutex<Rehearsal>>,
     registration: Registration,
     weights: Mutex<Option<Arc<dyn Send + Sync>>>,
     gpu: Option<Mutex<Backend>>,
     cpu: Mutex<Backend>,
     device: Device,
     threads: usize,
+    keeps_host_copies: AtomicBool,
+    /// For requests that would fit in the budget beside the running ones.
+    free_places: Arc<AtomicUsize>,
+}
+
+/// A request's share of the budget, until dropped.
+pub struct Place(Arc<AtomicUsize>);
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 impl Compute {
@@ -46,12 +68,22 @@ impl Compute {
             gpu: (!device.is_cpu()).then(|| Backend::new(device, 1).map(Mutex::new)).transpose()?,
             replayed: Mutex::default(),
             allocators: Mutex::default(),
+            windows: Mutex::default(),
             states: Arc::default(),
+            ledgers: PerSide::default(),
+            rehearsal: None,
+            keeps_host_copies: AtomicBool::new(false),
+            free_places: Arc::new(AtomicUsize::new(usize::MAX)),
             registration: Registration::new(),
             weights: Mutex::default(),
             device,
             threads,
         })
+    }
+
+    /// For a dry run of what [`Self::new`] would do. It starts no threads and takes nothing on a GPU.
+    pub fn for_rehearsal(device: Device, threads: usize) -> Result<Self> {
+        Ok(Self { rehearsal: Some(Mutex::default()), device, threads, ..Self::new(Device::cpu()?, 1)? })
     }
 
     /// Keeps `weights` alive until the graphs and caches are freed, and no longer than the backends.
@@ -71,6 +103,7 @@ impl Compute {
     pub fn trim(&self) {
         self.replayed.lock().clear();
         self.allocators.lock().clear();
+        *self.windows.lock() = PerSide::default();
         self.states.clear();
         self.registration.trim();
     }
@@ -88,10 +121,61 @@ impl Compute {
         self.gpu.as_ref().filter(|_| !device.is_cpu()).unwrap_or(&self.cpu)
     }
 
+    pub(super) fn rehearsal(&self) -> Option<MutexGuard<'_, Rehearsal>> {
+        self.rehearsal.as_ref().map(Mutex::lock)
+    }
+
+    pub(super) fn ledgers(&self) -> &PerSide<Arc<Ledger>> {
+        &self.ledgers
+    }
+
+    pub(super) fn follow_plan(&self, keeps_host_copies: bool, places: Option<usize>) {
+        self.keeps_host_copies.store(keeps_host_copies, Ordering::Relaxed);
+        self.free_places.store(places.unwrap_or(usize::MAX), Ordering::Relaxed);
+    }
+
+    pub(super) fn keeps_host_copies(&self) -> bool {
+        self.keeps_host_copies.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn try_place(&self) -> Option<Place> {
+        let taken = self.free_places.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
+        taken.ok().map(|_| Place(self.free_places.clone()))
+    }
+
+    /// Fails if `extra()` more bytes cannot be had within the budget.
+    pub(super) fn make_room(&self, device: Device, extra: impl Fn() -> usize) -> Result<()> {
+        self.ledgers.of(device).make_room(if device.is_cpu() { "host" } else { "gpu" }, extra, || self.trim())
+    }
+
+    /// The bytes that [`Self::window`] would add.
+    pub(super) fn window_growth(&self, device: Device, needed: WindowSize) -> usize {
+        let held = self.windows.lock().of(device).as_ref().map(|window| window.size).unwrap_or_default();
+        held.max(needed).bytes() - held.bytes()
+    }
+
+    /// The one window that all graphs on a device page through; `None` for a graph that pages nothing.
+    pub(super) fn window(&self, device: Device, needed: WindowSize) -> Result<Option<Arc<Window>>> {
+        let grows = self.window_growth(device, needed) > 0;
+        let mut windows = self.windows.lock();
+        let window = windows.of_mut(device);
+        if grows {
+            let size = window.take().map_or(needed, |smaller| smaller.size.max(needed));
+            // They would keep the smaller one alive.
+            self.replayed.lock().retain(|(_, program)| !program.pages());
+            *window = Some(Arc::new(Window::new(device, size, self.ledgers.of(device))?));
+        }
+        Ok(window.clone().filter(|_| needed.bytes() > 0))
+    }
+
+    pub(super) fn new_allocator(&self, device: Device) -> Allocator {
+        Allocator::new(device, self.ledgers.of(device).charge(0))
+    }
+
     pub(super) fn take_allocator(&self, device: Device) -> Allocator {
         let mut idle = self.allocators.lock();
         let found = idle.iter().position(|allocator| allocator.device() == device);
-        found.map_or_else(|| Allocator::new(device), |index| idle.remove(index))
+        found.map_or_else(|| self.new_allocator(device), |index| idle.remove(index))
     }
 
     /// One allocator a device is kept: a second exists only while two utterances are in the middle of graphs.

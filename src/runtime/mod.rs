@@ -1,8 +1,10 @@
 //! Safe ownership of ggml, and the kernels of our own.
 
 mod array;
+mod available;
 mod backend;
 mod background;
+mod budget;
 mod buffer;
 mod compute;
 mod device;
@@ -12,8 +14,11 @@ mod host_buffer;
 pub mod kernels;
 pub mod memory;
 mod pacer;
+mod paging;
+mod plan;
 mod program;
 pub mod registry;
+mod rehearsal;
 pub(crate) mod release_order;
 mod session;
 pub mod shape;
@@ -23,11 +28,14 @@ mod state;
 pub mod testing;
 
 pub use array::{Array, Input};
-pub use compute::Compute;
+pub use available::available_bytes;
+pub use budget::{PerSide, over_budget};
+pub use compute::{Compute, Place};
 pub use device::{Device, DeviceInfo, Modules, locate_modules};
 pub use dtype::DType;
 pub use graph::{Attended, Graph, Tensor};
 pub use pacer::{Pacer, Pause, run_to_end};
+pub use plan::{Demand, MemoryMode, MemoryRequest, Plan};
 pub use session::{Session, Timings};
 pub use shape::Shape;
 pub use stage::{Mapped, Residency, Stage, Weight};

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use ggml_sys::*;
 
 use super::{
-    Array, DType, Device, Input,
+    Array, Compute, DType, Device, Input,
     backend::Backend,
+    budget::Charge,
     buffer::{ensure_headroom, out_of_memory},
     graph::Recording,
     host_buffer::HostBufferType,
     memory::Tracked,
+    paging::{Binding, PagedIn, WindowLayout},
+    stage::StageMemory,
 };
 use crate::{Result, ensure, error};
 
@@ -19,6 +22,7 @@ pub(super) struct Allocator {
     raw: *mut ggml_gallocr,
     device: Device,
     tracked: Tracked,
+    charge: Charge,
     /// On the CPU, owns the buffer's memory.
     _host: Option<Box<HostBufferType>>,
 }
@@ -27,15 +31,24 @@ pub(super) struct Allocator {
 unsafe impl Send for Allocator {}
 
 impl Allocator {
-    pub fn new(device: Device) -> Self {
+    pub fn new(device: Device, charge: Charge) -> Self {
         let host = device.is_cpu().then(HostBufferType::new);
         let buffer_type = host.as_ref().map_or_else(|| device.buffer_type(), |host| host.raw());
         // SAFETY: ggml's buffer types are never freed, and ours only after the allocator.
-        Self { raw: unsafe { ggml_gallocr_new(buffer_type) }, device, tracked: Tracked::default(), _host: host }
+        Self { raw: unsafe { ggml_gallocr_new(buffer_type) }, device, tracked: Tracked::default(), charge, _host: host }
     }
 
     pub fn device(&self) -> Device {
         self.device
+    }
+
+    /// The size of the buffer that the graph needs.
+    fn measure(&mut self, graph: *mut ggml_cgraph) -> usize {
+        let mut bytes = 0;
+        // SAFETY: the allocator and the graph are live, and there is one buffer to report on. A buffer that is too
+        // small is freed, which no graph minds: this allocator's last one has finished.
+        unsafe { ggml_gallocr_reserve_n_size(self.raw, graph, std::ptr::null(), std::ptr::null(), &mut bytes) };
+        bytes
     }
 
     fn allocate(&mut self, graph: *mut ggml_cgraph) -> Result<()> {
@@ -47,6 +60,7 @@ impl Allocator {
         };
         let grew = bytes > self.tracked.bytes();
         self.tracked = Tracked::new(bytes);
+        self.charge.grow_to(bytes);
         if !allocated {
             return Err(out_of_memory(self.device, bytes).within("Activations"));
         }
@@ -65,14 +79,41 @@ impl Drop for Allocator {
 pub(super) struct Program {
     recording: Recording,
     allocator: Allocator,
+    /// `None` in a dry run.
+    binding: Option<Binding>,
+    _description: Charge,
     /// The first node of this run that is not done.
     next_node: i32,
 }
 
 impl Program {
-    pub fn new(recording: Recording, mut allocator: Allocator) -> Result<Self> {
+    /// Makes room in the budget, binds the weights and allocates the activations. A dry run only measures.
+    pub fn new(compute: &Compute, mut recording: Recording, mut allocator: Allocator) -> Result<Self> {
+        let (device, _description) = (allocator.device, compute.ledgers().host.charge(recording.description_bytes()));
+        if let Some(mut rehearsal) = compute.rehearsal() {
+            rehearsal.record_graph(&recording);
+            let bytes = allocator.measure(recording.graph);
+            allocator.charge.grow_to(bytes);
+            return Ok(Self { recording, allocator, binding: None, _description, next_node: 0 });
+        }
+        if compute.ledgers().of(device).is_limited() {
+            let growth = allocator.measure(recording.graph).saturating_sub(allocator.charge.bytes());
+            compute.make_room(device, || growth + compute.window_growth(device, WindowLayout::of(&recording).size))?;
+        }
+        let layout = WindowLayout::of(&recording);
+        let binding =
+            Binding::new(&mut recording, &layout, compute.window(device, layout.size)?, compute.keeps_host_copies())?;
         allocator.allocate(recording.graph)?;
-        Ok(Self { recording, allocator, next_node: 0 })
+        Ok(Self { recording, allocator, binding: Some(binding), _description, next_node: 0 })
+    }
+
+    /// In a dry run, notes what a run would read, and gives zeros for its outputs.
+    pub fn rehearse<const OUTPUTS: usize>(&self, compute: &Compute, inputs: &[Input<'_>]) -> Option<[Array; OUTPUTS]> {
+        let mut rehearsal = compute.rehearsal()?;
+        let outputs = std::array::from_fn(|index| self.zeros(index));
+        let output_bytes = outputs.iter().map(|output| size_of_val(output.values.as_slice()));
+        rehearsal.record_run(&self.recording, inputs.iter().map(|input| input.bytes.len()).chain(output_bytes).sum());
+        Some(outputs)
     }
 
     pub fn into_allocator(self) -> Allocator {
@@ -80,7 +121,7 @@ impl Program {
     }
 
     pub fn bytes(&self) -> usize {
-        self.allocator.tracked.bytes()
+        self.allocator.charge.bytes()
     }
 
     /// False once the pool has let go of a state that this graph uses, after which nothing can ask for the graph.
@@ -92,10 +133,17 @@ impl Program {
         self.recording.blocks.len()
     }
 
-    /// The weights that a block reads, which must be loaded before it runs.
-    pub fn weights_of(&self, block: usize) -> Vec<(Arc<super::stage::StageMemory>, usize)> {
-        let weights = self.recording.blocks[block].weights.iter();
-        weights.map(|&(stage, index)| (self.recording.stages[stage].clone(), index)).collect()
+    /// The resident weights that a block reads, which must be loaded before it runs.
+    pub fn weights_of(&self, block: usize) -> Vec<(Arc<StageMemory>, usize)> {
+        self.binding.iter().flat_map(|binding| binding.resident(block)).cloned().collect()
+    }
+
+    pub fn pages_in(&self, block: usize) -> bool {
+        self.binding.as_ref().is_some_and(|binding| binding.pages(block))
+    }
+
+    pub fn pages(&self) -> bool {
+        (0..self.blocks()).any(|block| self.pages_in(block))
     }
 
     /// Starts a run.
@@ -127,31 +175,38 @@ impl Program {
     /// Runs on towards the end of `block`, and returns whether it got there. It stops early only in a long kernel.
     ///
     /// # Safety
-    /// The inputs are set, and the weights of the blocks up to this one that have not run are loaded.
+    /// The inputs are set, the resident weights of the blocks up to this one are loaded, and every earlier block
+    /// with paged weights has run.
     pub unsafe fn advance(&mut self, backend: &mut Backend, block: usize) -> Result<bool> {
         let states: Option<Vec<_>> = self.recording.states.iter().map(|state| state.upgrade()).collect();
         let _states = states.ok_or_else(|| error!(Internal, "A graph was replayed without its state"))?;
         let (first, block_end) = (self.next_node, self.recording.blocks[block].end);
         let end = self.recording.unfinished_node(first..block_end).map_or(block_end, |node| node + 1);
+        let _paged_in: Option<PagedIn<'_>> =
+            self.binding.as_ref().map_or(Ok(None), |binding| binding.page_in(block))?;
         // SAFETY: the range is within the graph, whose operations were checked against the device as they were
-        // recorded. The recording holds its weights alive, `_states` its state, and the allocator the rest.
+        // recorded. The binding holds its weights alive, `_states` its state, and the allocator the rest.
         unsafe { backend.compute(&mut ggml_graph_view(self.recording.graph, first, end))? };
         self.recording.kernel_failure()?;
         self.next_node = self.recording.unfinished_node(first..end).unwrap_or(end);
         Ok(self.next_node == block_end)
     }
 
+    fn zeros(&self, output: usize) -> Array {
+        // SAFETY: the tensor lives in the recording.
+        let shape = unsafe { (*self.recording.outputs[output]).ne }.map(|len| len as usize);
+        Array { shape, values: vec![0.0; shape.iter().product()] }
+    }
+
     pub fn output(&self, index: usize) -> Array {
-        let raw = self.recording.outputs[index];
+        let (raw, mut output) = (self.recording.outputs[index], self.zeros(index));
         // SAFETY: outputs are allocated and contiguous, with four bytes an element.
         unsafe {
-            let shape = (*raw).ne.map(|len| len as usize);
-            let mut values = vec![0f32; shape.iter().product()];
-            ggml_backend_tensor_get(raw, values.as_mut_ptr().cast(), 0, size_of_val(values.as_slice()));
+            ggml_backend_tensor_get(raw, output.values.as_mut_ptr().cast(), 0, size_of_val(output.values.as_slice()));
             if (*raw).type_ == DType::I32.id() {
-                values.iter_mut().for_each(|value| *value = value.to_bits() as i32 as f32);
+                output.values.iter_mut().for_each(|value| *value = value.to_bits() as i32 as f32);
             }
-            Array { shape, values }
         }
+        output
     }
 }

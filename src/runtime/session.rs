@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Array, Compute, DType, Device, Graph, Input, Pacer, Pause, Shape, Stage, State, Tensor,
+    Array, Compute, DType, Device, Graph, Input, Pacer, Pause, Place, Shape, Stage, State, Tensor,
     compute::ReplayKey,
     program::{Allocator, Program},
     registry::Scratch,
@@ -33,6 +33,10 @@ impl Session {
 
     pub fn device(&self) -> Device {
         self.device
+    }
+
+    pub(super) fn compute(&self) -> &Compute {
+        &self.compute
     }
 
     pub fn pacer(&self) -> &Arc<Pacer> {
@@ -72,7 +76,7 @@ impl Session {
         let key = ReplayKey { name, device: self.device, variant: variant.to_vec(), inputs: shapes };
         let mut program = match self.compute.take_replayed(&key) {
             Some(program) => program,
-            None => self.compile(name, &inputs, build, Allocator::new(self.device))?,
+            None => self.compile(name, &inputs, build, self.compute.new_allocator(self.device))?,
         };
         let outputs = self.execute(name, &mut program, &inputs).await;
         self.compute.keep_for_replay(key, program);
@@ -81,7 +85,28 @@ impl Session {
 
     /// Leases zeroed tensors on the device.
     pub fn state(&self, tensors: &[(DType, Shape)]) -> Result<State> {
-        self.compute.states.lease(self.device, tensors)
+        self.compute.states.lease(&self.compute, self.device, tensors)
+    }
+
+    /// For a prediction that sizes later graphs, such as a duration. A dry run's graphs give only zeros, so it
+    /// takes the typical value instead.
+    pub fn predicted_or<T>(&self, predicted: T, typical: impl FnOnce() -> T) -> T {
+        if self.is_dry_run() { typical() } else { predicted }
+    }
+
+    /// Whether graphs are only being measured, so that nothing needs to be fetched for them.
+    pub fn is_dry_run(&self) -> bool {
+        self.compute.rehearsal().is_some()
+    }
+
+    /// Waits until a request fits in the memory budget beside the running ones.
+    pub async fn take_place(&self) -> Result<Place> {
+        loop {
+            match self.compute.try_place() {
+                Some(place) => return Ok(place),
+                None => self.pacer.pause(Pause::Waiting(Duration::from_millis(10))).await?,
+            }
+        }
     }
 
     /// Small working memory from this thread's cache.
@@ -132,7 +157,7 @@ impl Session {
             for output in build(&graph, inputs.each_ref().map(|input| graph.input(input))) {
                 graph.output(output);
             }
-            Program::new(graph.finish()?, allocator)
+            Program::new(&self.compute, graph.finish()?, allocator)
         });
         compiled.map_err(|error| error.within(name))
     }
@@ -143,6 +168,9 @@ impl Session {
         program: &mut Program,
         inputs: &[Input<'_>],
     ) -> Result<[Array; OUTPUTS]> {
+        if let Some(zeros) = program.rehearse(&self.compute, inputs) {
+            return Ok(zeros);
+        }
         self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;
         for block in 0..program.blocks() {
             for (stage, index) in program.weights_of(block) {
@@ -150,11 +178,11 @@ impl Session {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }
             }
-            // A GPU gets the graph in one piece: it is quick, and would idle between blocks.
+            // A GPU gets the graph in as few pieces as paging allows: it is quick, and would idle between blocks.
             let last = block + 1 == program.blocks();
-            if self.device.is_cpu() || last {
+            if self.device.is_cpu() || last || program.pages_in(block) {
                 let backend = self.compute.backend(self.device);
-                // SAFETY: the inputs are set, and the weights so far are loaded.
+                // SAFETY: the inputs are set, the resident weights so far are loaded, and no paged block is put off.
                 while !self.timed(name, || unsafe { program.advance(&mut backend.lock(), block) })? {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }

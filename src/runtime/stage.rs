@@ -1,9 +1,13 @@
 //! Weights, grouped into stages whose memory comes and goes together.
 //!
 //! Declaring a weight costs nothing. A stage takes its memory when a graph first uses it, and each weight is read
-//! from the file when the first block that needs it is about to run. Engines on the same file and device share stages.
+//! from the file when the first block that needs it is about to run. A paged weight has no place in that memory: see
+//! [`super::paging`]. Engines on the same file and device share stages.
 
-use std::sync::{Arc, Weak};
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, Ordering},
+};
 
 use parking_lot::{Mutex, RwLock};
 
@@ -32,38 +36,100 @@ pub enum Residency {
     OnDemand,
 }
 
+type Derive = Box<dyn Fn(&mut [u8]) + Send + Sync>;
+
 enum Content {
     /// The CPU reads it in place; a GPU gets a copy.
     Stored(Arc<dyn Mapped>),
-    /// Computed from the file, such as a convolution's packed weights.
-    Derived(Box<dyn Fn(&mut [u8]) + Send + Sync>),
+    /// Computed from the file, such as a convolution's packed weights. A GPU's may be kept on the host.
+    Derived(Derive, Mutex<Option<Pages>>),
 }
 
-struct Entry {
+pub(super) struct Entry {
+    device: Device,
+    /// At offset 0.
     slot: Slot,
+    /// With the padding that the device wants.
+    pub footprint: usize,
     content: Content,
+    paged: AtomicBool,
 }
 
-#[derive(Default)]
-struct Layout {
-    entries: Vec<Arc<Entry>>,
-    buffer_bytes: usize,
-    /// Of weights that are read in place.
-    mapped_bytes: usize,
+impl Entry {
+    pub fn is_paged(&self) -> bool {
+        self.paged.load(Ordering::Relaxed)
+    }
+
+    /// The file's bytes, if graphs read the weight there.
+    pub fn in_place(&self) -> Option<&dyn Mapped> {
+        self.stored().filter(|_| self.device.is_cpu())
+    }
+
+    pub fn stored(&self) -> Option<&dyn Mapped> {
+        if let Content::Stored(data) = &self.content { Some(&**data) } else { None }
+    }
+
+    pub fn slot_at(&self, offset: usize) -> Slot {
+        Slot { offset, ..self.slot }
+    }
+
+    /// Puts the values, and zeros for their padding, in `buffer`. With `keep`, a GPU's weight stays in host memory too.
+    ///
+    /// # Safety
+    /// Nothing else reads or writes its footprint at `offset` meanwhile.
+    pub unsafe fn write(&self, buffer: &Buffer, offset: usize, keep: bool) -> Result<()> {
+        let bytes = self.slot.bytes;
+        // SAFETY: the caller's promise; all that is written lies within the footprint.
+        unsafe {
+            match (&self.content, buffer.host_bytes(offset..offset + bytes)) {
+                (Content::Derived(derive, _), Some(target)) => {
+                    // A stage's own memory is fresh; the paging window is not.
+                    if self.is_paged() {
+                        target.fill(0);
+                    }
+                    derive(target);
+                }
+                (Content::Derived(derive, kept), None) => {
+                    let mut kept = kept.lock();
+                    let derived = match kept.take() {
+                        Some(pages) => pages,
+                        None => {
+                            let mut pages = Pages::huge(bytes)?;
+                            derive(&mut pages);
+                            pages
+                        }
+                    };
+                    buffer.write(offset, &derived);
+                    *kept = keep.then_some(derived);
+                }
+                (Content::Stored(data), _) => {
+                    buffer.write(offset, data.bytes());
+                    if !keep {
+                        data.release();
+                    }
+                }
+            }
+            // CUDA reads past the last row of a quantized matrix.
+            if self.slot.dtype.is_quantized() && self.footprint > bytes {
+                buffer.write(offset + bytes, &vec![0; self.footprint - bytes]);
+            }
+        }
+        Ok(())
+    }
 }
 
 pub struct Stage {
     name: &'static str,
     device: Device,
     residency: Residency,
-    layout: RwLock<Layout>,
+    entries: RwLock<Vec<Arc<Entry>>>,
     /// Graphs hold the memory alive; so does the stage if it is preloaded.
     memory: Mutex<(Weak<StageMemory>, Option<Arc<StageMemory>>)>,
 }
 
 impl Stage {
     pub fn new(name: &'static str, device: Device, residency: Residency) -> Arc<Self> {
-        Arc::new(Self { name, device, residency, layout: RwLock::default(), memory: Mutex::default() })
+        Arc::new(Self { name, device, residency, entries: RwLock::default(), memory: Mutex::default() })
     }
 
     pub fn name(&self) -> &'static str {
@@ -78,6 +144,15 @@ impl Stage {
         self.residency
     }
 
+    pub fn weights(self: &Arc<Self>) -> Vec<Weight> {
+        let entries = self.entries.read();
+        entries
+            .iter()
+            .enumerate()
+            .map(|(index, entry)| Weight { stage: self.clone(), index, entry: entry.clone() })
+            .collect()
+    }
+
     /// A weight as the file has it.
     pub fn stored(self: &Arc<Self>, dtype: DType, shape: &[usize], data: Arc<dyn Mapped>) -> Result<Weight> {
         let shape = shape::padded(shape);
@@ -86,14 +161,14 @@ impl Stage {
         self.declare(dtype, shape, Content::Stored(data))
     }
 
-    /// A weight that `fill` writes whenever the stage is loaded. Its bytes are 64-byte aligned and start as zeros.
+    /// A weight that `fill` writes whenever it is loaded. Its bytes are 64-byte aligned and start as zeros.
     pub fn derived(
         self: &Arc<Self>,
         dtype: DType,
         shape: &[usize],
         fill: impl Fn(&mut [u8]) + Send + Sync + 'static,
     ) -> Result<Weight> {
-        self.declare(dtype, shape::padded(shape), Content::Derived(Box::new(fill)))
+        self.declare(dtype, shape::padded(shape), Content::Derived(Box::new(fill), Mutex::default()))
     }
 
     /// [`Self::derived`], in `f32`.
@@ -107,12 +182,12 @@ impl Stage {
 
     fn declare(self: &Arc<Self>, dtype: DType, shape: Shape, content: Content) -> Result<Weight> {
         assert!(self.memory.lock().0.strong_count() == 0, "weights are declared before their stage is used");
-        let layout = &mut *self.layout.write();
-        let in_place = self.device.is_cpu() && matches!(content, Content::Stored(_));
-        let end = if in_place { &mut layout.mapped_bytes } else { &mut layout.buffer_bytes };
-        let slot = Slot::append(self.device, end, dtype, shape)?;
-        layout.entries.push(Arc::new(Entry { slot, content }));
-        Ok(Weight { stage: self.clone(), index: layout.entries.len() - 1, dtype, shape })
+        let mut footprint = 0;
+        let slot = Slot::append(self.device, &mut footprint, dtype, shape)?;
+        let entry = Arc::new(Entry { device: self.device, slot, footprint, content, paged: AtomicBool::new(false) });
+        let mut entries = self.entries.write();
+        entries.push(entry.clone());
+        Ok(Weight { stage: self.clone(), index: entries.len() - 1, entry })
     }
 
     /// Takes a preloaded stage's memory now, so that a device without room says so at once.
@@ -130,55 +205,60 @@ impl Stage {
         if let Some(memory) = held.0.upgrade() {
             return Ok(memory);
         }
-        let layout = self.layout.read();
-        let memory = Arc::new(StageMemory {
-            buffer: Buffer::new(self.device, layout.buffer_bytes, Pages::huge)?,
-            entries: layout.entries.iter().map(|entry| (entry.clone(), Mutex::new(false))).collect(),
-            _mapped: Tracked::new(layout.mapped_bytes),
-        });
+        let (mut buffer_bytes, mut mapped_bytes) = (0, 0);
+        let place = |entry: &Arc<Entry>| {
+            let end = if entry.in_place().is_some() { &mut mapped_bytes } else { &mut buffer_bytes };
+            let offset = (!entry.is_paged()).then(|| std::mem::replace(end, *end + entry.footprint));
+            Placed { entry: entry.clone(), offset, loaded: Mutex::new(false) }
+        };
+        let weights = self.entries.read().iter().map(place).collect();
+        let buffer = Buffer::new(self.device, buffer_bytes, Pages::huge)?;
+        let memory = Arc::new(StageMemory { buffer, weights, _mapped: Tracked::new(mapped_bytes) });
         *held = (Arc::downgrade(&memory), (self.residency == Residency::Preloaded).then(|| memory.clone()));
         Ok(memory)
     }
 }
 
-/// A stage while it is loaded.
+struct Placed {
+    entry: Arc<Entry>,
+    /// `None` for a paged weight.
+    offset: Option<usize>,
+    loaded: Mutex<bool>,
+}
+
+/// A stage's resident weights while they are loaded.
 pub(super) struct StageMemory {
     buffer: Buffer,
-    /// Each with whether it has been loaded.
-    entries: Vec<(Arc<Entry>, Mutex<bool>)>,
+    weights: Vec<Placed>,
     _mapped: Tracked,
 }
 
 impl StageMemory {
     pub fn weights(&self) -> usize {
-        self.entries.len()
+        self.weights.len()
     }
 
-    /// Points `tensor` at a weight, whose values are there only after [`Self::load`].
-    pub fn bind(&self, index: usize, tensor: &mut ggml_sys::ggml_tensor) {
-        let entry = &self.entries[index].0;
-        match (&entry.content, &self.buffer) {
-            (Content::Stored(data), Buffer::Host(_)) => tensor.data = data.bytes().as_ptr().cast_mut().cast(),
-            _ => self.buffer.bind(&entry.slot, tensor),
+    /// Points `tensor` at a resident weight, whose values are there only after [`Self::load`]. False for a paged one.
+    pub fn bind(&self, index: usize, tensor: &mut ggml_sys::ggml_tensor) -> bool {
+        let Placed { entry, offset: Some(offset), .. } = &self.weights[index] else { return false };
+        match entry.in_place() {
+            Some(data) => tensor.data = data.bytes().as_ptr().cast_mut().cast(),
+            None => self.buffer.bind(&entry.slot_at(*offset), tensor),
         }
+        true
     }
 
     /// Returns whether there was anything to do.
     pub fn load(&self, index: usize) -> Result<bool> {
-        let (entry, loaded) = &self.entries[index];
+        let Placed { entry, offset: Some(offset), loaded } = &self.weights[index] else { return Ok(false) };
         let mut loaded = loaded.lock();
         if *loaded {
             return Ok(false);
         }
-        // SAFETY: the lock keeps other loaders out, and no graph reads a weight before it is loaded.
-        let fill = |fill: &dyn Fn(&mut [u8])| unsafe { self.buffer.fill(&entry.slot, fill) };
-        match (&entry.content, &self.buffer) {
-            (Content::Stored(data), Buffer::Host(_)) => data.prefetch(),
-            (Content::Stored(data), _) => {
-                fill(&|bytes| bytes.copy_from_slice(data.bytes()))?;
-                data.release();
-            }
-            (Content::Derived(derive), _) => fill(derive)?,
+        match entry.in_place() {
+            Some(data) => data.prefetch(),
+            // SAFETY: the lock keeps other loaders out, and no graph reads a weight before it is loaded.
+            None => unsafe { entry.write(&self.buffer, *offset, false)? },
         }
         *loaded = true;
         Ok(true)
@@ -187,11 +267,7 @@ impl StageMemory {
 
 impl Drop for StageMemory {
     fn drop(&mut self) {
-        for (entry, _) in &self.entries {
-            if let Content::Stored(data) = &entry.content {
-                data.release();
-            }
-        }
+        self.weights.iter().filter_map(|placed| placed.entry.in_place()).for_each(Mapped::release);
         super::release_order::record("weights");
     }
 }
@@ -201,16 +277,32 @@ impl Drop for StageMemory {
 pub struct Weight {
     pub(super) stage: Arc<Stage>,
     pub(super) index: usize,
-    dtype: DType,
-    shape: Shape,
+    pub(super) entry: Arc<Entry>,
 }
 
 impl Weight {
     pub fn dtype(&self) -> DType {
-        self.dtype
+        self.entry.slot.dtype
     }
 
     pub fn shape(&self) -> Shape {
-        self.shape
+        self.entry.slot.shape
+    }
+
+    /// The bytes that it takes on its device.
+    pub fn footprint(&self) -> usize {
+        self.entry.footprint
+    }
+
+    /// Equal for clones only.
+    pub(super) fn id(&self) -> usize {
+        Arc::as_ptr(&self.entry).addr()
+    }
+
+    /// From now on it is in memory only while a block uses it. The stage lets go of its memory, which is laid out
+    /// again without this weight when it is next needed.
+    pub(super) fn page(&self) {
+        self.entry.paged.store(true, Ordering::Relaxed);
+        *self.stage.memory.lock() = Default::default();
     }
 }

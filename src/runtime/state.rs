@@ -8,7 +8,8 @@ use std::sync::{
 use parking_lot::Mutex;
 
 use super::{
-    DType, Device, Shape,
+    Compute, DType, Device, Shape,
+    budget::Charge,
     buffer::{Buffer, Slot},
     memory::Pages,
 };
@@ -22,6 +23,7 @@ pub(super) struct StateMemory {
     pub device: Device,
     pub slots: Vec<Slot>,
     pub buffer: Buffer,
+    _charge: Charge,
 }
 
 /// A set of tensors that start as zeros, leased from the engine until dropped: see [`super::Graph::state`].
@@ -54,25 +56,33 @@ pub(super) struct StatePool {
 }
 
 impl StatePool {
-    pub fn lease(self: &Arc<Self>, device: Device, tensors: &[(DType, Shape)]) -> Result<State> {
+    pub fn lease(self: &Arc<Self>, compute: &Compute, device: Device, tensors: &[(DType, Shape)]) -> Result<State> {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let mut bytes = 0;
         let slots = tensors.iter().map(|&(dtype, shape)| Slot::append(device, &mut bytes, dtype, shape));
         let slots = slots.collect::<Result<Vec<_>>>()?;
-        let mut idle = self.idle.lock();
-        let memory = match idle.iter().rposition(|memory| memory.device == device && memory.slots == slots) {
-            Some(index) => {
-                let memory = idle.remove(index);
+        let is_dry = compute.rehearsal().map(|mut rehearsal| rehearsal.state_bytes += bytes).is_some();
+        let memory = match self.take_idle(device, &slots).filter(|_| !is_dry) {
+            Some(memory) => {
                 // SAFETY: it was idle, and graphs touch a state only for the utterance that leases it.
                 unsafe { memory.buffer.clear_shared() };
                 memory
             }
             None => {
-                let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-                Arc::new(StateMemory { id, device, slots, buffer: Buffer::new(device, bytes, Pages::new)? })
+                compute.make_room(device, || bytes)?;
+                // Pages that nothing touches cost nothing.
+                let buffer = Buffer::new(if is_dry { Device::cpu()? } else { device }, bytes, Pages::new)?;
+                let (id, _charge) =
+                    (NEXT_ID.fetch_add(1, Ordering::Relaxed), compute.ledgers().of(device).charge(bytes));
+                Arc::new(StateMemory { id, device, slots, buffer, _charge })
             }
         };
         Ok(State { memory, pool: Arc::downgrade(self) })
+    }
+
+    fn take_idle(&self, device: Device, slots: &[Slot]) -> Option<Arc<StateMemory>> {
+        let mut idle = self.idle.lock();
+        idle.iter().rposition(|memory| memory.device == device && memory.slots == slots).map(|index| idle.remove(index))
     }
 
     pub fn clear(&self) {

@@ -181,7 +181,7 @@ impl FileTensor {
         values
     }
 
-    /// Rows of a table, one after another. Only their pages are touched, which suits a large vocabulary.
+    /// Rows of a table, one after another. Their pages are let go at once, so a large vocabulary never piles up.
     pub fn rows(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
         let row_len = self.info.shape[0];
         let (rows, mut values) = (self.info.element_count() / row_len, Vec::new());
@@ -191,6 +191,7 @@ impl FileTensor {
             values.resize(start + row_len, 0.0);
             self.read(id * row_len, &mut values[start..]);
         }
+        self.release();
         Ok(values)
     }
 }

@@ -16,6 +16,8 @@ use crate::{Error, Result, bail, ensure, error};
 
 /// On a page fault Linux also maps the cached pages within this many bytes.
 const FAULT_AROUND: usize = 64 << 10;
+/// Or the whole folio that holds the page: an aligned part of the file, of up to this many bytes.
+const LARGEST_FOLIO: usize = 2 << 20;
 
 /// Clones share the mapping, which ends with the last of them.
 #[derive(Clone, Debug)]
@@ -80,7 +82,8 @@ impl MappedFile {
     /// Like `release`, and also drops the neighbouring pages that reading `bytes` brought in.
     pub fn release_around(&self, bytes: &[u8]) {
         if let Some(Range { start, end }) = self.locate(bytes) {
-            self.drop_pages(start.saturating_sub(FAULT_AROUND)..self.0.map.len().min(end + FAULT_AROUND));
+            let start = start.saturating_sub(FAULT_AROUND) / LARGEST_FOLIO * LARGEST_FOLIO;
+            self.drop_pages(start..self.0.map.len().min((end + FAULT_AROUND).next_multiple_of(LARGEST_FOLIO)));
         }
     }
 

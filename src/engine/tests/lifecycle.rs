@@ -195,7 +195,8 @@ fn a_load_that_is_dropped_at_any_slice_leaves_the_file_loadable() {
     let expected = speak(&file.load()).unwrap();
     for slices in 0..6 {
         let model = ModelOptions { model: Some(file.path.to_string_lossy().into()), ..Default::default() };
-        let task = Engine::load(LoadOptions { model, device: Some("cpu".into()), threads: Some(2) });
+        let task =
+            Engine::load(LoadOptions { model, device: Some("cpu".into()), threads: Some(2), ..Default::default() });
         for _ in 0..slices {
             task.step();
             thread::sleep(std::time::Duration::from_millis(1));

@@ -27,6 +27,8 @@ const SHORTEST_LIMIT: f32 = 50.0;
 const MOST_SECONDS: f64 = 150.0;
 /// Seconds by which a symbol is heard before its frames start, at the normal speed.
 const SOUND_LEAD: f64 = 0.075;
+/// Of tokens in turn.
+const TYPICAL_FRAMES: [f32; 2] = [2.0, 3.0];
 /// Marks both ends of a run.
 const BOUNDARY: i32 = 0;
 
@@ -61,6 +63,7 @@ impl KokoroModel {
         let (tokens, [sound, prosody]) = (Input::indices(ids, &[ids.len()]), styles.map(vector));
         let [context] = session.run("albert", [tokens], |_, [tokens]| [self.albert.apply(tokens)]).await?;
         let Durations { features, frames } = self.durations.predict(session, context, prosody).await?;
+        let frames = session.predicted_or(frames, || TYPICAL_FRAMES.into_iter().cycle().take(ids.len()).collect());
         let frames: Vec<f32> = frames.iter().map(|frames| (frames / speed).round_ties_even().max(1.0)).collect();
         let seconds = f64::from(frames.iter().sum::<f32>()) * self.frame_seconds();
         ensure!(

@@ -111,6 +111,7 @@ impl Voices {
         match (context.folder.as_ref().and_then(beside), &self.embedded) {
             (Some(path), _) => read(&path, self.width),
             (None, Some(table)) if name == DEFAULT => Ok(table.to_vec()),
+            (None, _) if context.session.is_dry_run() => Ok(vec![0.0; self.width * ROWS]),
             (None, _) => read(&context.download(REPOSITORY, &file).await?, self.width),
         }
     }

@@ -20,6 +20,8 @@ use crate::{
 /// The makers' lengths of a chunk, in code points.
 const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 300, wide_weight: 3 };
 const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit { max_weight: 120, wide_weight: 1 };
+/// Of a character.
+const TYPICAL_SECONDS: f32 = 0.075;
 /// The makers' graphs have positions for this many characters, and as many frames.
 const MOST_POSITIONS: usize = 1000;
 
@@ -67,7 +69,8 @@ impl<'a> SupertonicSpeaker<'a> {
         if ids.len() > MOST_POSITIONS {
             return Ok(None);
         }
-        let seconds = self.model.duration.seconds(self.session, ids, &self.style).await? / self.speed;
+        let seconds = self.model.duration.seconds(self.session, ids, &self.style).await?;
+        let seconds = self.session.predicted_or(seconds, || ids.len() as f32 * TYPICAL_SECONDS) / self.speed;
         ensure!(seconds.is_finite(), ModelInvalid, "The model predicts no length. It or the voice is damaged");
         let samples = ((seconds * self.model.config.sample_rate as f32) as usize).max(1);
         Ok((samples <= MOST_POSITIONS * self.model.vocoder.samples_per_frame()).then_some(samples))

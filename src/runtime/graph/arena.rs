@@ -33,6 +33,10 @@ impl Arena {
         Self { generation, chunks: Vec::new() }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.memory.len()).sum()
+    }
+
     pub fn context_for_operation(&mut self) -> Result<*mut ggml_context> {
         // SAFETY: no preconditions.
         self.context_with_room(TENSORS_PER_OPERATION * unsafe { ggml_tensor_overhead() })

@@ -29,12 +29,15 @@ use ggml_sys::*;
 
 use super::{
     DType, Device, Input, Shape, State, Weight, device, kernels::Kernel, registry::Generation, shape,
-    stage::StageMemory, state::StateMemory,
+    state::StateMemory,
 };
 use crate::{Error, Result, error};
 
 /// Far above any real model's, and low enough to refuse a hostile layer count quickly.
 const MAX_TENSORS: usize = 200_000;
+
+/// A weight's address until it is bound. ggml's allocator leaves alone any tensor that has one.
+const UNBOUND: usize = 1 << 12;
 
 type Raw = *mut ggml_tensor;
 
@@ -48,8 +51,8 @@ pub(super) struct GraphInput {
 #[derive(Default)]
 pub(super) struct Block {
     pub end: i32,
-    /// Each as the number of its stage in the recording, and its own within the stage.
-    pub weights: Vec<(usize, usize)>,
+    /// Those that its nodes read, by their number in the recording.
+    pub weights: Vec<usize>,
 }
 
 /// A graph's tensors, and all that they point to.
@@ -58,7 +61,10 @@ pub(super) struct Recording {
     pub inputs: Vec<GraphInput>,
     pub outputs: Vec<Raw>,
     pub blocks: Vec<Block>,
-    pub stages: Vec<Arc<StageMemory>>,
+    /// Each with its tensor, which has no address until it is bound.
+    pub weights: Vec<(Weight, Raw)>,
+    /// In order of creation. Until the graph is finished, `Block::end` counts these.
+    tensors: Vec<Raw>,
     pub states: Vec<Weak<StateMemory>>,
     /// The operations that run in instalments, each as the number of its node and its own.
     long_operations: Vec<(i32, usize)>,
@@ -71,6 +77,25 @@ pub(super) struct Recording {
 unsafe impl Send for Recording {}
 
 impl Recording {
+    /// Lets `bind` give each weight's tensor its address, by number, and points their views there too.
+    pub fn bind_weights(&mut self, mut bind: impl FnMut(usize, &Weight, &mut ggml_tensor) -> Result<()>) -> Result<()> {
+        // SAFETY: the tensors live in the arena, and `&mut self` shows that nothing else refers to them.
+        unsafe {
+            self.weights.iter().enumerate().try_for_each(|(number, (weight, raw))| bind(number, weight, &mut **raw))?;
+            for &view in
+                self.tensors.iter().filter(|&&tensor| !(*tensor).view_src.is_null() && !(*tensor).data.is_null())
+            {
+                (*view).data = (*(*view).view_src).data.wrapping_byte_add((*view).view_offs);
+            }
+        }
+        Ok(())
+    }
+
+    /// The memory that describes the graph.
+    pub fn description_bytes(&self) -> usize {
+        self.arena.bytes()
+    }
+
     pub fn reset_kernels(&self) {
         self.operations.iter().for_each(|operation| operation.reset());
     }
@@ -89,16 +114,12 @@ impl Recording {
 
 struct Builder {
     recording: Recording,
-    /// In order of creation. Until the graph is finished, `Block::end` counts these.
-    tensors: Vec<Raw>,
     /// The number of the operation that computes each kernel's output.
     kernels: HashMap<Raw, usize>,
     /// What the values of computed indices stay below.
     index_bounds: HashMap<Raw, usize>,
     /// The tensors that may be written to.
     states: Vec<Raw>,
-    /// Those of the block being written.
-    weights: Vec<(usize, usize)>,
     failure: Option<Error>,
 }
 
@@ -127,7 +148,8 @@ impl Graph {
             inputs: Vec::new(),
             outputs: Vec::new(),
             blocks: Vec::new(),
-            stages: Vec::new(),
+            weights: Vec::new(),
+            tensors: Vec::new(),
             states: Vec::new(),
             long_operations: Vec::new(),
             operations: Vec::new(),
@@ -135,11 +157,9 @@ impl Graph {
         };
         let builder = Builder {
             recording,
-            tensors: Vec::new(),
             kernels: HashMap::new(),
             index_bounds: HashMap::new(),
             states: Vec::new(),
-            weights: Vec::new(),
             failure: None,
         };
         Ok(Self { device, generation, builder: RefCell::new(builder), placeholder })
@@ -149,11 +169,11 @@ impl Graph {
         self.device
     }
 
-    /// Ends an atomic block, such as a transformer layer or a convolution with its norm and activation. The weights
-    /// named since the last call are the block's. Slices end only between blocks, so keep one to about 20 ms.
+    /// Ends an atomic block, such as a transformer layer or a convolution with its norm and activation. Slices end, and
+    /// weights are paged, between blocks: so keep one to about 20 ms and a small share of the model.
     pub fn end_block(&self) {
         let builder = &mut *self.builder.borrow_mut();
-        let block = Block { end: builder.tensors.len() as i32, weights: std::mem::take(&mut builder.weights) };
+        let block = Block { end: builder.recording.tensors.len() as i32, weights: Vec::new() };
         builder.recording.blocks.push(block);
     }
 
@@ -161,18 +181,9 @@ impl Graph {
         if weight.stage.device() != self.device {
             return self.fail(error!(Internal, "The weights of '{}' are on another device", weight.stage.name()));
         }
-        let memory = match weight.stage.memory() {
-            Ok(memory) => memory,
-            Err(error) => return self.fail(error),
-        };
         self.leaf(weight.dtype(), weight.shape(), |builder, tensor| {
-            memory.bind(weight.index, tensor);
-            let stages = &mut builder.recording.stages;
-            let stage = stages.iter().position(|other| Arc::ptr_eq(other, &memory)).unwrap_or_else(|| {
-                stages.push(memory);
-                stages.len() - 1
-            });
-            builder.weights.push((stage, weight.index));
+            tensor.data = std::ptr::without_provenance_mut(UNBOUND);
+            builder.recording.weights.push((weight.clone(), tensor));
         })
     }
 
@@ -219,11 +230,13 @@ impl Graph {
 
     pub(super) fn finish(self) -> Result<Recording> {
         self.end_block();
-        let Builder { mut recording, tensors, kernels, failure, .. } = self.builder.into_inner();
+        let Builder { mut recording, kernels, failure, .. } = self.builder.into_inner();
+        let tensors = &recording.tensors;
+        let numbers: HashMap<Raw, usize> = recording.weights.iter().map(|&(_, raw)| raw).zip(0..).collect();
         failure.map_or(Ok(()), Err)?;
         let kernel_of = |tensor: Raw| kernels.get(&tensor).map(|&operation| recording.operations[operation].kernel());
         // SAFETY: these are all of the graph's tensors, in order, and nothing else refers to them now.
-        unsafe { reuse::reuse_inputs(&tensors, |tensor| kernel_of(tensor)?.overwritable_input()) };
+        unsafe { reuse::reuse_inputs(tensors, |tensor| kernel_of(tensor)?.overwritable_input()) };
         let graph = recording.arena.new_graph(tensors.len())?;
         let mut added = 0;
         for block in &mut recording.blocks {
@@ -231,6 +244,13 @@ impl Graph {
             unsafe {
                 for &tensor in &tensors[added..block.end as usize] {
                     ggml_build_forward_expand(graph, tensor);
+                    let sources = (*tensor).src.into_iter().filter(|source| !source.is_null());
+                    for number in sources.filter_map(|source| numbers.get(&source).or(numbers.get(&(*source).view_src)))
+                    {
+                        if !block.weights.contains(number) {
+                            block.weights.push(*number);
+                        }
+                    }
                     if kernel_of(tensor).is_some_and(Kernel::is_long) {
                         recording.long_operations.push(((*graph).n_nodes - 1, kernels[&tensor]));
                     }
@@ -261,7 +281,7 @@ impl Graph {
             if builder.failure.is_some() {
                 return Ok(self.placeholder);
             }
-            crate::ensure!(builder.tensors.len() < MAX_TENSORS, Limit, "The graph has too many operations");
+            crate::ensure!(builder.recording.tensors.len() < MAX_TENSORS, Limit, "The graph has too many operations");
             shape::checked_bytes(dtype, shape)?;
             let raw = create(builder.recording.arena.context_for_operation()?);
             // SAFETY: the tensor is live, and devices are never freed.
@@ -271,7 +291,7 @@ impl Graph {
                     crate::bail!(Device, "{device} cannot run {operation} for the shape {shape:?}. Use device 'cpu'");
                 }
             }
-            builder.tensors.push(raw);
+            builder.recording.tensors.push(raw);
             Ok(raw)
         })();
         created.map_or_else(|error| self.fail(error), |raw| Tensor { graph: self, raw })

@@ -141,7 +141,7 @@ impl Gguf {
 
     /// Drops the mapped pages under `bytes` from the resident set; they stay readable. Other memory is left alone.
     pub fn release(&self, bytes: &[u8]) {
-        self.file.release(bytes);
+        self.file.release_around(bytes);
     }
 
     /// Drops the header's pages, which a large vocabulary makes many.

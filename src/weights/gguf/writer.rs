@@ -28,6 +28,12 @@ impl GgufWriter {
         Self::default()
     }
 
+    /// The most that one tensor keeps in memory while it is written, besides its chunks.
+    pub fn held_bytes(&self) -> usize {
+        let held = |entry: &Entry| if let Part::Tensor { tensor, .. } = &entry.data { tensor.held_bytes() } else { 0 };
+        self.entries.iter().map(held).max().unwrap_or(0)
+    }
+
     pub fn metadata_mut(&mut self) -> &mut Metadata {
         &mut self.metadata
     }

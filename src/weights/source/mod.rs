@@ -21,6 +21,7 @@ pub(super) type Reader = Box<dyn Fn(usize, &mut [f32]) -> Result<()> + Send + Sy
 pub struct SourceTensor {
     shape: Vec<usize>,
     open: Arc<dyn Fn() -> Result<Reader> + Send + Sync>,
+    held_bytes: usize,
 }
 
 /// The number of elements, unless the bytes of such a tensor could not be addressed. An empty axis excuses no other.
@@ -36,7 +37,20 @@ pub(super) fn element_count(shape: &[usize]) -> Result<usize> {
 
 impl SourceTensor {
     fn new(shape: impl Into<Vec<usize>>, open: impl Fn() -> Result<Reader> + Send + Sync + 'static) -> Self {
-        Self { shape: shape.into(), open: Arc::new(open) }
+        Self { shape: shape.into(), open: Arc::new(open), held_bytes: 0 }
+    }
+
+    fn holding(self, held_bytes: usize) -> Self {
+        Self { held_bytes, ..self }
+    }
+
+    fn whole_bytes(&self) -> usize {
+        self.shape.iter().fold(size_of::<f32>(), |bytes, &len| bytes.saturating_mul(len))
+    }
+
+    /// What reading it keeps in memory besides one chunk.
+    pub(super) fn held_bytes(&self) -> usize {
+        self.held_bytes
     }
 
     /// A tensor whose values `fill(first_element, out)` makes on demand, in any order and on any thread.
@@ -62,7 +76,9 @@ impl SourceTensor {
         shape: impl Into<Vec<usize>>,
         compute: impl Fn() -> Result<Vec<f32>> + Send + Sync + 'static,
     ) -> Self {
-        Self::in_memory(shape.into(), move || compute().map(Arc::new))
+        let tensor = Self::in_memory(shape.into(), move || compute().map(Arc::new));
+        // Its sources are taken to be as large as it is.
+        Self { held_bytes: tensor.whole_bytes().saturating_mul(2), ..tensor }
     }
 
     fn in_memory(shape: Vec<usize>, load: impl Fn() -> Result<Arc<Vec<f32>>> + Send + Sync + 'static) -> Self {
@@ -101,7 +117,7 @@ impl SourceTensor {
     pub fn reshape(&self, shape: impl Into<Vec<usize>>) -> Result<Self> {
         let (from, shape) = (&self.shape, shape.into());
         ensure!(element_count(&shape)? == element_count(from)?, ModelInvalid, "cannot reshape {from:?} to {shape:?}");
-        Ok(Self { shape, open: Arc::clone(&self.open) })
+        Ok(Self { shape, ..self.clone() })
     }
 
     /// Axis `i` of the result is axis `axes[i]` of this tensor.
@@ -124,7 +140,8 @@ impl SourceTensor {
                 gather(&values, &walk, first, out);
                 Ok(())
             }))
-        }))
+        })
+        .holding(self.whole_bytes().saturating_add(self.held_bytes)))
     }
 
     pub fn map(&self, change: impl Fn(f32) -> f32 + Send + Sync + 'static) -> Self {
@@ -137,6 +154,7 @@ impl SourceTensor {
                 Ok(())
             }))
         })
+        .holding(self.held_bytes)
     }
 
     /// A range of the first axis.
@@ -151,7 +169,8 @@ impl SourceTensor {
         Ok(Self::new([&[range.len()], inner].concat(), move || {
             let read = source.reader()?;
             Ok(Box::new(move |first, out| read(skipped + first, out)))
-        }))
+        })
+        .holding(self.held_bytes))
     }
 
     /// Joins tensors along their first axis.
@@ -162,8 +181,8 @@ impl SourceTensor {
             part.shape.split_first().filter(|(_, rest)| *rest == inner).and_then(|(&size, _)| rows.checked_add(size))
         });
         let shape = [&[rows.ok_or_else(mismatch)?], inner].concat();
-        let parts = parts.to_vec();
-        Ok(Self::new(shape, move || {
+        let (held_bytes, parts) = (parts.iter().map(Self::held_bytes).fold(0, usize::saturating_add), parts.to_vec());
+        let joined = Self::new(shape, move || {
             let open = |part: &Self| Ok((element_count(&part.shape)?, part.reader()?));
             let readers = parts.iter().map(open).collect::<Result<Vec<_>>>()?;
             Ok(Box::new(move |mut first, mut out| {
@@ -177,7 +196,8 @@ impl SourceTensor {
                 }
                 Ok(())
             }))
-        }))
+        });
+        Ok(joined.holding(held_bytes))
     }
 }
 

@@ -1,0 +1,119 @@
+'use strict'
+// Peak memory and speed in each mode and under budgets, beside what `Engine.plan` predicts.
+//
+//   npm run bench:memory -- [MODEL] [--device D] [--threads N] [--max-frames N] [--voice V] [--case CASE]... [--json]
+//
+// A case is a mode, a budget (`1GB`, `gpu=2GB`), or `half` for half the standard peak. Each runs in a fresh process
+// and speaks one longest piece twice; the time is the second's. Peaks are above the level before loading. On a GPU
+// that level is taken after the driver has started, by speaking once with a miniature.
+
+const { execFileSync } = require('node:child_process')
+const { createHash } = require('node:crypto')
+const fs = require('node:fs')
+const os = require('node:os')
+const path = require('node:path')
+const { parseArgs } = require('node:util')
+const { Engine, devices, inspect } = require('..')
+const format = require('../lib/cli/format')
+const { writeSynthetic } = require('../lib/tools')
+
+const MODES = ['standard', 'low_cpu_ram', 'low_gpu_vram', 'all_on']
+const CLAUSE = 'the old keeper climbed the stairs every evening to light the lamp for the boats coming home and '
+const STRING = /** @type {const} */ ({ type: 'string' })
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    device: { ...STRING, default: 'cpu' },
+    threads: STRING,
+    'max-frames': STRING,
+    characters: { ...STRING, default: '300' },
+    voice: STRING,
+    case: { ...STRING, multiple: true, default: [...MODES, 'half'] },
+    json: { type: 'boolean' },
+    child: STRING,
+  },
+})
+const maxFrames = values['max-frames'] === undefined ? undefined : Number(values['max-frames'])
+const loading = {
+  model: positionals[0] ?? 'piper',
+  device: values.device,
+  threads: Number(values.threads) || undefined,
+}
+
+/** @param {string} name */
+function optionsOf(name) {
+  const memory = MODES.includes(name) ? { memoryMode: name } : { memoryBudget: name }
+  return /** @type {import('..').LoadOptions} */ ({ ...loading, ...memory })
+}
+
+/** Returns the GPU's name, once its driver and libraries have taken what they keep. */
+async function startDriver() {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-tts-'))
+  await writeSynthetic('piper', folder, { miniature: true })
+  const engine = await Engine.load({ ...loading, model: folder, cacheDir: folder })
+  await engine.synthesize(CLAUSE)
+  await engine.dispose()
+  fs.rmSync(folder, { recursive: true })
+  return engine.info.device
+}
+
+/** @param {string} name */
+async function measure(name) {
+  const gpu = values.device === 'cpu' ? undefined : await startDriver()
+  const gpuFree = () => devices().find((device) => device.name === gpu)?.freeBytes ?? 0
+  const [gpuBefore, hostBefore] = [gpuFree(), process.memoryUsage.rss()]
+  let gpuPeak = 0
+  const watching = gpu && setInterval(() => (gpuPeak = Math.max(gpuPeak, gpuBefore - gpuFree())), 2)
+
+  const engine = await Engine.load(optionsOf(name))
+  const text = CLAUSE.repeat(10).slice(0, Number(values.characters))
+  const hash = createHash('sha256')
+  let [seconds, start] = [0, 0]
+  for (let round = 0; round < 2; round++) {
+    ;[seconds, start] = [0, performance.now()]
+    for await (const chunk of engine.stream(text, { seed: 1, normalize: false, voice: values.voice, maxFrames })) {
+      hash.update(chunk.samples)
+      seconds += chunk.duration
+    }
+  }
+  const secondsPerSecond = (performance.now() - start) / 1000 / seconds
+  clearInterval(watching)
+  const hostPeak = process.resourceUsage().maxRSS * 1024 - hostBefore
+  await engine.dispose()
+  return { hostPeak, gpuPeak, secondsPerSecond, samples: hash.digest('hex').slice(0, 8) }
+}
+
+async function main() {
+  if (values.child) return console.log(JSON.stringify(await measure(values.child)))
+  const { bytes } = await inspect(loading.model)
+  const rows = []
+  for (const wanted of values.case) {
+    const standard = rows.find((row) => row.name === 'standard')
+    const half =
+      values.device === 'cpu' ? `${(standard?.hostPeak ?? 0) / 2e6}MB` : `gpu=${(standard?.gpuPeak ?? 0) / 2e6}MB`
+    /** @type {string} */
+    const name = wanted === 'half' ? half.replace(/\.\d+/, '') : wanted
+    const plan = await Engine.plan({ ...optionsOf(name), maxFrames }).catch((error) =>
+      console.error(`${name}: ${error.message}`),
+    )
+    if (!plan) continue
+    const child = [...process.argv.slice(1), '--child', name]
+    const measured = JSON.parse(execFileSync(process.execPath, child, { encoding: 'utf8' }))
+    rows.push({ name, hostPlan: plan.peakHostBytes, gpuPlan: plan.peakGpuBytes, ...measured })
+  }
+  if (values.json) return console.log(JSON.stringify({ ...loading, bytes, rows }))
+  const heading = ['Case', 'Host peak', 'planned', 'GPU peak', 'planned', 's per s', 'Samples']
+  const cells = rows.map((row) => [
+    row.name,
+    ...[row.hostPeak, row.hostPlan, row.gpuPeak, row.gpuPlan].map((amount) => `${Math.round(amount / 1e6)} MB`),
+    row.secondsPerSecond.toPrecision(3),
+    row.samples,
+  ])
+  console.log(`${loading.model} (${format.bytes(bytes)}) on ${values.device}\n${format.table([heading, ...cells])}`)
+}
+
+main().catch((error) => {
+  console.error(error.message)
+  process.exitCode = 1
+})

@@ -1,0 +1,67 @@
+//! Converting and quantizing within a memory budget. Both stream, so the budget is a check before they start.
+
+use std::path::Path;
+
+use super::{planning::BudgetOption, resolve::family_of, turns::available_cores};
+use crate::{
+    Result,
+    control::{Control, Phase},
+    models::{Checkpoint, Family},
+    runtime::{DType, over_budget},
+    weights::{
+        gguf::{Gguf, TensorInfo},
+        quantize::{QuantizationType, QuantizeOptions, quantize},
+    },
+};
+
+/// The addon's code and the checkpoint's graph or index.
+const OVERHEAD: usize = 32 << 20;
+/// One chunk of a tensor: as read, as floats and as written.
+const BYTES_PER_CORE: usize = 2 << 20;
+/// Parsed, a tokenizer or a header takes up to this many times its size on disk.
+const PARSED_GROWTH: usize = 4;
+
+pub struct Converter<'a> {
+    budget: Option<usize>,
+    pub control: &'a Control,
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(budget: Option<&BudgetOption>, control: &'a Control) -> Result<Self> {
+        Ok(Self { budget: BudgetOption::resolve(budget)?.host, control })
+    }
+
+    pub fn convert(&self, family: &dyn Family, checkpoint: &Checkpoint, dtype: DType, output: &Path) -> Result<()> {
+        let texts = checkpoint.files.iter().filter(|(name, _)| name.ends_with(".json"));
+        let parsed = texts.map(|(_, path)| file_bytes(path)).sum::<usize>().saturating_mul(PARSED_GROWTH);
+        let writer = family.convert(checkpoint, dtype)?;
+        self.check("Converting this model", parsed.saturating_add(writer.held_bytes()))?;
+        writer.write(output, Phase::Convert, self.control)
+    }
+
+    /// Returns warnings.
+    pub fn quantize(&self, file: &Gguf, output: &Path, options: QuantizeOptions) -> Result<Vec<String>> {
+        let header = file_bytes(file.path()).saturating_sub(file.tensors().iter().map(TensorInfo::byte_len).sum());
+        self.check("Quantizing this model", header.saturating_mul(PARSED_GROWTH))?;
+        quantize(file, output, family_of(file)?.quantization_policy(), options, self.control)
+    }
+
+    /// Nobody is there to read a warning, so a depth decoder is kept at the precision that needs none.
+    pub fn narrow(&self, input: &Path, output: &Path, kind: QuantizationType) -> Result<()> {
+        let file = Gguf::open(input)?;
+        let depth = family_of(&file)?.quantization_policy().depth;
+        let depth = depth.and((kind != QuantizationType::F16).then_some(QuantizationType::Q8_0));
+        self.quantize(&file, output, QuantizeOptions { kind, depth }).map(drop)
+    }
+
+    fn check(&self, subject: &str, held: usize) -> Result<()> {
+        let needed = held.saturating_add(OVERHEAD + BYTES_PER_CORE * available_cores());
+        self.budget
+            .filter(|&budget| needed > budget)
+            .map_or(Ok(()), |budget| Err(over_budget(subject, "host", needed, budget)))
+    }
+}
+
+fn file_bytes(path: &Path) -> usize {
+    path.metadata().map_or(0, |status| status.len() as usize)
+}

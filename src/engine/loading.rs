@@ -1,0 +1,126 @@
+//! From the caller's options to a model on a device, under a memory plan if it needs one.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::Deserialize;
+
+use super::{
+    exit,
+    planning::MemoryOptions,
+    prepare::{ModelOptions, Prepared},
+    shared::SharedModel,
+    turns,
+};
+use crate::{
+    ErrorCode, Result, log,
+    models::Context,
+    runtime::{Compute, Device, MemoryMode, MemoryRequest, Pacer, Plan, Session, Stage},
+    weights::hub::Hub,
+};
+
+/// More threads than this gain little on graphs of this size, and cost the host its cores.
+const MOST_DEFAULT_THREADS: usize = 8;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct LoadOptions {
+    #[serde(flatten)]
+    pub model: ModelOptions,
+    #[serde(flatten)]
+    pub memory: MemoryOptions,
+    pub device: Option<String>,
+    pub threads: Option<usize>,
+}
+
+/// What a live engine and its tasks hold. `compute` goes last, and sets the order in which everything is freed.
+pub(super) struct Core {
+    pub shared: Arc<SharedModel>,
+    pub hub: Hub,
+    pub folder: Option<PathBuf>,
+    pub mode: MemoryMode,
+    pub compute: Arc<Compute>,
+}
+
+impl Core {
+    pub async fn open(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Self> {
+        let (loading, device) = Loading::prepare(options, pacer).await?;
+        let is_automatic = loading.options.device.as_deref().is_none_or(|choice| choice.eq_ignore_ascii_case("auto"));
+        match loading.start(device, pacer).await {
+            Err(error) if is_automatic && !device.is_cpu() && error.code != ErrorCode::Aborted => {
+                log!("{} cannot be used, so the CPU is: {error}", device.name());
+                loading.start(Device::cpu()?, pacer).await
+            }
+            started => started,
+        }
+    }
+
+    /// The stages to load ahead of their use.
+    pub fn preloaded(&self) -> Vec<&Stage> {
+        if self.mode == MemoryMode::Standard { self.shared.preloaded() } else { Vec::new() }
+    }
+}
+
+pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Plan> {
+    let (loading, device) = Loading::prepare(options, pacer).await?;
+    Ok(loading.plan(device, pacer).await?.1)
+}
+
+struct Loading {
+    options: LoadOptions,
+    request: MemoryRequest,
+    prepared: Prepared,
+    threads: usize,
+}
+
+impl Loading {
+    async fn prepare(options: LoadOptions, pacer: &Pacer) -> Result<(Self, Device)> {
+        let request = options.memory.request(options.model.memory_budget.as_ref())?;
+        let prepare = move |control: &_| {
+            let device = Device::select(options.device.as_deref().unwrap_or("auto"))?;
+            let cores = || num_cpus::get_physical().min(turns::available_cores()).min(MOST_DEFAULT_THREADS);
+            let (prepared, threads) = (options.model.prepare(control)?, options.threads.unwrap_or_else(cores));
+            Ok((Self { options, request, prepared, threads }, device))
+        };
+        pacer.in_background(prepare).await
+    }
+
+    async fn start(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Core> {
+        let (path, memory, threads) = (self.prepared.path.clone(), self.options.memory.clone(), self.threads);
+        let is_plain = self.request == MemoryRequest::default();
+        let open = move |_: &_| {
+            let compute = Arc::new(Compute::new(device, threads)?);
+            if !device.is_cpu() {
+                exit::precede_gpu_finalisers();
+            }
+            let shared = is_plain.then(|| SharedModel::open(&path, device)).transpose()?;
+            let fits = shared.as_ref().is_some_and(|shared| memory.surely_fits(shared, device));
+            Ok((shared, fits, compute))
+        };
+        let (shared, fits, compute) = pacer.in_background(open).await?;
+        let shared = match shared {
+            Some(shared) if fits => shared,
+            shared => {
+                let (own, plan) = self.plan(device, pacer).await?;
+                shared.filter(|_| !plan.has_budget()).unwrap_or_else(|| {
+                    plan.apply(&compute);
+                    own
+                })
+            }
+        };
+        compute.hold(shared.clone());
+        let (hub, folder) = (self.options.model.hub(), self.prepared.folder.clone());
+        let core = Core { shared, hub, folder, mode: self.request.mode, compute };
+        core.preloaded().into_iter().try_for_each(Stage::reserve)?;
+        Ok(core)
+    }
+
+    /// A plan changes where a model's weights live, so it comes with a model that no other engine shares.
+    async fn plan(&self, device: Device, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Plan)> {
+        let path = self.prepared.path.clone();
+        let model = pacer.in_background(move |_| SharedModel::read(&path, device).map(Arc::new)).await?;
+        let session = Session::new(Arc::new(Compute::for_rehearsal(device, self.threads)?), pacer.clone());
+        let context = Context { session, hub: self.options.model.hub(), folder: self.prepared.folder.clone() };
+        let plan = self.options.memory.plan(self.request, &model, &context).await?;
+        Ok((model, plan))
+    }
+}

@@ -1,0 +1,193 @@
+//! From the caller's memory options to a plan: what is asked for, the dry run, and sharding when memory is short.
+
+use std::{ops::Range, sync::Arc};
+
+use serde::Deserialize;
+
+use super::shared::SharedModel;
+use crate::{
+    Result, ensure, error, log,
+    models::{Context, Output, SpeechOptions},
+    runtime::{Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, available_bytes, memory::megabytes},
+    text::Piece,
+};
+
+/// A model whose weights take under this share of the available memory is loaded without a dry run.
+const ROOMY_SHARE: f64 = 0.5;
+/// What a model may take of the available memory by itself.
+const AUTOMATIC_SHARE: f64 = 0.9;
+/// Ordinary English, repeated up to the longest piece.
+const FILLER: &str =
+    "the children watched from the garden and wondered whether it would stay warm enough for a picnic ";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Amount {
+    Bytes(u64),
+    Text(String),
+}
+
+impl Amount {
+    /// `1.5GB` is 1.5e9 bytes, and `1.5GiB` 1.5 × 2^30.
+    fn bytes(&self) -> Result<usize> {
+        let text = match self {
+            Self::Bytes(bytes) => return Ok(*bytes as usize),
+            Self::Text(text) => text.trim(),
+        };
+        let (number, unit) = text.split_at(text.find(|letter: char| letter.is_alphabetic()).unwrap_or(text.len()));
+        let unit = unit.to_lowercase();
+        let (prefix, base) = match unit.strip_suffix("ib") {
+            Some(prefix) if !prefix.is_empty() => (prefix, 1024_f64),
+            _ => (unit.strip_suffix('b').unwrap_or(&unit), 1000.0),
+        };
+        let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix);
+        let bytes =
+            number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
+        let bytes = bytes.filter(|&bytes| bytes >= 1.0).map(|bytes| bytes.round() as usize);
+        bytes.ok_or_else(|| {
+            error!(InvalidOption, "'{text}' is no amount of memory. Give bytes, or a size such as 800MB or 1.5GiB")
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum BudgetOption {
+    Sides {
+        host: Option<Amount>,
+        gpu: Option<Amount>,
+    },
+    /// The host's amount, or as text both: `host=1GB,gpu=2GB`.
+    One(Amount),
+}
+
+impl BudgetOption {
+    /// The option, or else `BREEZE_MEMORY_BUDGET`.
+    pub fn resolve(option: Option<&Self>) -> Result<PerSide<Option<usize>>> {
+        let from_environment = || Some(Self::One(Amount::Text(variable("BREEZE_MEMORY_BUDGET")?)));
+        option.cloned().or_else(from_environment).map_or(Ok(PerSide::default()), |option| option.sides())
+    }
+
+    fn sides(&self) -> Result<PerSide<Option<usize>>> {
+        let bytes = |amount: &Option<Amount>| amount.as_ref().map(Amount::bytes).transpose();
+        match self {
+            Self::Sides { host, gpu } => Ok(PerSide { host: bytes(host)?, gpu: bytes(gpu)? }),
+            Self::One(Amount::Text(text)) if text.contains('=') => {
+                text.split(',').try_fold(PerSide::default(), |sides, part| {
+                    let (side, amount) = part.split_once('=').unwrap_or_default();
+                    let amount = || Amount::Text(amount.into()).bytes().map(Some);
+                    match side.trim().to_lowercase().as_str() {
+                        "host" => Ok(PerSide { host: amount()?, ..sides }),
+                        "gpu" => Ok(PerSide { gpu: amount()?, ..sides }),
+                        _ => Err(error!(
+                            InvalidOption,
+                            "'{text}' is no memory budget. Write it as 1GB, or as host=1GB,gpu=2GB"
+                        )),
+                    }
+                })
+            }
+            Self::One(amount) => Ok(PerSide { host: Some(amount.bytes()?), gpu: None }),
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct MemoryOptions {
+    pub memory_mode: Option<String>,
+    pub sharding: Option<bool>,
+    /// The workload that is planned for.
+    pub max_frames: Option<usize>,
+    pub concurrency: Option<usize>,
+}
+
+impl MemoryOptions {
+    pub fn request(&self, budget: Option<&BudgetOption>) -> Result<MemoryRequest> {
+        let mode = self.memory_mode.clone().or_else(|| variable("BREEZE_MEMORY_MODE"));
+        let mode = mode.map_or(Ok(MemoryMode::Standard), |name| name.trim().parse())?;
+        Ok(MemoryRequest { mode, budget: BudgetOption::resolve(budget)? })
+    }
+
+    fn shards(&self) -> bool {
+        self.sharding.unwrap_or(true)
+    }
+
+    /// With no mode or budget: whether the model can be loaded whole without a dry run.
+    pub(super) fn surely_fits(&self, model: &Arc<SharedModel>, device: Device) -> bool {
+        let roomy = || (model.weight_bytes() as f64) < available_bytes(device) as f64 * ROOMY_SHARE;
+        !self.shards() || Arc::strong_count(model) > 1 || roomy()
+    }
+
+    /// The context's session is a dry one.
+    pub(super) async fn plan(
+        &self,
+        mut request: MemoryRequest,
+        model: &SharedModel,
+        context: &Context,
+    ) -> Result<Plan> {
+        let device = context.session.device();
+        let stages: Vec<_> = model.stages.iter().map(|(stage, _)| stage.clone()).collect();
+        let demand = Demand {
+            stages: &stages,
+            table_bytes: model.table_bytes,
+            concurrency: self.concurrency.unwrap_or(1).max(1),
+        };
+        self.rehearse(model, context).await?;
+
+        let unbounded = Plan::new(MemoryRequest { budget: PerSide::default(), ..request }, &context.session, &demand)?;
+        let peaks = PerSide { host: unbounded.peak_host_bytes, gpu: unbounded.peak_gpu_bytes };
+        for side in [Device::cpu()?, device] {
+            let (peak, available) = (*peaks.of(side), (available_bytes(side) as f64 * AUTOMATIC_SHARE) as usize);
+            let budget = request.budget.of_mut(side);
+            if let Some(budget) = budget.filter(|_| !self.shards()) {
+                let [peak_text, budget_text] = [peak, budget].map(megabytes);
+                ensure!(
+                    peak <= budget,
+                    MemoryBudget,
+                    "Without sharding this model needs {peak_text} on {}, and the budget is {budget_text}",
+                    side.name()
+                );
+            } else if budget.is_none() && self.shards() && peak > available {
+                log!("{} has {} to spare, so the model is sharded", side.name(), megabytes(available));
+                *budget = Some(available);
+            }
+        }
+        Plan::new(request, &context.session, &demand)
+    }
+
+    /// Speaks one longest piece, dry.
+    async fn rehearse(&self, shared: &SharedModel, context: &Context) -> Result<()> {
+        let takes = |option| shared.model.info().options.contains(&option);
+        let options = |phonemes| SpeechOptions {
+            max_frames: self.max_frames.filter(|_| takes("maxFrames")),
+            phonemes,
+            ..Default::default()
+        };
+        let (from_text, from_phonemes) = (options(false), options(true));
+        let mut speaker = match shared.model.speaker(&from_text, context).await {
+            // A voice whose language cannot be phonemised.
+            Err(_) if takes("phonemes") => shared.model.speaker(&from_phonemes, context).await,
+            speaker => speaker,
+        }?;
+        let text: String = FILLER.chars().cycle().take(speaker.text_rules().limit.max_weight).collect();
+        speaker
+            .speak(&Piece { source: text.clone(), text, words: Vec::new(), warnings: Vec::new() }, &mut Discard)
+            .await
+    }
+}
+
+struct Discard;
+
+impl Output for Discard {
+    fn audio(&mut self, _samples: Vec<f32>) -> Result<()> {
+        Ok(())
+    }
+
+    fn timing(&mut self, _text: Range<usize>, _seconds: Range<f64>) {}
+
+    fn warn(&mut self, _warning: String) {}
+}

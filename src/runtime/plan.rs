@@ -1,0 +1,237 @@
+//! Decides which weights stay in memory, from a dry run of the real graphs. No model knows of it.
+
+use std::{collections::HashSet, str::FromStr, sync::Arc};
+
+use serde::Serialize;
+
+use super::{
+    Compute, Device, Session, Stage, Weight,
+    budget::{Limit, PerSide, over_budget},
+    paging::WindowSize,
+    rehearsal::Rehearsal,
+};
+use crate::{Error, Result, error};
+
+/// Smaller weights, such as biases, always stay: paging one costs more than it frees.
+const SMALLEST_PAGED: usize = 16 << 10;
+/// The addon's code, the dictionary, thread stacks and the heap's slack, as measured.
+const HOST_OVERHEAD: usize = 14 << 20;
+/// A thread's cache, for each that computes and each of the four in libuv's pool.
+const THREAD_OVERHEAD: usize = 1 << 20;
+const POOL_THREADS: usize = 4;
+/// ggml's own scratch pool on a GPU.
+const GPU_OVERHEAD: usize = 128 << 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MemoryMode {
+    #[default]
+    Standard,
+    LowCpuRam,
+    LowGpuVram,
+    AllOn,
+}
+
+impl FromStr for MemoryMode {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "standard" => Ok(Self::Standard),
+            "low_cpu_ram" => Ok(Self::LowCpuRam),
+            "low_gpu_vram" => Ok(Self::LowGpuVram),
+            "all_on" => Ok(Self::AllOn),
+            _ => Err(error!(
+                InvalidOption,
+                "Unknown memory mode '{name}'. Use standard, low_cpu_ram, low_gpu_vram or all_on"
+            )),
+        }
+    }
+}
+
+impl MemoryMode {
+    /// Whether weights that are read once a piece are kept out of this device's memory.
+    fn spares(self, device: Device) -> bool {
+        self == Self::AllOn || self == if device.is_cpu() { Self::LowCpuRam } else { Self::LowGpuVram }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryRequest {
+    pub mode: MemoryMode,
+    pub budget: PerSide<Option<usize>>,
+}
+
+/// What a plan is made from, besides the dry run.
+pub struct Demand<'a> {
+    pub stages: &'a [Arc<Stage>],
+    /// What the model keeps on the heap, such as a tokenizer.
+    pub table_bytes: usize,
+    pub concurrency: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Shard {
+    pub name: String,
+    pub bytes: usize,
+    pub device: String,
+    pub resident: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub mode: MemoryMode,
+    pub peak_host_bytes: usize,
+    pub peak_gpu_bytes: usize,
+    pub shards: Vec<Shard>,
+    #[serde(skip)]
+    sides: PerSide<Side>,
+    #[serde(skip)]
+    budget: PerSide<Option<usize>>,
+    #[serde(skip)]
+    keeps_host_copies: bool,
+    /// How many requests fit side by side.
+    #[serde(skip)]
+    places: Option<usize>,
+}
+
+/// The plan for one kind of memory.
+#[derive(Default)]
+struct Side {
+    /// By block, the most read first.
+    resident: Vec<Vec<Weight>>,
+    paged: Vec<Vec<Weight>>,
+    /// Those that the dry run never read, such as a cloning model's.
+    unread: Vec<Weight>,
+    /// All that is neither working memory nor a weight that can be paged.
+    overhead: usize,
+    working: usize,
+    /// Of each further request.
+    per_request: usize,
+}
+
+fn bytes_of(weights: &[Weight]) -> usize {
+    weights.iter().map(Weight::footprint).sum()
+}
+
+impl Side {
+    fn new(device: Device, mode: MemoryMode, rehearsal: &Rehearsal, stages: &[Arc<Stage>]) -> Self {
+        let stages = stages.iter().filter(|stage| stage.device() == device);
+        let (large, small): (Vec<_>, Vec<_>) =
+            stages.flat_map(Stage::weights).partition(|weight| weight.footprint() >= SMALLEST_PAGED);
+        let mut unplaced: HashSet<usize> = large.iter().map(Weight::id).collect();
+        let first_used_in =
+            |block: &Vec<Weight>| block.iter().filter(|weight| unplaced.remove(&weight.id())).cloned().collect();
+        let mut blocks: Vec<Vec<Weight>> = rehearsal.blocks.iter().map(first_used_in).collect();
+        blocks.retain(|block| !block.is_empty());
+        let reads = |block: &Vec<Weight>| block.iter().map(|weight| rehearsal.reads(weight)).max().unwrap_or(0);
+        blocks.sort_by_key(|block| std::cmp::Reverse(reads(block)));
+        let (paged, resident) = blocks.into_iter().partition(|block| mode.spares(device) && reads(block) == 1);
+        let unread = large.into_iter().filter(|weight| unplaced.contains(&weight.id())).collect();
+        Self { resident, paged, unread, overhead: bytes_of(&small), ..Self::default() }
+    }
+
+    fn peak(&self, rehearsal: &Rehearsal) -> usize {
+        let paged: HashSet<usize> = self.paged.iter().flatten().map(Weight::id).collect();
+        let window_of =
+            |block: &Vec<Weight>| WindowSize::of(block.iter().filter(|weight| paged.contains(&weight.id())));
+        let window = rehearsal.blocks.iter().map(window_of).fold(WindowSize::default(), WindowSize::max);
+        self.overhead + self.working + window.bytes() + self.resident.iter().map(|block| bytes_of(block)).sum::<usize>()
+    }
+
+    /// Pages the least read blocks until the rest fits.
+    fn fit(&mut self, name: &str, budget: Option<usize>, rehearsal: &Rehearsal) -> Result<usize> {
+        let mut smallest = usize::MAX;
+        loop {
+            let peak = self.peak(rehearsal);
+            let Some(budget) = budget.filter(|&budget| peak > budget) else { return Ok(peak) };
+            smallest = smallest.min(peak);
+            let block = self.resident.pop().ok_or_else(|| over_budget("This model", name, smallest, budget))?;
+            self.paged.insert(0, block);
+        }
+    }
+
+    /// Each stage's resident weights are one shard, and each of its paged blocks another.
+    fn shards_of(&self, stage: &Arc<Stage>) -> Vec<Shard> {
+        let bytes_in = |weights: &[Weight]| {
+            weights.iter().filter(|weight| Arc::ptr_eq(&weight.stage, stage)).map(Weight::footprint).sum()
+        };
+        let paged: Vec<usize> = self.paged.iter().map(|block| bytes_in(block)).filter(|&bytes| bytes > 0).collect();
+        let unread = bytes_in(&self.unread);
+        let kept = bytes_of(&stage.weights()) - paged.iter().sum::<usize>() - unread;
+        let shard = |name: String, bytes, resident| Shard { name, bytes, device: stage.device().name(), resident };
+        let mut shards = vec![shard(stage.name().into(), kept, true)];
+        shards.extend(
+            paged.into_iter().zip(1..).map(|(bytes, number)| shard(format!("{} {number}", stage.name()), bytes, false)),
+        );
+        shards.push(shard(format!("{} (on demand)", stage.name()), unread, false));
+        shards.retain(|shard| shard.bytes > 0);
+        shards
+    }
+}
+
+impl Plan {
+    /// `session` is on a [`Compute::for_rehearsal`], and has spoken one request.
+    pub fn new(request: MemoryRequest, session: &Session, demand: &Demand<'_>) -> Result<Self> {
+        let dry = session.compute();
+        let (rehearsal, device, cpu) = (dry.rehearsal(), dry.device(), Device::cpu()?);
+        let rehearsal = rehearsal.ok_or_else(|| error!(Internal, "A plan needs a dry run"))?;
+        let mut sides = PerSide { host: Side::new(cpu, request.mode, &rehearsal, demand.stages), gpu: Side::default() };
+        if !device.is_cpu() {
+            sides.gpu = Side::new(device, request.mode, &rehearsal, demand.stages);
+            sides.gpu.overhead += GPU_OVERHEAD;
+        }
+        // What one graph exchanges is held by the model and by the graph's caller, beside the graph's own copy.
+        let arrays = 2 * rehearsal.exchanged_bytes;
+        // While a weight is packed or uploaded, its source is in memory as well.
+        let copied = rehearsal.blocks.iter().flatten().filter(|weight| weight.entry.in_place().is_none());
+        let source = copied.map(Weight::footprint).max().unwrap_or(0);
+        sides.host.overhead += HOST_OVERHEAD + THREAD_OVERHEAD * (dry.threads() + POOL_THREADS) + demand.table_bytes;
+        sides.host.overhead += source + arrays * demand.concurrency;
+        sides.host.per_request = arrays;
+        sides.of_mut(device).per_request += rehearsal.state_bytes;
+        sides.of_mut(device).working = rehearsal.state_bytes * (demand.concurrency - 1);
+        sides.host.working += dry.ledgers().host.peak_working();
+        sides.gpu.working += dry.ledgers().gpu.peak_working();
+
+        let peak_gpu_bytes = sides.gpu.fit("gpu", request.budget.gpu, &rehearsal)?;
+        let copies: usize = sides.gpu.paged.iter().map(|block| bytes_of(block)).sum();
+        let keeps_host_copies = matches!(request.mode, MemoryMode::Standard | MemoryMode::LowGpuVram)
+            && request.budget.host.is_none_or(|budget| sides.host.peak(&rehearsal) + copies <= budget);
+        sides.host.overhead += if keeps_host_copies { copies } else { 0 };
+        let peak_host_bytes = sides.host.fit("host", request.budget.host, &rehearsal)?;
+
+        let spare = |side: &Side, peak: usize, budget: Option<usize>| (budget? - peak).checked_div(side.per_request);
+        let more = [
+            spare(&sides.host, peak_host_bytes, request.budget.host),
+            spare(&sides.gpu, peak_gpu_bytes, request.budget.gpu),
+        ];
+        Ok(Self {
+            mode: request.mode,
+            peak_host_bytes,
+            peak_gpu_bytes,
+            shards: demand.stages.iter().flat_map(|stage| sides.of(stage.device()).shards_of(stage)).collect(),
+            places: more.into_iter().flatten().min().map(|more| demand.concurrency + more),
+            sides,
+            budget: request.budget,
+            keeps_host_copies,
+        })
+    }
+
+    pub fn has_budget(&self) -> bool {
+        self.budget != PerSide::default()
+    }
+
+    /// Pages what the plan pages, and has `compute` keep to the budget. No other engine may share these stages.
+    pub fn apply(self, compute: &Compute) {
+        let (PerSide { host, gpu }, ledgers) = (self.sides, compute.ledgers());
+        for (side, budget, ledger) in [(host, self.budget.host, &ledgers.host), (gpu, self.budget.gpu, &ledgers.gpu)] {
+            side.paged.iter().flatten().chain(&side.unread).for_each(Weight::page);
+            if let Some(budget) = budget {
+                ledger.set_limit(Limit { budget, overhead: side.overhead, resident: side.resident });
+            }
+        }
+        compute.follow_plan(self.keeps_host_copies, self.places);
+    }
+}

@@ -1,0 +1,39 @@
+//! What a dry run learns. The model speaks as usual, but its graphs are only built and measured, and give zeros.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Weight, graph::Recording};
+
+#[derive(Default)]
+pub struct Rehearsal {
+    /// How often each weight is read, by its id.
+    reads: HashMap<usize, usize>,
+    seen: HashSet<Vec<usize>>,
+    /// Each distinct block's weights, in order of first use.
+    pub(super) blocks: Vec<Vec<Weight>>,
+    /// The most that one graph takes from the host and gives back.
+    pub(super) exchanged_bytes: usize,
+    pub(super) state_bytes: usize,
+}
+
+impl Rehearsal {
+    pub(super) fn record_graph(&mut self, recording: &Recording) {
+        for block in &recording.blocks {
+            let weights = block.weights.iter().map(|&number| &recording.weights[number].0);
+            if self.seen.insert(weights.clone().map(Weight::id).collect()) {
+                self.blocks.push(weights.cloned().collect());
+            }
+        }
+    }
+
+    pub(super) fn record_run(&mut self, recording: &Recording, exchanged_bytes: usize) {
+        for &number in recording.blocks.iter().flat_map(|block| &block.weights) {
+            *self.reads.entry(recording.weights[number].0.id()).or_default() += 1;
+        }
+        self.exchanged_bytes = self.exchanged_bytes.max(exchanged_bytes);
+    }
+
+    pub(super) fn reads(&self, weight: &Weight) -> usize {
+        self.reads.get(&weight.id()).copied().unwrap_or(0)
+    }
+}
