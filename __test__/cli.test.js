@@ -165,6 +165,8 @@ describe('a mistake gets one line, and leaves no file', () => {
     [['say', 'Hi', '--file', 'a.txt'], 2, /not both/],
     [['say', '--file', 'a.txt', '-o', './a.txt'], 2, /would be overwritten/],
     [['say', 'Hi', '--subtitles', 'a.doc'], 2, /\.srt or \.vtt/],
+    [['say', 'Hi', '-o', 'a.mp3'], 2, /writes WAV/],
+    [[...SAY, '--file', path.join(__dirname, 'fixtures', 'audio', 'tone.flac')], 2, /not plain text/],
     [['say', '--encoding', 'runes'], 2, /no encoding 'runes'/],
     [['say', '--file', 'absent.txt'], 1, /Cannot read absent\.txt: no such file/],
     [[...SAY, '--file', '.'], 1, /Cannot read \./],

@@ -76,6 +76,8 @@ async function* decode(blocks, decoder, onGuess) {
   let held = Buffer.alloc(0)
   const choose = (/** @type {boolean} */ more) => {
     const encoding = encodingOf(held, more)
+    if (encoding === 'windows-1252' && held.includes(0))
+      throw usageError('The input is not plain text. Save it as UTF-8 text, or name its encoding with --encoding')
     if (encoding === 'windows-1252') onGuess()
     return encoding && new TextDecoder(encoding)
   }

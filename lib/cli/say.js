@@ -18,6 +18,7 @@ const { Subtitles } = require('./subtitles')
 
 /** Endless input must not make an endless list. Every warning is still printed. */
 const MOST_WARNINGS = 100
+const COMPRESSED = /\.(mp3|m4[ab]|aac|ogg|opus|flac)$/i
 
 /** What has been spoken so far. */
 class Tally {
@@ -48,6 +49,7 @@ async function run({ operands, options, terminal, watchers }) {
   const { raw, output = raw ? '-' : 'speech.wav' } = options
   if (output === '-' && process.stdout.isTTY)
     throw usageError('Audio cannot go to a terminal. Pipe it to a player, or give --output FILE')
+  if (COMPRESSED.test(output)) throw usageError(`say writes WAV. For ${output}, pipe "--output -" to an encoder`)
   checkDistinct([options.file, options.reference, output, options.subtitles])
   const speech = speechOptions(options)
   const subtitles = options.subtitles === undefined ? undefined : new Subtitles(options.subtitles)
