@@ -1,6 +1,7 @@
 'use strict'
 // Finds and loads the addon, in Node, Bare and Electron. Only `require` is used: they share no other module.
 
+const { unpacked } = require('./asar')
 const { BreezeError } = require('./errors')
 
 /** @import { Addon } from './native' */
@@ -21,7 +22,8 @@ function addon() {
 function load() {
   const file = resolve(`../prebuilds/${platform}/breeze-tts.node`) ?? resolve(`breeze-tts-${platform}/breeze-tts.node`)
   if (file === undefined) {
-    const advice = 'Install with optional dependencies, or run "npm run build" in a checkout'
+    const advice =
+      'Install with optional dependencies, and keep breeze-tts external to any bundle. In a checkout, run "npm run build"'
     throw new BreezeError(
       'ERR_DEVICE',
       `The package breeze-tts-${platform}, which holds the addon, is missing. ${advice}`,
@@ -45,8 +47,7 @@ function load() {
 /** @param {string} specifier */
 function resolve(specifier) {
   try {
-    // The system's loader cannot read Electron's archives, so native files are unpacked beside them.
-    return require.resolve(specifier).replace(/\.asar(?=[\\/])/, '.asar.unpacked')
+    return unpacked(require.resolve(specifier))
   } catch {
     return undefined
   }

@@ -1,6 +1,7 @@
 'use strict'
 // Argument checks. Each takes a value and its name, and returns the value as the addon wants it or throws.
 
+const { unpacked } = require('./asar')
 const { BreezeError } = require('./errors')
 const { checkLimit } = require('./limits')
 
@@ -63,9 +64,9 @@ function nonEmpty(value, name) {
 /** @type {Check<string>} */
 function path(value, name) {
   const { protocol, host, pathname } = /** @type {Partial<URL>} */ (Object(value))
-  if (protocol !== 'file:' || pathname === undefined) return nonEmpty(value, name)
+  if (protocol !== 'file:' || pathname === undefined) return unpacked(nonEmpty(value, name))
   const local = decodeURIComponent(pathname).replace(/^\/(?=[a-z]:)/i, '')
-  return nonEmpty(host ? `//${host}${local}` : local, name)
+  return unpacked(nonEmpty(host ? `//${host}${local}` : local, name))
 }
 
 /**

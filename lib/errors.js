@@ -1,5 +1,7 @@
 'use strict'
 
+const { withUnpackAdvice } = require('./asar')
+
 /** @import { ErrorCode } from '../index' */
 
 class BreezeError extends Error {
@@ -9,7 +11,7 @@ class BreezeError extends Error {
    * @param {ErrorOptions} [options]
    */
   constructor(code, message, options) {
-    super(message, options)
+    super(withUnpackAdvice(code, message), options)
     this.name = code === 'ABORT_ERR' ? 'AbortError' : 'BreezeError'
     this.code = code
   }
