@@ -1,0 +1,113 @@
+'use strict'
+// Packs the npm packages from what is in prebuilds/: breeze-tts, and each one of npm/ whose files have been built.
+//
+//   npm run package -- [DIR]
+//
+// The checkout's package.json is private, and builds from source. Only the packed one depends on the platform
+// packages, so `npm ci` does not need them to be published.
+
+const fs = require('node:fs')
+const os = require('node:os')
+const path = require('node:path')
+const { root, run } = require('./run')
+
+/** @typedef {{ name: string, filename: string, unpackedSize: number }} Tarball */
+
+/** For breeze-tts and one platform package, installed. */
+const MOST_BYTES = 25e6
+const LEGAL = ['LICENSE', 'THIRD_PARTY_NOTICES.md']
+
+/** @param {string[]} parts */
+function readJson(...parts) {
+  return JSON.parse(fs.readFileSync(path.join(root, ...parts), 'utf8'))
+}
+
+const manifest = readJson('package.json')
+const targets = fs.readdirSync(path.join(root, 'npm')).map((target) => {
+  const [system, cpu, backend] = target.split('-')
+  return { platform: `${system}-${cpu}`, backend, own: readJson('npm', target, 'package.json') }
+})
+
+/**
+ * @param {Record<string, unknown>} staged Its package.json.
+ * @param {[from: string, to: string][]} files From the project's root, to the package's.
+ * @param {string} destination
+ * @returns {Tarball}
+ */
+function pack(staged, files, destination) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-package-'))
+  try {
+    for (const [from, to] of files) fs.cpSync(path.join(root, from), path.join(folder, to), { recursive: true })
+    fs.writeFileSync(path.join(folder, 'package.json'), `${JSON.stringify(staged, undefined, 2)}\n`)
+    const addon = path.join(folder, 'breeze-tts.node')
+    // A build keeps its symbols for profilers. They are a seventh of the file.
+    if (fs.existsSync(addon) && process.platform !== 'win32') run('strip', ['-x', addon])
+    return JSON.parse(run('npm', ['pack', folder, '--json', '--pack-destination', destination], { capture: true }))[0]
+  } finally {
+    fs.rmSync(folder, { recursive: true })
+  }
+}
+
+/** @param {string} destination */
+function packMain(destination) {
+  /** @type {(optIn: boolean, value: unknown) => Record<string, unknown>} */
+  const each = (optIn, value) =>
+    Object.fromEntries(targets.filter(({ backend }) => Boolean(backend) === optIn).map(({ own }) => [own.name, value]))
+  const staged = {
+    ...manifest,
+    private: undefined,
+    scripts: undefined,
+    devDependencies: undefined,
+    files: undefined,
+    optionalDependencies: each(false, manifest.version),
+    // Never installed unasked. Naming them ties their version to this one's, and lets pnpm and Yarn resolve them.
+    peerDependencies: each(true, manifest.version),
+    peerDependenciesMeta: each(true, { optional: true }),
+  }
+  const names = [...manifest.files, ...LEGAL, 'README.md'].filter(
+    (name) => name !== 'prebuilds' && fs.existsSync(path.join(root, name)),
+  )
+  return pack(
+    staged,
+    names.map((name) => [name, name]),
+    destination,
+  )
+}
+
+/**
+ * @param {(typeof targets)[number]} target
+ * @param {string} destination
+ * @returns {Tarball | undefined} Nothing if it has not been built.
+ */
+function packTarget({ platform, backend, own }, destination) {
+  const folder = path.join('prebuilds', platform, backend ? 'gpu' : '')
+  if (!fs.existsSync(path.join(root, folder))) return undefined
+  const built = fs.readdirSync(path.join(root, folder))
+  // Metal comes with macOS, so its module is no choice. The other GPU modules are.
+  const names = built.filter((name) =>
+    backend ? name.includes(`ggml-${backend}.`) : name !== 'gpu' || own.os[0] === 'darwin',
+  )
+  if (!names.some((name) => backend || name === 'breeze-tts.node')) return undefined
+  const { version, license, repository } = manifest
+  /** @type {[string, string][]} */
+  const files = names.map((name) => [path.join(folder, name), name])
+  for (const name of LEGAL) files.push([name, name])
+  // Yarn would otherwise keep it in a zip file, where the system's loader cannot reach.
+  return pack({ ...own, version, license, repository, preferUnplugged: true }, files, destination)
+}
+
+const destination = path.resolve(process.argv[2] ?? path.join(root, 'target', 'npm'))
+fs.mkdirSync(destination, { recursive: true })
+const main = packMain(destination)
+/** @type {(tarball: Tarball) => void} */
+const show = ({ filename, unpackedSize }) =>
+  console.log(`${path.join(destination, filename)}: ${(unpackedSize / 1e6).toFixed(1)} MB unpacked`)
+show(main)
+for (const target of targets) {
+  const tarball = packTarget(target, destination)
+  if (tarball) show(tarball)
+  if (tarball && !target.backend && main.unpackedSize + tarball.unpackedSize > MOST_BYTES) {
+    console.error(`An install on ${target.platform} is over ${MOST_BYTES / 1e6} MB`)
+    process.exitCode = 1
+  }
+}
