@@ -11,4 +11,8 @@ module.exports = [
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
+  {
+    files: ['examples/electron/{page,preload}.js', '__test__/electron.test.js'],
+    languageOptions: { globals: globals.browser },
+  },
 ]
