@@ -7,9 +7,9 @@ const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 
-/** A folder outside the checkout, which is removed at exit. Its name has a space and letters beyond ASCII. */
-function scratchFolder() {
-  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'breeze Zoë 语音-')))
+/** A folder outside the checkout, which is removed at exit. By default its name has a space and letters beyond ASCII. */
+function scratchFolder(prefix = 'breeze Zoë 语音-') {
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), prefix)))
   process.on('exit', () => fs.rmSync(folder, { recursive: true, force: true }))
   return folder
 }

@@ -1,0 +1,135 @@
+'use strict'
+// The reader app's page in Chromium, and its speaker in this process with the real engine and the default voice.
+// Electron itself is not run: a bridge stands in for the port that main.js and preload.js pass along.
+
+const assert = require('node:assert/strict')
+const { EventEmitter } = require('node:events')
+const fs = require('node:fs')
+const path = require('node:path')
+const { after, before, describe, test } = require('node:test')
+const { pathToFileURL } = require('node:url')
+const { chromium } = require('playwright-core')
+
+const { Engine } = require('../index')
+const { linkedProject, root } = require('./support/install')
+
+const executablePath = process.env.PATH.split(path.delimiter)
+  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(folder, name)))
+  .find((file) => fs.existsSync(file))
+
+/** Runs in the page before its own script. It also records what is played and marked. */
+function preload() {
+  const { port1, port2 } = new MessageChannel()
+  port1.onmessage = ({ data }) => window.toSpeaker(data)
+  window.fromSpeaker = (data) =>
+    port1.postMessage({ ...data, samples: new Float32Array(Uint8Array.fromBase64(data.samples).buffer) })
+  window.addEventListener('load', () => window.postMessage('speaker', '*', [port2]))
+
+  Object.assign(window, { played: [], marks: [] })
+  const { start } = AudioBufferSourceNode.prototype
+  AudioBufferSourceNode.prototype.start = function (when) {
+    const peak = this.buffer.getChannelData(0).reduce((most, sample) => Math.max(most, sample), 0)
+    window.context = this.context
+    window.played.push({ when, duration: this.buffer.duration, peak, now: this.context.currentTime })
+    start.call(this, when)
+  }
+  new MutationObserver((changes) => {
+    const added = changes.flatMap((change) => [...change.addedNodes])
+    window.marks.push(...added.filter((node) => node.nodeName === 'MARK').map((node) => node.textContent))
+  }).observe(document, { childList: true, subtree: true })
+}
+
+describe('the reader app', { skip: !executablePath && 'Chromium is not on the PATH' }, () => {
+  const port = Object.assign(new EventEmitter(), { start() {} })
+  const requests = []
+  const errors = []
+  let browser, page
+
+  before(async () => {
+    const app = linkedProject()
+    fs.cpSync(path.join(root, 'examples', 'electron'), app, {
+      recursive: true,
+      filter: (file) => !file.endsWith('node_modules'),
+    })
+    process.parentPort = new EventEmitter()
+    require(path.join(app, 'speaker.js'))
+
+    browser = await chromium.launch({ executablePath })
+    page = await browser.newPage({ viewport: { width: 820, height: 620 } })
+    page.setDefaultTimeout(120_000)
+    page.on('pageerror', (error) => errors.push(error))
+    await page.exposeFunction('toSpeaker', (data) => {
+      requests.push(data)
+      port.emit('message', { data })
+    })
+    port.postMessage = (message) => {
+      const { samples = new Float32Array(0), ...data } = structuredClone(message)
+      const encoded = { ...data, samples: Buffer.from(samples.buffer).toString('base64') }
+      page.evaluate((data) => window.fromSpeaker(data), encoded).catch((error) => errors.push(error))
+    }
+    await page.addInitScript(preload)
+    await page.goto(pathToFileURL(path.join(app, 'index.html')).href)
+    process.parentPort.emit('message', { ports: [port] })
+  })
+  after(() => browser?.close())
+
+  const button = (name) => page.getByRole('button', { name })
+  async function speak(text) {
+    await page.evaluate(() => Object.assign(window, { played: [], marks: [] }))
+    await page.getByLabel('Text to read').fill(text)
+    await button('Speak').click()
+  }
+  const finished = () => page.locator('#speak:enabled').waitFor()
+
+  test('plays all of a text, and marks its words in order, as text', async (t) => {
+    const text = 'Pay $5 for <u>two</u> pears 🍐 today. Thanks!'
+    await speak(text)
+    await page.locator('mark').waitFor()
+    assert.equal(await page.locator('#reading').textContent(), text)
+    await finished()
+    const { played, marks } = await page.evaluate(() => ({ played: window.played, marks: window.marks }))
+
+    const engine = await Engine.load()
+    t.after(() => engine.dispose())
+    const words = (await engine.synthesize(text)).words.map((word) => word.text)
+    // A busy machine may step over a short word.
+    assert.deepEqual(
+      marks,
+      words.filter((word) => marks.includes(word)),
+    )
+    assert.ok(marks.length > words.length / 2 && marks.at(-1) === words.at(-1), marks.join())
+    assert.ok(played.length > 1 && played.some(({ peak }) => peak > 0.05))
+    for (const [index, { when }] of played.slice(1).entries())
+      assert.ok(when > played[index].when + played[index].duration - 1e-6, 'chunks overlap')
+    assert.match(await page.getByRole('status').textContent(), /🍐/)
+  })
+
+  test('stays a few seconds ahead of what is heard, and stops', async () => {
+    await speak('There is a great deal more of this to come. '.repeat(200))
+    await page.waitForFunction(() => window.marks.length > 3)
+    await button('Stop').click()
+    await page.waitForFunction(() => window.context.state === 'closed')
+    const played = await page.evaluate(() => window.played)
+    assert.ok(played.every(({ when, now }) => when - now < 4))
+    assert.equal(requests.at(-1).type, 'stop')
+    assert.ok(await page.getByLabel('Text to read').isVisible())
+  })
+
+  test('speaks with the voice that is picked', async () => {
+    const [model] = await page.getByLabel('Voice').selectOption({ index: 1 })
+    await speak('Hello.')
+    await finished()
+    assert.equal(requests.findLast(({ type }) => type === 'speak').model, model)
+    assert.deepEqual(await page.evaluate(() => window.marks.length), 1)
+  })
+
+  test('is ready again after an empty text, and after an error, which it shows', async () => {
+    await speak('')
+    await finished()
+    await page.getByLabel('Voice').evaluate((picker) => picker.add(new Option('nobody', 'nobody', true, true)))
+    await speak('Hello.')
+    await page.getByText('There is no voice nobody').waitFor()
+    await finished()
+    assert.deepEqual(errors, [])
+  })
+})

@@ -1,0 +1,263 @@
+'use strict'
+// The packed packages, installed outside the checkout, in each host and under each bundler.
+
+const assert = require('node:assert/strict')
+const { once } = require('node:events')
+const fs = require('node:fs')
+const http = require('node:http')
+const path = require('node:path')
+const { before, describe, test } = require('node:test')
+const { promisify } = require('node:util')
+
+const { Engine } = require('../index')
+const { modelNames, writeSynthetic } = require('../lib/tools')
+const { version } = require('../package.json')
+const { chooseLicenses } = require('../scripts/notices')
+const { serveHub } = require('./support/hub')
+const { installInNewProject, platform, root } = require('./support/install')
+const { scratchFolder, start, succeed } = require('./support/programs')
+
+const BARE = path.join(root, 'node_modules', 'bare', 'bin', 'bare')
+const TSC = require.resolve('typescript/bin/tsc')
+const TEXT = 'Hello there.'
+
+const scratch = scratchFolder()
+const checkpoint = path.join(scratch, 'checkpoint')
+const env = { BREEZE_CACHE_DIR: path.join(scratch, 'cache') }
+let project, expected
+
+const inProject = (...parts) => path.join(project, ...parts)
+const node = (parameters, options) => succeed(process.execPath, parameters, { cwd: project, ...options })
+
+/** Code that saves speech to the project's out.wav, given `Engine`. */
+const speaking = (model) => `;
+  Engine.load({ model: ${JSON.stringify(model)}, device: 'cpu', threads: 1 }).then(async (engine) => {
+    const audio = await engine.synthesize('${TEXT}', { seed: 1 })
+    await audio.save(${JSON.stringify(inProject('out.wav'))})
+    await engine.dispose()
+  })`
+const [IMPORT, REQUIRE] = ["import { Engine } from 'breeze-tts'", "const { Engine } = require('breeze-tts')"]
+
+async function assertSpeaks(parameters, options = { env }) {
+  fs.rmSync(inProject('out.wav'), { force: true })
+  await node(parameters, options)
+  assert.ok(expected.equals(fs.readFileSync(inProject('out.wav'))), 'the speech differs from that of the checkout')
+}
+
+async function failureOf(parameters) {
+  const { status, stderr } = await start(process.execPath, parameters, { cwd: project, env }).ended
+  assert.equal(status, 1)
+  return stderr
+}
+
+before(async () => {
+  await succeed(process.execPath, [path.join(root, 'scripts', 'package.js'), scratch])
+  const tarballs = ['', `-${platform}`].map((suffix) => path.join(scratch, `breeze-tts${suffix}-${version}.tgz`))
+  project = await installInNewProject(['--offline', ...tarballs])
+
+  await writeSynthetic(modelNames()[0], checkpoint, { miniature: true })
+  const engine = await Engine.load({ model: checkpoint, device: 'cpu', threads: 1, cacheDir: env.BREEZE_CACHE_DIR })
+  expected = (await engine.synthesize(TEXT, { seed: 1 })).toWav()
+  await engine.dispose()
+})
+
+describe('an install', () => {
+  test('is under 25 MB, carries its notices, and runs no script', (t) => {
+    const files = fs.readdirSync(inProject('node_modules'), { recursive: true })
+    const bytes = files.reduce((sum, file) => sum + fs.lstatSync(inProject('node_modules', file)).size, 0)
+    t.diagnostic(`${(bytes / 1e6).toFixed(1)} MB`)
+    assert.ok(bytes < 25e6)
+    for (const name of ['breeze-tts', `breeze-tts-${platform}`]) {
+      assert.ok(['LICENSE', 'THIRD_PARTY_NOTICES.md'].every((file) => files.includes(path.join(name, file))))
+      const manifest = require(inProject('node_modules', name, 'package.json'))
+      assert.deepEqual([manifest.scripts, manifest.private, manifest.version], [undefined, undefined, version])
+    }
+    const { optionalDependencies } = require(inProject('node_modules', 'breeze-tts', 'package.json'))
+    assert.equal(optionalDependencies[`breeze-tts-${platform}`], version)
+    assert.doesNotMatch(Object.keys(optionalDependencies).join(), /cuda|vulkan/)
+  })
+
+  const hosts = {
+    ESM: ['speak.mjs', IMPORT, []],
+    CommonJS: ['speak.cjs', REQUIRE, []],
+    Bare: ['bare.cjs', REQUIRE, [BARE]],
+    'Bare with ESM': ['bare.mjs', IMPORT, [BARE]],
+  }
+  for (const [host, [file, header, runner]] of Object.entries(hosts)) {
+    test(`speaks from ${host}, and offline after the first download`, async (t) => {
+      const hub = await serveHub(checkpoint)
+      t.after(hub.close)
+      const options = { env: { ...hub.env, BREEZE_CACHE_DIR: inProject(`models for ${host}`) } }
+      fs.writeFileSync(inProject(file), header + speaking('some/voice'))
+      await assertSpeaks([...runner, file], options)
+      assert.ok(hub.requests > 0)
+      hub.close()
+      await assertSpeaks([...runner, file], options)
+    })
+  }
+
+  test('speaks from TypeScript, whose types need no other package', async () => {
+    const misuse = "\n// @ts-expect-error\nexport const wrong = () => Engine.load({ threads: 'two' })"
+    const files = ['typed.mts', 'typed.cts']
+    for (const file of files) fs.writeFileSync(inProject(file), IMPORT + speaking(checkpoint) + misuse)
+    await node([TSC, '--strict', '--module', 'node16', '--target', 'es2022', '--lib', 'es2022', ...files])
+    await assertSpeaks(['typed.mjs'])
+    await assertSpeaks(['typed.cjs'])
+  })
+
+  test('has the command line', () => {
+    const say = ['say', TEXT, '-m', checkpoint, '--device', 'cpu', '--seed', '1', '-o', 'out.wav']
+    return assertSpeaks([inProject('node_modules', '.bin', 'breeze-tts'), ...say])
+  })
+
+  test(
+    'finds an opt-in GPU package, and names a module that does not load',
+    { skip: process.platform !== 'linux' },
+    async (t) => {
+      const folder = inProject('node_modules', `breeze-tts-${platform}-vulkan`)
+      t.after(() => fs.rmSync(folder, { recursive: true }))
+      fs.mkdirSync(folder)
+      fs.writeFileSync(path.join(folder, 'package.json'), '{}')
+      fs.writeFileSync(path.join(folder, 'libggml-vulkan.so'), 'no library')
+      const stderr = await failureOf(['-e', REQUIRE + speaking(checkpoint).replace("'cpu'", "'gpu'")])
+      assert.ok(stderr.includes(path.join(folder, 'libggml-vulkan.so')), stderr)
+    },
+  )
+
+  test('names the platform, the file and the cause when the addon is missing or broken', async (t) => {
+    const addon = inProject('node_modules', `breeze-tts-${platform}`, 'breeze-tts.node')
+    fs.renameSync(addon, `${addon}.away`)
+    t.after(() => fs.renameSync(`${addon}.away`, addon))
+    const script = ['-e', REQUIRE + speaking(checkpoint)]
+    assert.match(await failureOf(script), new RegExp(`breeze-tts-${platform}, which holds the addon, is missing`))
+    fs.writeFileSync(addon, 'no library')
+    assert.match(
+      await failureOf(script),
+      new RegExp(`for ${platform} from .*breeze-tts\\.node: \\S.*code: 'ERR_DEVICE'`, 's'),
+    )
+  })
+})
+
+describe('a bundle speaks, with breeze-tts external, from', () => {
+  before(() => fs.writeFileSync(inProject('entry.mjs'), IMPORT + speaking(checkpoint)))
+
+  test('esbuild', async () => {
+    const settings = { platform: 'node', external: ['breeze-tts'] }
+    const files = { entryPoints: [inProject('entry.mjs')], outfile: inProject('dist', 'esbuild.js') }
+    await require('esbuild').build({ bundle: true, ...files, ...settings })
+    await assertSpeaks([files.outfile])
+  })
+
+  test('webpack', async () => {
+    const settings = { target: 'node', externals: { 'breeze-tts': 'commonjs breeze-tts' } }
+    const stats = await promisify(require('webpack'))({
+      mode: 'none',
+      context: project,
+      entry: './entry.mjs',
+      output: { path: inProject('dist') },
+      ...settings,
+    })
+    assert.ok(!stats.hasErrors() && !stats.hasWarnings(), stats.toString())
+    await assertSpeaks([inProject('dist', 'main.js')])
+  })
+})
+
+// Electron is not run. A folder stands for the archive, with empty files for those that native code cannot open there.
+describe('in an asar archive', () => {
+  const archive = () => inProject('app.asar')
+  const entry = (model) => {
+    fs.writeFileSync(path.join(archive(), 'main.js'), `process.versions.electron = '0';${REQUIRE}${speaking(model)}`)
+    return [path.join(archive(), 'main.js')]
+  }
+  const unpack = (from, to) => fs.cpSync(from, path.join(`${archive()}.unpacked`, to), { recursive: true })
+  const native = path.join('node_modules', `breeze-tts-${platform}`)
+
+  before(() => {
+    fs.cpSync(inProject('node_modules', 'breeze-tts'), path.join(archive(), 'node_modules', 'breeze-tts'), {
+      recursive: true,
+    })
+    fs.mkdirSync(path.join(archive(), native))
+    fs.writeFileSync(path.join(archive(), native, 'breeze-tts.node'), '')
+  })
+
+  test('the addon is asked for, and found once it is unpacked', async () => {
+    assert.match(await failureOf(entry(checkpoint)), /Unpack node_modules\/breeze-tts-\* when/)
+    unpack(inProject(native), native)
+    await assertSpeaks(entry(checkpoint))
+  })
+
+  test('a model is asked for, and found once it is unpacked', async () => {
+    const script = entry(path.join(archive(), 'voices', 'mine'))
+    assert.match(await failureOf(script), /asar archive\. Unpack voices when.*ERR_MODEL_NOT_FOUND/s)
+    unpack(checkpoint, path.join('voices', 'mine'))
+    await assertSpeaks(script)
+  })
+})
+
+describe('with the default voice, the example', () => {
+  before(() => {
+    const filter = (file) => !file.endsWith('electron')
+    fs.cpSync(path.join(root, 'examples'), inProject('examples'), { recursive: true, filter })
+  })
+  const isSpeech = (bytes) => {
+    const samples = new Float32Array(Uint8Array.from(bytes).buffer)
+    return (
+      samples.length > 20_000 &&
+      samples.some((sample) => sample > 0.05) &&
+      samples.every((sample) => Math.abs(sample) < 2)
+    )
+  }
+
+  test('for Node saves a file and lists its words', async () => {
+    assert.match((await node(['examples/node.mjs'])).stdout, /^0\.\d\d s {2}Hello\n.*3:45/s)
+    assert.ok(fs.statSync(inProject('hello.wav')).size > 40_000)
+  })
+
+  test('for Bare saves a file and aborts a stream', async () => {
+    for (const name of ['bare-abort-controller', 'bare-events'])
+      fs.cpSync(path.join(root, 'node_modules', name), inProject('examples', 'node_modules', name), { recursive: true })
+    assert.match((await node([BARE, 'examples/bare.js'])).stdout, /^Saved .*\nGot "This goes on and on\."\nStopped\n$/)
+    assert.ok(fs.statSync(inProject('bare.wav')).size > 20_000)
+  })
+
+  test('for streams gets the same speech through both', async () => {
+    await node(['examples/streams.mjs'])
+    const [readable, web] = ['readable.f32', 'web.f32'].map((name) => fs.readFileSync(inProject(name)))
+    assert.ok(isSpeech(readable) && readable.equals(web))
+  })
+
+  test('for a chat model speaks before the answer is over', async (t) => {
+    const server = http.createServer()
+    t.after(() => server.close())
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    const parameters = ['examples/chat.mjs', `http://127.0.0.1:${server.address().port}/v1`, 'any', 'Why?']
+    const { child, ended } = start(process.execPath, parameters, { cwd: project })
+    const [request, response] = await once(server, 'request')
+    assert.equal(request.url, '/v1/chat/completions')
+    const send = (content) => response.write(`data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\n`)
+    for (const token of [undefined, 'Air ', '**scat', 'ters** light', '. Blue']) send(token)
+    await once(child.stdout, 'data')
+    send(' most of all.')
+    response.end('data: [DONE]\n\n')
+    const { status, bytes, stderr } = await ended
+    assert.deepEqual([status, stderr], [0, 'Air **scatters** light. Blue most of all.'])
+    assert.ok(isSpeech(bytes))
+  })
+})
+
+describe('the notices', () => {
+  test('list the crates that are linked, all under accepted licences', () =>
+    succeed(process.execPath, [path.join(root, 'scripts', 'notices.js'), '--check']))
+
+  test('refuse a crate that cannot be had without the GPL', () => {
+    for (const license of [
+      'GPL-3.0-or-later',
+      'LGPL-2.1-only',
+      'MIT AND GPL-2.0-only',
+      '(MIT OR ISC) AND AGPL-3.0-only',
+    ])
+      assert.equal(chooseLicenses(license), undefined)
+    assert.deepEqual(chooseLicenses('LGPL-2.1-or-later OR MIT'), ['MIT'])
+    assert.deepEqual(chooseLicenses('(MIT/Apache-2.0) AND Unicode-3.0'), ['Apache-2.0', 'Unicode-3.0'])
+  })
+})
