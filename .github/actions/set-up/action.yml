@@ -1,0 +1,12 @@
+name: Set up
+description: Installs Node and Rust
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-node@v4
+      with:
+        node-version: 20
+    - uses: dtolnay/rust-toolchain@master
+      with:
+        toolchain: '1.95'
+        components: clippy, rustfmt
