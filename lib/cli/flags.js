@@ -30,6 +30,12 @@ function number(text, flag) {
   return Number(text)
 }
 
+/** @type {NonNullable<Flag['parse']>} */
+function onOrOff(text, flag) {
+  if (text !== 'on' && text !== 'off') throw usageError(`${flag} takes on or off, not '${text}'`)
+  return text === 'on'
+}
+
 /**
  * @param {string} text
  * @param {string} flag
@@ -79,6 +85,7 @@ const LOADING = {
   device: { value: 'NAME', help: 'auto, cpu, gpu, or a name from "breeze-tts devices"' },
   threads: numeric('CPU threads'),
   memoryMode: { value: 'MODE', help: 'standard, low_cpu_ram, low_gpu_vram or all_on' },
+  sharding: { value: 'on|off', parse: onOrOff, help: 'off never pages weights: the model fits whole, or fails' },
   ...PREPARING,
 }
 
