@@ -110,6 +110,9 @@ const SPEAKING = {
   topP: numeric('Sample among the likeliest tokens up to this probability'),
   minP: numeric("Leave out tokens under this share of the likeliest one's"),
   repetitionPenalty: numeric('Above 1, makes repeated tokens less likely'),
+  depthTemperature: numeric("The depth decoder's own --temperature"),
+  depthTopK: numeric("The depth decoder's own --top-k"),
+  depthTopP: numeric("The depth decoder's own --top-p"),
   maxFrames: numeric('The most frames for each piece of the text'),
 }
 
