@@ -1,6 +1,8 @@
 //! The Node-API surface, for `lib/` alone. It only converts: options arrive as JSON that JavaScript has checked,
 //! because a wrongly typed argument crashes Bare, and all that takes time comes back as a task.
 
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+mod allocator;
 mod environment;
 mod slice;
 mod task;
