@@ -52,11 +52,7 @@ const SPOKEN_INPUTS = [
     'It was -8°C outside, and we carried 12 kg of food.',
     'It was [minus eight degrees Celsius] outside, and we carried [twelve kilograms] of food.',
   ),
-  clip(
-    'digit strings',
-    'You can reach the office at 212 555-0147.',
-    'You can reach the office at [212-555-0147].',
-  ),
+  clip('digit strings', 'You can reach the office at 212 555-0147.', 'You can reach the office at [212-555-0147].'),
   clip('acronyms', 'The FBI and NATO both bought faster CPUs.', 'The [FBI] and [NATO] both bought faster [CPUs].'),
   clip('unknown words', 'We named the new robot Blimpton.', 'We named the new robot [Blimpton].'),
   clip(
