@@ -1,0 +1,110 @@
+'use strict'
+// Models, engines and assertions that the tests of the API share.
+
+const assert = require('node:assert/strict')
+const path = require('node:path')
+const { setTimeout: sleep } = require('node:timers/promises')
+const v8 = require('node:v8')
+const vm = require('node:vm')
+const { Engine, inspect, nativeMemory } = require('../..')
+const { modelNames, writeSynthetic } = require('../../lib/tools')
+const { scratchFolder, succeed } = require('./programs')
+
+const DEFAULT_MODEL = modelNames()[0]
+const NOTHING_HELD = { engines: 0, threadCaches: 0, bytes: 0 }
+const SENTENCE = 'The quick brown fox jumps over the lazy dog. '
+/** More than any test waits for. */
+const ENDLESS_TEXT = SENTENCE.repeat(2000)
+
+const scratch = scratchFolder()
+const miniatures = new Map()
+
+/** A model name's miniature, as its makers' `checkpoint` folder and as a converted `gguf` file. */
+function miniature(name = DEFAULT_MODEL) {
+  const write = async () => {
+    const checkpoint = path.join(scratch, `miniature-${name}`)
+    await writeSynthetic(name, checkpoint, { miniature: true })
+    return { checkpoint, gguf: (await inspect(checkpoint, { cacheDir: scratch })).path }
+  }
+  if (!miniatures.has(name)) miniatures.set(name, write())
+  return miniatures.get(name)
+}
+
+/** An engine on one CPU thread that is disposed after the test `t`. By default, the default model's miniature. */
+async function load(t, options = {}) {
+  const model = options.model ?? (await miniature()).gguf
+  const engine = await Engine.load({ device: 'cpu', threads: 1, ...options, model })
+  t.after(() => engine.dispose())
+  return engine
+}
+
+async function collect(stream) {
+  const chunks = []
+  for await (const chunk of stream) chunks.push(chunk)
+  return chunks
+}
+
+/** Takes an `Audio` or a list of chunks on either side. */
+function assertSameSamples(actual, expected) {
+  const bytes = (audio) => Buffer.concat([audio].flat().map(({ samples }) => Buffer.from(samples.buffer)))
+  assert.ok(bytes(expected).length > 0, 'there are no samples to compare')
+  assert.ok(bytes(actual).equals(bytes(expected)), 'the samples differ')
+}
+
+function assertNothingHeld() {
+  assert.deepEqual(nativeMemory(), NOTHING_HELD)
+}
+
+/** Collects garbage until `condition` holds. */
+async function collectGarbageUntil(condition) {
+  v8.setFlagsFromString('--expose-gc')
+  const collectGarbage = vm.runInNewContext('gc')
+  for (const deadline = Date.now() + 60_000; !(await condition()); await sleep(50)) {
+    assert.ok(Date.now() < deadline, `${condition} never held`)
+    collectGarbage()
+  }
+}
+
+/** A busy machine can only add time, so one measurement under the bound shows what the code itself takes. */
+async function assertBestUnder(t, milliseconds, measure) {
+  const times = []
+  do times.push(await measure())
+  while (times.at(-1) >= milliseconds && times.length < 20)
+  t.diagnostic(`${times.at(-1).toFixed(1)} ms`)
+  assert.ok(times.at(-1) < milliseconds, `none of ${times.map(Math.round).join(', ')} is under ${milliseconds} ms`)
+}
+
+async function timeOf(work) {
+  const start = performance.now()
+  await work()
+  return performance.now() - start
+}
+
+/** The runtimes that the package supports, by name. Bare's launcher is left out, as it would hide a signal. */
+const RUNTIMES = { Node: process.execPath, Bare: require('bare-runtime')() }
+
+/** Runs a program of `__test__/hosts`, which must succeed without a word on standard error, and parses what it printed. */
+async function runHost(runtime, name, parameters, options) {
+  const program = path.join(__dirname, '..', 'hosts', `${name}.js`)
+  const { stdout, stderr } = await succeed(RUNTIMES[runtime], [program, ...parameters], options)
+  assert.equal(stderr, '')
+  return JSON.parse(stdout)
+}
+
+module.exports = {
+  DEFAULT_MODEL,
+  ENDLESS_TEXT,
+  NOTHING_HELD,
+  RUNTIMES,
+  SENTENCE,
+  assertBestUnder,
+  assertNothingHeld,
+  assertSameSamples,
+  collect,
+  collectGarbageUntil,
+  load,
+  miniature,
+  runHost,
+  scratch,
+  timeOf,
+}
