@@ -85,10 +85,16 @@ describe('the published weights', () => {
 
   test('words lie where the sound is', async () => {
     const { samples, sampleRate, words } = await engine.synthesize('Stop... and go.')
-    assert.deepEqual(words.map((word) => word.text), ['Stop', 'and', 'go'])
+    assert.deepEqual(
+      words.map((word) => word.text),
+      ['Stop', 'and', 'go'],
+    )
     const within = words.map(({ start, end }) => energy(samples.subarray(start * sampleRate, end * sampleRate)))
     const total = energy(samples)
-    assert.ok(within.every((part) => part > 0.03 * total), `${within} of ${total}`)
+    assert.ok(
+      within.every((part) => part > 0.03 * total),
+      `${within} of ${total}`,
+    )
     assert.ok(within.reduce((sum, part) => sum + part) > 0.9 * total, `${within} of ${total}`)
   })
 })
@@ -96,7 +102,8 @@ describe('the published weights', () => {
 describe('a miniature checkpoint', () => {
   const folder = path.join(scratch, 'miniature')
   const fileOf = (name) => path.join(folder, 'voices', `${name}.bin`)
-  const load = (model, options) => Engine.load({ model, device: 'cpu', threads: 1, cacheDir, offline: true, ...options })
+  const load = (model, options) =>
+    Engine.load({ model, device: 'cpu', threads: 1, cacheDir, offline: true, ...options })
   const speak = async (options, text = 'Water.') => (await engine.synthesize(text, { ...QUIET, ...options })).samples
   let engine
 
@@ -109,7 +116,10 @@ describe('a miniature checkpoint', () => {
   test('a blend is the weighted mean of its voices', async () => {
     const [first, second] = ['af_bella', 'am_adam'].map((name) => floats(fileOf(name)))
     const mean = path.join(scratch, 'mean.bin')
-    fs.writeFileSync(mean, first.map((value, index) => Math.fround(0.75 * value) + 0.25 * second[index]))
+    fs.writeFileSync(
+      mean,
+      first.map((value, index) => Math.fround(0.75 * value) + 0.25 * second[index]),
+    )
     const blended = await speak({ voice: { af_bella: 3, [fileOf('am_adam')]: 1 } })
     assert.deepEqual(blended, await speak({ voice: mean }))
     assert.notDeepEqual(blended, await speak({ voice: 'af_bella' }))

@@ -1,3 +1,4 @@
+'use strict'
 // Kokoro's voice files for tests and benchmarks, from a pinned kokoro-js. Only its archive is fetched, since its
 // dependencies take 400 MB. Run directly, this prints the folder.
 

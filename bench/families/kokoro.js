@@ -1,6 +1,7 @@
+'use strict'
 const path = require('node:path')
 
-const { kokoroVoices } = require('../../scripts/kokoro-voices.js')
+const { kokoroVoices } = require('../../scripts/kokoro-voices')
 
 const text =
   'When the morning train finally left the station, the passengers opened their newspapers, ' +
@@ -9,7 +10,7 @@ const phonemes =
   'wˌɛn ðə mˈɔɹnɪŋ tɹˈAn fˈInᵊli lˈɛft ðə stˈAʃən, ðə pˈæsᵊnʤəɹz ˈOpᵊnd ðɛɹ nˈuzpˌApəɹz, ' +
   'ænd nˈObˌɑdi nˈOTəst ðə smˈɔl ɡɹˈA kˈæt ðæt wʌz slˈipɪŋ ˈʌndəɹ ðə lˈæst sˈit.'
 
-/** @type {import('../contenders.js').Family} */
+/** @type {import('../contenders').Family} */
 module.exports = () => {
   const voice = path.join(kokoroVoices(), 'af_heart.bin')
   const baselines = { F32: 'onnx/model.onnx', '8-bit': 'onnx/model_quantized.onnx' }

@@ -14,12 +14,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from engine import NODE, ROOT, write_synthetic
 from kokoro.checkpoint import download, graph_inputs
 from kokoro.miniature import narrowed
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 from seeded import seeded
+
+from engine import NODE, ROOT, write_synthetic
 
 FIXTURES = ROOT / "__test__" / "fixtures" / "kokoro"
 SPECTRUM = "/decoder/decoder/generator/Concat_3_output_0"
