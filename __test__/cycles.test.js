@@ -47,7 +47,7 @@ test('a leak of 100 kB a cycle fails the harness', async () => {
 test('an engine that is not freed fails the harness', async () => {
   const { status, stdout } = await cycles((await miniature()).gguf, ['--cycles', '2'], 'engine')
   assert.equal(status, 1)
-  assert.match(stdout, /Failed: nativeMemory\(\) is not zero: {"engines":2/)
+  assert.match(stdout, /Failed: nativeMemory\(\) is not zero: .*"engines":2/)
 })
 
 test('drift needs two cycles', async () => {
