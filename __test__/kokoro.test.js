@@ -84,7 +84,7 @@ describe('the published weights', () => {
   }
 
   test('words lie where the sound is', async () => {
-    const { samples, sampleRate, words } = await engine.synthesize('Stop... and go.')
+    const { samples, sampleRate, words } = await engine.synthesize('Stop... and go.', { seed: 1 })
     assert.deepEqual(
       words.map((word) => word.text),
       ['Stop', 'and', 'go'],
@@ -178,6 +178,6 @@ describe('a miniature checkpoint', () => {
     const exact = await speak({ speed: 10 })
     assert.notDeepEqual(samples, exact)
     assert.ok(decibels(levelsOf(exact), levelsOf(samples)) >= LEAST_DECIBELS)
-    await assert.rejects(quantized.synthesize('Water.', { voice: 'af_sky' }), { code: 'ERR_MODEL_NOT_FOUND' })
+    await assert.rejects(quantized.synthesize('Water.', { voice: 'am_puck' }), { code: 'ERR_MODEL_NOT_FOUND' })
   })
 })

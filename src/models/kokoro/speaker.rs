@@ -137,8 +137,9 @@ impl<'a> KokoroSpeaker<'a> {
         let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
         let lead = SOUND_LEAD / f64::from(self.speed);
         let seconds = |symbols: &Range<usize>| {
-            // The duration of a word's last symbol takes in any pause after it.
-            let end = start_of(symbols.end).min(start_of(symbols.end - 1) + 2.0 * lead);
+            // A word goes on sounding through a space, and the duration of its last symbol takes in any pause after it.
+            let next = symbols.end + usize::from(run.symbols.get(symbols.end) == Some(&' '));
+            let end = start_of(next).min(start_of(symbols.end - 1) + 2.0 * lead);
             (start_of(symbols.start) - lead).max(0.0)..(end - lead).max(0.0)
         };
         run.report_words(seconds, output);
