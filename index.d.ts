@@ -88,7 +88,7 @@ export interface InspectOptions extends FetchOptions {
 /**
  * - `standard`: everything stays in memory.
  * - `low_cpu_ram`: weights load when first used, and those that are read once a sentence leave the host's memory again.
- * - `low_gpu_vram`: the same for a GPU's memory; they wait on the host.
+ * - `low_gpu_vram`: idle weights leave a GPU's memory, and wait on the host.
  * - `all_on`: both; they wait in the file.
  */
 export type MemoryMode = 'standard' | 'low_cpu_ram' | 'low_gpu_vram' | 'all_on'

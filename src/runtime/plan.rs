@@ -19,6 +19,9 @@ const HOST_OVERHEAD: usize = 14 << 20;
 /// A thread's cache, for each that computes and each of the four in libuv's pool.
 const THREAD_OVERHEAD: usize = 1 << 20;
 const POOL_THREADS: usize = 4;
+/// A weight is idle if it is read once a piece. Uploading is cheaper than packing, so on a GPU it is also idle if most
+/// weights are read this many times as often, as a language model's are against its vocoder's.
+const GPU_IDLE_RATIO: usize = 3;
 /// ggml's own scratch pool on a GPU.
 const GPU_OVERHEAD: usize = 128 << 20;
 
@@ -50,7 +53,7 @@ impl FromStr for MemoryMode {
 }
 
 impl MemoryMode {
-    /// Whether weights that are read once a piece are kept out of this device's memory.
+    /// Whether idle weights are kept out of this device's memory.
     fn spares(self, device: Device) -> bool {
         self == Self::AllOn || self == if device.is_cpu() { Self::LowCpuRam } else { Self::LowGpuVram }
     }
@@ -115,6 +118,13 @@ fn bytes_of(weights: &[Weight]) -> usize {
     weights.iter().map(Weight::footprint).sum()
 }
 
+/// How often the middle byte of the weights is read. `blocks` are in order of their reads.
+fn median_reads(blocks: &[Vec<Weight>], reads: impl Fn(&Vec<Weight>) -> usize) -> usize {
+    let mut left = blocks.iter().map(|block| bytes_of(block)).sum::<usize>() / 2;
+    let is_middle = |block: &&Vec<Weight>| left.checked_sub(bytes_of(block)).map(|rest| left = rest).is_none();
+    blocks.iter().find(is_middle).map_or(0, reads)
+}
+
 impl Side {
     fn new(device: Device, mode: MemoryMode, rehearsal: &Rehearsal, stages: &[Arc<Stage>]) -> Self {
         let stages = stages.iter().filter(|stage| stage.device() == device);
@@ -127,7 +137,9 @@ impl Side {
         blocks.retain(|block| !block.is_empty());
         let reads = |block: &Vec<Weight>| block.iter().map(|weight| rehearsal.reads(weight)).max().unwrap_or(0);
         blocks.sort_by_key(|block| std::cmp::Reverse(reads(block)));
-        let (paged, resident) = blocks.into_iter().partition(|block| mode.spares(device) && reads(block) == 1);
+        let most_idle_reads = if device.is_cpu() { 1 } else { (median_reads(&blocks, reads) / GPU_IDLE_RATIO).max(1) };
+        let is_idle = |block: &Vec<Weight>| mode.spares(device) && reads(block) <= most_idle_reads;
+        let (paged, resident) = blocks.into_iter().partition(is_idle);
         let unread = large.into_iter().filter(|weight| unplaced.contains(&weight.id())).collect();
         Self { resident, paged, unread, overhead: bytes_of(&small), ..Self::default() }
     }
@@ -184,9 +196,9 @@ impl Plan {
         }
         // What one graph exchanges is held by the model and by the graph's caller, beside the graph's own copy.
         let arrays = 2 * rehearsal.exchanged_bytes;
-        // While a weight is packed or uploaded, its source is in memory as well.
+        // While a weight is packed or uploaded, its source is in memory as well, and for a GPU so is the result.
         let copied = rehearsal.blocks.iter().flatten().filter(|weight| weight.entry.in_place().is_none());
-        let source = copied.map(Weight::footprint).max().unwrap_or(0);
+        let source = copied.map(Weight::footprint).max().unwrap_or(0) * if device.is_cpu() { 1 } else { 2 };
         sides.host.overhead += HOST_OVERHEAD + THREAD_OVERHEAD * (dry.threads() + POOL_THREADS) + demand.table_bytes;
         sides.host.overhead += source + arrays * demand.concurrency;
         sides.host.per_request = arrays;
