@@ -2,13 +2,16 @@
 // The expected samples in fixtures/ are the PyTorch oracle's: `npm run parity -- supertonic --update` makes them.
 
 const assert = require('node:assert/strict')
+const { execFile } = require('node:child_process')
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
+const { promisify } = require('node:util')
 
 const { Engine, convert, quantize } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
+const { serveHub } = require('./support/hub')
 
 const REFERENCE = path.join(__dirname, '..', '..', 'shared', 'fixtures', 'supertonic-mini')
 const TOLERANCE = 1e-4
@@ -132,6 +135,26 @@ describe('version 3', () => {
     // NFKD makes four letters of each numeral.
     const half = await speak(options, 'Ⅷ'.repeat(150))
     assert.deepEqual(await speak(options, 'Ⅷ'.repeat(300)), Float32Array.of(...half, ...half))
+  })
+
+  test('it loads from the hub, by its name or its repository', async (t) => {
+    const published = await miniature('supertonic')
+    const voice = (name) => path.join(published, 'voice_styles', `${name}.json`)
+    for (const number of [2, 3, 4, 5]) for (const sex of 'FM') fs.copyFileSync(voice('M1'), voice(sex + number))
+    const hub = await serveHub(published)
+    t.after(hub.close)
+    const [script, expected] = [
+      path.join(__dirname, '..', 'bin', 'breeze-tts.js'),
+      await engine.synthesize(TEXT, { seed: 1 }),
+    ]
+    for (const model of ['supertonic', 'someone/a-copy']) {
+      const cache = fs.mkdtempSync(path.join(scratch, 'hub-'))
+      const env = { ...process.env, ...hub.env, BREEZE_CACHE_DIR: cache, HF_HOME: cache, HF_HUB_CACHE: cache }
+      const output = path.join(cache, 'speech.wav')
+      const options = ['--model', model, '--device', 'cpu', '--seed', '1', '--output', output]
+      await promisify(execFile)(process.execPath, [script, 'say', TEXT, ...options], { env })
+      assert.ok(fs.readFileSync(output).equals(expected.toWav()), model)
+    }
   })
 
   test('converted and quantized files speak like the checkpoint', async (t) => {

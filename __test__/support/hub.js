@@ -10,13 +10,16 @@ const path = require('node:path')
 const COMMIT = 'c'.repeat(40)
 
 async function serveHub(folder) {
-  const names = fs.readdirSync(folder)
+  const names = fs
+    .readdirSync(folder, { recursive: true })
+    .filter((name) => fs.statSync(path.join(folder, name)).isFile())
+    .map((name) => name.replaceAll(path.sep, '/'))
   const server = http.createServer((request, response) => {
     hub.requests++
     if (request.url.startsWith('/api/'))
       return response.end(JSON.stringify({ sha: COMMIT, siblings: names.map((rfilename) => ({ rfilename })) }))
-    const name = path.posix.basename(request.url)
-    if (!names.includes(name)) return response.writeHead(404).end()
+    const name = names.find((name) => request.url.endsWith(`/${name}`))
+    if (!name) return response.writeHead(404).end()
     const bytes = fs.readFileSync(path.join(folder, name))
     const etag = `"${createHash('sha256').update(bytes).digest('hex')}"`
     response.writeHead(200, { etag, 'x-repo-commit': COMMIT, 'content-length': bytes.length }).end(bytes)

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     ErrorCode,
+    engine::testing,
     runtime::testing::relative_error,
     weights::{
         onnx::Onnx,
@@ -89,6 +90,18 @@ fn a_tts_cpp_file_converts_to_what_its_checkpoint_does() {
         convert_into(&as_tts_cpp(folder.path(), architecture, DType::F32), &actual).unwrap();
         assert!(std::fs::read(expected).unwrap() == std::fs::read(actual).unwrap(), "{name}");
     }
+}
+
+#[test]
+fn an_engine_loads_a_tts_cpp_file_by_its_path() {
+    let folder = synthetic("supertonic-2", SyntheticSize::Miniature);
+    let published = as_tts_cpp(folder.path(), "supertonic2", DType::F16);
+    let [expected, actual] = [folder.path(), &published.files[0].1].map(|model| {
+        let engine = testing::load(model, &folder.path().join("cache")).unwrap();
+        let chunks = testing::speak(&engine, "Hello there.", SpeechOptions::default()).unwrap();
+        chunks.into_iter().flat_map(|chunk| chunk.samples).collect::<Vec<_>>()
+    });
+    assert!(relative_error(&actual, &expected) < 0.01);
 }
 
 #[test]
