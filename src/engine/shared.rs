@@ -110,10 +110,6 @@ impl SharedModel {
     }
 
     pub fn preloaded(&self) -> Vec<&Stage> {
-        self.stages
-            .iter()
-            .map(|(stage, _)| &**stage)
-            .filter(|stage| stage.residency() == Residency::Preloaded)
-            .collect()
+        self.stages.iter().map(|(stage, _)| &**stage).filter(|stage| stage.residency() != Residency::OnDemand).collect()
     }
 }

@@ -30,6 +30,13 @@ impl Histories {
 }
 
 impl History {
+    /// For a layer that pads a signal's start with its first row, in place of zeros. Call it on the first chunk.
+    pub fn start_with_edge(&self, chunk: Tensor<'_>, state: &State) {
+        if let Some(kept) = self.0.map(|index| chunk.graph().state(state, index)) {
+            chunk.slice(1, 0..1).repeat(&kept.shape()).store(kept);
+        }
+    }
+
     /// The kept rows followed by the chunk, whose end is kept in turn.
     pub fn before<'g>(&self, chunk: Tensor<'g>, state: &State) -> Tensor<'g> {
         let Some(index) = self.0 else { return chunk };

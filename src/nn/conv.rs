@@ -140,6 +140,11 @@ impl Conv1d {
         Self { shape: ConvShape::pointwise(inputs, outputs), padding: [0, 0], filters: Filters::Matrix(matrix), bias }
     }
 
+    /// A dense layer on the bytes of a matrix in the file: see [`ConvPlan::stored`].
+    pub(super) fn from_stored(plan: ConvPlan, bytes: Weight, bias: Option<Weight>) -> Self {
+        Self { shape: plan.shape, padding: [0, 0], filters: Filters::Packed(plan, bytes), bias }
+    }
+
     pub fn shape(&self) -> ConvShape {
         self.shape
     }
@@ -244,6 +249,7 @@ pub struct DepthwiseConv1d {
     bias: Weight,
     dilation: usize,
     padding: [usize; 2],
+    repeats_edges: bool,
 }
 
 impl DepthwiseConv1d {
@@ -258,7 +264,18 @@ impl DepthwiseConv1d {
 
     /// `weights` is `[channels, taps]`.
     pub fn from_weights(weights: Weight, bias: Weight, spec: ConvSpec) -> Result<Self> {
-        Ok(Self { weights, bias, dilation: spec.shape.dilation, padding: spec.checked_padding()? })
+        Ok(Self {
+            weights,
+            bias,
+            dilation: spec.shape.dilation,
+            padding: spec.checked_padding()?,
+            repeats_edges: false,
+        })
+    }
+
+    /// Pads with copies of the first and last rows, in place of zeros.
+    pub fn repeating_edges(self) -> Self {
+        Self { repeats_edges: true, ..self }
     }
 
     pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
@@ -266,7 +283,8 @@ impl DepthwiseConv1d {
     }
 
     pub fn padded<'g>(&self, x: Tensor<'g>, padding: [usize; 2]) -> Tensor<'g> {
-        x.convolve_depthwise(x.graph().weight(&self.weights), x.graph().weight(&self.bias), self.dilation, padding)
+        let weights = [&self.weights, &self.bias].map(|weight| x.graph().weight(weight));
+        x.convolve_depthwise(weights, self.dilation, padding, self.repeats_edges)
     }
 }
 

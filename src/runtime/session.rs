@@ -186,6 +186,9 @@ impl Session {
                 while !self.timed(name, || unsafe { program.advance(&mut backend.lock(), block) })? {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }
+                self.timed(name, || {
+                    program.weights_of(block).iter().for_each(|(stage, index)| stage.finish_with(*index))
+                });
                 if !last {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }

@@ -34,6 +34,9 @@ pub enum Residency {
     Preloaded,
     /// Loaded for the graphs that use it and freed after them, such as a model that runs once per cloned voice.
     OnDemand,
+    /// Preloaded, but weights that the CPU reads in place are left to the system's file cache once their block has
+    /// run. For a stage that has much of the weights and little of the work.
+    Streamed,
 }
 
 type Derive = Box<dyn Fn(&mut [u8]) + Send + Sync>;
@@ -213,8 +216,9 @@ impl Stage {
         };
         let weights = self.entries.read().iter().map(place).collect();
         let buffer = Buffer::new(self.device, buffer_bytes, Pages::huge)?;
-        let memory = Arc::new(StageMemory { buffer, weights, _mapped: Tracked::new(mapped_bytes) });
-        *held = (Arc::downgrade(&memory), (self.residency == Residency::Preloaded).then(|| memory.clone()));
+        let is_streamed = self.residency == Residency::Streamed;
+        let memory = Arc::new(StageMemory { buffer, weights, is_streamed, _mapped: Tracked::new(mapped_bytes) });
+        *held = (Arc::downgrade(&memory), (self.residency != Residency::OnDemand).then(|| memory.clone()));
         Ok(memory)
     }
 }
@@ -230,6 +234,7 @@ struct Placed {
 pub(super) struct StageMemory {
     buffer: Buffer,
     weights: Vec<Placed>,
+    is_streamed: bool,
     _mapped: Tracked,
 }
 
@@ -262,6 +267,13 @@ impl StageMemory {
         }
         *loaded = true;
         Ok(true)
+    }
+
+    /// Says that the block that reads a weight has run.
+    pub fn finish_with(&self, index: usize) {
+        if let Some(data) = self.weights[index].entry.in_place().filter(|_| self.is_streamed) {
+            data.release();
+        }
     }
 }
 

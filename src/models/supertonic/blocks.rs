@@ -20,7 +20,7 @@ pub fn load_norm(loader: &Loader, width: usize) -> Result<LayerNorm> {
 pub fn load_dense(loader: &Loader, name: &str, inputs: usize) -> Result<(Linear, usize)> {
     let loader = loader.at(name);
     let outputs = loader.shape("weight")?[1];
-    Ok((Linear::load(&loader, inputs, outputs)?, outputs))
+    Ok((Linear::load_for_sequences(&loader, inputs, outputs)?, outputs))
 }
 
 /// A ConvNeXt block. Its scale per channel is folded into `contract`.
@@ -42,11 +42,11 @@ impl ConvNext {
             let spec = ConvSpec::new(width, width, taps).dilation(dilations[index]);
             let (expand, inner) = load_dense(loader, "expand", width)?;
             Ok(Self {
-                depthwise: DepthwiseConv1d::load(&loader.at("depthwise"), spec)?,
+                depthwise: DepthwiseConv1d::load(&loader.at("depthwise"), spec)?.repeating_edges(),
                 overhang: (taps - 1) * dilations[index],
                 norm: load_norm(loader, width)?,
                 expand,
-                contract: Linear::load(&loader.at("contract"), inner, width)?,
+                contract: Linear::load_for_sequences(&loader.at("contract"), inner, width)?,
             })
         })
     }
@@ -57,16 +57,16 @@ impl ConvNext {
 
     /// Centred on each row, with the first and last rows repeated beyond the ends.
     pub fn apply_stack<'g>(stack: &[Self], x: Tensor<'g>) -> Tensor<'g> {
-        stack.iter().fold(x, |x, block| {
-            let before = block.overhang / 2;
-            block.apply(x, x.pad_with_edges(1, before, block.overhang - before))
-        })
+        stack.iter().fold(x, |x, block| block.finish(x, block.depthwise.apply(x)))
     }
 
-    /// `padded` is `x` with [`Self::overhang`] more rows.
-    pub fn apply<'g>(&self, x: Tensor<'g>, padded: Tensor<'g>) -> Tensor<'g> {
-        let mixed = self.norm.apply(self.depthwise.padded(padded, [0, 0]));
-        let inner = self.expand.fused(mixed, Fusion::after(Activation::Gelu));
+    /// `continued` is `x` after the [`Self::overhang`] rows that came before it.
+    pub fn apply_causal<'g>(&self, x: Tensor<'g>, continued: Tensor<'g>) -> Tensor<'g> {
+        self.finish(x, self.depthwise.padded(continued, [0, 0]))
+    }
+
+    fn finish<'g>(&self, x: Tensor<'g>, convolved: Tensor<'g>) -> Tensor<'g> {
+        let inner = self.expand.fused(self.norm.apply(convolved), Fusion::after(Activation::Gelu));
         self.contract.fused(inner, Fusion::residual(x)).end_block()
     }
 }
@@ -122,7 +122,7 @@ impl CrossAttention {
     /// Scores are divided by the root of the other sequence's width, whatever the size of a head.
     pub fn load(loader: &Loader, width: usize, other_width: usize) -> Result<Self> {
         let (query, inner) = load_dense(loader, "query", width)?;
-        let output = Linear::load(&loader.at("output"), inner, width)?;
+        let output = Linear::load_for_sequences(&loader.at("output"), inner, width)?;
         Ok(Self { query, output, inner, scale: (other_width as f32).sqrt().recip() })
     }
 

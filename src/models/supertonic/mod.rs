@@ -34,7 +34,10 @@ use crate::{
     Result,
     control::Control,
     error,
-    runtime::{DType, Residency::Preloaded},
+    runtime::{
+        DType,
+        Residency::{Preloaded, Streamed},
+    },
     weights::{
         Loader,
         gguf::{Gguf, GgufWriter},
@@ -110,13 +113,13 @@ impl SupertonicModel {
     fn load(loader: &Loader) -> Result<Self> {
         let config = Config::read(loader)?;
         let styles = Styles::load(loader)?;
-        let encoder = TextEncoder::load(&loader.stage("encoder", Preloaded).at("encoder"), &styles)?;
+        let encoder = TextEncoder::load(&loader.stage("encoder", Streamed).at("encoder"), &styles)?;
         let estimator = loader.stage("estimator", Preloaded).at("estimator");
         Ok(Self {
             // On the CPU, because a GPU's rounding could change the number of frames, and with it all of the noise.
             duration: DurationPredictor::load(&loader.cpu_stage("duration", Preloaded)?.at("duration"), &styles)?,
             estimator: Estimator::load(&estimator, &config, &styles, encoder.width())?,
-            vocoder: Vocoder::load(&loader.stage("vocoder", Preloaded).at("vocoder"), &config)?,
+            vocoder: Vocoder::load(&loader.stage("vocoder", Streamed).at("vocoder"), &config)?,
             info: ModelInfo {
                 family: NAME,
                 sample_rate: config.sample_rate,

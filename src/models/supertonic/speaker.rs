@@ -28,7 +28,7 @@ const MOST_POSITIONS: usize = 1000;
 /// In the vocoder's rows. The first is short for early audio; the others keep a CPU's activations in its cache, and a
 /// GPU busy.
 const FIRST_WINDOW: usize = 48;
-const CPU_WINDOW: usize = 192;
+const CPU_WINDOW: usize = 288;
 const GPU_WINDOW: usize = 1536;
 
 pub struct SupertonicSpeaker<'a> {

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     Result, ensure,
-    nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, Pointwise},
-    runtime::{Array, DType, Session, State, Tensor, Weight},
+    nn::{Activation, Conv1d, ConvSpec, Fusion, Histories, History, Linear, Pointwise},
+    runtime::{Array, Session, State, Weight},
     weights::Loader,
 };
 
@@ -32,6 +32,9 @@ pub struct Vocoder {
     activation: Activation,
     output: Linear,
     samples_per_row: usize,
+    histories: Histories,
+    /// Of the stem, each block and the head.
+    kept: Vec<History>,
 }
 
 impl Vocoder {
@@ -47,12 +50,18 @@ impl Vocoder {
         let fits = config.latent.is_multiple_of(channels)
             && rows_per_frame.saturating_mul(samples_per_row) <= MOST_SAMPLES_PER_FRAME;
         ensure!(fits, ModelInvalid, "its vocoder does not fit its latent");
+        let blocks = ConvNext::load_stack(loader, "convolutions", "vocoder", width)?;
+        let [first, last] = [&stem, &head].map(|layer| (layer.shape().inputs, layer.shape().span() - 1));
+        let shapes = [first].into_iter().chain(blocks.iter().map(|block| (width, block.overhang()))).chain([last]);
+        let mut histories = Histories::default();
         Ok(Self {
+            kept: shapes.map(|(channels, rows)| histories.add(channels, rows)).collect(),
+            histories,
             latent_scale: loader.tensor("latent_scale", &[channels])?.to_vec(),
             latent_shift: loader.tensor("latent_shift", &[channels])?.to_vec(),
             rows_per_frame,
             stem,
-            blocks: ConvNext::load_stack(loader, "convolutions", "vocoder", width)?,
+            blocks,
             norm: [loader.floats("norm.weight", &[width])?, loader.floats("norm.bias", &[width])?],
             head,
             activation: Activation::LeakyRelu(loader.metadata().get("supertonic.vocoder.slope")?),
@@ -80,12 +89,9 @@ impl Vocoder {
         Array::from_rows(self.latent_scale.len(), values)
     }
 
-    /// Room for what the stem, each block and the head keep of earlier windows.
+    /// Room for what the layers keep of earlier windows.
     pub fn history(&self, session: &Session) -> Result<State> {
-        let kept = |layer: &Conv1d| (layer.shape().inputs, layer.shape().span() - 1);
-        let blocks = self.blocks.iter().map(|block| (self.stem.shape().outputs, block.overhang()));
-        let shapes = [kept(&self.stem)].into_iter().chain(blocks).chain([kept(&self.head)]);
-        session.state(&shapes.map(|(channels, rows)| (DType::F32, [channels, rows, 1, 1])).collect::<Vec<_>>())
+        self.histories.lease(session)
     }
 
     /// The samples of a window of [`Self::rows`]. The windows of one history must follow each other from row 0.
@@ -99,10 +105,15 @@ impl Vocoder {
         let is_first = window.start == 0;
         let [samples] = session
             .run("vocoder", [rows.input_rows(window)], |graph, [rows]| {
-                let continued = |x, index| after_history(x, graph.state(history, index), is_first);
+                let continued = |x, layer: usize| {
+                    if is_first {
+                        self.kept[layer].start_with_edge(x, history);
+                    }
+                    self.kept[layer].before(x, history)
+                };
                 let mut x = self.stem.apply(continued(rows, 0));
                 for (index, block) in self.blocks.iter().enumerate() {
-                    x = block.apply(x, continued(x, 1 + index));
+                    x = block.apply_causal(x, continued(x, 1 + index));
                 }
                 let norm = self.norm.each_ref().map(|weight| graph.weight(weight));
                 let before = Pointwise { affine: Some(norm), ..Default::default() };
@@ -112,11 +123,4 @@ impl Vocoder {
             .await?;
         Ok(samples.values)
     }
-}
-
-/// Puts the earlier rows in front of `x`, or at the start copies of its first, and keeps the last for the next window.
-fn after_history<'g>(x: Tensor<'g>, history: Tensor<'g>, is_first: bool) -> Tensor<'g> {
-    let joined = if is_first { x.pad_with_edges(1, history.len(1), 0) } else { history.concat(x, 1) };
-    joined.slice(1, x.len(1)..joined.len(1)).store(history);
-    joined
 }

@@ -85,7 +85,14 @@ impl Tensor<'_> {
     }
 
     /// Convolves each channel of `[channels, time, batch]` with its own filter in `weights`, `[channels, taps]`.
-    pub fn convolve_depthwise(self, weights: Self, bias: Self, dilation: usize, padding: [usize; 2]) -> Self {
+    /// The padding is zeros, unless it `repeats_edges`.
+    pub fn convolve_depthwise(
+        self,
+        [weights, bias]: [Self; 2],
+        dilation: usize,
+        padding: [usize; 2],
+        repeats_edges: bool,
+    ) -> Self {
         let [channels, taps, ..] = weights.shape();
         let shape = ConvShape { inputs: channels, outputs: channels, taps, dilation, stride: 1 };
         let fits = weights.shape() == [channels, taps, 1, 1] && bias.shape() == [channels, 1, 1, 1];
@@ -94,19 +101,24 @@ impl Tensor<'_> {
         };
         if self.graph.device.is_cpu() {
             let output = [channels, extent.output_rows, extent.batch, 1];
-            return self.graph.kernel(DepthwiseKernel { channels, dilation, extent }, &[self, weights, bias], output);
+            return self.graph.kernel(
+                DepthwiseKernel { channels, dilation, extent, repeats_edges },
+                &[self, weights, bias],
+                output,
+            );
         }
-        self.depthwise_with_stock_operations(weights, bias, dilation, padding)
+        self.depthwise_with_stock_operations([weights, bias], dilation, padding, repeats_edges)
     }
 
     pub(super) fn depthwise_with_stock_operations(
         self,
-        weights: Self,
-        bias: Self,
+        [weights, bias]: [Self; 2],
         dilation: usize,
-        padding: [usize; 2],
+        [before, after]: [usize; 2],
+        repeats_edges: bool,
     ) -> Self {
-        let (padded, taps) = (self.pad(1, padding[0], padding[1]), weights.len(1));
+        let padded = if repeats_edges { self.pad_with_edges(1, before, after) } else { self.pad(1, before, after) };
+        let taps = weights.len(1);
         let rows = padded.len(1).saturating_sub((taps - 1) * dilation);
         let term = |tap: usize| padded.slice(1, tap * dilation..tap * dilation + rows) * weights.slice(1, tap..tap + 1);
         (1..taps).fold(term(0) + bias, |sum, tap| sum + term(tap))

@@ -137,12 +137,14 @@ fn the_gpu_forms_agree_with_our_kernels() {
         assert_close(&ours.values, &stock.values, 1e-5);
     }
 
-    let [ours, stock] = run_to_end(session.run("test", [signal, factors.input()], |_, [x, weights]| {
-        let bias = weights.slice(1, 0..1);
-        [x.convolve_depthwise(weights, bias, 2, [9, 1]), x.depthwise_with_stock_operations(weights, bias, 2, [9, 1])]
-    }))
-    .unwrap();
-    assert_close(&ours.values, &stock.values, 1e-5);
+    for edges in [false, true] {
+        let [ours, stock] = run_to_end(session.run("test", [signal, factors.input()], |_, [x, weights]| {
+            let layer = [weights, weights.slice(1, 0..1)];
+            [x.convolve_depthwise(layer, 2, [9, 1], edges), x.depthwise_with_stock_operations(layer, 2, [9, 1], edges)]
+        }))
+        .unwrap();
+        assert_close(&ours.values, &stock.values, 1e-5);
+    }
 
     for (taps, dilation, stride, padding) in [(1, 1, 1, [0, 0]), (7, 3, 1, [9, 9]), (4, 1, 2, [3, 1])] {
         let shape = ConvShape { inputs: channels, outputs: 24, taps, dilation, stride };

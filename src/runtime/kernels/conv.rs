@@ -3,6 +3,8 @@
 //! A task is a block of output rows, sized so that its input stays in the second-level cache while every panel of
 //! weights passes over it. Sums are taken in one fixed order, so the result does not depend on the thread count.
 
+mod stored;
+
 use std::ops::Range;
 
 use super::{
@@ -16,6 +18,8 @@ use super::{
 
 /// What a block's input may take of the second-level cache, in floats.
 const BLOCK_FLOATS: usize = 48 * 1024;
+/// Stored weights are transposed anew for each block, so longer blocks pay although they spill into the third level.
+const STORED_BLOCK_FLOATS: usize = 288 * 1024;
 /// Multiplications by the direct method that take one core about 20 ms.
 const LONG_WORK: usize = 1 << 30;
 
@@ -77,6 +81,10 @@ pub struct ConvKernel {
 impl ConvKernel {
     pub fn new(plan: ConvPlan, extent: ConvExtent, bias: Option<usize>, fusion: Fusion<usize>) -> Self {
         let ConvShape { inputs, dilation, stride, .. } = plan.shape;
+        // To a dense layer a batch is just more rows, which share each pass over the weights.
+        let rows = extent.output_rows * extent.batch;
+        let merged = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch: 1 };
+        let extent = if maps_rows(&plan.shape, &extent) { merged } else { extent };
         // A block is a whole number of units, and ideally of the product's tiles too.
         let (unit, most_units) = match &plan.method {
             Method::Winograd(method) => {
@@ -85,6 +93,7 @@ impl ConvKernel {
                 let unit_tiles = phases.filter(|&unit_tiles| unit_tiles <= 36).unwrap_or(dilation);
                 (unit_tiles * method.outputs, (tiles / unit_tiles).max(1))
             }
+            Method::Stored(_) => (TILE_ROWS, (STORED_BLOCK_FLOATS / inputs).clamp(48, 288) / TILE_ROWS),
             _ => (TILE_ROWS, (BLOCK_FLOATS / (inputs * stride)).clamp(48, 192) / TILE_ROWS),
         };
         let units = extent.output_rows.div_ceil(unit);
@@ -114,16 +123,26 @@ impl ConvKernel {
         }
     }
 
-    /// Floats for the staged input, a panel of results, and Winograd's evaluated input and products.
+    /// Floats for the staged input, a panel of results, and what the method needs: for Winograd's, the evaluated
+    /// input and the products.
     fn scratch_parts(&self) -> [usize; 4] {
         let inputs = self.plan.shape.inputs;
-        let staged = (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL);
+        let is_in_place = maps_rows(&self.plan.shape, &self.extent) && self.fusion.before.is_identity();
+        let staged = if is_in_place { 0 } else { (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL) };
         let results = self.block_rows * PANEL;
+        if let Method::Stored(dtype) = self.plan.method {
+            return [staged, results, stored::scratch_len(dtype, inputs, self.block_rows), 0];
+        }
         let Method::Winograd(method) = &self.plan.method else { return [staged, results, 0, 0] };
         let tiles = self.block_rows / method.outputs;
         let per_point = [method.groups * inputs, PANEL].map(|row_len| method.points * point_stride(tiles * row_len));
         [staged, results, per_point[0], per_point[1]]
     }
+}
+
+/// Whether each output row comes from the input row of the same number alone.
+fn maps_rows(shape: &ConvShape, extent: &ConvExtent) -> bool {
+    (shape.taps, shape.stride, extent.padding, extent.input_rows) == (1, 1, 0, extent.output_rows)
 }
 
 /// An odd number of cache lines, so that the rows of one transform never compete for a cache set.
@@ -186,6 +205,7 @@ impl Vectorized for (Block<'_>, &mut [f32]) {
         match &block.kernel.plan.method {
             Method::Direct => block.direct(simd, input, results),
             Method::Dot => block.dot(simd, input, results),
+            Method::Stored(dtype) => block.stored(simd, *dtype, input, results, scratch),
             Method::Winograd(method) => {
                 let scratch = scratch.split_at_mut(evaluated_len);
                 match method.points {

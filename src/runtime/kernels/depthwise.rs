@@ -13,6 +13,8 @@ pub struct DepthwiseKernel {
     pub channels: usize,
     pub dilation: usize,
     pub extent: ConvExtent,
+    /// Whether the padding repeats the first and last rows, rather than being zeros.
+    pub repeats_edges: bool,
 }
 
 impl Kernel for DepthwiseKernel {
@@ -30,7 +32,7 @@ impl Vectorized for (&DepthwiseKernel, usize, &Io<'_>) {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (&DepthwiseKernel { channels, dilation, extent }, task, io) = self;
+        let (&DepthwiseKernel { channels, dilation, extent, repeats_edges }, task, io) = self;
         for index in task * TASK_ROWS..((task + 1) * TASK_ROWS).min(extent.output_rows * extent.batch) {
             let (item, row) = (index / extent.output_rows, index % extent.output_rows);
             // SAFETY: each row belongs to one task.
@@ -38,8 +40,11 @@ impl Vectorized for (&DepthwiseKernel, usize, &Io<'_>) {
             output.copy_from_slice(io.input(2));
             for (tap, weights) in io.input(1).chunks_exact(channels).enumerate() {
                 let source = (row + tap * dilation).checked_sub(extent.padding);
-                let Some(source) = source.filter(|&source| source < extent.input_rows) else { continue };
-                let input = &io.input(0)[(item * extent.input_rows + source) * channels..][..channels];
+                let nearest = source.unwrap_or(0).min(extent.input_rows - 1);
+                if !repeats_edges && source != Some(nearest) {
+                    continue;
+                }
+                let input = &io.input(0)[(item * extent.input_rows + nearest) * channels..][..channels];
                 for ((output, input), weights) in
                     output.chunks_mut(LANES).zip(input.chunks(LANES)).zip(weights.chunks(LANES))
                 {

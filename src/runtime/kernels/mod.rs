@@ -4,6 +4,8 @@ mod activation;
 mod attention;
 mod conv;
 mod depthwise;
+#[cfg(target_arch = "x86_64")]
+mod integer;
 pub mod math;
 mod moments;
 mod plan;

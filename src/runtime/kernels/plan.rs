@@ -1,6 +1,7 @@
 //! Chooses how a convolution is computed, and lays out its weights for that method.
 
 use super::{product::PANEL, simd::LANES, winograd::Winograd};
+use crate::runtime::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvShape {
@@ -31,6 +32,8 @@ pub(super) enum Method {
     Winograd(Box<Winograd>),
     /// One output channel, which would leave a panel nearly empty. Weights as `[inputs, taps]`.
     Dot,
+    /// A dense layer whose weights are not packed: the bytes of `[inputs, outputs]` in this type.
+    Stored(DType),
 }
 
 #[derive(Clone, Debug)]
@@ -74,18 +77,28 @@ impl ConvPlan {
         Self { shape, method: Method::Winograd(Box::new(Winograd::new(16, shape.taps))) }
     }
 
+    /// For a dense layer that reads its weights as the file has them. `None` if they do not make whole panels, or if
+    /// they are quantized and this CPU is one on which ggml's integer kernels beat our floats.
+    pub fn stored(inputs: usize, outputs: usize, dtype: DType) -> Option<Self> {
+        let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(LANES.max(dtype.block_len()));
+        let is_fast = cfg!(target_arch = "x86_64") || !dtype.is_quantized();
+        (fits && is_fast)
+            .then_some(Self { shape: ConvShape::pointwise(inputs, outputs), method: Method::Stored(dtype) })
+    }
+
     pub(super) fn panels(&self) -> usize {
         self.shape.outputs.div_ceil(PANEL)
     }
 
     /// Floats of packed weights for one panel.
     pub(super) fn panel_len(&self) -> usize {
-        self.shape.inputs
-            * match &self.method {
-                Method::Direct => self.shape.taps * PANEL,
-                Method::Winograd(method) => method.points * method.groups * PANEL,
-                Method::Dot => self.shape.taps,
-            }
+        let ConvShape { inputs, taps, .. } = self.shape;
+        match &self.method {
+            Method::Direct => inputs * taps * PANEL,
+            Method::Winograd(method) => inputs * method.points * method.groups * PANEL,
+            Method::Dot => inputs * taps,
+            Method::Stored(dtype) => dtype.byte_len(inputs * PANEL).unwrap_or(0) / size_of::<f32>(),
+        }
     }
 
     pub fn packed_len(&self) -> usize {
@@ -106,6 +119,7 @@ impl ConvPlan {
             };
             let rows = packed.as_chunks_mut::<PANEL>().0;
             match &self.method {
+                Method::Stored(_) => unreachable!("stored weights are read as they are"),
                 Method::Dot => {
                     (0..inputs * taps).for_each(|at| packed[at] = filters[at % inputs * taps + at / inputs]);
                 }

@@ -39,16 +39,35 @@ impl Vectorized for PanelProduct<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) {
+    fn run<S: Simd>(self, simd: S) {
+        // The panel that follows in memory is the next to be used.
+        let upcoming = self.weights.as_ptr_range().end;
+        self.multiply(simd, upcoming);
+    }
+}
+
+/// With the address of the next panel's weights.
+impl Vectorized for (PanelProduct<'_>, *const f32) {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        self.0.multiply(simd, self.1);
+    }
+}
+
+impl PanelProduct<'_> {
+    #[inline(always)]
+    fn multiply<S: Simd>(mut self, simd: S, upcoming: *const f32) {
         let rows = self.output.len() / PANEL;
         let last_row = (rows - 1) * self.row_stride;
         assert!(last_row + (self.segments - 1) * self.segment_stride + self.segment_len <= self.activations.len());
         assert_eq!(self.weights.len(), self.segments * self.segment_len * PANEL);
 
-        // The panel that follows in memory is the next to be used. Each tile fetches its share of it.
+        // Each tile fetches its share of the upcoming panel.
         let tiles = rows.div_ceil(TILE_ROWS);
         let step = (PANEL * size_of::<f32>()).div_ceil(tiles);
-        let mut ahead = Prefetch { address: self.weights.as_ptr_range().end.cast(), step };
+        let mut ahead = Prefetch { address: upcoming.cast(), step };
         let mut row = 0;
         for tile in 0..tiles {
             // Even tiles, because one of fewer than four rows cannot hide the latency of its sums.

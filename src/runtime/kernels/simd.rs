@@ -82,6 +82,19 @@ pub trait Simd: Copy {
         self.sum(sum) + first_rest.iter().zip(second_rest).map(|(first, second)| first * second).sum::<f32>()
     }
 
+    /// Lane `j` of vector `i` becomes lane `i` of vector `j`.
+    #[inline(always)]
+    fn transpose(self, mut vectors: [Self::Vector; LANES]) -> [Self::Vector; LANES] {
+        let mut rows = [[0.0; LANES]; LANES];
+        for (vector, row) in vectors.iter().zip(&mut rows) {
+            self.store(*vector, row);
+        }
+        for (lane, vector) in vectors.iter_mut().enumerate() {
+            *vector = self.load(&rows.map(|row| row[lane]));
+        }
+        vectors
+    }
+
     /// Runs `work` in a function of its own that is compiled for this instruction set.
     fn run<W: Vectorized>(self, work: W) -> W::Output;
 }
@@ -129,6 +142,9 @@ macro_rules! intrinsics {
 }
 
 #[cfg(target_arch = "x86_64")]
+pub(super) use native::transpose_avx;
+
+#[cfg(target_arch = "x86_64")]
 mod native {
     use std::arch::x86_64::*;
 
@@ -141,6 +157,26 @@ mod native {
         pub fn detect() -> Option<Self> {
             (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then_some(Self(()))
         }
+    }
+
+    /// See [`Simd::transpose`].
+    #[target_feature(enable = "avx")]
+    #[inline]
+    pub fn transpose_avx(mut vectors: [__m256; LANES]) -> [__m256; LANES] {
+        // Two rounds of interleaving transpose each half of four vectors; then the halves change places.
+        for _ in 0..2 {
+            let earlier = vectors;
+            for (to, from) in [(0, 0), (2, 1), (4, 4), (6, 5)] {
+                vectors[to] = _mm256_unpacklo_ps(earlier[from], earlier[from + 2]);
+                vectors[to + 1] = _mm256_unpackhi_ps(earlier[from], earlier[from + 2]);
+            }
+        }
+        let halves = vectors;
+        for index in 0..4 {
+            vectors[index] = _mm256_permute2f128_ps::<0x20>(halves[index], halves[index + 4]);
+            vectors[index + 4] = _mm256_permute2f128_ps::<0x31>(halves[index], halves[index + 4]);
+        }
+        vectors
     }
 
     impl Simd for Native {
@@ -162,6 +198,7 @@ mod native {
                 let exponent = _mm256_add_epi32(_mm256_cvtps_epi32(n), _mm256_set1_epi32(127));
                 _mm256_castsi256_ps(_mm256_slli_epi32::<23>(exponent))
             }
+            fn transpose(vectors: [__m256; LANES]) -> [__m256; LANES] { transpose_avx(vectors) }
             fn prefetch(address: *const u8) { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
         }
 

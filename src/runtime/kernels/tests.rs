@@ -47,7 +47,9 @@ fn activations_are_within_a_millionth() {
     use Activation::*;
     let input: Vec<f32> = (-6001..6002).map(|step| step as f32 * 0.002).chain([-500.0, -90.0, 90.0, 500.0]).collect();
     with_each_instruction_set(|| {
-        for activation in [Identity, LeakyRelu(0.1), Tanh, Sigmoid, Silu, Elu, Mish, Gelu, GeluTanh] {
+        for activation in
+            [Identity, LeakyRelu(0.1), LeakyRelu(-0.5), LeakyRelu(2.0), Tanh, Sigmoid, Silu, Elu, Mish, Gelu, GeluTanh]
+        {
             let kernel = PointwiseKernel { function: activation.into(), channels: 1, rows: input.len() };
             for (&x, actual) in input.iter().zip(run(&kernel, &[&input], input.len(), 2)) {
                 let expected = exact(activation, x.into());
@@ -198,9 +200,42 @@ fn depthwise_convolution_matches_plain_loops() {
             f64::from(bias[channel]) + (0..taps).filter_map(term).sum::<f64>()
         });
         let expected: Vec<f64> = expected.collect();
-        let kernel = DepthwiseKernel { channels, dilation, extent };
+        let kernel = DepthwiseKernel { channels, dilation, extent, repeats_edges: false };
         with_each_instruction_set(|| {
             assert!(relative_error(&run(&kernel, &[&signal, &weights, &bias], expected.len(), 2), &expected) < 1e-6);
+        });
+    }
+}
+
+#[test]
+fn dense_layers_on_stored_weights_match_their_decoded_values() {
+    use crate::runtime::DType::*;
+    let generator = &mut Pcg64::seed_from_u64(5);
+    for (dtype, inputs, rows) in
+        [(F32, 24, 1), (F32, 64, 151), (F16, 40, 7), (Q4K, 256, 9), (Q8_0, 32, 1), (Q8_0, 96, 151)]
+    {
+        let (outputs, batch) = (48, 2);
+        let Some(plan) = ConvPlan::stored(inputs, outputs, dtype) else {
+            assert!(dtype.is_quantized() && !cfg!(target_arch = "x86_64"));
+            continue;
+        };
+        let (mut weights, mut stored) = (random(generator, inputs * outputs), vec![0.0_f32; plan.packed_len()]);
+        dtype.encode(&weights, inputs, bytemuck::cast_slice_mut(&mut stored));
+        dtype.decode(bytemuck::cast_slice(&stored), &mut weights);
+        // Each row has a scale of its own, and one is silent.
+        let mut signal = random(generator, inputs * rows * batch);
+        signal.iter_mut().enumerate().for_each(|(at, value)| *value *= (at / inputs % 5) as f32);
+        let dot =
+            |row: &[f32], filter: &[f32]| row.iter().zip(filter).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
+        let expected: Vec<f64> =
+            signal.chunks(inputs).flat_map(|row| weights.chunks(inputs).map(move |filter| dot(row, filter))).collect();
+        let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch };
+        let kernel = ConvKernel::new(plan, extent, None, Fusion::default());
+        // Rounding activations to 16 bits costs one part in 65,534 of a row's peak.
+        let tolerance = if dtype == Q8_0 { 3e-5 } else { 1e-6 };
+        with_each_instruction_set(|| {
+            let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
+            assert!(relative_error(&actual, &expected) < tolerance, "{dtype:?}, {rows} rows");
         });
     }
 }

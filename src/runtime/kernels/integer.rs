@@ -1,0 +1,185 @@
+//! Q8_0 weights times activations in 16-bit integers, on AVX2.
+//!
+//! One `vpmaddwd` does sixteen multiplications and leaves the sums to the adders, which is a third faster than
+//! fused multiply-adds. Signed bytes would need as many instructions, and round the activations far more.
+
+use std::arch::x86_64::*;
+
+use super::{
+    product::{PANEL, TILE_ROWS},
+    simd::transpose_avx,
+};
+use crate::runtime::DType;
+
+/// A block of Q8_0 is an F16 scale and this many signed bytes.
+const BLOCK: usize = 32;
+const BLOCK_BYTES: usize = 2 + BLOCK;
+/// Keeps the rows of a tile in different cache sets.
+const ROW_PADDING: usize = 32;
+
+/// One block of each of a panel's outputs, in two vectors of eight outputs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct PanelBlock {
+    /// Each lane holds the weights of two neighbouring inputs.
+    pairs: [[__m256i; 2]; BLOCK / 2],
+    scales: [__m256; 2],
+}
+
+/// Rows of activations, each scaled to fill 16 bits, and room for a panel of weights.
+pub struct IntegerProduct<'a> {
+    values: &'a [i16],
+    scales: &'a [f32],
+    panel: &'a mut [PanelBlock],
+}
+
+impl<'a> IntegerProduct<'a> {
+    pub fn is_supported() -> bool {
+        is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
+    }
+
+    pub fn takes(dtype: DType) -> bool {
+        dtype == DType::Q8_0 && Self::is_supported()
+    }
+
+    /// In floats, with room to align the panel.
+    pub fn scratch_len(rows: usize, inputs: usize) -> usize {
+        (inputs / BLOCK * size_of::<PanelBlock>() + align_of::<PanelBlock>()) / size_of::<f32>()
+            + rows * ((inputs + ROW_PADDING) / 2 + 1)
+    }
+
+    /// `activations` is `[inputs, rows]`.
+    pub fn new(activations: &[f32], inputs: usize, scratch: &'a mut [f32]) -> Self {
+        assert!(Self::is_supported() && inputs.is_multiple_of(BLOCK));
+        let rows = activations.len() / inputs;
+        let (panel, rest) = scratch.split_at_mut(Self::scratch_len(0, inputs));
+        let (scales, rest) = rest.split_at_mut(rows);
+        // SAFETY: any bits are valid for vectors.
+        let panel = &mut unsafe { panel.align_to_mut() }.1[..inputs / BLOCK];
+        let values = &mut bytemuck::cast_slice_mut(rest)[..rows * (inputs + ROW_PADDING)];
+        let rounded = values.chunks_exact_mut(inputs + ROW_PADDING).zip(&mut *scales);
+        for (row, (values, scale)) in activations.chunks_exact(inputs).zip(rounded) {
+            // SAFETY: the CPU has the instructions.
+            *scale = unsafe { round_row(row, values) };
+        }
+        Self { values, scales, panel }
+    }
+
+    /// `weights` is `PANEL` rows as the file has them, and `output` is `[PANEL, rows]`.
+    pub fn multiply(&mut self, weights: &[u8], output: &mut [f32]) {
+        assert!(weights.len() == PANEL * self.panel.len() * BLOCK_BYTES && output.len() == PANEL * self.scales.len());
+        // SAFETY: `new` has checked that the CPU has the instructions.
+        unsafe {
+            self.pack(weights);
+            self.sweep(weights, output.as_chunks_mut().0);
+        }
+    }
+
+    #[target_feature(enable = "avx2,f16c")]
+    fn pack(&mut self, weights: &[u8]) {
+        let (stored, blocks) = (weights.as_chunks::<BLOCK_BYTES>().0, self.panel.len());
+        for (index, packed) in self.panel.iter_mut().enumerate() {
+            for half in 0..2 {
+                let (mut scales, mut widened) = ([0_u16; 8], [[_mm256_setzero_ps(); 8]; 2]);
+                for lane in 0..8 {
+                    let block = &stored[(8 * half + lane) * blocks + index];
+                    scales[lane] = u16::from_le_bytes([block[0], block[1]]);
+                    for (widened, bytes) in widened.iter_mut().zip(block[2..].as_chunks::<16>().0) {
+                        // SAFETY: there are sixteen bytes.
+                        let bytes = unsafe { _mm_loadu_si128(bytes.as_ptr().cast()) };
+                        widened[lane] = _mm256_castsi256_ps(_mm256_cvtepi8_epi16(bytes));
+                    }
+                }
+                // SAFETY: there are sixteen bytes.
+                packed.scales[half] = _mm256_cvtph_ps(unsafe { _mm_loadu_si128(scales.as_ptr().cast()) });
+                for (pairs, widened) in packed.pairs.as_chunks_mut::<8>().0.iter_mut().zip(widened) {
+                    for (pair, across_outputs) in pairs.iter_mut().zip(transpose_avx(widened)) {
+                        pair[half] = _mm256_castps_si256(across_outputs);
+                    }
+                }
+            }
+        }
+    }
+
+    #[target_feature(enable = "avx2,fma")]
+    fn sweep(&self, weights: &[u8], output: &mut [[f32; PANEL]]) {
+        let (tiles, mut row) = (output.len().div_ceil(TILE_ROWS), 0);
+        // The rows that follow in the file are the next panel. Each tile fetches its share of them.
+        let lines = weights.len().div_ceil(64 * tiles * self.panel.len());
+        let mut ahead = weights.as_ptr_range().end;
+        for tile in 0..tiles {
+            let height = (output.len() - row).div_ceil(tiles - tile);
+            let (output, ahead) = (&mut output[row..row + height], (&mut ahead, lines));
+            match height {
+                6 => self.tile::<6>(row, output, ahead),
+                5 => self.tile::<5>(row, output, ahead),
+                4 => self.tile::<4>(row, output, ahead),
+                3 => self.tile::<3>(row, output, ahead),
+                2 => self.tile::<2>(row, output, ahead),
+                _ => self.tile::<1>(row, output, ahead),
+            }
+            row += height;
+        }
+    }
+
+    #[target_feature(enable = "avx2,fma")]
+    #[inline(never)]
+    fn tile<const ROWS: usize>(
+        &self,
+        first: usize,
+        output: &mut [[f32; PANEL]],
+        (ahead, lines): (&mut *const u8, usize),
+    ) {
+        let stride = self.panel.len() * BLOCK + ROW_PADDING;
+        let values = self.values[first * stride..][..ROWS * stride].as_ptr();
+        let mut totals = [[_mm256_setzero_ps(); 2]; ROWS];
+        for (index, block) in self.panel.iter().enumerate() {
+            for _ in 0..lines {
+                _mm_prefetch::<_MM_HINT_T1>(ahead.cast());
+                *ahead = ahead.wrapping_add(64);
+            }
+            // A block's sum stays below 2^27.
+            let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
+            for (pair, &[low, high]) in block.pairs.iter().enumerate() {
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    // SAFETY: the pair lies within its row, and `values` covers `ROWS` rows.
+                    let both =
+                        unsafe { values.add(row * stride + index * BLOCK + 2 * pair).cast::<i32>().read_unaligned() };
+                    let both = _mm256_set1_epi32(both);
+                    sum[0] = _mm256_add_epi32(sum[0], _mm256_madd_epi16(both, low));
+                    sum[1] = _mm256_add_epi32(sum[1], _mm256_madd_epi16(both, high));
+                }
+            }
+            for (total, sum) in totals.iter_mut().zip(sums) {
+                for half in 0..2 {
+                    total[half] = _mm256_fmadd_ps(_mm256_cvtepi32_ps(sum[half]), block.scales[half], total[half]);
+                }
+            }
+        }
+        for ((output, total), &scale) in output.iter_mut().zip(totals).zip(&self.scales[first..]) {
+            for (output, total) in output.as_chunks_mut::<8>().0.iter_mut().zip(total) {
+                // SAFETY: there is room for eight floats.
+                unsafe { _mm256_storeu_ps(output.as_mut_ptr(), _mm256_mul_ps(total, _mm256_set1_ps(scale))) };
+            }
+        }
+    }
+}
+
+/// Returns what the integers are to be multiplied by, which is not finite if a value is not.
+#[target_feature(enable = "avx2")]
+fn round_row(row: &[f32], rounded: &mut [i16]) -> f32 {
+    // Without their signs, floats are ordered as their bits are.
+    let peak = f32::from_bits(row.iter().fold(0, |peak, value| peak.max(value.abs().to_bits())));
+    let scale = (peak / f32::from(i16::MAX)).clamp(f32::MIN_POSITIVE, f32::INFINITY);
+    let factor = _mm256_set1_ps(scale.recip());
+    for (values, rounded) in row.as_chunks::<16>().0.iter().zip(rounded.as_chunks_mut::<16>().0) {
+        // SAFETY: both hold sixteen values.
+        unsafe {
+            let low = _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_loadu_ps(values.as_ptr()), factor));
+            let high = _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_loadu_ps(values[8..].as_ptr()), factor));
+            let in_order = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high));
+            _mm256_storeu_si256(rounded.as_mut_ptr().cast(), in_order);
+        }
+    }
+    scale
+}
