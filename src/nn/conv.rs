@@ -4,7 +4,7 @@ use super::Fusion;
 use crate::{
     Result, ensure,
     runtime::{
-        DType, Mapped, Tensor, Weight,
+        Mapped, Tensor, Weight,
         kernels::{ConvPlan, ConvShape},
     },
     weights::{FileTensor, Loader},
@@ -85,25 +85,6 @@ impl Conv1d {
         Self::from_filters(loader, spec, optional_bias(loader, outputs)?, move || {
             let weight = Releasing(weight.clone());
             move |output, filter: &mut [f32]| weight.tensor().read(output * filter.len(), filter)
-        })
-    }
-
-    /// `weight` is the matrix `[inputs * taps, outputs]`, one tap's inputs after another's. In that order it can be
-    /// used as stored, so unlike with [`Self::load`] a narrow type saves memory.
-    pub fn load_matrix(loader: &Loader, spec: ConvSpec) -> Result<Self> {
-        let (padding, ConvShape { inputs, outputs, taps, .. }) = (spec.checked_padding()?, spec.shape);
-        let (shape, bias) = ([inputs.saturating_mul(taps), outputs], optional_bias(loader, outputs)?);
-        let weight = loader.tensor("weight", &shape)?;
-        if weight.dtype() != DType::F32 || !loader.current_stage().device().is_cpu() {
-            let filters = Filters::Matrix(loader.weight("weight", &shape)?);
-            return Ok(Self { shape: spec.shape, padding, filters, bias });
-        }
-        Self::from_filters(loader, spec, bias, move || {
-            let (weight, mut row) = (Releasing(weight.clone()), vec![0.0; inputs * taps]);
-            move |output, filter: &mut [f32]| {
-                weight.tensor().read(output * row.len(), &mut row);
-                transpose(&row, inputs, filter);
-            }
         })
     }
 

@@ -30,7 +30,7 @@ impl Lstm {
         let weights = loader.tensor("recurrent", &shape)?;
         let pack = move |packed: &mut [f32]| RecurrenceKernel::pack(hidden, &weights.to_vec(), packed);
         let recurrent = on_cpu.current_stage().computed(&shape, pack)?;
-        let input = Linear::load(&loader.at("input"), inputs, GATES * hidden * directions)?;
+        let input = Linear::load_for_sequences(&loader.at("input"), inputs, GATES * hidden * directions)?;
         Ok(Self { input, recurrent, hidden, directions })
     }
 

@@ -38,7 +38,7 @@ impl Albert {
         let ([embedding, symbols, ..], [width, inner, ..]) = (loader.shape("symbols")?, loader.shape("expand.weight")?);
         let repeats = loader.size("kokoro.albert.block_count")?;
         ensure!(repeats <= MOST_REPEATS, ModelInvalid, "its ALBERT has {repeats} layers");
-        let linear = |name, inputs, outputs| Linear::load(&loader.at(name), inputs, outputs);
+        let linear = |name, inputs, outputs| Linear::load_for_sequences(&loader.at(name), inputs, outputs);
         let norm = |name, channels| LayerNorm::load(&loader.at(name), channels, EPSILON);
         Ok(Self {
             symbols: loader.weight("symbols", &[embedding, symbols])?,

@@ -277,7 +277,7 @@ impl Converter<'_> {
         Ok(())
     }
 
-    /// A convolution as `Conv1d::load_matrix` reads it, with its inputs padded to a multiple.
+    /// A convolution as a dense layer on unfolded rows, with its inputs padded to a multiple.
     fn matrix(&mut self, to: &str, from: &str, multiple: usize) -> Result<()> {
         let node = format!("{from}/Conv");
         let by_input = padded(&self.input(&node, 1)?.permute(&[1, 0, 2])?, multiple)?;

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Result,
-    nn::{Conv1d, ConvSpec, LayerNorm, Lstm},
+    nn::{LayerNorm, Linear, Lstm},
     runtime::{Array, Input, Session, Weight},
     weights::Loader,
 };
@@ -14,19 +14,23 @@ use crate::{
 pub struct TextEncoder {
     /// `[hidden, symbols]`
     symbols: Weight,
-    layers: Vec<(Conv1d, LayerNorm)>,
+    layers: Vec<Layer>,
     lstm: Lstm,
+}
+
+struct Layer {
+    filter: Linear,
+    taps: usize,
+    norm: LayerNorm,
 }
 
 impl TextEncoder {
     pub fn load(loader: &Loader, on_cpu: &Loader, config: &Config) -> Result<Self> {
         let hidden = config.hidden;
         let layer = |loader: &Loader, _| {
-            let spec = ConvSpec::new(hidden, hidden, loader.shape("filter.weight")?[0] / hidden).direct();
-            Ok((
-                Conv1d::load_matrix(&loader.at("filter"), spec)?,
-                LayerNorm::load(&loader.at("norm"), hidden, EPSILON)?,
-            ))
+            let taps = loader.shape("filter.weight")?[0] / hidden;
+            let filter = Linear::load_for_sequences(&loader.at("filter"), hidden * taps, hidden)?;
+            Ok(Layer { filter, taps, norm: LayerNorm::load(&loader.at("norm"), hidden, EPSILON)? })
         };
         Ok(Self {
             symbols: loader.weight("symbols", &[hidden, loader.shape("symbols")?[1]])?,
@@ -40,8 +44,8 @@ impl TextEncoder {
         let [gates] = session
             .run("encoder", [Input::indices(ids, &[ids.len()])], |graph, [ids]| {
                 let mut x = graph.weight(&self.symbols).rows_at(ids);
-                for (filter, norm) in &self.layers {
-                    x = norm.activated(filter.apply(x), LEAKY).end_block();
+                for Layer { filter, taps, norm } in &self.layers {
+                    x = norm.activated(filter.apply(x.unfold(*taps)), LEAKY).end_block();
                 }
                 [self.lstm.gates(x)]
             })

@@ -34,7 +34,10 @@ use super::{
 use crate::{
     Result,
     control::Control,
-    runtime::{DType, Residency::Preloaded},
+    runtime::{
+        DType,
+        Residency::{Preloaded, Streamed},
+    },
     weights::{
         Loader,
         gguf::{Gguf, GgufWriter},
@@ -127,7 +130,7 @@ impl KokoroModel {
             durations: DurationPredictor::load(&stage("durations"), &on_cpu, &config)?,
             curves: CurvePredictor::load(&stage("curves"), &on_cpu, &config)?,
             encoder: TextEncoder::load(&stage("encoder"), &on_cpu, &config)?,
-            decoder: Decoder::load(&stage("decoder"), &config)?,
+            decoder: Decoder::load(&loader.stage("decoder", Streamed).at("decoder"), &config)?,
             vocoder: Vocoder::load(&stage("vocoder"), &config)?,
             info: ModelInfo {
                 family: NAME,

@@ -5,7 +5,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 use super::config::Config;
 use crate::{
     Result,
-    nn::{Activation, AdaptiveNorm, Conv1d, ConvSpec, DepthwiseConv1d, Fusion, Linear, Pointwise},
+    nn::{Activation, AdaptiveNorm, ConvSpec, DepthwiseConv1d, Fusion, Linear, Pointwise},
     runtime::Tensor,
     weights::Loader,
 };
@@ -19,7 +19,8 @@ pub struct ResidualBlock {
     norms: [AdaptiveNorm; 2],
     /// In a block that doubles the length: the filter that fills the gaps between rows.
     upsample: Option<DepthwiseConv1d>,
-    filters: [Conv1d; 2],
+    /// Dense layers on unfolded rows: they hold most of the weights, which can so be quantized and read in place.
+    filters: [Linear; 2],
     /// In a block that changes the width.
     shortcut: Option<Linear>,
 }
@@ -34,11 +35,9 @@ impl ResidualBlock {
     fn load(loader: &Loader, config: &Config) -> Result<Self> {
         let [depth, outputs, ..] = loader.shape("filters.0.weight")?;
         let inputs = depth / TAPS;
-        // These layers hold most of the weights and do little of the work, so Winograd's method is not worth its memory.
-        let filter =
-            |name, inputs| Conv1d::load_matrix(&loader.at(name), ConvSpec::new(inputs, outputs, TAPS).direct());
+        let filter = |name, inputs| Linear::load_for_sequences(&loader.at(name), inputs * TAPS, outputs);
         let upsample = || DepthwiseConv1d::load(&loader.at("upsample"), ConvSpec::new(inputs, inputs, TAPS));
-        let shortcut = || Linear::load(&loader.at("shortcut"), inputs, outputs);
+        let shortcut = || Linear::load_for_sequences(&loader.at("shortcut"), inputs, outputs);
         Ok(Self {
             inputs,
             norms: [
@@ -53,20 +52,18 @@ impl ResidualBlock {
 
     pub fn apply<'g>(&self, x: Tensor<'g>, style: Tensor<'g>) -> Tensor<'g> {
         let (x, time) = (x.pad(0, 0, self.inputs.saturating_sub(x.len(0))), x.len(1));
-        let activation = |index: usize, x| Pointwise { activation: LEAKY, ..self.norms[index].over_time(x, style) };
+        let activate = |index: usize, x: Tensor<'g>| {
+            x.activate(Pointwise { activation: LEAKY, ..self.norms[index].over_time(x, style) })
+        };
         let mut shortcut = self.shortcut.as_ref().map_or(x, |shortcut| shortcut.apply(x).end_block());
-        let inner = match &self.upsample {
-            None => self.filters[0].fused(x, Fusion::before(activation(0, x))),
-            Some(upsample) => {
-                // A row of twice the width is two rows in memory.
-                let (inputs, outputs) = (x.len(0), shortcut.len(0));
-                shortcut = shortcut.concat(shortcut, 0).reshape(&[outputs, 2 * time]);
-                let spread = x.activate(activation(0, x)).pad(0, 0, inputs).reshape(&[inputs, 2 * time]);
-                self.filters[0].apply(upsample.apply(spread))
-            }
+        let mut inner = activate(0, x);
+        if let Some(upsample) = &self.upsample {
+            // A row of twice the width is two rows in memory.
+            shortcut = shortcut.concat(shortcut, 0).reshape(&[shortcut.len(0), 2 * time]);
+            inner = upsample.apply(inner.pad(0, 0, x.len(0)).reshape(&[x.len(0), 2 * time]));
         }
-        .end_block();
-        let fusion = Fusion { before: activation(1, inner), scale: FRAC_1_SQRT_2, ..Fusion::residual(shortcut) };
-        self.filters[1].fused(inner, fusion).end_block()
+        let inner = self.filters[0].apply(inner.unfold(TAPS)).end_block();
+        let fusion = Fusion { scale: FRAC_1_SQRT_2, ..Fusion::residual(shortcut) };
+        self.filters[1].fused(activate(1, inner).unfold(TAPS), fusion).end_block()
     }
 }

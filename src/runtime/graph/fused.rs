@@ -7,7 +7,7 @@ use crate::runtime::{
     DType,
     kernels::{
         Activation, ConvExtent, ConvKernel, ConvPlan, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
-        PointwiseKernel,
+        PointwiseKernel, UnfoldKernel,
     },
 };
 
@@ -122,6 +122,16 @@ impl Tensor<'_> {
         let rows = padded.len(1).saturating_sub((taps - 1) * dilation);
         let term = |tap: usize| padded.slice(1, tap * dilation..tap * dilation + rows) * weights.slice(1, tap..tap + 1);
         (1..taps).fold(term(0) + bias, |sum, tap| sum + term(tap))
+    }
+
+    /// Each row of `[channels, time]` amid its neighbours, as `[channels * taps, time]`, for an odd number of taps. A
+    /// dense layer on this is a convolution whose weights can be used as stored, in any type.
+    pub fn unfold(self, taps: usize) -> Self {
+        let ([channels, rows, 1, 1], 1) = (self.shape(), taps % 2) else { return self.mismatch("unfolding", &[]) };
+        if !self.graph.device.is_cpu() {
+            return self.windows(&ConvShape { taps, ..ConvShape::pointwise(channels, channels) }, [taps / 2; 2]);
+        }
+        self.graph.kernel(UnfoldKernel { channels, rows, taps }, &[self], [channels.saturating_mul(taps), rows, 1, 1])
     }
 
     /// For each output row, the input rows that it reads, side by side: `[inputs * taps, time, batch]`.

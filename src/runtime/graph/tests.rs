@@ -26,6 +26,7 @@ fn layout_operations_move_values_where_they_say() {
     assert_eq!(values(on_matrix(|_, x| x.slice(1, 1..2).pad_with_edges(0, 2, 1))), [3.0, 3.0, 3.0, 4.0, 5.0, 5.0]);
     assert_eq!(values(on_matrix(|_, x| x.restride([1, 2, 1, 1], [4, 0, 0], 1))), [1.0, 5.0]);
     assert_eq!(values(on_matrix(|_, x| x.slice(1, 1..2) * 2.0)), [6.0, 8.0, 10.0]);
+    assert_eq!(values(on_matrix(|_, x| x.slice(0, 1..2).unfold(3))), [0.0, 1.0, 4.0, 1.0, 4.0, 0.0]);
     assert_eq!(values(on_matrix(|_, x| x.matmul(x))), [5.0, 14.0, 14.0, 50.0]);
     assert_eq!(values(on_matrix(|_, x| x.top_indices(2))), [2.0, 1.0, 2.0, 1.0]);
     assert_eq!(on_matrix(|_, x| x.reshape(&[1, 2, 3]).permute([2, 0, 1, 3])).unwrap().shape, [3, 1, 2, 1]);

@@ -14,6 +14,7 @@ mod recurrence;
 pub mod simd;
 #[cfg(test)]
 mod tests;
+mod unfold;
 mod winograd;
 
 use std::{marker::PhantomData, ops::Range};
@@ -25,6 +26,7 @@ pub use depthwise::DepthwiseKernel;
 pub use moments::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 pub use plan::{ConvPlan, ConvShape};
 pub use recurrence::{GATES, RecurrenceKernel};
+pub use unfold::UnfoldKernel;
 
 /// An operation on contiguous `f32` tensors, cut into tasks that threads take in any order, with no barrier between.
 pub trait Kernel: Send + Sync + 'static {
