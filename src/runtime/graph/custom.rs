@@ -34,12 +34,15 @@ pub struct CustomOperation {
 }
 
 impl Graph {
-    /// On the CPU only. The kernel sees each input as contiguous F32, and must write the whole output.
+    /// On the CPU only. The kernel sees each input as contiguous F32, or a whole quantized weight as its bytes, and
+    /// must write the whole output.
     pub fn kernel<'g>(&'g self, kernel: impl Kernel, inputs: &[Tensor<'g>], shape: Shape) -> Tensor<'g> {
         if !self.device.is_cpu() || inputs.len() > MAX_INPUTS {
             return self.fail(error!(Internal, "A kernel of ours runs on the CPU, with at most {MAX_INPUTS} inputs"));
         }
-        let mut inputs: Vec<_> = inputs.iter().map(|input| input.floats().raw).collect();
+        let is_packed = |input: Tensor<'_>| input.dtype().is_quantized() && input.fields().view_src.is_null();
+        let mut inputs: Vec<_> =
+            inputs.iter().map(|&input| if is_packed(input) { input } else { input.floats() }.raw).collect();
         let operation = Box::new(CustomOperation {
             kernel: Box::new(kernel),
             generation: self.generation,
@@ -117,7 +120,7 @@ impl CustomOperation {
 /// Only for ggml to call, on every thread, with a node that [`Graph::kernel`] made and its operation.
 unsafe extern "C" fn run(node: *mut ggml_tensor, _thread: c_int, threads: c_int, operation: *mut c_void) {
     let floats = |tensor: *mut ggml_tensor| {
-        // SAFETY: the node and its sources are live, allocated, contiguous F32.
+        // SAFETY: the node and its sources are live, allocated, contiguous, and aligned for F32.
         unsafe {
             std::ptr::slice_from_raw_parts_mut((*tensor).data.cast::<f32>(), ggml_nbytes(tensor) / size_of::<f32>())
         }

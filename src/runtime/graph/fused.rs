@@ -78,10 +78,24 @@ impl Tensor<'_> {
         padding: [usize; 2],
         fusion: Fusion<Self>,
     ) -> Self {
-        let product = self.activate(fusion.before).windows(shape, padding).matmul(matrix);
+        let product = self.activate(fusion.before).windows(shape, padding).times_weights(matrix);
         let activated = bias.map_or(product, |bias| product + bias).activate(fusion.after);
         let sum = fusion.residuals.into_iter().flatten().fold(activated, |sum, residual| sum + residual);
         if fusion.scale == 1.0 { sum } else { sum * fusion.scale }
+    }
+
+    /// [`Self::matmul`], through a kernel of ours where that is faster.
+    fn times_weights(self, matrix: Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let [depth, outputs, 1, 1] = matrix.shape()
+            && (matrix.dtype(), self.len(0)) == (DType::Q8_0, depth)
+            && self.graph.device.is_cpu()
+            && matrix.fields().view_src.is_null()
+            && let Some(kernel) = crate::runtime::kernels::q8_product::Q8Product::new(depth, outputs, self.rows())
+        {
+            return self.graph.kernel(kernel, &[self, matrix], [outputs, self.len(1), self.len(2), self.len(3)]);
+        }
+        self.matmul(matrix)
     }
 
     /// Convolves each channel of `[channels, time, batch]` with its own filter in `weights`, `[channels, taps]`.

@@ -10,6 +10,8 @@ pub mod math;
 mod moments;
 mod plan;
 mod product;
+#[cfg(target_arch = "x86_64")]
+pub mod q8_product;
 mod recurrence;
 pub mod simd;
 #[cfg(test)]
