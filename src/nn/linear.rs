@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Conv1d, ConvSpec, Fusion, conv::optional_bias};
 use crate::{
     Result,
-    runtime::{DType, Residency, Tensor, kernels::ConvPlan},
-    weights::Loader,
+    runtime::{DType, Mapped, Residency, Tensor, kernels::ConvPlan},
+    weights::{FileTensor, Loader},
 };
 
 pub struct Linear(Conv1d);
@@ -32,6 +32,38 @@ impl Linear {
         // A kernel's inputs are all declared as floats.
         let bytes = stage.stored(DType::F32, &[plan.packed_len()], Arc::new(matrix))?;
         Ok(Self(Conv1d::from_stored(plan, bytes, optional_bias(loader, outputs)?)))
+    }
+
+    /// Layers on the same input as one, with their outputs side by side, which saves a GPU launches. `None` if they have
+    /// biases or differ in type, or where that would make the CPU copy weights that it could read in place.
+    pub fn load_joined(loader: &Loader, inputs: usize, parts: &[(&str, usize)]) -> Result<Option<Self>> {
+        let matrix = |&(name, outputs): &(&str, usize)| loader.at(name).tensor("weight", &[inputs, outputs]);
+        let matrices = parts.iter().map(matrix).collect::<Result<Vec<_>>>()?;
+        let (stage, dtype) = (loader.current_stage(), matrices.first().map_or(DType::F32, FileTensor::dtype));
+        let can_join = matrices.iter().all(|matrix| matrix.dtype() == dtype)
+            && !parts.iter().any(|(name, _)| loader.at(name).has("bias"))
+            && (dtype == DType::F32 || !stage.device().is_cpu());
+        if !can_join {
+            return Ok(None);
+        }
+        let outputs = parts.iter().map(|(_, outputs)| outputs).sum();
+        let joined = if dtype == DType::F32 {
+            Conv1d::from_filters(loader, ConvSpec::new(inputs, outputs, 1), None, move || {
+                let values: Vec<f32> = matrices.iter().flat_map(FileTensor::to_vec).collect();
+                move |output, row: &mut [f32]| row.copy_from_slice(&values[output * inputs..][..inputs])
+            })?
+        } else {
+            let join = move |bytes: &mut [u8]| {
+                matrices.iter().fold(0, |start, matrix| {
+                    let end = start + matrix.bytes().len();
+                    bytes[start..end].copy_from_slice(matrix.bytes());
+                    matrix.release();
+                    end
+                });
+            };
+            Conv1d::from_matrix(stage.derived(dtype, &[inputs, outputs], join)?, None)
+        };
+        Ok(Some(Self(joined)))
     }
 
     /// Maps axis 0 of `[inputs, time, batch]`.

@@ -64,8 +64,8 @@ pub struct Transformer {
 
 struct Layer {
     attention: Branch,
-    /// Queries, keys and values.
-    projections: [Linear; 3],
+    /// Of the queries, the keys and the values, or one for all three.
+    projections: Vec<Linear>,
     /// Of the queries and the keys.
     head_norms: Option<[RmsNorm; 2]>,
     feed_forward: Branch,
@@ -143,9 +143,14 @@ impl Layer {
             let output = Linear::load(&loader.at(output), inner, width)?;
             Result::<_>::Ok(Branch { norm: norm(format!("{name}_norm"))?, output, end })
         };
+        let parts = [("attn_q", query_width), ("attn_k", key_width), ("attn_v", key_width)];
+        let projections = match Linear::load_joined(loader, width, &parts)? {
+            Some(joined) => vec![joined],
+            None => parts.iter().map(|&(name, outputs)| linear(name, outputs)).collect::<Result<_>>()?,
+        };
         let head_norm = |name: &str| RmsNorm::load(&loader.at(name), head_size, epsilon);
         Ok(Self {
-            projections: [linear("attn_q", query_width)?, linear("attn_k", key_width)?, linear("attn_v", key_width)?],
+            projections,
             head_norms: if style.head_norms {
                 Some([head_norm("attn_q_norm")?, head_norm("attn_k_norm")?])
             } else {
@@ -160,8 +165,14 @@ impl Layer {
 
     fn heads<'g>(&self, x: Tensor<'g>, shape: &TransformerShape) -> [Tensor<'g>; 3] {
         let counts = [shape.heads, shape.kv_heads, shape.kv_heads];
+        let joined =
+            (self.projections.len() == 1).then(|| split_heads(self.projections[0].apply(x), counts.iter().sum()));
         std::array::from_fn(|part| {
-            let heads = split_heads(self.projections[part].apply(x), counts[part]);
+            let (first, count) = (counts[..part].iter().sum(), counts[part]);
+            let heads = match joined {
+                Some(joined) => joined.slice(1, first..first + count),
+                None => split_heads(self.projections[part].apply(x), count),
+            };
             self.head_norms.as_ref().and_then(|norms| norms.get(part)).map_or(heads, |norm| norm.apply(heads))
         })
     }
