@@ -46,12 +46,10 @@ pub fn guided<'g>(logits: Tensor<'g>, guidance: Tensor<'g>) -> Tensor<'g> {
 }
 
 impl Backbone {
-    pub fn load(loader: &Loader, config: &Config) -> Result<Self> {
+    pub fn load(loader: &Loader, config: &Config, code_embeddings: FileTensor) -> Result<Self> {
         let &Config { codebooks, codebook_size, code_stride, end_code, .. } = config;
         let (width, logits) = (config.backbone.shape.width, code_stride + 1);
-        let code_embeddings = loader.tensor("audio_embd.weight", &[width, codebooks * code_stride])?;
-        let loader = loader.at("bb");
-        let (transformer, rotary) = config.backbone.load(&loader)?;
+        let (transformer, rotary) = config.backbone.load(loader)?;
         let is_exact = loader.tensor("lm_head.weight", &[width, logits])?.dtype() == DType::F32;
         Ok(Self {
             code_embeddings,

@@ -168,6 +168,11 @@ impl Config {
         Ok(config)
     }
 
+    /// Of the embeddings that the backbone and the depth decoder share.
+    pub fn code_table_shape(&self) -> [usize; 2] {
+        [self.backbone.shape.width, self.codebooks * self.code_stride]
+    }
+
     fn check(&self) -> Result<()> {
         let rate = self.sample_rate;
         ensure!(SAMPLE_RATES.contains(&rate), ModelInvalid, "its sample rate of {rate} Hz is impossible");

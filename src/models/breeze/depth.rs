@@ -1,7 +1,7 @@
 //! The depth decoder, which chooses the rest of a frame's codes, one pass for each. All passes and their sampling are
 //! one graph, replayed for every frame.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use super::{
     backbone::{Choice, guided},
@@ -11,7 +11,7 @@ use crate::{
     Result,
     nn::{KvCache, Linear, Placement, RmsNorm, Rotary, Transformer},
     runtime::{DType, Input, Session, Tensor, Weight},
-    weights::Loader,
+    weights::{FileTensor, Loader},
 };
 
 /// An input has a row for each pass. Vulkan binds a view only at an aligned address, so rows are multiples of this.
@@ -45,17 +45,19 @@ fn table<T: Copy + Default>(rows: impl Iterator<Item = Vec<T>>) -> (Vec<T>, [usi
 }
 
 impl DepthDecoder {
-    pub fn load(loader: &Loader, config: &Config) -> Result<Self> {
+    pub fn load(loader: &Loader, config: &Config, code_embeddings: FileTensor) -> Result<Self> {
         let &Config { codebooks, codebook_size, code_stride, .. } = config;
         let (outer_width, width) = (config.backbone.shape.width, config.depth.shape.width);
-        let code_embeddings = loader.weight("audio_embd.weight", &[outer_width, codebooks * code_stride])?;
-        let loader = loader.at("dd");
-        let (transformer, rotary) = config.depth.load(&loader)?;
+        let (transformer, rotary) = config.depth.load(loader)?;
         Ok(Self {
             codebooks,
             codebook_size,
             code_stride,
-            code_embeddings,
+            code_embeddings: loader.current_stage().stored(
+                code_embeddings.dtype(),
+                &config.code_table_shape(),
+                Arc::new(code_embeddings),
+            )?,
             projection: Linear::load(&loader.at("in_proj"), outer_width, width)?,
             transformer,
             rotary,

@@ -141,11 +141,15 @@ impl BreezeModel {
             "it has the tensor names of another program. Use a file of Breeze-TTS-2.cpp, or the checkpoint {REPOSITORY}"
         );
         let config = Config::read(loader.metadata())?;
+        // These two stay in the file, and only the rows that are used are read.
+        let text_shape = [config.text.shape.width, loader.shape("te.token_embd.weight")?[1]];
+        let text_embeddings = loader.tensor("te.token_embd.weight", &text_shape)?;
+        let code_embeddings = loader.tensor("audio_embd.weight", &config.code_table_shape())?;
         let model = Self {
             tokenizer: Tokenizer::read(loader.metadata())?,
-            text_encoder: TextEncoder::load(&loader.stage("text", Preloaded).at("te"), &config)?,
-            backbone: Backbone::load(&loader.stage("backbone", Preloaded), &config)?,
-            depth: DepthDecoder::load(&loader.stage("depth", Preloaded), &config)?,
+            text_encoder: TextEncoder::load(&loader.stage("text", Preloaded).at("te"), &config, text_embeddings)?,
+            backbone: Backbone::load(&loader.stage("backbone", Preloaded).at("bb"), &config, code_embeddings.clone())?,
+            depth: DepthDecoder::load(&loader.stage("depth", Preloaded).at("dd"), &config, code_embeddings)?,
             vocoder: Vocoder::load(&loader.stage("vocoder", Preloaded).at("codec"), &config)?,
             codec_encoder: CodecEncoder::load(&loader.stage("clone", OnDemand).at("codec"), &config)?,
             info: ModelInfo {

@@ -32,7 +32,7 @@ pub struct TextEncoder {
 }
 
 impl TextEncoder {
-    pub fn load(loader: &Loader, config: &Config) -> Result<Self> {
+    pub fn load(loader: &Loader, config: &Config, embeddings: FileTensor) -> Result<Self> {
         let (metadata, shape) = (loader.metadata(), config.text.shape);
         let keys = Keys(metadata, "te.");
         let sees_all: Vec<bool> = metadata.get(&keys.name("layer_is_full"))?;
@@ -43,7 +43,7 @@ impl TextEncoder {
         let (transformer, full_rotary) = config.text.load(loader)?;
         let window_base = keys.positive("rope_theta_sliding")?;
         Ok(Self {
-            embeddings: loader.tensor("token_embd.weight", &[shape.width, loader.shape("token_embd.weight")?[1]])?,
+            embeddings,
             embedding_scale: keys.positive("embed_scale")?,
             end_of_image,
             transformer,
