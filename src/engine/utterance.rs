@@ -8,10 +8,14 @@ use super::{delivery::Delivery, task::Mailbox};
 use crate::{
     Result,
     audio::Clip,
+    ensure,
     models::{Context, Model, Reference, SpeechOptions},
     runtime::{Pacer, Pause},
     text::{Segment, Splitter, TextOptions},
 };
+
+/// Far above any model's own limit, which an endless stream would never get to.
+const MOST_PHONEME_BYTES: usize = 1 << 16;
 
 /// A clip to clone, before it is decoded.
 #[derive(Default, Deserialize)]
@@ -68,6 +72,8 @@ pub(super) async fn speak(
             None => splitter.push(&text),
         }
         drop(text);
+        let gathered = phonemes.as_ref().map_or(0, String::len);
+        ensure!(gathered <= MOST_PHONEME_BYTES, Limit, "Phonemes are spoken as one piece, and these are far too many");
         if is_last {
             splitter.finish();
         }
