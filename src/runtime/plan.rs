@@ -5,7 +5,7 @@ use std::{collections::HashSet, str::FromStr, sync::Arc};
 use serde::Serialize;
 
 use super::{
-    Compute, Device, Session, Stage, Weight,
+    Compute, Device, Residency, Session, Stage, Weight,
     budget::{Limit, PerSide, over_budget},
     paging::WindowSize,
     rehearsal::Rehearsal,
@@ -138,7 +138,11 @@ impl Side {
         let reads = |block: &Vec<Weight>| block.iter().map(|weight| rehearsal.reads(weight)).max().unwrap_or(0);
         blocks.sort_by_key(|block| std::cmp::Reverse(reads(block)));
         let most_idle_reads = if device.is_cpu() { 1 } else { (median_reads(&blocks, reads) / GPU_IDLE_RATIO).max(1) };
-        let is_idle = |block: &Vec<Weight>| mode.spares(device) && reads(block) <= most_idle_reads;
+        let is_streamed =
+            |weight: &Weight| weight.stage.residency() == Residency::Streamed && weight.entry.in_place().is_some();
+        let is_idle = |block: &Vec<Weight>| {
+            block.iter().any(is_streamed) || (mode.spares(device) && reads(block) <= most_idle_reads)
+        };
         let (paged, resident) = blocks.into_iter().partition(is_idle);
         let unread = large.into_iter().filter(|weight| unplaced.contains(&weight.id())).collect();
         Self { resident, paged, unread, overhead: bytes_of(&small), ..Self::default() }
