@@ -113,9 +113,6 @@ const SPEAKING = {
   depthTopP: numeric("The top-p of Breeze's depth decoder alone"),
   minP: numeric("Leave out tokens under this share of the likeliest one's"),
   repetitionPenalty: numeric('Above 1, makes repeated tokens less likely'),
-  depthTemperature: numeric("The depth decoder's own --temperature"),
-  depthTopK: numeric("The depth decoder's own --top-k"),
-  depthTopP: numeric("The depth decoder's own --top-p"),
   maxFrames: numeric('The most frames for each piece of the text'),
 }
 

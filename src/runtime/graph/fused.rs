@@ -187,8 +187,8 @@ impl Tensor<'_> {
         let stock = |x: Self, function| x.unary(x.shape(), function);
         match function.activation {
             Activation::Identity => x,
-            // SAFETY: the source is contiguous F32.
             Activation::LeakyRelu(slope) => {
+                // SAFETY: the source is contiguous F32.
                 x.with_floats(x.shape(), |context, source| unsafe { ggml_leaky_relu(context, source, slope, false) })
             }
             Activation::Tanh => stock(x, ggml_tanh),

@@ -137,10 +137,11 @@ impl Winograd {
                 let products = products.as_ptr().add(at);
                 // Even powers weigh the sum of a pair's products, odd powers their difference.
                 let mut by_parity = [[simd.splat(0.0); MAX_PAIRS]; 2];
-                for pair in 0..pairs {
+                let [sums, differences] = &mut by_parity;
+                for (pair, (sum, difference)) in sums[..pairs].iter_mut().zip(differences).enumerate() {
                     let plus = simd.read(products.add((2 * pair + 2) * product_stride));
                     let minus = simd.read(products.add((2 * pair + 3) * product_stride));
-                    (by_parity[0][pair], by_parity[1][pair]) = (simd.add(plus, minus), simd.sub(plus, minus));
+                    (*sum, *difference) = (simd.add(plus, minus), simd.sub(plus, minus));
                 }
                 for row in 0..POINTS - 1 {
                     if row == self.outputs {
