@@ -17,7 +17,7 @@ if (files.length === 0) {
   process.exit(2)
 }
 
-if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['ci', '--ignore-scripts'])
+if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['install', '--no-save', '--ignore-scripts'])
 build(prebuilds, [])
 if (!values.real && positionals.length === 0) {
   run('cargo', ['test', '--release', '--locked'])

@@ -77,7 +77,7 @@ jobs:
           echo "CMAKE_PREFIX_PATH=$sdk" >> "$GITHUB_ENV"
           echo "$sdk/bin" >> "$GITHUB_PATH"
       - uses: ./.github/actions/set-up
-      - run: npm ci --ignore-scripts
+      - run: npm install --no-save --ignore-scripts
 
       - name: Build the addon
         if: env.ADDON == 'true'
