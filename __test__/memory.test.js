@@ -130,7 +130,9 @@ test('streams that were dropped unfinished stop counting as requests', async (t)
 })
 
 test('500 utterances of differing lengths level off', async (t) => {
-  const [, settled, , , last] = await support.runHost('Node', 'utterances', [(await miniature()).gguf])
+  // With several pool threads, chance decides when each one's cache fills.
+  const env = { UV_THREADPOOL_SIZE: '1' }
+  const [, settled, , , last] = await support.runHost('Node', 'utterances', [(await miniature()).gguf], { env })
   t.diagnostic(JSON.stringify({ settled, last }))
   assert.ok(last.rss - settled.rss < 5e6)
   assert.ok(last.native < 1.1 * settled.native)

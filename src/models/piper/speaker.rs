@@ -26,7 +26,7 @@ const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 400, wide_weight: 1 };
 const MOST_PHONEMES: usize = 1000;
 /// Nearly twelve seconds, which only a broken model asks for.
 const MOST_FRAMES_PER_TOKEN: f32 = 1000.0;
-/// Frames of a blank that count towards the word beside it.
+/// Frames of a blank that count towards the word after it.
 const LONGEST_PASSAGE: f64 = 1.5;
 
 /// Windows start short, for early audio, and double. The longest keeps a CPU's activations in its last-level cache,
@@ -108,15 +108,15 @@ impl<'a> PiperSpeaker<'a> {
 
         let alignment = self.align(&ids).await?;
         let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
-        // The blank before a symbol holds the passage from one sound to the next, so their edge is in its middle.
-        // A long one is a pause, which belongs to neither.
+        // The blank before a symbol holds the passage into its sound, of which the second half is heard as the word.
+        // A long one is a pause, which belongs to no word.
         let seconds = |symbols: &Range<usize>| {
-            let [before, after] = [symbols.start, symbols.end].map(|symbol| {
+            let blank_before = |symbol: usize| {
                 [first_tokens[symbol] - table[&'_'].len(), first_tokens[symbol]]
                     .map(|token| alignment.starts[token] as f64)
-            });
-            let passage = |[start, end]: [f64; 2]| ((end - start) / 2.0).min(LONGEST_PASSAGE);
-            (before[1] - passage(before)) * frame_seconds..(after[0] + passage(after)) * frame_seconds
+            };
+            let ([blank, start], [end, _]) = (blank_before(symbols.start), blank_before(symbols.end));
+            (start - ((start - blank) / 2.0).min(LONGEST_PASSAGE)) * frame_seconds..end * frame_seconds
         };
         run.report_words(seconds, output);
         self.render(&alignment, output).await
