@@ -1,6 +1,7 @@
 //! The model families. A new one is a folder that implements [`Family`] and [`Model`], and a line in [`FAMILIES`].
 
 pub mod breeze;
+pub mod chatterbox;
 mod family;
 mod kokoro;
 mod location;

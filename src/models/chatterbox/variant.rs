@@ -1,0 +1,37 @@
+//! The three published models, and their files.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    English,
+    Multilingual,
+    Turbo,
+}
+
+impl Variant {
+    pub const ALL: [Self; 3] = [Self::English, Self::Multilingual, Self::Turbo];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::English => "chatterbox",
+            Self::Multilingual => "chatterbox-multilingual",
+            Self::Turbo => "chatterbox-turbo",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|variant| variant.name() == name)
+    }
+
+    pub fn repository(self) -> &'static str {
+        if self == Self::Turbo { "ResembleAI/chatterbox-turbo" } else { "ResembleAI/chatterbox" }
+    }
+
+    /// Of T3, S3Gen and the voice encoder.
+    pub fn weight_files(self) -> [&'static str; 3] {
+        match self {
+            Self::English => ["t3_cfg.safetensors", "s3gen.safetensors", "ve.safetensors"],
+            Self::Multilingual => ["t3_mtl23ls_v2.safetensors", "s3gen.pt", "ve.pt"],
+            Self::Turbo => ["t3_turbo_v1.safetensors", "s3gen_meanflow.safetensors", "ve.safetensors"],
+        }
+    }
+}
