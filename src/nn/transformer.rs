@@ -44,6 +44,11 @@ impl LayerStyle {
         activation: Activation::Silu,
         branch_end: BranchEnd::Plain,
     };
+
+    /// The original transformer's, with layer norms and one activation between two dense layers.
+    pub const fn classic(activation: Activation) -> Self {
+        Self { centred_norms: true, gated: false, activation, ..Self::LLAMA }
+    }
 }
 
 /// What the output of the attention and of the feed-forward network goes through before it joins the residual.
@@ -55,6 +60,8 @@ pub enum BranchEnd {
     /// `attn_scale` and `ffn_scale`
     Scale,
 }
+
+type LoadDense = fn(&Loader, usize, usize) -> Result<Linear>;
 
 pub struct Transformer {
     shape: TransformerShape,
@@ -89,7 +96,16 @@ enum Rescaling {
 impl Transformer {
     /// Reads the layers `blk.0`, `blk.1` and so on.
     pub fn load(loader: &Loader, shape: TransformerShape, style: LayerStyle) -> Result<Self> {
-        let layers = loader.each("blk", shape.layers, |loader, _| Layer::load(loader, &shape, style))?;
+        Self::load_with(loader, shape, style, Linear::load)
+    }
+
+    /// For layers that run on dozens of rows at a time: see [`Linear::load_for_sequences`].
+    pub fn load_for_sequences(loader: &Loader, shape: TransformerShape, style: LayerStyle) -> Result<Self> {
+        Self::load_with(loader, shape, style, Linear::load_for_sequences)
+    }
+
+    fn load_with(loader: &Loader, shape: TransformerShape, style: LayerStyle, dense: LoadDense) -> Result<Self> {
+        let layers = loader.each("blk", shape.layers, |loader, _| Layer::load(loader, &shape, style, dense))?;
         Ok(Self { shape, activation: style.activation, layers })
     }
 
@@ -126,10 +142,10 @@ impl Transformer {
 }
 
 impl Layer {
-    fn load(loader: &Loader, shape: &TransformerShape, style: LayerStyle) -> Result<Self> {
+    fn load(loader: &Loader, shape: &TransformerShape, style: LayerStyle, dense: LoadDense) -> Result<Self> {
         let &TransformerShape { width, head_size, feed_forward, epsilon, .. } = shape;
         let [query_width, key_width] = [shape.heads, shape.kv_heads].map(|heads| heads * head_size);
-        let linear = |name: &str, outputs| Linear::load(&loader.at(name), width, outputs);
+        let linear = |name: &str, outputs| dense(&loader.at(name), width, outputs);
         let norm = |name: String| match style.centred_norms {
             true => LayerNorm::load(&loader.at(name), width, epsilon).map(Rescaling::Centred),
             false => RmsNorm::load(&loader.at(name), width, epsilon).map(Rescaling::Rms),
@@ -140,11 +156,15 @@ impl Layer {
                 BranchEnd::Norm => Some(norm(format!("post_{name}_norm"))?),
                 BranchEnd::Scale => Some(Rescaling::Scale(loader.floats(&format!("{name}_scale"), &[width])?)),
             };
-            let output = Linear::load(&loader.at(output), inner, width)?;
+            let output = dense(&loader.at(output), inner, width)?;
             Result::<_>::Ok(Branch { norm: norm(format!("{name}_norm"))?, output, end })
         };
         let parts = [("attn_q", query_width), ("attn_k", key_width), ("attn_v", key_width)];
-        let projections = match Linear::load_joined(loader, width, &parts)? {
+        let joined = match loader.has("attn_qkv.weight") {
+            true => Some(linear("attn_qkv", query_width + 2 * key_width)?),
+            false => Linear::load_joined(loader, width, &parts)?,
+        };
+        let projections = match joined {
             Some(joined) => vec![joined],
             None => parts.iter().map(|&(name, outputs)| linear(name, outputs)).collect::<Result<_>>()?,
         };
