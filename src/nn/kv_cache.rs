@@ -90,6 +90,20 @@ impl KvCache {
         weights.matmul(all_values.slice(0, 0..visible)).permute([0, 2, 1, 3]).reshape(&[heads * head_size, tokens])
     }
 
+    /// Starts every slot with the first `rows` positions of a cache of one slot, such as a voice's.
+    pub async fn start_with(&self, session: &Session, stage: &'static str, prefix: &Self, rows: usize) -> Result<()> {
+        let copying = session.run(stage, [], |graph, []| {
+            for index in 0..2 * self.layers {
+                let [from, to] =
+                    [prefix, self].map(|cache| graph.state(&cache.state, index).slice(1 - index % 2, 0..rows));
+                (0..self.slots).for_each(|slot| from.store(to.slice(3, slot..slot + 1)));
+                graph.end_block();
+            }
+            []
+        });
+        copying.await.map(drop)
+    }
+
     /// Makes one slot hold what another does, for prompts that start alike.
     pub async fn copy_slot(&self, session: &Session, stage: &'static str, from: usize, to: usize) -> Result<()> {
         let copying = session.run(stage, [], |graph, []| {

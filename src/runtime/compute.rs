@@ -15,6 +15,7 @@ use super::{
     program::{Allocator, Program},
     registry::{Generation, Registration},
     rehearsal::Rehearsal,
+    results::Results,
     state::StatePool,
 };
 use crate::Result;
@@ -37,6 +38,7 @@ pub struct Compute {
     replayed: Mutex<Vec<(ReplayKey, Program)>>,
     allocators: Mutex<Vec<Allocator>>,
     windows: Mutex<PerSide<Option<Arc<Window>>>>,
+    pub(super) results: Results,
     pub(super) states: Arc<StatePool>,
     ledgers: PerSide<Arc<Ledger>>,
     /// In a dry run, which computes nothing.
@@ -69,6 +71,7 @@ impl Compute {
             replayed: Mutex::default(),
             allocators: Mutex::default(),
             windows: Mutex::default(),
+            results: Results::default(),
             states: Arc::default(),
             ledgers: PerSide::default(),
             rehearsal: None,
@@ -104,6 +107,7 @@ impl Compute {
         self.replayed.lock().clear();
         self.allocators.lock().clear();
         *self.windows.lock() = PerSide::default();
+        self.results.clear();
         self.states.clear();
         self.registration.trim();
     }

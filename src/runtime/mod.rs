@@ -20,6 +20,7 @@ mod program;
 pub mod registry;
 mod rehearsal;
 pub(crate) mod release_order;
+mod results;
 mod session;
 pub mod shape;
 mod stage;

@@ -1,6 +1,7 @@
 //! How a model runs graphs: the one interface between an utterance and its engine.
 
 use std::{
+    any::Any,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -86,6 +87,20 @@ impl Session {
     /// Leases zeroed tensors on the device.
     pub fn state(&self, tensors: &[(DType, Shape)]) -> Result<State> {
         self.compute.states.lease(&self.compute, self.device, tensors)
+    }
+
+    /// What `make` gives, or gave for the same key and type earlier on this engine. A few are kept, until it is trimmed.
+    pub async fn cached<T: Any + Send + Sync>(
+        &self,
+        key: Vec<u8>,
+        make: impl Future<Output = Result<T>>,
+    ) -> Result<Arc<T>> {
+        if let Some(found) = self.compute.results.find(&key) {
+            return Ok(found);
+        }
+        let made = Arc::new(make.await?);
+        self.compute.results.keep(key, made.clone());
+        Ok(made)
     }
 
     /// For a prediction that sizes later graphs, such as a duration. A dry run's graphs give only zeros, so it
