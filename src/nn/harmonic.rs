@@ -46,11 +46,26 @@ impl HarmonicSource {
 
     /// Samples for a pitch in hertz by frame. `temperature` scales the noise; at 0 nothing is random.
     pub async fn render(&self, session: &Session, pitch: &[f32], noise: Noise, temperature: f32) -> Result<Vec<f32>> {
-        let mut samples = vec![0.0; pitch.len() * self.frame_len];
-        session.timed("source", || self.add_sines(pitch, noise.at(0), temperature, &mut samples));
+        let mut samples = Vec::new();
+        self.extend(session, &mut samples, pitch, noise, temperature).await?;
+        Ok(samples)
+    }
+
+    /// Completes the samples of a pitch that has grown since they were made. It needs [`PitchSpan::OwnFrame`].
+    pub async fn extend(
+        &self,
+        session: &Session,
+        samples: &mut Vec<f32>,
+        pitch: &[f32],
+        noise: Noise,
+        temperature: f32,
+    ) -> Result<()> {
+        let done = samples.len() / self.frame_len;
+        samples.resize(pitch.len() * self.frame_len, 0.0);
+        session.timed("source", || self.add_sines(pitch, done, noise.at(0), temperature, samples));
         // The harmonics' independent noises mix to one of this deviation.
         let spread = temperature * self.weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
-        for (index, (frame, &hertz)) in samples.chunks_exact_mut(self.frame_len).zip(pitch).enumerate() {
+        for (index, (frame, &hertz)) in samples.chunks_exact_mut(self.frame_len).zip(pitch).enumerate().skip(done) {
             let (voiced, level) = if hertz > VOICED_ABOVE { (1.0, VOICED_NOISE) } else { (0.0, UNVOICED_NOISE) };
             session.timed("source", || {
                 for (sample, draw) in frame.iter_mut().zip(noise.at(index + 1).normal()) {
@@ -59,10 +74,11 @@ impl HarmonicSource {
             });
             session.checkpoint().await?;
         }
-        Ok(samples)
+        Ok(())
     }
 
-    fn add_sines(&self, pitch: &[f32], noise: Noise, temperature: f32, samples: &mut [f32]) {
+    /// The first `done` frames only advance the phases.
+    fn add_sines(&self, pitch: &[f32], done: usize, noise: Noise, temperature: f32, samples: &mut [f32]) {
         let len = self.frame_len;
         // A frame's pitch starts `lead` samples early, and the first of them is `first_step` steps past its phase.
         let (lead, first_step, scatter) = match self.span {
@@ -85,7 +101,8 @@ impl HarmonicSource {
                 phasors.push((Complex::from_polar(amplitude, TAU * start), Complex::cis(TAU * step)));
                 *turns = end;
             }
-            let [start, end] = [frame, frame + 1].map(|frame| (frame * len).saturating_sub(lead).min(samples.len()));
+            let [start, end] =
+                [frame, frame + 1].map(|frame| (frame.max(done) * len).saturating_sub(lead).min(samples.len()));
             for sample in &mut samples[start..end] {
                 *sample = phasors.iter().map(|(phasor, _)| phasor.im).sum::<f64>() as f32;
                 phasors.iter_mut().for_each(|(phasor, rotation)| *phasor *= *rotation);

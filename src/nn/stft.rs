@@ -49,6 +49,13 @@ impl Stft {
         Ok(())
     }
 
+    /// The sum of the squared windows at a sample of a signal of `frames`, by which `torch.istft` divides.
+    pub fn overlap(&self, sample: usize, frames: usize) -> f32 {
+        let shifted = sample + self.window.len() / 2;
+        let places = (0..frames.min(shifted / self.hop + 1)).rev().map(|frame| shifted - frame * self.hop);
+        places.map_while(|place| self.window.get(place)).map(|weight| weight * weight).sum()
+    }
+
     /// The inverse as a layer of the loader's stage, with its samples multiplied by `gain`. It reads no tensor.
     pub fn inverse(&self, loader: &Loader, gain: f32) -> Result<InverseStft> {
         let (window, bins) = (self.window.clone(), self.bins());
@@ -72,8 +79,7 @@ pub struct InverseStft(ConvTranspose1d);
 
 impl InverseStft {
     /// From two of `[bins, frames]` to `[1, (frames - 1) * hop]`: the windowed frames, added where they overlap.
-    /// `torch.istft` goes on to divide by the sum of the squared windows, which is 1.5 at a hop of a quarter frame,
-    /// and less within half a frame of the ends.
+    /// `torch.istft` goes on to divide by [`Stft::overlap`].
     pub fn overlap_add<'g>(&self, magnitude: Tensor<'g>, phase: Tensor<'g>) -> Tensor<'g> {
         let parts = (magnitude * phase.cos()).concat(magnitude * phase.sin(), 0);
         self.0.apply(parts, [self.0.taps() / 2; 2], Fusion::default())
