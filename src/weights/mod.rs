@@ -5,6 +5,7 @@ pub mod cache;
 pub mod exercise;
 pub mod gguf;
 pub mod hub;
+pub mod layout;
 mod loader;
 mod mapped;
 pub mod onnx;

@@ -1,22 +1,19 @@
-//! Every tensor of a checkpoint that the model uses: its name there, its name in the GGUF file, and its shape. The
-//! converter reads by this list, and synthetic checkpoints are written by it.
+//! Every tensor of a checkpoint that the model uses.
 
 use super::{
     codec_encoder::{self, LAYERS_PER_STEP},
     config::{Config, EncoderConfig, Stack, VocoderConfig},
     vocoder::{self, DILATIONS, EXPANSION, TAPS},
 };
-use crate::nn::{BranchEnd, TransformerShape};
+use crate::{
+    nn::{BranchEnd, TransformerShape},
+    weights::layout::{self, TensorKind, list},
+};
 
 pub const END_OF_IMAGE: &str = "text_encoder.embed_tokens.eoi_embedding";
 
-pub struct Entry {
-    pub source: String,
-    pub target: String,
-    /// In the checkpoint, in PyTorch's order.
-    pub shape: Vec<usize>,
-    pub kind: Kind,
-}
+pub type Entry = layout::Entry<Kind>;
+type Scope<'a> = layout::Scope<'a, Kind>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -48,33 +45,15 @@ impl Entry {
     }
 }
 
-/// A list in the making, and the prefixes that its next names get.
-struct Scope<'a> {
-    entries: &'a mut Vec<Entry>,
-    source: String,
-    target: String,
+impl TensorKind for Kind {
+    const BIAS: Self = Offset;
+
+    fn output_axis(self) -> usize {
+        usize::from(self == TransposedConvolution)
+    }
 }
 
 impl Scope<'_> {
-    fn at(&mut self, source: impl AsRef<str>, target: impl AsRef<str>) -> Scope<'_> {
-        let (source, target) = (self.source.clone() + source.as_ref(), self.target.clone() + target.as_ref());
-        Scope { entries: self.entries, source, target }
-    }
-
-    fn add(&mut self, source: &str, target: &str, shape: &[usize], kind: Kind) {
-        let Scope { entries, source, target } = self.at(source, target);
-        entries.push(Entry { source, target, shape: shape.into(), kind });
-    }
-
-    fn weight(&mut self, source: &str, target: &str, shape: &[usize], kind: Kind) {
-        self.at(source, target).add(".weight", ".weight", shape, kind);
-    }
-
-    fn biased(&mut self, source: &str, target: &str, shape: &[usize], kind: Kind) {
-        self.weight(source, target, shape, kind);
-        self.at(source, target).add(".bias", ".bias", &[shape[usize::from(kind == TransposedConvolution)]], Offset);
-    }
-
     fn snake(&mut self, source: &str, [alpha, beta]: [&str; 2], channels: usize) {
         self.add(&format!("{source}.alpha"), alpha, &[channels], Offset);
         self.add(&format!("{source}.beta"), beta, &[channels], Offset);
@@ -119,12 +98,6 @@ impl Scope<'_> {
             layer.weight(down, "ffn_down", &[width, feed_forward], Matrix);
         }
     }
-}
-
-fn list(target: &str, fill: impl FnOnce(&mut Scope<'_>)) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    fill(&mut Scope { entries: &mut entries, source: String::new(), target: target.into() });
-    entries
 }
 
 /// The tensors of the checkpoint's shards.
