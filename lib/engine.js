@@ -95,7 +95,7 @@ class Engine {
     checkLimit('synthesizeCharacters', text.length, 'characters for synthesize. Use stream for longer text')
     const start = Date.now()
     const chunks = []
-    for await (const chunk of this.stream(text, options)) chunks.push(chunk)
+    for await (const chunk of this.#speak(text, options, false)) chunks.push(chunk)
     const audio = joinChunks(chunks, text, options?.sampleRate ?? this.info.sampleRate)
     audio.timings.total = Date.now() - start
     return audio
@@ -105,12 +105,21 @@ class Engine {
    * @param {TextSource} text
    * @param {SpeechOptions} [options]
    */
-  async *stream(text, options) {
+  stream(text, options) {
+    return this.#speak(text, options, true)
+  }
+
+  /**
+   * @param {TextSource} text
+   * @param {SpeechOptions | undefined} options
+   * @param {boolean} streaming Whether anyone is waiting for the first chunk.
+   */
+  async *#speak(text, options, streaming) {
     const { signal, reference, voice, ...settings } = check.options(options, this.#speechChecks, this.info.family)
     const tokens = tokensOf(text)
     const cloned = voice instanceof Voice
     const seed = settings.seed ?? Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)
-    const json = JSON.stringify({ ...settings, seed, voice: cloned ? undefined : voice })
+    const json = JSON.stringify({ ...settings, seed, streaming, voice: cloned ? undefined : voice })
     const [referenceJson, clip] = reference ? encodeReference(reference, this.info.sampleRate) : ['', NO_BYTES]
     const [task, job] = this.#start(
       () => this.#native.speak(json, cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip),

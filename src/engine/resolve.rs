@@ -22,11 +22,11 @@ pub enum Files {
 
 impl Files {
     /// A file that cannot be opened is left for loading to explain.
-    fn of_gguf(path: PathBuf) -> Self {
-        match Gguf::open(&path).ok().and_then(|file| FAMILIES.iter().find(|family| family.converts(&file))) {
-            Some(&family) => Self::Checkpoint(family, Checkpoint { files: vec![("model.gguf".into(), path)] }),
-            None => Self::Gguf(path),
-        }
+    fn of_gguf(path: PathBuf) -> Result<Self> {
+        let foreign = |file: Gguf| FAMILIES.iter().find(|family| family.converts(&file)).map(|&family| (family, file));
+        let Some((family, file)) = Gguf::open(&path).ok().and_then(foreign) else { return Ok(Self::Gguf(path)) };
+        let paths = std::iter::once(path).chain(family.companions(&file)?);
+        Ok(Self::Checkpoint(family, Checkpoint { files: paths.map(|path| ("model.gguf".into(), path)).collect() }))
     }
 }
 
@@ -64,7 +64,7 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     let repository =
         Repository::parse(repository).filter(|_| !is_file_name(repository)).ok_or_else(|| not_found(model))?;
     let files = match file {
-        Some(file) => Files::of_gguf(hub.fetch(&repository, file, control)?),
+        Some(file) => Files::of_gguf(hub.fetch(&repository, file, control)?)?,
         None => find_files(
             &Location::Hub { files: hub.list(&repository, control)?, hub: hub.clone(), repository },
             control,
@@ -90,7 +90,7 @@ fn find_files(location: &Location, control: &Control) -> Result<Files> {
                 "{location} is not a known model, or the files that came with it (such as {name}.json) are not beside it"
             )
         }
-        [name] => Ok(Files::of_gguf(location.fetch(name, control)?)),
+        [name] => Files::of_gguf(location.fetch(name, control)?),
         [] => bail!(ModelNotFound, "{location} holds no GGUF file, and no checkpoint of {}", family_names()),
         _ => bail!(ModelInvalid, "{location} holds several GGUF files. Add one to its name: {}", candidates.join(", ")),
     }

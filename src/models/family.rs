@@ -45,6 +45,11 @@ pub trait Family: Sync {
         false
     }
 
+    /// The files that belong with one that it [`Self::converts`], and join its checkpoint.
+    fn companions(&self, _file: &Gguf) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
     fn opens(&self, file: &Gguf) -> bool;
 
     /// Reads the configuration and declares the weights.

@@ -29,6 +29,8 @@ pub struct SpeechOptions {
     pub exaggeration: Option<f32>,
     pub instruction: Option<String>,
     pub max_frames: Option<usize>,
+    /// Whether the caller takes chunks as they come. If not, a model that gives up something for early audio need not.
+    pub streaming: bool,
     #[serde(skip)]
     pub reference: Option<Reference>,
 }
