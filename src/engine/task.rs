@@ -16,7 +16,7 @@ use crate::{
     Error, Result,
     control::Control,
     error,
-    runtime::{Compute, Pacer, Pause},
+    runtime::{Compute, Pacer, Pause, memory},
 };
 
 /// Long enough that the trip to JavaScript and back is about a hundredth of it.
@@ -118,6 +118,7 @@ impl Task {
         if let Some(None) = turn {
             return Step::AwaitingTurn(TURN_POLL);
         }
+        memory::mark_this_thread();
         self.pacer.begin_slice(SLICE);
         let polled = catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(&mut Context::from_waker(Waker::noop()))));
         if let Some(compute) =

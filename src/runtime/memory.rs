@@ -78,13 +78,16 @@ impl DerefMut for Pages {
     }
 }
 
+/// Lets the next [`return_free_memory`], on any thread, reach what this thread's allocations leave behind.
+pub fn mark_this_thread() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    super::arenas::mark_this_thread();
+}
+
 /// Hands the allocator's free pages to the system. Only glibc keeps them for long.
 pub fn return_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `malloc_trim` has no preconditions.
-    unsafe {
-        libc::malloc_trim(0);
-    }
+    super::arenas::trim_all();
 }
 
 pub fn megabytes(bytes: usize) -> String {

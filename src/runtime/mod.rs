@@ -1,5 +1,7 @@
 //! Safe ownership of ggml, and the kernels of our own.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod arenas;
 mod array;
 mod available;
 mod backend;
