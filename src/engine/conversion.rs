@@ -9,7 +9,7 @@ use crate::{
     models::{Checkpoint, Family},
     runtime::{DType, over_budget},
     weights::{
-        gguf::{Gguf, TensorInfo},
+        gguf::Gguf,
         quantize::{QuantizationType, QuantizeOptions, quantize},
     },
 };
@@ -41,8 +41,7 @@ impl<'a> Converter<'a> {
 
     /// Returns warnings.
     pub fn quantize(&self, file: &Gguf, output: &Path, options: QuantizeOptions) -> Result<Vec<String>> {
-        let header = file_bytes(file.path()).saturating_sub(file.tensors().iter().map(TensorInfo::byte_len).sum());
-        self.check("Quantizing this model", header.saturating_mul(PARSED_GROWTH))?;
+        self.check("Quantizing this model", file.header_bytes().saturating_mul(PARSED_GROWTH))?;
         quantize(file, output, family_of(file)?.quantization_policy(), options, self.control)
     }
 

@@ -112,6 +112,11 @@ impl Gguf {
         &self.metadata
     }
 
+    /// All that comes before the tensors' data.
+    pub fn header_bytes(&self) -> usize {
+        self.data_start
+    }
+
     /// The tensors, in the order of the header.
     pub fn tensors(&self) -> &[TensorInfo] {
         &self.tensors
