@@ -14,7 +14,7 @@ use super::{
 use crate::{
     ErrorCode, Result, log,
     models::Context,
-    runtime::{Compute, Device, MemoryMode, MemoryRequest, Pacer, Plan, Session, Stage},
+    runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Pacer, Plan, Session, Stage},
     weights::hub::Hub,
 };
 
@@ -116,11 +116,31 @@ impl Loading {
 
     /// A plan changes where a model's weights live, so it comes with a model that no other engine shares.
     async fn plan(&self, device: Device, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Plan)> {
-        let path = self.prepared.path.clone();
-        let model = pacer.in_background(move |_| SharedModel::read(&path, device).map(Arc::new)).await?;
+        let memory = &self.options.memory;
+        let whole = Assignment { uploads_often: !device.is_cpu() && self.request.mode.spares(device), ..device.into() };
+        let (model, demand) = self.rehearse(whole.clone(), pacer).await?;
+        let request = memory.bounded(self.request, &demand)?;
+        let on_cpu = demand.stages_for_cpu(request)?;
+        if !on_cpu.is_empty() {
+            let split = self.rehearse(Assignment { on_cpu, ..whole }, pacer).await.and_then(|(model, demand)| {
+                let mut plan = Plan::new(memory.bounded(request, &demand)?, &demand)?;
+                plan.is_split = true;
+                Ok((model, plan))
+            });
+            match split {
+                Err(error) if error.code != ErrorCode::Aborted => log!("The CPU cannot take stages over: {error}"),
+                split => return split,
+            }
+        }
+        Ok((model, Plan::new(request, &demand)?))
+    }
+
+    async fn rehearse(&self, assignment: Assignment, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Demand)> {
+        let (path, device) = (self.prepared.path.clone(), assignment.device);
+        let model = pacer.in_background(move |_| SharedModel::read(&path, assignment).map(Arc::new)).await?;
         let session = Session::new(Arc::new(Compute::for_rehearsal(device, self.threads)?), pacer.clone());
         let context = Context { session, hub: self.options.model.hub(), folder: self.prepared.folder.clone() };
-        let plan = self.options.memory.plan(self.request, &model, &context).await?;
-        Ok((model, plan))
+        let demand = self.options.memory.rehearse(&model, &context).await?;
+        Ok((model, demand))
     }
 }

@@ -122,23 +122,10 @@ impl MemoryOptions {
         !self.shards() || Arc::strong_count(model) > 1 || roomy()
     }
 
-    /// The context's session is a dry one.
-    pub(super) async fn plan(
-        &self,
-        mut request: MemoryRequest,
-        model: &SharedModel,
-        context: &Context,
-    ) -> Result<Plan> {
-        let device = context.session.device();
-        let stages: Vec<_> = model.stages.iter().map(|(stage, _)| stage.clone()).collect();
-        let demand = Demand {
-            stages: &stages,
-            table_bytes: model.table_bytes,
-            concurrency: self.concurrency.unwrap_or(1).max(1),
-        };
-        self.rehearse(model, context).await?;
-
-        let unbounded = Plan::new(MemoryRequest { budget: PerSide::default(), ..request }, &context.session, &demand)?;
+    /// The request, with the available memory as the budget wherever it has none and the model would not fit.
+    pub(super) fn bounded(&self, mut request: MemoryRequest, demand: &Demand) -> Result<MemoryRequest> {
+        let device = demand.session.device();
+        let unbounded = Plan::new(MemoryRequest { budget: PerSide::default(), ..request }, demand)?;
         let peaks = PerSide { host: unbounded.peak_host_bytes, gpu: unbounded.peak_gpu_bytes };
         for side in [Device::cpu()?, device] {
             let (peak, available) = (*peaks.of(side), (available_bytes(side) as f64 * AUTOMATIC_SHARE) as usize);
@@ -156,11 +143,11 @@ impl MemoryOptions {
                 *budget = Some(available);
             }
         }
-        Plan::new(request, &context.session, &demand)
+        Ok(request)
     }
 
-    /// Speaks one longest piece, dry.
-    async fn rehearse(&self, shared: &SharedModel, context: &Context) -> Result<()> {
+    /// Speaks one longest piece. The context's session is a dry one.
+    pub(super) async fn rehearse(&self, shared: &SharedModel, context: &Context) -> Result<Demand> {
         let takes = |option| shared.model.info().options.contains(&option);
         let options = |phonemes| SpeechOptions {
             max_frames: self.max_frames.filter(|_| takes("maxFrames")),
@@ -176,7 +163,13 @@ impl MemoryOptions {
         let text: String = FILLER.chars().cycle().take(speaker.text_rules().limit.max_weight).collect();
         speaker
             .speak(&Piece { source: text.clone(), text, words: Vec::new(), warnings: Vec::new() }, &mut Discard)
-            .await
+            .await?;
+        Ok(Demand {
+            session: context.session.clone(),
+            stages: shared.stages.iter().map(|(stage, _)| stage.clone()).collect(),
+            table_bytes: shared.table_bytes,
+            concurrency: self.concurrency.unwrap_or(1).max(1),
+        })
     }
 }
 

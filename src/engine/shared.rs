@@ -15,11 +15,8 @@ use super::resolve::family_of;
 use crate::{
     Error, Result, ensure,
     models::Model,
-    runtime::{Device, Residency, Stage},
-    weights::{
-        Loader, StageContents,
-        gguf::{Gguf, TensorInfo},
-    },
+    runtime::{Assignment, Device, Residency, Stage},
+    weights::{Loader, StageContents, gguf::Gguf},
 };
 
 #[derive(PartialEq)]
@@ -72,17 +69,15 @@ impl SharedModel {
         Ok(model)
     }
 
-    pub fn read(path: &Path, device: Device) -> Result<Self> {
+    pub fn read(path: &Path, assignment: impl Into<Assignment>) -> Result<Self> {
         let file = Arc::new(Gguf::open(path)?);
         let opened = File::open(path).and_then(|handle| Ok((Version::from(handle.metadata()?), handle)));
         let (version, handle) = opened.map_err(|cause| Error::io("read", path, &cause))?;
-        let (family, loader) = (family_of(&file)?, Loader::new(file.clone(), device));
+        let (family, loader) = (family_of(&file)?, Loader::new(file.clone(), assignment));
         let read = family.load(&loader).and_then(|model| Ok((model, loader.finish()?)));
         let (model, stages) = read.map_err(|error| error.within(path.display()))?;
         file.release_metadata();
-        let tensor_bytes: usize = file.tensors().iter().map(TensorInfo::byte_len).sum();
-        let table_bytes = (version.size as usize).saturating_sub(tensor_bytes);
-        Ok(Self { model, stages, table_bytes, handle, version })
+        Ok(Self { model, stages, table_bytes: file.header_bytes(), handle, version })
     }
 
     /// Looks at the file before each slice of `work`. Reading a mapping past the end of its file ends the process,

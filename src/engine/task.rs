@@ -91,7 +91,7 @@ impl Task {
     {
         let (pacer, mailbox) = (Arc::new(Pacer::new(Control::default())), Arc::<Mailbox>::default());
         let work = Mutex::new(Some(Box::pin(start(pacer.clone(), mailbox.clone())) as Work));
-        let on_cpu = compute.filter(|compute| compute.device().is_cpu());
+        let on_cpu = compute.filter(|compute| compute.needs_cores());
         let cores = on_cpu.map(|compute| (Ticket::new(compute.threads()), Arc::downgrade(compute)));
         let task = Arc::new(Self { pacer, mailbox, work, cores });
         exit::watch_task(&task);

@@ -1,10 +1,12 @@
 //! Convolutions over time. Each reads `weight` in PyTorch's layout and, if the file has one, `bias`.
 
+use std::sync::Arc;
+
 use super::Fusion;
 use crate::{
     Result, ensure,
     runtime::{
-        Mapped, Tensor, Weight,
+        DType, Mapped, Tensor, Weight,
         kernels::{ConvPlan, ConvShape},
     },
     weights::{FileTensor, Loader},
@@ -54,6 +56,13 @@ impl ConvSpec {
         Self { plan: ConvPlan::coarse, ..self }
     }
 
+    /// The ordinary convolution that computes this transposed one: see [`ConvTranspose1d`].
+    fn of_phases(self) -> Self {
+        let ConvShape { inputs, outputs, taps, stride, .. } = self.shape;
+        let steps = taps.div_ceil(stride);
+        Self { plan: self.plan, ..Self::new(inputs, outputs * stride, steps) }.padding(steps - 1, steps - 1)
+    }
+
     fn checked_padding(&self) -> Result<[usize; 2]> {
         let ConvShape { inputs, outputs, taps, dilation, stride } = self.shape;
         let possible = ![inputs, outputs, taps, dilation, stride].contains(&0)
@@ -68,6 +77,34 @@ enum Filters {
     Packed(ConvPlan, Weight),
     /// `[inputs * taps, outputs]`
     Matrix(Weight),
+    /// As the file has them, and how a graph makes that matrix of them. A GPU does so far sooner than the host.
+    Unarranged(Weight, Arrange),
+}
+
+type Arrange = for<'g> fn(Tensor<'g>) -> Tensor<'g>;
+
+impl Filters {
+    /// `None` unless they will be uploaded often, and every GPU can rearrange their type.
+    fn unarranged(loader: &Loader, weight: &FileTensor, shape: &[usize], arrange: Arrange) -> Result<Option<Self>> {
+        let suits = loader.uploads_often() && matches!(weight.dtype(), DType::F16 | DType::F32);
+        let stored = || loader.current_stage().stored(weight.dtype(), shape, Arc::new(weight.clone()));
+        suits.then(|| Ok(Self::Unarranged(stored()?, arrange))).transpose()
+    }
+}
+
+/// From `[taps, inputs, outputs]`.
+fn arrange_taps(filters: Tensor<'_>) -> Tensor<'_> {
+    let [taps, inputs, outputs, _] = filters.shape();
+    let by_tap = if taps == 1 { filters } else { filters.transpose() };
+    by_tap.to(DType::F32).reshape(&[inputs * taps, outputs])
+}
+
+/// From a transposed convolution's `[stride, steps, outputs, inputs]`.
+fn arrange_phases(filters: Tensor<'_>) -> Tensor<'_> {
+    let [stride, steps, outputs, inputs] = filters.shape();
+    let step = |index: usize| filters.slice(1, index..index + 1).permute([3, 1, 2, 0]).to(DType::F32).contiguous();
+    let reversed = (1..steps).fold(step(0), |later, index| step(index).concat(later, 1));
+    reversed.reshape(&[inputs * steps, outputs * stride])
 }
 
 pub struct Conv1d {
@@ -78,11 +115,19 @@ pub struct Conv1d {
 }
 
 impl Conv1d {
+    fn new(spec: ConvSpec, filters: Filters, bias: Option<Weight>) -> Result<Self> {
+        Ok(Self { shape: spec.shape, padding: spec.checked_padding()?, filters, bias })
+    }
+
     /// `weight` is `[taps, inputs, outputs]`.
     pub fn load(loader: &Loader, spec: ConvSpec) -> Result<Self> {
         let ConvShape { inputs, outputs, taps, .. } = spec.shape;
         let weight = loader.tensor("weight", &[taps, inputs, outputs])?;
-        Self::from_filters(loader, spec, optional_bias(loader, outputs)?, move || {
+        let bias = optional_bias(loader, outputs)?;
+        if let Some(filters) = Filters::unarranged(loader, &weight, &[taps, inputs, outputs], arrange_taps)? {
+            return Self::new(spec, filters, bias);
+        }
+        Self::from_filters(loader, spec, bias, move || {
             let weight = Releasing(weight.clone());
             move |output, filter: &mut [f32]| weight.tensor().read(output * filter.len(), filter)
         })
@@ -150,6 +195,9 @@ impl Conv1d {
         match &self.filters {
             Filters::Packed(plan, packed) => x.convolve_packed(plan, graph.weight(packed), bias, padding, fusion),
             Filters::Matrix(matrix) => x.convolve_by_matmul(&self.shape, graph.weight(matrix), bias, padding, fusion),
+            Filters::Unarranged(filters, arrange) => {
+                x.convolve_by_matmul(&self.shape, arrange(graph.weight(filters)), bias, padding, fusion)
+            }
         }
     }
 }
@@ -175,6 +223,12 @@ impl ConvTranspose1d {
             })
         };
         let bias = loader.has("bias").then(|| tile_bias(loader.tensor("bias", &[outputs])?)).transpose()?;
+        if taps.is_multiple_of(stride)
+            && let Some(filters) =
+                Filters::unarranged(loader, &weight, &[stride, taps / stride, outputs, inputs], arrange_phases)?
+        {
+            return Ok(Self { phases: Conv1d::new(spec.of_phases(), filters, bias)?, outputs, taps, stride });
+        }
         Self::from_weights(loader, spec, bias, move || weight.to_vec())
     }
 
@@ -185,10 +239,9 @@ impl ConvTranspose1d {
         bias: Option<Weight>,
         weights: impl Fn() -> Vec<f32> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let ConvShape { inputs, outputs, taps, stride, .. } = spec.shape;
+        let ConvShape { outputs, taps, stride, .. } = spec.shape;
         let steps = taps.div_ceil(stride);
-        let phases = ConvSpec { plan: spec.plan, ..ConvSpec::new(inputs, outputs * stride, steps) };
-        let phases = Conv1d::from_filters(loader, phases.padding(steps - 1, steps - 1), bias, move || {
+        let phases = Conv1d::from_filters(loader, spec.of_phases(), bias, move || {
             let weight = weights();
             move |channel, filter: &mut [f32]| {
                 let (phase, output) = (channel / outputs, channel % outputs);

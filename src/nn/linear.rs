@@ -47,21 +47,14 @@ impl Linear {
             return Ok(None);
         }
         let outputs = parts.iter().map(|(_, outputs)| outputs).sum();
-        let joined = if dtype == DType::F32 {
+        let joined = if stage.device().is_cpu() {
             Conv1d::from_filters(loader, ConvSpec::new(inputs, outputs, 1), None, move || {
                 let values: Vec<f32> = matrices.iter().flat_map(FileTensor::to_vec).collect();
                 move |output, row: &mut [f32]| row.copy_from_slice(&values[output * inputs..][..inputs])
             })?
         } else {
-            let join = move |bytes: &mut [u8]| {
-                matrices.iter().fold(0, |start, matrix| {
-                    let end = start + matrix.bytes().len();
-                    bytes[start..end].copy_from_slice(matrix.bytes());
-                    matrix.release();
-                    end
-                });
-            };
-            Conv1d::from_matrix(stage.derived(dtype, &[inputs, outputs], join)?, None)
+            let parts = matrices.into_iter().map(|matrix| Arc::new(matrix) as Arc<dyn Mapped>).collect();
+            Conv1d::from_matrix(stage.joined(dtype, &[inputs, outputs], parts)?, None)
         };
         Ok(Some(Self(joined)))
     }

@@ -4,7 +4,7 @@ use super::{attention::*, *};
 use crate::{
     control::{Control, Phase},
     runtime::{
-        DType, Device, Residency, run_to_end,
+        Assignment, DType, Device, Residency, run_to_end,
         testing::{assert_close, session, wave},
     },
     weights::{
@@ -46,6 +46,29 @@ fn transposed_convolution_matches_scattering_each_row() {
             run_to_end(session().run("test", [signal.input()], |_, [x]| [layer.apply(x, trim, Fusion::default())]))
                 .unwrap();
         assert_close(&actual.values, &expected[trim[0] * outputs..(rows - trim[1]) * outputs], 1e-5);
+    }
+}
+
+#[test]
+fn filters_that_the_graph_arranges_equal_those_that_the_host_does() {
+    let (channels, signal) = ([8, 5], wave(8, 30));
+    for (taps, stride) in [(1, 1), (2, 2), (6, 3), (12, 4), (7, 3)] {
+        let (loader, _) = loader_with(&[("plain.weight", &[5, 8, taps]), ("transposed.weight", &[8, 5, taps])]);
+        let [expected, actual] = [false, true].map(|uploads_often| {
+            let assignment = Assignment { uploads_often, ..Device::cpu().unwrap().into() };
+            let loader = Loader::new(loader.file().clone(), assignment);
+            let spec = ConvSpec::new(channels[0], channels[1], taps).stride(stride);
+            let plain = Conv1d::load(&loader.at("plain"), spec).unwrap();
+            let transposed = ConvTranspose1d::load(&loader.at("transposed"), spec).unwrap();
+            run_to_end(session().run("test", [signal.input()], |_, [x]| {
+                [plain.apply(x), transposed.apply(x, [0, 0], Fusion::default())]
+            }))
+            .unwrap()
+        });
+        actual
+            .iter()
+            .zip(&expected)
+            .for_each(|(actual, expected)| assert_close(&actual.values, &expected.values, 1e-5));
     }
 }
 

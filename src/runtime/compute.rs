@@ -50,6 +50,7 @@ pub struct Compute {
     device: Device,
     threads: usize,
     keeps_host_copies: AtomicBool,
+    is_split: AtomicBool,
     /// For requests that would fit in the budget beside the running ones.
     free_places: Arc<AtomicUsize>,
 }
@@ -76,6 +77,7 @@ impl Compute {
             ledgers: PerSide::default(),
             rehearsal: None,
             keeps_host_copies: AtomicBool::new(false),
+            is_split: AtomicBool::new(false),
             free_places: Arc::new(AtomicUsize::new(usize::MAX)),
             registration: Registration::new(),
             weights: Mutex::default(),
@@ -100,6 +102,11 @@ impl Compute {
 
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// Whether the CPU does much of the work.
+    pub fn needs_cores(&self) -> bool {
+        self.device.is_cpu() || self.is_split.load(Ordering::Relaxed)
     }
 
     /// Frees everything that can be made again.
@@ -133,7 +140,8 @@ impl Compute {
         &self.ledgers
     }
 
-    pub(super) fn follow_plan(&self, keeps_host_copies: bool, places: Option<usize>) {
+    pub(super) fn follow_plan(&self, keeps_host_copies: bool, is_split: bool, places: Option<usize>) {
+        self.is_split.store(is_split, Ordering::Relaxed);
         self.keeps_host_copies.store(keeps_host_copies, Ordering::Relaxed);
         self.free_places.store(places.unwrap_or(usize::MAX), Ordering::Relaxed);
     }

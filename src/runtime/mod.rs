@@ -25,6 +25,7 @@ pub(crate) mod release_order;
 mod results;
 mod session;
 pub mod shape;
+mod split;
 mod stage;
 mod state;
 #[cfg(test)]
@@ -41,5 +42,6 @@ pub use pacer::{Pacer, Pause, run_to_end};
 pub use plan::{Demand, MemoryMode, MemoryRequest, Plan};
 pub use session::{Session, Timings};
 pub use shape::Shape;
+pub use split::Assignment;
 pub use stage::{Mapped, Residency, Stage, Weight};
 pub use state::State;

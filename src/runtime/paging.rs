@@ -1,8 +1,8 @@
 //! Gives a recorded graph's weights their addresses, and brings paged ones in and out as its blocks run.
 //!
-//! A paged weight that the CPU reads in the file only has its pages dropped after each block. Any other is written
-//! into a window that every block overlays. Either way the kernel and the values are those of a resident weight, so
-//! no plan changes a sample.
+//! Weights are paged by a plan, or because their stage is streamed. One that the CPU reads in the file only has its
+//! pages dropped after each block. Any other is written into a window that every block overlays. Either way the kernel
+//! and the values are those of a resident weight, so no plan changes a sample.
 
 use std::sync::{
     Arc,
@@ -12,7 +12,7 @@ use std::sync::{
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{
-    Device, Weight,
+    Device, Mapped, Weight,
     budget::{Charge, Ledger},
     buffer::Buffer,
     graph::Recording,
@@ -20,6 +20,9 @@ use super::{
     stage::StageMemory,
 };
 use crate::Result;
+
+/// Smaller weights, such as biases, always stay: paging one costs more than it frees.
+pub(super) const SMALLEST_PAGED: usize = 16 << 10;
 
 /// The memory that a graph's paged weights take while one block runs.
 #[derive(Clone, Copy, Default)]
@@ -48,11 +51,14 @@ impl WindowSize {
     }
 }
 
+/// A binding's id, and one of its blocks.
+type Contents = Option<(usize, usize)>;
+
 pub(super) struct Window {
     pub size: WindowSize,
     buffer: Buffer,
-    /// The graph and block whose weights are in it. Locked while that block runs.
-    contents: Mutex<Option<(usize, usize)>>,
+    /// Whose weights are in it. Locked while that block runs.
+    contents: Mutex<Contents>,
     _charge: Charge,
 }
 
@@ -121,7 +127,7 @@ impl Binding {
     ) -> Result<Self> {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let mut memories = Vec::new();
-        recording.bind_weights(|number, weight, tensor| {
+        recording.bind(|number, weight, tensor| {
             let memory = weight.stage.memory()?;
             let is_resident = memory.bind(weight.index, tensor);
             match (is_resident, weight.entry.in_place(), &window) {
@@ -158,30 +164,34 @@ impl Binding {
         !self.blocks[block].paged.is_empty()
     }
 
-    /// Brings in the block's paged weights until the result is dropped, and starts reading the next block's.
-    pub fn page_in(&self, block: usize) -> Result<Option<PagedIn<'_>>> {
-        let Some(window) = self.window.as_ref().filter(|_| self.pages(block)) else { return Ok(None) };
-        let mut paged_in = PagedIn { contents: window.contents.lock(), weights: &self.blocks[block].paged };
+    /// Starts reading the next block's paged weights, and drops this block's from the file's pages with the result.
+    pub fn borrow_pages(&self, block: usize) -> BorrowedPages {
         let next = self.blocks.get(block + 1).into_iter().flat_map(|next| &next.paged);
-        next.filter_map(|(weight, _)| weight.entry.stored()).for_each(|data| data.prefetch());
-        if paged_in.contents.take() != Some((self.id, block)) {
-            for (weight, offset) in paged_in.weights.iter().filter(|(weight, _)| weight.entry.in_place().is_none()) {
+        next.flat_map(|(weight, _)| weight.entry.stored()).for_each(|data| data.prefetch());
+        BorrowedPages(self.blocks[block].paged.iter().map(|(weight, _)| weight.clone()).collect())
+    }
+
+    /// Puts the block's paged weights in the window, where they stay until the result is dropped.
+    pub fn fill_window(&self, block: usize) -> Result<Option<MutexGuard<'_, Contents>>> {
+        let Some(window) = self.window.as_ref().filter(|_| self.pages(block)) else { return Ok(None) };
+        let mut contents = window.contents.lock();
+        if contents.take() != Some((self.id, block)) {
+            for (weight, offset) in
+                self.blocks[block].paged.iter().filter(|(weight, _)| weight.entry.in_place().is_none())
+            {
                 // SAFETY: the lock keeps every other block out of the window, and the layout gives this part to this weight.
                 unsafe { weight.entry.write(&window.buffer, *offset, self.keeps_host_copies)? };
             }
         }
-        *paged_in.contents = Some((self.id, block));
-        Ok(Some(paged_in))
+        *contents = Some((self.id, block));
+        Ok(Some(contents))
     }
 }
 
-pub(super) struct PagedIn<'a> {
-    contents: MutexGuard<'a, Option<(usize, usize)>>,
-    weights: &'a [(Weight, usize)],
-}
+pub(super) struct BorrowedPages(Vec<Weight>);
 
-impl Drop for PagedIn<'_> {
+impl Drop for BorrowedPages {
     fn drop(&mut self) {
-        self.weights.iter().filter_map(|(weight, _)| weight.entry.in_place()).for_each(|data| data.release());
+        self.0.iter().filter_map(|weight| weight.entry.in_place()).for_each(Mapped::release);
     }
 }

@@ -2,18 +2,17 @@
 
 use std::{collections::HashSet, str::FromStr, sync::Arc};
 
+use parking_lot::MutexGuard;
 use serde::Serialize;
 
 use super::{
-    Compute, Device, Residency, Session, Stage, Weight,
+    Compute, Device, Session, Stage, Weight,
     budget::{Limit, PerSide, over_budget},
-    paging::WindowSize,
+    paging::{SMALLEST_PAGED, WindowSize},
     rehearsal::Rehearsal,
 };
 use crate::{Error, Result, error};
 
-/// Smaller weights, such as biases, always stay: paging one costs more than it frees.
-const SMALLEST_PAGED: usize = 16 << 10;
 /// The addon's code, the dictionary, thread stacks and the heap's slack, as measured.
 const HOST_OVERHEAD: usize = 14 << 20;
 /// A thread's cache, for each that computes and each of the four in libuv's pool.
@@ -54,8 +53,12 @@ impl FromStr for MemoryMode {
 
 impl MemoryMode {
     /// Whether idle weights are kept out of this device's memory.
-    fn spares(self, device: Device) -> bool {
-        self == Self::AllOn || self == if device.is_cpu() { Self::LowCpuRam } else { Self::LowGpuVram }
+    pub fn spares(self, device: Device) -> bool {
+        if device.is_cpu() { self.spares_host() } else { matches!(self, Self::LowGpuVram | Self::AllOn) }
+    }
+
+    fn spares_host(self) -> bool {
+        matches!(self, Self::LowCpuRam | Self::AllOn)
     }
 }
 
@@ -65,9 +68,11 @@ pub struct MemoryRequest {
     pub budget: PerSide<Option<usize>>,
 }
 
-/// What a plan is made from, besides the dry run.
-pub struct Demand<'a> {
-    pub stages: &'a [Arc<Stage>],
+/// What a plan is made from.
+pub struct Demand {
+    /// On a [`Compute::for_rehearsal`]. It has spoken one request.
+    pub session: Session,
+    pub stages: Vec<Arc<Stage>>,
     /// What the model keeps on the heap, such as a tokenizer.
     pub table_bytes: usize,
     pub concurrency: usize,
@@ -94,6 +99,9 @@ pub struct Plan {
     budget: PerSide<Option<usize>>,
     #[serde(skip)]
     keeps_host_copies: bool,
+    /// Whether the CPU takes stages over from a GPU.
+    #[serde(skip)]
+    pub is_split: bool,
     /// How many requests fit side by side.
     #[serde(skip)]
     places: Option<usize>,
@@ -138,14 +146,17 @@ impl Side {
         let reads = |block: &Vec<Weight>| block.iter().map(|weight| rehearsal.reads(weight)).max().unwrap_or(0);
         blocks.sort_by_key(|block| std::cmp::Reverse(reads(block)));
         let most_idle_reads = if device.is_cpu() { 1 } else { (median_reads(&blocks, reads) / GPU_IDLE_RATIO).max(1) };
-        let is_streamed =
-            |weight: &Weight| weight.stage.residency() == Residency::Streamed && weight.entry.in_place().is_some();
-        let is_idle = |block: &Vec<Weight>| {
-            block.iter().any(is_streamed) || (mode.spares(device) && reads(block) <= most_idle_reads)
-        };
-        let (paged, resident) = blocks.into_iter().partition(is_idle);
         let unread = large.into_iter().filter(|weight| unplaced.contains(&weight.id())).collect();
-        Self { resident, paged, unread, overhead: bytes_of(&small), ..Self::default() }
+        let overhead = bytes_of(&small) + if device.is_cpu() { 0 } else { GPU_OVERHEAD };
+        let mut side = Self { unread, overhead, ..Self::default() };
+        for block in blocks {
+            let is_idle = mode.spares(device) && reads(&block) <= most_idle_reads;
+            let (paged, resident): (Vec<_>, Vec<_>) =
+                block.into_iter().partition(|weight| is_idle || weight.entry.is_paged());
+            side.paged.extend((!paged.is_empty()).then_some(paged));
+            side.resident.extend((!resident.is_empty()).then_some(resident));
+        }
+        side
     }
 
     fn peak(&self, rehearsal: &Rehearsal) -> usize {
@@ -187,17 +198,43 @@ impl Side {
     }
 }
 
-impl Plan {
-    /// `session` is on a [`Compute::for_rehearsal`], and has spoken one request.
-    pub fn new(request: MemoryRequest, session: &Session, demand: &Demand<'_>) -> Result<Self> {
-        let dry = session.compute();
-        let (rehearsal, device, cpu) = (dry.rehearsal(), dry.device(), Device::cpu()?);
-        let rehearsal = rehearsal.ok_or_else(|| error!(Internal, "A plan needs a dry run"))?;
-        let mut sides = PerSide { host: Side::new(cpu, request.mode, &rehearsal, demand.stages), gpu: Side::default() };
-        if !device.is_cpu() {
-            sides.gpu = Side::new(device, request.mode, &rehearsal, demand.stages);
-            sides.gpu.overhead += GPU_OVERHEAD;
+impl Demand {
+    fn rehearsal(&self) -> Result<MutexGuard<'_, Rehearsal>> {
+        self.session.compute().rehearsal().ok_or_else(|| error!(Internal, "A plan needs a dry run"))
+    }
+
+    fn side(&self, device: Device, mode: MemoryMode, rehearsal: &Rehearsal, stages: &[Arc<Stage>]) -> Side {
+        let per_request = *rehearsal.state_bytes.of(device);
+        let working = self.session.compute().ledgers().of(device).peak_working() + per_request * (self.concurrency - 1);
+        Side { working, per_request, ..Side::new(device, mode, rehearsal, stages) }
+    }
+
+    /// The stages that the CPU had better take over, for the rest to fit in the GPU's budget. A mode that spares the
+    /// host has none.
+    pub fn stages_for_cpu(&self, request: MemoryRequest) -> Result<Vec<&'static str>> {
+        let (rehearsal, dry) = (self.rehearsal()?, self.session.compute());
+        if request.budget.gpu.is_none() || request.mode.spares_host() {
+            return Ok(Vec::new());
         }
+        Ok(rehearsal.groups.quickest_split(dry.threads(), |moved, freed| {
+            let staying: Vec<_> = self.stages.iter().filter(|stage| !moved.contains(&stage.name())).cloned().collect();
+            let mut side = self.side(dry.device(), request.mode, &rehearsal, &staying);
+            let idle_blocks = side.paged.len();
+            side.working -= freed;
+            side.fit("gpu", request.budget.gpu, &rehearsal).ok()?;
+            // Uploading idle weights is what the mode asks for.
+            let forced = side.paged.iter().rev().skip(idle_blocks).flatten();
+            Some(forced.map(|weight| weight.footprint() as f64 * rehearsal.reads(weight) as f64).sum())
+        }))
+    }
+}
+
+impl Plan {
+    pub fn new(request: MemoryRequest, demand: &Demand) -> Result<Self> {
+        let (rehearsal, dry) = (demand.rehearsal()?, demand.session.compute());
+        let (device, side) = (dry.device(), |device| demand.side(device, request.mode, &rehearsal, &demand.stages));
+        let mut sides =
+            PerSide { host: side(Device::cpu()?), gpu: if device.is_cpu() { Side::default() } else { side(device) } };
         // What one graph exchanges is held by the model and by the graph's caller, beside the graph's own copy.
         let arrays = 2 * rehearsal.exchanged_bytes;
         // While a weight is packed or uploaded, its source is in memory as well, and for a GPU so is the result.
@@ -205,15 +242,11 @@ impl Plan {
         let source = copied.map(Weight::footprint).max().unwrap_or(0) * if device.is_cpu() { 1 } else { 2 };
         sides.host.overhead += HOST_OVERHEAD + THREAD_OVERHEAD * (dry.threads() + POOL_THREADS) + demand.table_bytes;
         sides.host.overhead += source + arrays * demand.concurrency;
-        sides.host.per_request = arrays;
-        sides.of_mut(device).per_request += rehearsal.state_bytes;
-        sides.of_mut(device).working = rehearsal.state_bytes * (demand.concurrency - 1);
-        sides.host.working += dry.ledgers().host.peak_working();
-        sides.gpu.working += dry.ledgers().gpu.peak_working();
+        sides.host.per_request += arrays;
 
         let peak_gpu_bytes = sides.gpu.fit("gpu", request.budget.gpu, &rehearsal)?;
         let copies: usize = sides.gpu.paged.iter().map(|block| bytes_of(block)).sum();
-        let keeps_host_copies = matches!(request.mode, MemoryMode::Standard | MemoryMode::LowGpuVram)
+        let keeps_host_copies = !request.mode.spares_host()
             && request.budget.host.is_none_or(|budget| sides.host.peak(&rehearsal) + copies <= budget);
         sides.host.overhead += if keeps_host_copies { copies } else { 0 };
         let peak_host_bytes = sides.host.fit("host", request.budget.host, &rehearsal)?;
@@ -232,6 +265,7 @@ impl Plan {
             sides,
             budget: request.budget,
             keeps_host_copies,
+            is_split: false,
         })
     }
 
@@ -248,6 +282,6 @@ impl Plan {
                 ledger.set_limit(Limit { budget, overhead: side.overhead, resident: side.resident });
             }
         }
-        compute.follow_plan(self.keeps_host_copies, self.places);
+        compute.follow_plan(self.keeps_host_copies, self.is_split, self.places);
     }
 }

@@ -12,7 +12,7 @@ use super::{
     graph::Recording,
     host_buffer::HostBufferType,
     memory::Tracked,
-    paging::{Binding, PagedIn, WindowLayout},
+    paging::{Binding, BorrowedPages, WindowLayout},
     stage::StageMemory,
 };
 use crate::{Result, ensure, error};
@@ -90,9 +90,11 @@ impl Program {
     /// Makes room in the budget, binds the weights and allocates the activations. A dry run only measures.
     pub fn new(compute: &Compute, mut recording: Recording, mut allocator: Allocator) -> Result<Self> {
         let (device, _description) = (allocator.device, compute.ledgers().host.charge(recording.description_bytes()));
+        let states = recording.live_states()?;
+        states.iter().try_for_each(|state| state.place(compute, device))?;
         if let Some(mut rehearsal) = compute.rehearsal() {
-            rehearsal.record_graph(&recording);
             let bytes = allocator.measure(recording.graph);
+            rehearsal.record_graph(&recording, &states, bytes);
             allocator.charge.grow_to(bytes);
             return Ok(Self { recording, allocator, binding: None, _description, next_node: 0 });
         }
@@ -116,6 +118,10 @@ impl Program {
         Some(outputs)
     }
 
+    pub fn device(&self) -> Device {
+        self.allocator.device
+    }
+
     pub fn into_allocator(self) -> Allocator {
         self.allocator
     }
@@ -136,6 +142,11 @@ impl Program {
     /// The resident weights that a block reads, which must be loaded before it runs.
     pub fn weights_of(&self, block: usize) -> Vec<(Arc<StageMemory>, usize)> {
         self.binding.iter().flat_map(|binding| binding.resident(block)).cloned().collect()
+    }
+
+    /// To be held while the block runs.
+    pub fn borrow_pages(&self, block: usize) -> Option<BorrowedPages> {
+        self.binding.as_ref().map(|binding| binding.borrow_pages(block))
     }
 
     pub fn pages_in(&self, block: usize) -> bool {
@@ -178,12 +189,10 @@ impl Program {
     /// The inputs are set, the resident weights of the blocks up to this one are loaded, and every earlier block
     /// with paged weights has run.
     pub unsafe fn advance(&mut self, backend: &mut Backend, block: usize) -> Result<bool> {
-        let states: Option<Vec<_>> = self.recording.states.iter().map(|state| state.upgrade()).collect();
-        let _states = states.ok_or_else(|| error!(Internal, "A graph was replayed without its state"))?;
+        let _states = self.recording.live_states()?;
         let (first, block_end) = (self.next_node, self.recording.blocks[block].end);
         let end = self.recording.unfinished_node(first..block_end).map_or(block_end, |node| node + 1);
-        let _paged_in: Option<PagedIn<'_>> =
-            self.binding.as_ref().map_or(Ok(None), |binding| binding.page_in(block))?;
+        let _window = self.binding.as_ref().map_or(Ok(None), |binding| binding.fill_window(block))?;
         // SAFETY: the range is within the graph, whose operations were checked against the device as they were
         // recorded. The binding holds its weights alive, `_states` its state, and the allocator the rest.
         unsafe { backend.compute(&mut ggml_graph_view(self.recording.graph, first, end))? };

@@ -1,8 +1,11 @@
 //! What a dry run learns. The model speaks as usual, but its graphs are only built and measured, and give zeros.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use super::{Weight, graph::Recording};
+use super::{PerSide, Weight, graph::Recording, split::Groups, state::StateMemory};
 
 #[derive(Default)]
 pub struct Rehearsal {
@@ -13,11 +16,14 @@ pub struct Rehearsal {
     pub(super) blocks: Vec<Vec<Weight>>,
     /// The most that one graph takes from the host and gives back.
     pub(super) exchanged_bytes: usize,
-    pub(super) state_bytes: usize,
+    pub(super) state_bytes: PerSide<usize>,
+    /// Of the stages on a GPU.
+    pub(super) groups: Groups,
 }
 
 impl Rehearsal {
-    pub(super) fn record_graph(&mut self, recording: &Recording) {
+    pub(super) fn record_graph(&mut self, recording: &Recording, states: &[Arc<StateMemory>], activation_bytes: usize) {
+        self.groups.record_graph(recording, states, activation_bytes);
         for block in &recording.blocks {
             let weights = block.weights.iter().map(|&number| &recording.weights[number].0);
             if self.seen.insert(weights.clone().map(Weight::id).collect()) {
@@ -30,6 +36,7 @@ impl Rehearsal {
         for &number in recording.blocks.iter().flat_map(|block| &block.weights) {
             *self.reads.entry(recording.weights[number].0.id()).or_default() += 1;
         }
+        self.groups.record_run(recording);
         self.exchanged_bytes = self.exchanged_bytes.max(exchanged_bytes);
     }
 

@@ -57,7 +57,7 @@ impl Session {
         build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
     ) -> Result<[Array; OUTPUTS]> {
         self.checkpoint().await?;
-        let mut program = self.compile(name, &inputs, build, self.compute.take_allocator(self.device))?;
+        let mut program = self.compile(name, &inputs, build, Compute::take_allocator)?;
         let outputs = self.execute(name, &mut program, &inputs).await;
         self.compute.return_allocator(program.into_allocator());
         outputs
@@ -77,16 +77,16 @@ impl Session {
         let key = ReplayKey { name, device: self.device, variant: variant.to_vec(), inputs: shapes };
         let mut program = match self.compute.take_replayed(&key) {
             Some(program) => program,
-            None => self.compile(name, &inputs, build, self.compute.new_allocator(self.device))?,
+            None => self.compile(name, &inputs, build, Compute::new_allocator)?,
         };
         let outputs = self.execute(name, &mut program, &inputs).await;
         self.compute.keep_for_replay(key, program);
         outputs
     }
 
-    /// Leases zeroed tensors on the device.
+    /// Leases zeroed tensors, which take their memory on the device of the first graph that uses them.
     pub fn state(&self, tensors: &[(DType, Shape)]) -> Result<State> {
-        self.compute.states.lease(&self.compute, self.device, tensors)
+        Ok(self.compute.states.lease(tensors, !self.is_dry_run()))
     }
 
     /// What `make` gives, or gave for the same key and type earlier on this engine. A few are kept, until it is trimmed.
@@ -165,13 +165,14 @@ impl Session {
         name: &'static str,
         inputs: &[Input<'_>; INPUTS],
         build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
-        allocator: Allocator,
+        allocator: fn(&Compute, Device) -> Allocator,
     ) -> Result<Program> {
         let compiled = self.timed(name, || {
             let graph = Graph::new(self.device, self.compute.generation())?;
             for output in build(&graph, inputs.each_ref().map(|input| graph.input(input))) {
                 graph.output(output);
             }
+            let allocator = allocator(&self.compute, graph.device());
             Program::new(&self.compute, graph.finish()?, allocator)
         });
         compiled.map_err(|error| error.within(name))
@@ -195,15 +196,14 @@ impl Session {
             }
             // A GPU gets the graph in as few pieces as paging allows: it is quick, and would idle between blocks.
             let last = block + 1 == program.blocks();
-            if self.device.is_cpu() || last || program.pages_in(block) {
-                let backend = self.compute.backend(self.device);
+            if program.device().is_cpu() || last || program.pages_in(block) {
+                let backend = self.compute.backend(program.device());
+                let pages = self.timed(name, || program.borrow_pages(block));
                 // SAFETY: the inputs are set, the resident weights so far are loaded, and no paged block is put off.
                 while !self.timed(name, || unsafe { program.advance(&mut backend.lock(), block) })? {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }
-                self.timed(name, || {
-                    program.weights_of(block).iter().for_each(|(stage, index)| stage.finish_with(*index))
-                });
+                self.timed(name, || drop(pages));
                 if !last {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }

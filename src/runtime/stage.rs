@@ -15,6 +15,7 @@ use super::{
     DType, Device, Shape,
     buffer::{Buffer, Slot},
     memory::{Pages, Tracked},
+    paging::SMALLEST_PAGED,
     shape,
 };
 use crate::{Result, ensure};
@@ -34,16 +35,16 @@ pub enum Residency {
     Preloaded,
     /// Loaded for the graphs that use it and freed after them, such as a model that runs once per cloned voice.
     OnDemand,
-    /// Preloaded, but weights that the CPU reads in place are left to the system's file cache once their block has
-    /// run. For a stage that has much of the weights and little of the work.
+    /// Preloaded, but weights that the CPU reads in place are always paged, and so left to the system's file cache
+    /// between their blocks. For a stage that has much of the weights and little of the work.
     Streamed,
 }
 
 type Derive = Box<dyn Fn(&mut [u8]) + Send + Sync>;
 
 enum Content {
-    /// The CPU reads it in place; a GPU gets a copy.
-    Stored(Arc<dyn Mapped>),
+    /// The CPU reads it in place. A GPU gets a copy, which may join several parts of the file.
+    Stored(Vec<Arc<dyn Mapped>>),
     /// Computed from the file, such as a convolution's packed weights. A GPU's may be kept on the host.
     Derived(Derive, Mutex<Option<Pages>>),
 }
@@ -65,11 +66,11 @@ impl Entry {
 
     /// The file's bytes, if graphs read the weight there.
     pub fn in_place(&self) -> Option<&dyn Mapped> {
-        self.stored().filter(|_| self.device.is_cpu())
+        self.stored().first().map(|data| &**data).filter(|_| self.device.is_cpu())
     }
 
-    pub fn stored(&self) -> Option<&dyn Mapped> {
-        if let Content::Stored(data) = &self.content { Some(&**data) } else { None }
+    pub fn stored(&self) -> &[Arc<dyn Mapped>] {
+        if let Content::Stored(parts) = &self.content { parts } else { &[] }
     }
 
     pub fn slot_at(&self, offset: usize) -> Slot {
@@ -105,11 +106,14 @@ impl Entry {
                     buffer.write(offset, &derived);
                     *kept = keep.then_some(derived);
                 }
-                (Content::Stored(data), _) => {
-                    buffer.write(offset, data.bytes());
-                    if !keep {
-                        data.release();
-                    }
+                (Content::Stored(parts), _) => {
+                    parts.iter().fold(offset, |start, part| {
+                        buffer.write(start, part.bytes());
+                        if !keep {
+                            part.release();
+                        }
+                        start + part.bytes().len()
+                    });
                 }
             }
             // CUDA reads past the last row of a quantized matrix.
@@ -158,10 +162,19 @@ impl Stage {
 
     /// A weight as the file has it.
     pub fn stored(self: &Arc<Self>, dtype: DType, shape: &[usize], data: Arc<dyn Mapped>) -> Result<Weight> {
-        let shape = shape::padded(shape);
-        let bytes = shape::checked_bytes(dtype, shape)?;
-        ensure!(bytes == data.bytes().len(), ModelInvalid, "A tensor of shape {shape:?} has the wrong size");
-        self.declare(dtype, shape, Content::Stored(data))
+        self.joined(dtype, shape, vec![data])
+    }
+
+    /// A weight made of tensors of the file, one after another. The CPU, which reads in place, takes only one.
+    pub fn joined(self: &Arc<Self>, dtype: DType, shape: &[usize], parts: Vec<Arc<dyn Mapped>>) -> Result<Weight> {
+        ensure!(parts.len() == 1 || !self.device.is_cpu(), Internal, "The CPU cannot join weights in place");
+        let (shape, bytes) = (shape::padded(shape), parts.iter().map(|part| part.bytes().len()).sum::<usize>());
+        ensure!(
+            shape::checked_bytes(dtype, shape)? == bytes,
+            ModelInvalid,
+            "A tensor of shape {shape:?} has the wrong size"
+        );
+        self.declare(dtype, shape, Content::Stored(parts))
     }
 
     /// A weight that `fill` writes whenever it is loaded. Its bytes are 64-byte aligned and start as zeros.
@@ -188,6 +201,8 @@ impl Stage {
         let mut footprint = 0;
         let slot = Slot::append(self.device, &mut footprint, dtype, shape)?;
         let entry = Arc::new(Entry { device: self.device, slot, footprint, content, paged: AtomicBool::new(false) });
+        let is_streamed = self.residency == Residency::Streamed && entry.in_place().is_some();
+        entry.paged.store(is_streamed && footprint >= SMALLEST_PAGED, Ordering::Relaxed);
         let mut entries = self.entries.write();
         entries.push(entry.clone());
         Ok(Weight { stage: self.clone(), index: entries.len() - 1, entry })
@@ -216,8 +231,7 @@ impl Stage {
         };
         let weights = self.entries.read().iter().map(place).collect();
         let buffer = Buffer::new(self.device, buffer_bytes, Pages::huge)?;
-        let is_streamed = self.residency == Residency::Streamed;
-        let memory = Arc::new(StageMemory { buffer, weights, is_streamed, _mapped: Tracked::new(mapped_bytes) });
+        let memory = Arc::new(StageMemory { buffer, weights, _mapped: Tracked::new(mapped_bytes) });
         *held = (Arc::downgrade(&memory), (self.residency != Residency::OnDemand).then(|| memory.clone()));
         Ok(memory)
     }
@@ -234,7 +248,6 @@ struct Placed {
 pub(super) struct StageMemory {
     buffer: Buffer,
     weights: Vec<Placed>,
-    is_streamed: bool,
     _mapped: Tracked,
 }
 
@@ -267,13 +280,6 @@ impl StageMemory {
         }
         *loaded = true;
         Ok(true)
-    }
-
-    /// Says that the block that reads a weight has run.
-    pub fn finish_with(&self, index: usize) {
-        if let Some(data) = self.weights[index].entry.in_place().filter(|_| self.is_streamed) {
-            data.release();
-        }
     }
 }
 

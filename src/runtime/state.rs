@@ -1,7 +1,7 @@
 //! Tensors that stay on the device from one graph to the next, such as a KV cache.
 
 use std::sync::{
-    Arc, Weak,
+    Arc, OnceLock, Weak,
     atomic::{AtomicUsize, Ordering},
 };
 
@@ -20,10 +20,50 @@ const MOST_IDLE: usize = 4;
 
 pub(super) struct StateMemory {
     pub id: usize,
-    pub device: Device,
-    pub slots: Vec<Slot>,
-    pub buffer: Buffer,
+    pub tensors: Vec<(DType, Shape)>,
+    /// On the device of the first graph that uses it.
+    placed: OnceLock<Placed>,
+}
+
+struct Placed {
+    device: Device,
+    slots: Vec<Slot>,
+    /// `None` in a dry run.
+    buffer: Option<Buffer>,
     _charge: Charge,
+}
+
+impl StateMemory {
+    pub fn device(&self) -> Option<Device> {
+        self.placed.get().map(|placed| placed.device)
+    }
+
+    /// Takes its memory, unless it has some.
+    pub fn place(&self, compute: &Compute, device: Device) -> Result<()> {
+        if self.placed.get().is_some() {
+            return Ok(());
+        }
+        let mut bytes = 0;
+        let slots = self.tensors.iter().map(|&(dtype, shape)| Slot::append(device, &mut bytes, dtype, shape));
+        let slots = slots.collect::<Result<Vec<_>>>()?;
+        let is_dry = compute.rehearsal().map(|mut rehearsal| *rehearsal.state_bytes.of_mut(device) += bytes).is_some();
+        compute.make_room(device, || bytes)?;
+        let buffer = (!is_dry).then(|| Buffer::new(device, bytes, Pages::new)).transpose()?;
+        self.placed.get_or_init(|| Placed {
+            device,
+            slots,
+            buffer,
+            _charge: compute.ledgers().of(device).charge(bytes),
+        });
+        Ok(())
+    }
+
+    /// Points `tensor` at one of its tensors, once it has memory.
+    pub fn bind(&self, index: usize, tensor: &mut ggml_sys::ggml_tensor) {
+        if let Some(Placed { slots, buffer: Some(buffer), .. }) = self.placed.get() {
+            buffer.bind(&slots[index], tensor);
+        }
+    }
 }
 
 /// A set of tensors that start as zeros, leased from the engine until dropped: see [`super::Graph::state`].
@@ -56,33 +96,23 @@ pub(super) struct StatePool {
 }
 
 impl StatePool {
-    pub fn lease(self: &Arc<Self>, compute: &Compute, device: Device, tensors: &[(DType, Shape)]) -> Result<State> {
+    /// With `reuses`, an idle state of these tensors will do.
+    pub fn lease(self: &Arc<Self>, tensors: &[(DType, Shape)], reuses: bool) -> State {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
-        let mut bytes = 0;
-        let slots = tensors.iter().map(|&(dtype, shape)| Slot::append(device, &mut bytes, dtype, shape));
-        let slots = slots.collect::<Result<Vec<_>>>()?;
-        let is_dry = compute.rehearsal().map(|mut rehearsal| rehearsal.state_bytes += bytes).is_some();
-        let memory = match self.take_idle(device, &slots).filter(|_| !is_dry) {
-            Some(memory) => {
-                // SAFETY: it was idle, and graphs touch a state only for the utterance that leases it.
-                unsafe { memory.buffer.clear_shared() };
-                memory
-            }
-            None => {
-                compute.make_room(device, || bytes)?;
-                // Pages that nothing touches cost nothing.
-                let buffer = Buffer::new(if is_dry { Device::cpu()? } else { device }, bytes, Pages::new)?;
-                let (id, _charge) =
-                    (NEXT_ID.fetch_add(1, Ordering::Relaxed), compute.ledgers().of(device).charge(bytes));
-                Arc::new(StateMemory { id, device, slots, buffer, _charge })
-            }
-        };
-        Ok(State { memory, pool: Arc::downgrade(self) })
+        let memory = self.take_idle(tensors).filter(|_| reuses).unwrap_or_else(|| {
+            let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+            Arc::new(StateMemory { id, tensors: tensors.to_vec(), placed: OnceLock::new() })
+        });
+        if let Some(Placed { buffer: Some(buffer), .. }) = memory.placed.get() {
+            // SAFETY: it was idle, and graphs touch a state only for the utterance that leases it.
+            unsafe { buffer.clear_shared() };
+        }
+        State { memory, pool: Arc::downgrade(self) }
     }
 
-    fn take_idle(&self, device: Device, slots: &[Slot]) -> Option<Arc<StateMemory>> {
+    fn take_idle(&self, tensors: &[(DType, Shape)]) -> Option<Arc<StateMemory>> {
         let mut idle = self.idle.lock();
-        idle.iter().rposition(|memory| memory.device == device && memory.slots == slots).map(|index| idle.remove(index))
+        idle.iter().rposition(|memory| memory.tensors == tensors).map(|index| idle.remove(index))
     }
 
     pub fn clear(&self) {

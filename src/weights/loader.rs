@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::HashSet, fmt::Display, rc::Rc, sync::Arc};
 use super::gguf::{Gguf, Metadata, TensorInfo};
 use crate::{
     Result, ensure, error,
-    runtime::{DType, Device, Mapped, Residency, Shape, Stage, Weight, shape},
+    runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, shape},
 };
 
 #[derive(Default)]
@@ -21,21 +21,23 @@ pub type StageContents = (Arc<Stage>, Vec<String>);
 #[derive(Clone)]
 pub struct Loader {
     file: Arc<Gguf>,
-    device: Device,
+    assignment: Rc<Assignment>,
     stage: Arc<Stage>,
     prefix: String,
     ledger: Rc<RefCell<Ledger>>,
 }
 
 impl Loader {
-    pub fn new(file: Arc<Gguf>, device: Device) -> Self {
-        let stage = Stage::new("tables", device, Residency::OnDemand);
-        Self { file, device, stage: stage.clone(), prefix: String::new(), ledger: Rc::default() }.start(stage)
+    pub fn new(file: Arc<Gguf>, assignment: impl Into<Assignment>) -> Self {
+        let assignment = Rc::new(assignment.into());
+        let stage = assignment.stage("tables", Residency::OnDemand);
+        Self { file, assignment, stage: stage.clone(), prefix: String::new(), ledger: Rc::default() }.start(stage)
     }
 
-    /// Starts a stage on the engine's device. Stages are preloaded in the order in which they are started.
+    /// Starts a stage on the engine's device, unless the memory plan moves it to the CPU. Stages are preloaded in the
+    /// order in which they are started.
     pub fn stage(&self, name: &'static str, residency: Residency) -> Self {
-        self.start(Stage::new(name, self.device, residency))
+        self.start(self.assignment.stage(name, residency))
     }
 
     /// Starts a stage for graphs that run through [`crate::runtime::Session::on_cpu`].
@@ -69,6 +71,11 @@ impl Loader {
     /// For declaring weights that are computed from others.
     pub fn current_stage(&self) -> &Arc<Stage> {
         &self.stage
+    }
+
+    /// Whether this stage's weights are best left for its graphs to arrange: see [`Assignment::uploads_often`].
+    pub fn uploads_often(&self) -> bool {
+        self.assignment.uploads_often && self.stage.device() == self.assignment.device
     }
 
     /// A positive size from the metadata, by its full key.

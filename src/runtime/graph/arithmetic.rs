@@ -5,6 +5,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use ggml_sys::*;
 
 use super::{Raw, Tensor};
+use crate::runtime::split::Work;
 use crate::runtime::{DType, Shape};
 
 type Unary = unsafe extern "C" fn(*mut ggml_context, Raw) -> Raw;
@@ -145,6 +146,7 @@ impl Tensor<'_> {
             let transposed = operand.fields().nb[0] > operand.fields().nb[1];
             if transposed { operand.copy() } else { operand.with_contiguous_rows() }
         });
+        self.graph.builder.borrow_mut().recording.work += Work::of_product(left.dtype(), left.shape(), shape);
         // SAFETY: the depths are equal, the matrix's planes tile the others, and neither operand is transposed.
         self.graph.record(DType::F32, shape, |context| unsafe {
             let product = ggml_mul_mat(context, left.raw, right.raw);

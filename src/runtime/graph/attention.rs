@@ -25,7 +25,7 @@ impl<'g> Tensor<'g> {
         let [head_size, heads, queries, batch] = self.shape();
         let shape = AttentionShape { head_size, heads, key_heads: keys.len(1), queries, keys: keys.len(2), batch };
         let is_table = |table: &Self| table.shape() == [head_size, table.len(1) | 1, 1, 1];
-        let suits_kernel = self.graph.device.is_cpu()
+        let suits_kernel = self.graph.device().is_cpu()
             && queries >= FEWEST_PACKED_QUERIES
             && [keys.shape(), values.shape()] == [[head_size, shape.key_heads, shape.keys, batch]; 2]
             && heads.is_multiple_of(shape.key_heads)

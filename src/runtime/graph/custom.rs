@@ -37,7 +37,7 @@ impl Graph {
     /// On the CPU only. The kernel sees each input as contiguous F32, or a whole quantized weight as its bytes, and
     /// must write the whole output.
     pub fn kernel<'g>(&'g self, kernel: impl Kernel, inputs: &[Tensor<'g>], shape: Shape) -> Tensor<'g> {
-        if !self.device.is_cpu() || inputs.len() > MAX_INPUTS {
+        if !self.device().is_cpu() || inputs.len() > MAX_INPUTS {
             return self.fail(error!(Internal, "A kernel of ours runs on the CPU, with at most {MAX_INPUTS} inputs"));
         }
         let is_packed = |input: Tensor<'_>| input.dtype().is_quantized() && input.fields().view_src.is_null();

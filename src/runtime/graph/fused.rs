@@ -23,7 +23,7 @@ impl Tensor<'_> {
         if function.is_identity() {
             return self;
         }
-        if !self.graph.device.is_cpu() {
+        if !self.graph.device().is_cpu() {
             return self.activate_with_stock_operations(function);
         }
         if !self.has_channels_of(&function) {
@@ -37,7 +37,7 @@ impl Tensor<'_> {
     /// The product of the two halves of axis 0, each through its activation.
     pub fn gate(self, halves: [Activation; 2]) -> Self {
         let [doubled, time, batch, volumes] = self.shape();
-        if !self.graph.device.is_cpu() || !doubled.is_multiple_of(2) {
+        if !self.graph.device().is_cpu() || !doubled.is_multiple_of(2) {
             let [first, second] = self.split(0);
             return first.activate(halves[0]) * second.activate(halves[1]);
         }
@@ -89,7 +89,7 @@ impl Tensor<'_> {
         #[cfg(target_arch = "x86_64")]
         if let [depth, outputs, 1, 1] = matrix.shape()
             && (matrix.dtype(), self.len(0)) == (DType::Q8_0, depth)
-            && self.graph.device.is_cpu()
+            && self.graph.device().is_cpu()
             && matrix.fields().view_src.is_null()
             && let Some(kernel) = crate::runtime::kernels::q8_product::Q8Product::new(depth, outputs, self.rows())
         {
@@ -113,7 +113,7 @@ impl Tensor<'_> {
         let Some(extent) = self.extent(&shape, padding).filter(|_| fits) else {
             return self.mismatch("depthwise convolution", &[weights, bias]);
         };
-        if self.graph.device.is_cpu() {
+        if self.graph.device().is_cpu() {
             let output = [channels, extent.output_rows, extent.batch, 1];
             return self.graph.kernel(
                 DepthwiseKernel { channels, dilation, extent, repeats_edges },
@@ -142,7 +142,7 @@ impl Tensor<'_> {
     /// dense layer on this is a convolution whose weights can be used as stored, in any type.
     pub fn unfold(self, taps: usize) -> Self {
         let ([channels, rows, 1, 1], 1) = (self.shape(), taps % 2) else { return self.mismatch("unfolding", &[]) };
-        if !self.graph.device.is_cpu() {
+        if !self.graph.device().is_cpu() {
             return self.windows(&ConvShape { taps, ..ConvShape::pointwise(channels, channels) }, [taps / 2; 2]);
         }
         self.graph.kernel(UnfoldKernel { channels, rows, taps }, &[self], [channels.saturating_mul(taps), rows, 1, 1])

@@ -205,7 +205,7 @@ impl Tensor<'_> {
     }
 
     pub(super) fn is_state(self) -> bool {
-        self.graph.builder.borrow().states.contains(&self.root_raw())
+        self.graph.builder.borrow().recording.state_tensors.contains_key(&self.root_raw())
     }
 
     pub(super) fn broadcasts_to(self, shape: Shape) -> bool {

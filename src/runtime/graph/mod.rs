@@ -2,6 +2,9 @@
 //!
 //! Operations return tensors, not results, so that a model reads like its paper. The first one that fails is
 //! remembered, all later ones do nothing, and the graph as a whole is refused. Operations run in the order written.
+//!
+//! A graph runs where its weights and state are. One that starts on a GPU moves to the CPU if the first of them is
+//! there, which is sound because all that it has recorded by then are stock operations.
 
 mod arena;
 mod arithmetic;
@@ -16,7 +19,7 @@ mod reuse;
 mod tests;
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::HashMap,
     ops::Range,
     sync::{Arc, Weak},
@@ -28,7 +31,7 @@ use custom::CustomOperation;
 use ggml_sys::*;
 
 use super::{
-    DType, Device, Input, Shape, State, Weight, device, kernels::Kernel, registry::Generation, shape,
+    DType, Device, Input, Shape, State, Weight, device, kernels::Kernel, registry::Generation, shape, split::Work,
     state::StateMemory,
 };
 use crate::{Error, Result, error};
@@ -36,7 +39,7 @@ use crate::{Error, Result, error};
 /// Far above any real model's, and low enough to refuse a hostile layer count quickly.
 const MAX_TENSORS: usize = 200_000;
 
-/// A weight's address until it is bound. ggml's allocator leaves alone any tensor that has one.
+/// The address of a weight or a state until it is bound. ggml's allocator leaves alone any tensor that has one.
 const UNBOUND: usize = 1 << 12;
 
 type Raw = *mut ggml_tensor;
@@ -58,6 +61,8 @@ pub(super) struct Block {
 /// A graph's tensors, and all that they point to.
 pub(super) struct Recording {
     pub graph: *mut ggml_cgraph,
+    pub device: Device,
+    pub work: Work,
     pub inputs: Vec<GraphInput>,
     pub outputs: Vec<Raw>,
     pub blocks: Vec<Block>,
@@ -66,6 +71,8 @@ pub(super) struct Recording {
     /// In order of creation. Until the graph is finished, `Block::end` counts these.
     tensors: Vec<Raw>,
     pub states: Vec<Weak<StateMemory>>,
+    /// Each tensor of theirs that is used, with the number of its state and its index in that.
+    state_tensors: HashMap<Raw, (usize, usize)>,
     /// The operations that run in instalments, each as the number of its node and its own.
     long_operations: Vec<(i32, usize)>,
     #[expect(clippy::vec_box, reason = "ggml holds their addresses")]
@@ -77,10 +84,18 @@ pub(super) struct Recording {
 unsafe impl Send for Recording {}
 
 impl Recording {
-    /// Lets `bind` give each weight's tensor its address, by number, and points their views there too.
-    pub fn bind_weights(&mut self, mut bind: impl FnMut(usize, &Weight, &mut ggml_tensor) -> Result<()>) -> Result<()> {
+    pub fn live_states(&self) -> Result<Vec<Arc<StateMemory>>> {
+        let states: Option<Vec<_>> = self.states.iter().map(Weak::upgrade).collect();
+        states.ok_or_else(|| error!(Internal, "A graph has outlived its state"))
+    }
+
+    /// Lets `bind` give each weight's tensor its address, by number, and points the tensors of states, which have
+    /// their memory by now, and the views of both there too.
+    pub fn bind(&mut self, mut bind: impl FnMut(usize, &Weight, &mut ggml_tensor) -> Result<()>) -> Result<()> {
+        let states = self.live_states()?;
         // SAFETY: the tensors live in the arena, and `&mut self` shows that nothing else refers to them.
         unsafe {
+            self.state_tensors.iter().for_each(|(&raw, &(number, index))| states[number].bind(index, &mut *raw));
             self.weights.iter().enumerate().try_for_each(|(number, (weight, raw))| bind(number, weight, &mut **raw))?;
             for &view in
                 self.tensors.iter().filter(|&&tensor| !(*tensor).view_src.is_null() && !(*tensor).data.is_null())
@@ -118,13 +133,13 @@ struct Builder {
     kernels: HashMap<Raw, usize>,
     /// What the values of computed indices stay below.
     index_bounds: HashMap<Raw, usize>,
-    /// The tensors that may be written to.
-    states: Vec<Raw>,
     failure: Option<Error>,
 }
 
 pub struct Graph {
-    device: Device,
+    device: Cell<Device>,
+    /// Whether it has used something that lives on that device.
+    is_settled: Cell<bool>,
     generation: Generation,
     builder: RefCell<Builder>,
     /// Stands in for the results of failed operations.
@@ -145,28 +160,39 @@ impl Graph {
         let placeholder = unsafe { ggml_new_tensor(arena.context_for_operation()?, DType::F32.id(), 1, &1) };
         let recording = Recording {
             graph: std::ptr::null_mut(),
+            device,
+            work: Work::default(),
             inputs: Vec::new(),
             outputs: Vec::new(),
             blocks: Vec::new(),
             weights: Vec::new(),
             tensors: Vec::new(),
             states: Vec::new(),
+            state_tensors: HashMap::new(),
             long_operations: Vec::new(),
             operations: Vec::new(),
             arena,
         };
-        let builder = Builder {
-            recording,
-            kernels: HashMap::new(),
-            index_bounds: HashMap::new(),
-            states: Vec::new(),
-            failure: None,
-        };
-        Ok(Self { device, generation, builder: RefCell::new(builder), placeholder })
+        let builder = Builder { recording, kernels: HashMap::new(), index_bounds: HashMap::new(), failure: None };
+        Ok(Self {
+            device: Cell::new(device),
+            is_settled: Cell::new(false),
+            generation,
+            builder: RefCell::new(builder),
+            placeholder,
+        })
     }
 
     pub fn device(&self) -> Device {
-        self.device
+        self.device.get()
+    }
+
+    /// False if the graph cannot run on `device` any more.
+    fn settle_on(&self, device: Device) -> bool {
+        if !self.is_settled.replace(true) && device.is_cpu() {
+            self.device.set(device);
+        }
+        self.device() == device
     }
 
     /// Ends an atomic block, such as a transformer layer or a convolution with its norm and activation. Slices end, and
@@ -178,7 +204,7 @@ impl Graph {
     }
 
     pub fn weight(&self, weight: &Weight) -> Tensor<'_> {
-        if weight.stage.device() != self.device {
+        if !self.settle_on(weight.stage.device()) {
             return self.fail(error!(Internal, "The weights of '{}' are on another device", weight.stage.name()));
         }
         self.leaf(weight.dtype(), weight.shape(), |builder, tensor| {
@@ -190,15 +216,18 @@ impl Graph {
     /// One of a state's tensors. [`Tensor::store`] and [`Tensor::set_rows`] change it.
     pub fn state(&self, state: &State, index: usize) -> Tensor<'_> {
         let memory = &state.memory;
-        let Some(slot) = memory.slots.get(index).filter(|_| memory.device == self.device) else {
+        let is_here = memory.device().is_none_or(|device| self.settle_on(device));
+        let Some(&(dtype, shape)) = memory.tensors.get(index).filter(|_| is_here) else {
             return self.fail(error!(Internal, "The state has no tensor {index} on this device"));
         };
-        self.leaf(slot.dtype, slot.shape, |builder, tensor| {
-            memory.buffer.bind(slot, tensor);
-            builder.states.push(tensor);
-            if !builder.recording.states.iter().any(|other| other.as_ptr() == Arc::as_ptr(memory)) {
-                builder.recording.states.push(Arc::downgrade(memory));
-            }
+        self.leaf(dtype, shape, |Builder { recording, .. }, tensor| {
+            tensor.data = std::ptr::without_provenance_mut(UNBOUND);
+            let known = recording.states.iter().position(|other| other.as_ptr() == Arc::as_ptr(memory));
+            let number = known.unwrap_or_else(|| {
+                recording.states.push(Arc::downgrade(memory));
+                recording.states.len() - 1
+            });
+            recording.state_tensors.insert(tensor, (number, index));
         })
     }
 
@@ -231,6 +260,7 @@ impl Graph {
     pub(super) fn finish(self) -> Result<Recording> {
         self.end_block();
         let Builder { mut recording, kernels, failure, .. } = self.builder.into_inner();
+        recording.device = self.device.get();
         let tensors = &recording.tensors;
         let numbers: HashMap<Raw, usize> = recording.weights.iter().map(|&(_, raw)| raw).zip(0..).collect();
         failure.map_or(Ok(()), Err)?;
@@ -286,8 +316,8 @@ impl Graph {
             let raw = create(builder.recording.arena.context_for_operation()?);
             // SAFETY: the tensor is live, and devices are never freed.
             unsafe {
-                if !(*raw).src[0].is_null() && !ggml_backend_dev_supports_op(self.device.raw(), raw) {
-                    let (device, operation) = (self.device.name(), device::text(ggml_op_desc(raw)));
+                if !(*raw).src[0].is_null() && !ggml_backend_dev_supports_op(self.device().raw(), raw) {
+                    let (device, operation) = (self.device().name(), device::text(ggml_op_desc(raw)));
                     crate::bail!(Device, "{device} cannot run {operation} for the shape {shape:?}. Use device 'cpu'");
                 }
             }

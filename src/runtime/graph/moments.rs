@@ -7,7 +7,7 @@ impl Tensor<'_> {
     /// The mean and the variance of each channel of `[channels, time]`, each as `[channels]`.
     pub fn moments_over_time(self) -> [Self; 2] {
         let [channels, rows, 1, 1] = self.shape() else { return [self.mismatch("moments", &[]); 2] };
-        if !self.graph.device.is_cpu() {
+        if !self.graph.device().is_cpu() {
             return self.moments_with_stock_operations();
         }
         let moments = Moments { channels, rows };
