@@ -1,7 +1,10 @@
 'use strict'
 // Peak memory and speed in each mode and under budgets, beside what `Engine.plan` predicts.
 //
-//   npm run bench:memory -- [MODEL] [--device D] [--threads N] [--max-frames N] [--voice V] [--case CASE]... [--json]
+//   npm run bench:memory -- [MODEL] [--synthetic] [--quantization Q] [--device D] [--threads N] [--characters N]
+//                           [--max-frames N] [--voice V] [--case CASE]... [--json]
+//
+// With `--synthetic`, MODEL is a name that stands for its real-size checkpoint with random weights.
 //
 // A case is a mode, a budget (`1GB`, `gpu=2GB`), or `half` for half the standard peak. Each runs in a fresh process
 // and speaks one longest piece twice; the time is the second's. Peaks are above the level before loading. On a GPU
@@ -24,6 +27,8 @@ const STRING = /** @type {const} */ ({ type: 'string' })
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
+    synthetic: { type: 'boolean' },
+    quantization: STRING,
     device: { ...STRING, default: 'cpu' },
     threads: STRING,
     'max-frames': STRING,
@@ -32,11 +37,13 @@ const { values, positionals } = parseArgs({
     case: { ...STRING, multiple: true, default: [...MODES, 'half'] },
     json: { type: 'boolean' },
     child: STRING,
+    file: STRING,
   },
 })
 const maxFrames = values['max-frames'] === undefined ? undefined : Number(values['max-frames'])
+const [model = 'piper'] = positionals
 const loading = {
-  model: positionals[0] ?? 'piper',
+  model: values.file,
   device: values.device,
   threads: Number(values.threads) || undefined,
 }
@@ -47,20 +54,24 @@ function optionsOf(name) {
   return /** @type {import('..').LoadOptions} */ ({ ...loading, ...memory })
 }
 
-/** Returns the GPU's name, once its driver and libraries have taken what they keep. */
-async function startDriver() {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-tts-'))
+/**
+ * Returns the GPU's name, once its driver and libraries have taken what they keep.
+ * @param {string} folder
+ */
+async function startDriver(folder) {
   await writeSynthetic('piper', folder, { miniature: true })
   const engine = await Engine.load({ ...loading, model: folder, cacheDir: folder })
   await engine.synthesize(CLAUSE)
   await engine.dispose()
-  fs.rmSync(folder, { recursive: true })
   return engine.info.device
 }
 
-/** @param {string} name */
-async function measure(name) {
-  const gpu = values.device === 'cpu' ? undefined : await startDriver()
+/**
+ * @param {string} name
+ * @param {string} scratch
+ */
+async function measure(name, scratch) {
+  const gpu = values.device === 'cpu' ? undefined : await startDriver(scratch)
   const gpuFree = () => devices().find((device) => device.name === gpu)?.freeBytes ?? 0
   const [gpuBefore, hostBefore] = [gpuFree(), process.memoryUsage.rss()]
   let gpuPeak = 0
@@ -84,9 +95,32 @@ async function measure(name) {
   return { hostPeak, gpuPeak, secondsPerSecond, samples: hash.digest('hex').slice(0, 8) }
 }
 
-async function main() {
-  if (values.child) return console.log(JSON.stringify(await measure(values.child)))
-  const { bytes } = await inspect(loading.model)
+/** @param {string} scratch */
+async function prepare(scratch) {
+  const quantization = /** @type {import('..').QuantizationType} */ (values.quantization)
+  if (!values.synthetic) return inspect(model, { quantization })
+  const checkpoint = path.join(scratch, 'checkpoint')
+  await writeSynthetic(model, checkpoint)
+  return inspect(checkpoint, { quantization, cacheDir: scratch })
+}
+
+/** @param {import('..').Plan} plan */
+function stagesOnCpu({ shards }) {
+  const moved = values.device === 'cpu' ? [] : shards.filter(({ device }) => device === 'CPU')
+  return [...new Set(moved.map(({ name }) => name.split(' ')[0]))]
+}
+
+function describeHardware() {
+  if (values.device === 'cpu') return `${os.cpus()[0].model}${loading.threads ? `, ${loading.threads} threads` : ''}`
+  const gpus = devices().filter(({ type }) => type === 'gpu')
+  return (gpus.find(({ name }) => name === values.device) ?? gpus[0]).description
+}
+
+/** @param {string} scratch */
+async function main(scratch) {
+  if (values.child) return console.log(JSON.stringify(await measure(values.child, scratch)))
+  const { bytes, path: file } = await prepare(scratch)
+  loading.model = file
   const rows = []
   for (const wanted of values.case) {
     const standard = rows.find((row) => row.name === 'standard')
@@ -98,22 +132,27 @@ async function main() {
       console.error(`${name}: ${error.message}`),
     )
     if (!plan) continue
-    const child = [...process.argv.slice(1), '--child', name]
+    const child = [...process.argv.slice(1), '--child', name, '--file', file]
     const measured = JSON.parse(execFileSync(process.execPath, child, { encoding: 'utf8' }))
-    rows.push({ name, hostPlan: plan.peakHostBytes, gpuPlan: plan.peakGpuBytes, ...measured })
+    rows.push({ name, hostPlan: plan.peakHostBytes, gpuPlan: plan.peakGpuBytes, onCpu: stagesOnCpu(plan), ...measured })
   }
-  if (values.json) return console.log(JSON.stringify({ ...loading, bytes, rows }))
-  const heading = ['Case', 'Host peak', 'planned', 'GPU peak', 'planned', 's per s', 'Samples']
+  const hardware = describeHardware()
+  if (values.json) return console.log(JSON.stringify({ model, device: values.device, hardware, bytes, rows }))
+  const heading = ['Case', 'Host peak', 'planned', 'GPU peak', 'planned', 's per s', 'Samples', 'On the CPU']
   const cells = rows.map((row) => [
     row.name,
     ...[row.hostPeak, row.hostPlan, row.gpuPeak, row.gpuPlan].map((amount) => `${Math.round(amount / 1e6)} MB`),
     row.secondsPerSecond.toPrecision(3),
     row.samples,
+    row.onCpu.join(', '),
   ])
-  console.log(`${loading.model} (${format.bytes(bytes)}) on ${values.device}\n${format.table([heading, ...cells])}`)
+  console.log(`${model} (${format.bytes(bytes)}) on ${hardware}\n${format.table([heading, ...cells])}`)
 }
 
-main().catch((error) => {
-  console.error(error.message)
-  process.exitCode = 1
-})
+const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-tts-'))
+main(scratch)
+  .catch((error) => {
+    console.error(error.message)
+    process.exitCode = 1
+  })
+  .finally(() => fs.rmSync(scratch, { recursive: true }))
