@@ -32,6 +32,7 @@ function setUp(command, args) {
 /**
  * The interpreter that BREEZE_PYTHON names, or else that of a virtual environment under .venv/, made on first use.
  * Each version of a requirements file has its own, since the references pin conflicting packages.
+ * A line `# no-deps: PACKAGE` in it installs that package without what it depends on.
  * @param {string} requirements A path from the project's root.
  * @returns {string}
  */
@@ -45,6 +46,8 @@ function interpreter(requirements) {
     console.error(`Installing ${requirements} into ${folder}`)
     setUp(IS_WINDOWS ? 'python' : 'python3', ['-m', 'venv', '--clear', folder])
     setUp(python, ['-m', 'pip', 'install', '--quiet', '--requirement', file])
+    const bare = fs.readFileSync(file, 'utf8').match(/(?<=^# no-deps: )\S+/gm)
+    if (bare) setUp(python, ['-m', 'pip', 'install', '--quiet', '--no-deps', ...bare])
     fs.copyFileSync(file, installed)
   }
   return python

@@ -76,6 +76,12 @@ pub struct Context {
 }
 
 impl Context {
+    /// Where a saved voice may be: at the path `name`, or under that name beside the model.
+    pub fn voice_paths(&self, name: &str, extension: &str) -> Vec<PathBuf> {
+        let beside_model = self.folder.as_ref().map(|folder| folder.join(format!("{name}.{extension}")));
+        [PathBuf::from(name)].into_iter().chain(beside_model).collect()
+    }
+
     /// A file that is needed only now, such as a voice.
     pub async fn download(&self, repository: &str, file: &str) -> Result<PathBuf> {
         let repository =

@@ -53,7 +53,29 @@ pub struct Reference {
     pub text: Option<String>,
 }
 
+/// Where the voice of a model that clones comes from.
+pub enum VoiceSource<'a> {
+    Unspecified,
+    Clip(&'a Reference),
+    /// The bytes of a saved voice.
+    Saved(&'a [u8]),
+    /// A name or a path.
+    Named(&'a str),
+}
+
 impl SpeechOptions {
+    /// For a model that clones.
+    pub fn voice_source(&self) -> Result<VoiceSource<'_>> {
+        Ok(match (&self.voice, &self.reference) {
+            (None, None) => VoiceSource::Unspecified,
+            (None, Some(reference)) => VoiceSource::Clip(reference),
+            (Some(_), Some(_)) => bail!(InvalidOption, "Give a voice or a reference, not both"),
+            (Some(VoiceChoice::Blend(_)), None) => bail!(InvalidOption, "This model cannot blend voices"),
+            (Some(VoiceChoice::Cloned(bytes)), None) => VoiceSource::Saved(bytes),
+            (Some(VoiceChoice::Name(name)), None) => VoiceSource::Named(name),
+        })
+    }
+
     /// For a model that neither blends nor clones.
     pub fn voice_name(&self) -> Result<Option<&str>> {
         match &self.voice {

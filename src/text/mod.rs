@@ -3,6 +3,7 @@
 //! Three stages, each with bounded look-ahead: `clean` removes markup and typing noise, `reader` turns the result
 //! into spoken tokens (with `english` for numbers and abbreviations), and `splitter` groups tokens into pieces.
 
+pub mod bpe;
 mod characters;
 mod clean;
 mod english;

@@ -2,7 +2,7 @@
 
 use std::{hint::black_box, path::Path};
 
-use super::{gguf::Gguf, onnx::Onnx, safetensors::Safetensors, source::SourceTensor};
+use super::{gguf::Gguf, onnx::Onnx, safetensors::Safetensors, source::SourceTensor, torch::TorchArchive};
 use crate::Result;
 
 /// Reads every tensor, whatever becomes of the others, and gives the first error.
@@ -39,4 +39,13 @@ pub fn onnx(path: &Path) -> Result<()> {
 pub fn safetensors(path: &Path) -> Result<()> {
     let checkpoint = Safetensors::open(path)?;
     read_all(checkpoint.names().map(|name| checkpoint.tensor(name)))
+}
+
+pub fn torch(path: &Path) -> Result<()> {
+    let archive = TorchArchive::open(path)?;
+    read_all(archive.names().map(|name| archive.tensor(name)))
+}
+
+pub fn npy(path: &Path) -> Result<()> {
+    read_all(std::iter::once(super::npy::open(path)))
 }

@@ -8,6 +8,7 @@ pub mod hub;
 pub mod layout;
 mod loader;
 mod mapped;
+pub mod npy;
 pub mod onnx;
 mod output;
 pub mod quantize;
@@ -15,8 +16,10 @@ pub mod random;
 mod recognise;
 pub mod safetensors;
 pub mod source;
+pub mod tensor_file;
 #[cfg(test)]
 mod tests;
+pub mod torch;
 
 pub use loader::{FileTensor, Loader, StageContents};
 pub use output::write_atomically;

@@ -76,13 +76,31 @@ fn row_len(shape: &[usize]) -> usize {
     shape.last().copied().unwrap_or(1)
 }
 
-/// A complete file under a temporary name beside its target. Dropping it deletes it.
+/// A file under a temporary name beside its target. Dropping it deletes it.
 pub(super) struct Staged<'a> {
     file: NamedTempFile,
     target: &'a Path,
 }
 
-impl Staged<'_> {
+impl<'a> Staged<'a> {
+    /// An empty file.
+    pub fn create(target: &'a Path) -> Result<Self> {
+        // Renaming would replace a device such as /dev/null, and fail on a folder only after all the work.
+        let replaceable = target.metadata().map_or(true, |status| status.is_file());
+        ensure!(replaceable, Io, "Cannot write {}: it is not a regular file. Give a file name.", target.display());
+        // Created here, because `tempfile` would make it private to its owner.
+        let folder = target.parent().unwrap_or(Path::new(""));
+        let file = tempfile::Builder::new()
+            .prefix(".breeze-")
+            .suffix(".partial")
+            .make_in(folder, |path| File::create_new(path));
+        Ok(Self { file: file.map_err(|cause| Error::io("write", target, &cause))?, target })
+    }
+
+    pub fn file(&self) -> &File {
+        self.file.as_file()
+    }
+
     pub fn publish(self) -> Result<()> {
         self.file.persist(self.target).map(drop).map_err(|failure| Error::io("write", self.target, &failure.error))
     }
@@ -92,28 +110,21 @@ impl Staged<'_> {
 pub(super) fn stage<'a>(target: &'a Path, parts: &[Part], phase: Phase, control: &Control) -> Result<Staged<'a>> {
     control.check()?;
     let failed = |cause| Error::io("write", target, &cause);
-    // Renaming would replace a device such as /dev/null, and fail on a folder only after all the work.
-    let replaceable = target.metadata().map_or(true, |status| status.is_file());
-    ensure!(replaceable, Io, "Cannot write {}: it is not a regular file. Give a file name.", target.display());
     let sizes = parts.iter().map(Part::size).collect::<Result<Vec<_>>>()?;
     let total = sizes.iter().try_fold(0_u64, |total, &size| total.checked_add(size));
     let total = total.ok_or_else(|| error!(Limit, "{} would be too large", target.display()))?;
 
-    // Created here, because `tempfile` would make it private to its owner.
-    let folder = target.parent().unwrap_or(Path::new(""));
-    let file =
-        tempfile::Builder::new().prefix(".breeze-").suffix(".partial").make_in(folder, |path| File::create_new(path));
-    let file = file.map_err(failed)?;
-    let sink = Sink { file: Mutex::new(file.as_file()), target, phase, control, total, written: AtomicU64::new(0) };
+    let staged = Staged::create(target)?;
+    let sink = Sink { file: Mutex::new(staged.file()), target, phase, control, total, written: AtomicU64::new(0) };
     let mut offset = 0;
     for (part, size) in parts.iter().zip(sizes) {
         sink.write_part(offset, part)?;
         offset += size;
     }
     // Without this, a power cut could leave the final name on a file whose data never reached the disk.
-    file.as_file().sync_all().map_err(failed)?;
+    staged.file().sync_all().map_err(failed)?;
     control.check()?;
-    Ok(Staged { file, target })
+    Ok(staged)
 }
 
 /// Writes a small file whole, or leaves `target` as it was.

@@ -14,6 +14,7 @@ pub(super) enum Format {
     Safetensors,
     Onnx,
     Zip,
+    Npy,
     Json,
     Unknown,
 }
@@ -24,6 +25,7 @@ impl Format {
         match bytes {
             [b'G', b'G', b'U', b'F', ..] => Self::Gguf,
             [b'P', b'K', 3, 4, ..] => Self::Zip,
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Npy,
             // The header's length as 64 bits, then the header in JSON.
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Self::Safetensors,
             // Protobuf field 1, the version of the format.
@@ -39,6 +41,7 @@ impl Format {
             Self::Safetensors => "a safetensors file",
             Self::Onnx => "an ONNX file",
             Self::Zip => "a zip archive or a pickled PyTorch checkpoint",
+            Self::Npy => "a NumPy array",
             Self::Json => "a JSON document",
             Self::Unknown => "a file of unknown format",
         }
@@ -106,7 +109,7 @@ fn describe(path: &Path) -> Result<String> {
         }
         Format::Safetensors => drop(Safetensors::open(path)?),
         Format::Onnx => drop(Onnx::open(path)?),
-        Format::Zip | Format::Json | Format::Unknown => {}
+        Format::Zip | Format::Npy | Format::Json | Format::Unknown => {}
     }
     Ok(format.description().into())
 }

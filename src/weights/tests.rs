@@ -1,4 +1,4 @@
-//! What holds for every format, and helpers for the tests of each. `reference/format_samples.py` made the samples.
+//! What holds for every format, and helpers for the tests of each. `reference/*_samples.py` made the samples.
 
 use std::{
     fmt::Debug,
@@ -15,8 +15,13 @@ use crate::{ErrorCode, Result};
 
 type Parser = fn(&Path) -> Result<()>;
 
-const PARSERS: [(&str, Parser); 3] =
-    [("sample.gguf", exercise::gguf), ("sample.onnx", exercise::onnx), ("floats.safetensors", exercise::safetensors)];
+const PARSERS: [(&str, Parser); 5] = [
+    ("sample.gguf", exercise::gguf),
+    ("sample.onnx", exercise::onnx),
+    ("floats.safetensors", exercise::safetensors),
+    ("sample.pt", exercise::torch),
+    ("sample.npy", exercise::npy),
+];
 
 pub fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src/weights/samples").join(name)
@@ -82,11 +87,14 @@ fn a_sound_file_of_another_kind_is_described() {
 #[test]
 fn a_file_cut_anywhere_before_the_end_of_its_weights_is_called_truncated() {
     // A format is recognised from 9 bytes. GGUF ends in padding, and ONNX in a version, which are not needed.
-    for ((name, parse), spare) in PARSERS.into_iter().zip([24, 6, 0]) {
+    for ((name, parse), spare) in PARSERS.into_iter().zip([24, 6, 0, 0, 0]) {
         let bytes = fs::read(sample(name)).unwrap();
         for len in 9..bytes.len() - spare {
             assert_refused(with_file(&bytes[..len], parse), ErrorCode::ModelInvalid, "truncated");
         }
+    }
+    for (name, _) in &PARSERS[..3] {
+        let bytes = fs::read(sample(name)).unwrap();
         assert!(with_file(&bytes[..bytes.len() / 2], explain_unrecognised).message.contains("truncated"));
     }
 }

@@ -8,7 +8,7 @@ use super::{
     REPOSITORY,
     config::Config,
     layout::{self, END_OF_IMAGE, Entry, Kind},
-    metadata::{Documents, TokenizerFile},
+    metadata::{Documents, describe_tokenizer},
 };
 use crate::{
     Result, bail, ensure,
@@ -85,7 +85,7 @@ pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
     }
     // As metadata, so that the list of tensors stays the port's.
     metadata.set("breeze.te.eoi_embedding", shaped(&shards, END_OF_IMAGE, &[config.text.shape.width])?.to_vec()?);
-    checkpoint.json::<TokenizerFile>(TOKENIZER)?.describe(vocabulary, &mut metadata)?;
+    describe_tokenizer(&checkpoint.json(TOKENIZER)?, vocabulary, &mut metadata)?;
     *writer.metadata_mut() = metadata;
     Ok(writer)
 }

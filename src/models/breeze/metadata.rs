@@ -1,17 +1,16 @@
 //! Turns a checkpoint's configuration files and tokenizer into the port's GGUF metadata.
 
-use std::collections::HashMap;
-
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::{
     ARCHITECTURE,
     config::FORMAT_VERSION,
-    tokenizer::{ADDED_TOKENS_KEY, BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, byte_token},
+    tokenizer::{ADDED_TOKENS_KEY, byte_token},
 };
 use crate::{
     Result, ensure, error,
+    text::bpe::{BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, TYPES_KEY, TokenizerFile},
     weights::gguf::{Metadata, Value},
 };
 
@@ -207,72 +206,16 @@ impl Documents {
     }
 }
 
-/// `tokenizer.json`
-#[derive(Deserialize)]
-pub struct TokenizerFile {
-    added_tokens: Vec<AddedToken>,
-    model: Vocabulary,
-}
-
-#[derive(Deserialize)]
-struct AddedToken {
-    id: usize,
-    content: String,
-    special: bool,
-}
-
-#[derive(Deserialize)]
-struct Vocabulary {
-    vocab: HashMap<String, usize>,
-    merges: Vec<Merge>,
-    unk_token: String,
-}
-
-/// `left right`
-#[derive(Deserialize)]
-#[serde(from = "WrittenMerge")]
-struct Merge(String);
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum WrittenMerge {
-    Pair([String; 2]),
-    Joined(String),
-}
-
-impl From<WrittenMerge> for Merge {
-    fn from(written: WrittenMerge) -> Self {
-        Self(match written {
-            WrittenMerge::Pair(pair) => pair.join(" "),
-            WrittenMerge::Joined(joined) => joined,
-        })
-    }
-}
-
-impl TokenizerFile {
-    /// `size` is the rows of the embedding table.
-    pub fn describe(self, size: usize, metadata: &mut Metadata) -> Result<()> {
-        let Vocabulary { vocab, merges, unk_token } = self.model;
-        let unknown = *vocab.get(&unk_token).ok_or_else(|| error!(ModelInvalid, "tokenizer.json lacks {unk_token}"))?;
-        let bytes: Vec<usize> = (0..=u8::MAX).filter_map(|byte| vocab.get(&byte_token(byte)).copied()).collect();
-        let mut tokens: Vec<String> = (0..size).map(|id| format!("<unused_{id}>")).collect();
-        let added = self.added_tokens.iter().map(|token| (token.content.clone(), token.id));
-        for (token, id) in vocab.into_iter().chain(added) {
-            ensure!(id < size, ModelInvalid, "tokenizer.json has the id {id}, and the model only {size} tokens");
-            tokens[id] = token;
-        }
-        let mut types = vec![NORMAL_TYPE; size];
-        bytes.into_iter().for_each(|id| types[id] = BYTE_TYPE);
-        self.added_tokens.iter().filter(|token| token.special).for_each(|token| types[token.id] = SPECIAL_TYPE);
-
-        metadata.set("tokenizer.ggml.model", "breeze-bpe");
-        metadata.set("tokenizer.ggml.tokens", tokens);
-        metadata.set("tokenizer.ggml.token_type", types);
-        metadata.set("tokenizer.ggml.merges", merges.into_iter().map(|merge| merge.0).collect::<Vec<_>>());
-        metadata.set("tokenizer.ggml.unknown_token_id", unknown);
-        // As the port writes it, although every segment does start with that token.
-        metadata.set("tokenizer.ggml.add_bos_token", false);
-        metadata.set(ADDED_TOKENS_KEY, self.added_tokens.iter().map(|token| token.id).collect::<Vec<_>>());
-        Ok(())
-    }
+/// `size` is the rows of the embedding table.
+pub fn describe_tokenizer(file: &TokenizerFile, size: usize, metadata: &mut Metadata) -> Result<()> {
+    file.store(size, metadata)?;
+    let mut types = vec![NORMAL_TYPE; size];
+    (0..=u8::MAX).filter_map(|byte| file.model.vocab.get(&byte_token(byte))).for_each(|&id| types[id] = BYTE_TYPE);
+    file.added_tokens.iter().filter(|token| token.special).for_each(|token| types[token.id] = SPECIAL_TYPE);
+    metadata.set("tokenizer.ggml.model", "breeze-bpe");
+    metadata.set(TYPES_KEY, types);
+    // As the port writes it, although every segment does start with that token.
+    metadata.set("tokenizer.ggml.add_bos_token", false);
+    metadata.set(ADDED_TOKENS_KEY, file.added_tokens.iter().map(|token| token.id).collect::<Vec<_>>());
+    Ok(())
 }

@@ -1,7 +1,5 @@
 //! One utterance: its voice and settings, the prompt of each piece, and the loop over frames.
 
-use std::path::PathBuf;
-
 use super::{
     BreezeModel, LONGEST_CLIP_SECONDS,
     backbone::Choice,
@@ -9,8 +7,8 @@ use super::{
     voice::Voice,
 };
 use crate::{
-    Result, bail, ensure, error,
-    models::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceChoice},
+    Result, ensure, error,
+    models::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceSource},
     nn::{KvCache, Noise, sampling::Sampling},
     runtime::{Array, Session},
     text::{Piece, PieceLimit},
@@ -235,17 +233,14 @@ impl Speaker for BreezeSpeaker<'_> {
 }
 
 async fn choose_voice(model: &BreezeModel, options: &SpeechOptions, context: &Context) -> Result<Option<Voice>> {
-    let voice = match (&options.voice, &options.reference) {
-        (None, None) => return Ok(None),
-        (None, Some(reference)) => return model.clone_voice(reference, &context.session).await.map(Some),
-        (Some(_), Some(_)) => bail!(InvalidOption, "Give a voice or a reference, not both"),
-        (Some(VoiceChoice::Blend(_)), None) => bail!(InvalidOption, "This model cannot blend voices"),
-        (Some(VoiceChoice::Cloned(bytes)), None) => Voice::parse(bytes)?,
-        (Some(VoiceChoice::Name(name)), None) => {
-            let beside_model = context.folder.as_ref().map(|folder| folder.join(format!("{name}.breeze")));
-            let name = name.clone();
+    let voice = match options.voice_source()? {
+        VoiceSource::Unspecified => return Ok(None),
+        VoiceSource::Clip(reference) => return model.clone_voice(reference, &context.session).await.map(Some),
+        VoiceSource::Saved(bytes) => Voice::parse(bytes)?,
+        VoiceSource::Named(name) => {
+            let (paths, name) = (context.voice_paths(name, "breeze"), name.to_owned());
             let open = move |_: &_| {
-                let path = [PathBuf::from(&name)].into_iter().chain(beside_model).find(|path| path.is_file());
+                let path = paths.into_iter().find(|path| path.is_file());
                 Voice::open(&path.ok_or_else(|| {
                     error!(InvalidOption, "Unknown voice '{name}'. This model has none built in: give the path of a .breeze file, an instruction or a reference")
                 })?)

@@ -16,6 +16,7 @@ use crate::{
     control::Control,
     models::{SyntheticSize, family::write_json},
     runtime::DType,
+    text::bpe::made_up_words,
     weights::{random::seeded, safetensors::SafetensorsWriter, source::SourceTensor},
 };
 
@@ -153,20 +154,13 @@ fn documents(size: SyntheticSize) -> Documents {
     }
 }
 
-/// Strings of letters, shortest first, with about two merges each, as the real vocabulary has.
 fn tokenizer(size: usize) -> Json {
     let named = GEMMA_SPECIAL.into_iter().chain(GEMMA_MARKUP).map(String::from);
     let mut tokens: Vec<String> = named.chain((0..=u8::MAX).map(byte_token)).collect();
-    let first_word = tokens.len();
     tokens.extend(LETTERS.chars().map(String::from));
-    let (letters, words) = (tokens.len() - first_word, size - CONTROL_TOKENS.split(' ').count());
-    let mut merges = Vec::new();
-    for index in 0..words - tokens.len() {
-        let word = format!("{}{}", tokens[first_word + index / letters], tokens[first_word + index % letters]);
-        let cuts = word.char_indices().skip(1).map(|(at, _)| word.split_at(at));
-        merges.extend(cuts.take(2).map(|(left, right)| Json::from(format!("{left} {right}"))));
-        tokens.push(word);
-    }
+    let words = size - CONTROL_TOKENS.split(' ').count();
+    let (made_up, merges) = made_up_words(LETTERS, words - tokens.len());
+    tokens.extend(made_up);
     tokens.extend(CONTROL_TOKENS.split(' ').map(String::from));
     let added = (0..GEMMA_SPECIAL.len() + GEMMA_MARKUP.len()).chain(words..size).map(|id| {
         json!({
@@ -180,6 +174,6 @@ fn tokenizer(size: usize) -> Json {
         "model": { "type": "BPE", "unk_token": "<unk>", "byte_fallback": true, "fuse_unk": true },
     });
     file["model"]["vocab"] = tokens.into_iter().zip((0..size).map(Json::from)).collect::<Map<_, _>>().into();
-    file["model"]["merges"] = Json::Array(merges);
+    file["model"]["merges"] = merges.into();
     file
 }

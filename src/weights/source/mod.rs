@@ -127,12 +127,19 @@ impl SourceTensor {
         let is_permutation = axes.len() == from.len() && (0..from.len()).all(|axis| axes.contains(&axis));
         ensure!(is_permutation, ModelInvalid, "cannot order the axes of {from:?} as {axes:?}");
         let shape: Vec<usize> = axes.iter().map(|&axis| from[axis]).collect();
-        if axes.iter().filter(|&&axis| from[axis] != 1).is_sorted() {
+        let strides: Vec<usize> = axes.iter().map(|&axis| from[axis + 1..].iter().product()).collect();
+        self.strided(shape, &strides)
+    }
+
+    /// The tensor whose steps along each axis are `strides` of these values. The caller keeps them within the values.
+    pub(super) fn strided(&self, shape: Vec<usize>, strides: &[usize]) -> Result<Self> {
+        let is_in_order =
+            |axis: usize| shape[axis] == 1 || strides[axis] == shape[axis + 1..].iter().product::<usize>();
+        if (0..shape.len()).all(is_in_order) {
             return self.reshape(shape);
         }
         // Innermost first: each axis's size, and its stride in the source.
-        let walk: Vec<(usize, usize)> =
-            axes.iter().rev().map(|&axis| (from[axis], from[axis + 1..].iter().product())).collect();
+        let walk: Vec<(usize, usize)> = shape.iter().copied().zip(strides.iter().copied()).rev().collect();
         let source = self.clone();
         Ok(Self::new(shape, move || {
             let (values, walk) = (source.to_vec()?, walk.clone());
@@ -209,7 +216,7 @@ fn gather(values: &[f32], walk: &[(usize, usize)], mut position: usize, mut out:
             .iter()
             .fold((0, position), |(start, rest), (size, stride)| (start + rest % size * stride, rest / size));
         let (run, rest) = out.split_at_mut(out.len().min(run_len - position % run_len));
-        run.iter_mut().zip(values[start..].iter().step_by(step)).for_each(|(to, from)| *to = *from);
+        run.iter_mut().enumerate().for_each(|(index, value)| *value = values[start + index * step]);
         position += run.len();
         out = rest;
     }

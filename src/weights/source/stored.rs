@@ -18,7 +18,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// How many values one indivisible block holds, and its size in bytes.
-    fn block(self) -> (usize, usize) {
+    pub(in crate::weights) fn block(self) -> (usize, usize) {
         match self {
             Self::F64 => (1, 8),
             Self::I16 => (1, 2),

@@ -1,0 +1,101 @@
+//! A vocabulary as the `tokenizers` library saves it in `tokenizer.json`.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::{ADDED_TYPE, MERGES_KEY, NORMAL_TYPE, TOKENS_KEY, TYPES_KEY, UNKNOWN_KEY};
+use crate::{Result, ensure, error, weights::gguf::Metadata};
+
+#[derive(Deserialize)]
+pub struct TokenizerFile {
+    pub added_tokens: Vec<AddedToken>,
+    pub model: Vocabulary,
+}
+
+#[derive(Deserialize)]
+pub struct AddedToken {
+    pub id: usize,
+    pub content: String,
+    pub special: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Vocabulary {
+    pub vocab: HashMap<String, usize>,
+    merges: Vec<Merge>,
+    unk_token: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Merge {
+    Pair([String; 2]),
+    /// `left right`
+    Joined(String),
+}
+
+impl TokenizerFile {
+    /// From the older layout of `vocab.json`, `merges.txt` and `added_tokens.json`.
+    pub fn from_parts(
+        vocab: HashMap<String, usize>,
+        merges: &str,
+        added: HashMap<String, usize>,
+        unknown: &str,
+    ) -> Self {
+        let merges = merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));
+        let merges = merges.map(|line| Merge::Joined(line.into())).collect();
+        Self {
+            added_tokens: added.into_iter().map(|(content, id)| AddedToken { id, content, special: false }).collect(),
+            model: Vocabulary { vocab, merges, unk_token: unknown.into() },
+        }
+    }
+
+    /// Added tokens come last, so that they win an id that is given twice.
+    fn tokens(&self) -> impl Iterator<Item = (&str, usize)> {
+        let added = self.added_tokens.iter().map(|token| (token.content.as_str(), token.id));
+        self.model.vocab.iter().map(|(token, &id)| (token.as_str(), id)).chain(added)
+    }
+
+    /// One more than the highest id.
+    pub fn size(&self) -> usize {
+        self.tokens().map(|(_, id)| id.saturating_add(1)).max().unwrap_or(0)
+    }
+
+    /// Writes what [`super::Bpe::read`] reads, for a model of `size` tokens.
+    pub fn store(&self, size: usize, metadata: &mut Metadata) -> Result<()> {
+        let Vocabulary { merges, unk_token, .. } = &self.model;
+        let unknown = self.tokens().find(|(token, _)| token == unk_token);
+        let (_, unknown) = unknown.ok_or_else(|| error!(ModelInvalid, "tokenizer.json lacks {unk_token}"))?;
+        let mut tokens: Vec<String> = (0..size).map(|id| format!("<unused_{id}>")).collect();
+        for (token, id) in self.tokens() {
+            ensure!(id < size, ModelInvalid, "tokenizer.json has the id {id}, and the model only {size} tokens");
+            tokens[id] = token.into();
+        }
+        let mut types = vec![NORMAL_TYPE; size];
+        self.added_tokens.iter().for_each(|token| types[token.id] = ADDED_TYPE);
+        let joined = |merge: &Merge| match merge {
+            Merge::Pair(pair) => pair.join(" "),
+            Merge::Joined(joined) => joined.clone(),
+        };
+        metadata.set(TOKENS_KEY, tokens);
+        metadata.set(TYPES_KEY, types);
+        metadata.set(MERGES_KEY, merges.iter().map(joined).collect::<Vec<_>>());
+        metadata.set(UNKNOWN_KEY, unknown);
+        Ok(())
+    }
+}
+
+/// For a synthetic checkpoint: `count` strings of two or more of the letters, shortest first, and their merges, about
+/// two each, as real vocabularies have.
+pub fn made_up_words(letters: &str, count: usize) -> (Vec<String>, Vec<String>) {
+    let (mut words, mut merges): (Vec<String>, _) = (letters.chars().map(String::from).collect(), Vec::new());
+    let letter_count = words.len();
+    for index in 0..count {
+        let word = format!("{}{}", words[index / letter_count], words[index % letter_count]);
+        let cuts = word.char_indices().skip(1).map(|(at, _)| word.split_at(at));
+        merges.extend(cuts.take(2).map(|(left, right)| format!("{left} {right}")));
+        words.push(word);
+    }
+    (words.split_off(letter_count), merges)
+}
