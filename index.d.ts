@@ -210,6 +210,8 @@ export interface SpeechOptions {
   reference?: Reference
   /** The most frames for each piece of the text. Reaching it gives a warning. */
   maxFrames?: number
+  /** A folder with MeCab's IPAdic, by which Chatterbox Multilingual reads kanji. By default `ipadic` beside the model. */
+  kanjiDictionary?: string | URL
 }
 
 /** A written word, or an expression that is read as a whole, such as `$5 million`. */

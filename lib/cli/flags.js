@@ -114,6 +114,7 @@ const SPEAKING = {
   minP: numeric("Leave out tokens under this share of the likeliest one's"),
   repetitionPenalty: numeric('Above 1, makes repeated tokens less likely'),
   maxFrames: numeric('The most frames for each piece of the text'),
+  kanjiDictionary: { value: 'FOLDER', help: "MeCab's IPAdic, to read Japanese kanji" },
 }
 
 /**

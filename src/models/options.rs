@@ -1,5 +1,7 @@
 //! Speech options. The JavaScript API has checked their types and ranges, and that the model takes them.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
 use crate::{Result, audio::Clip, bail};
@@ -31,6 +33,7 @@ pub struct SpeechOptions {
     pub max_frames: Option<usize>,
     /// Whether the caller takes chunks as they come. If not, a model that gives up something for early audio need not.
     pub streaming: bool,
+    pub kanji_dictionary: Option<PathBuf>,
     #[serde(skip)]
     pub reference: Option<Reference>,
 }

@@ -7,6 +7,7 @@ pub mod bpe;
 mod characters;
 mod clean;
 mod english;
+pub mod kanji;
 mod markup;
 pub mod phonemes;
 mod pronunciations;

@@ -39,6 +39,11 @@ pub(super) fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
     }
 }
 
+/// The bytes of a large table, read from the disk only where they are touched.
+pub fn map_file(path: &Path) -> Result<Bytes> {
+    MappedFile::open(path).map(|file| file.share())
+}
+
 impl MappedFile {
     /// Refuses what a failed download leaves in place of a model, whatever the format.
     pub fn open(path: &Path) -> Result<Self> {

@@ -22,5 +22,6 @@ mod tests;
 pub mod torch;
 
 pub use loader::{FileTensor, Loader, StageContents};
+pub use mapped::map_file;
 pub use output::write_atomically;
 pub use recognise::explain_unrecognised;

@@ -2,7 +2,9 @@
 //! by flow matching, and HiFT turns that into samples.
 
 pub mod source;
+pub mod text;
 pub mod variant;
+pub mod voice;
 
 pub use variant::Variant;
 
