@@ -147,6 +147,16 @@ impl Device {
         unsafe { text(ggml_backend_dev_name(self.0)) }
     }
 
+    fn backend(self) -> String {
+        // SAFETY: devices, their modules and their names are never freed.
+        unsafe { text(ggml_backend_reg_name(ggml_backend_dev_backend_reg(self.0))) }
+    }
+
+    /// Whether its matrix product converts an operand to F16 in order to close the gaps between the rows.
+    pub(super) fn rounds_gaps(self) -> bool {
+        self.backend() == "Vulkan"
+    }
+
     pub fn free_and_total_bytes(self) -> (usize, usize) {
         let (mut free, mut total) = (0, 0);
         // SAFETY: devices are never freed, and both pointers are to locals.
@@ -156,15 +166,10 @@ impl Device {
 
     pub fn info(self) -> DeviceInfo {
         let (free_bytes, total_bytes) = self.free_and_total_bytes();
-        // SAFETY: devices, their modules and their names are never freed.
-        let (backend, description) = unsafe {
-            (
-                text(ggml_backend_reg_name(ggml_backend_dev_backend_reg(self.0))),
-                text(ggml_backend_dev_description(self.0)),
-            )
-        };
+        // SAFETY: devices and their descriptions are never freed.
+        let description = unsafe { text(ggml_backend_dev_description(self.0)) };
         let kind = if self.is_cpu() { "cpu" } else { "gpu" };
-        DeviceInfo { name: self.name(), kind, backend, description, free_bytes, total_bytes }
+        DeviceInfo { name: self.name(), kind, backend: self.backend(), description, free_bytes, total_bytes }
     }
 
     pub(super) fn raw(self) -> *mut ggml_backend_device {

@@ -144,7 +144,9 @@ impl Tensor<'_> {
         }
         let [left, right] = [matrix, self.to(DType::F32)].map(|operand| {
             let transposed = operand.fields().nb[0] > operand.fields().nb[1];
-            if transposed { operand.copy() } else { operand.with_contiguous_rows() }
+            let would_be_rounded =
+                operand.dtype() == DType::F32 && !operand.has_gapless_planes() && self.graph.device().rounds_gaps();
+            if transposed || would_be_rounded { operand.copy() } else { operand.with_contiguous_rows() }
         });
         self.graph.builder.borrow_mut().recording.work += Work::of_product(left.dtype(), left.shape(), shape);
         // SAFETY: the depths are equal, the matrix's planes tile the others, and neither operand is transposed.

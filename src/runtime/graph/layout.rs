@@ -37,6 +37,12 @@ impl Tensor<'_> {
         if Some(self.fields().nb[0]) == dtype.byte_len(dtype.block_len()) { self } else { self.copy() }
     }
 
+    /// Whether rows follow each other directly, and volumes follow their planes.
+    pub(super) fn has_gapless_planes(self) -> bool {
+        let [element, row, plane, volume] = self.fields().nb;
+        row == element * self.len(0) && (self.len(3) == 1 || volume == plane * self.len(2))
+    }
+
     /// A contiguous copy, which later changes to a state do not reach.
     pub fn copy(self) -> Self {
         if self.dtype().is_quantized() {
