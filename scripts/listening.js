@@ -79,7 +79,7 @@ async function listen({ script, requirements, flags = [], clips }) {
         samples,
         chunks.map((chunk) => chunk.samples),
       )
-      recorded.push({ ...clip, samples, words: chunks.flatMap((chunk) => chunk.words ?? []) })
+      recorded.push({ ...clip, samples, words: chunks.flatMap((chunk) => chunk.words) })
     }
     await engine.dispose()
     const manifest = path.join(folder, 'clips.json')

@@ -1,3 +1,4 @@
+'use strict'
 const path = require('node:path')
 
 const { runPython } = require('../../scripts/python.js')

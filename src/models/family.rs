@@ -12,8 +12,12 @@ use crate::{
         Loader,
         gguf::{Gguf, GgufWriter},
         quantize::{Policy, QuantizationType},
+        read_at_most, without_byte_order_mark,
     },
 };
+
+/// Several times the largest vocabulary.
+const LARGEST_JSON: u64 = 256 << 20;
 
 pub trait Family: Sync {
     fn name(&self) -> &'static str;
@@ -50,7 +54,9 @@ pub trait Family: Sync {
         Ok(Vec::new())
     }
 
-    fn opens(&self, file: &Gguf) -> bool;
+    fn opens(&self, file: &Gguf) -> bool {
+        file.metadata().get::<&str>("general.architecture") == Ok(self.name())
+    }
 
     /// Reads the configuration and declares the weights.
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>>;
@@ -89,8 +95,8 @@ impl Checkpoint {
 
     pub fn json<T: serde::de::DeserializeOwned>(&self, ending: &str) -> Result<T> {
         let path = self.path(ending)?;
-        let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let bytes = read_at_most(path, LARGEST_JSON)?;
+        let text = without_byte_order_mark(&bytes);
         serde_json::from_slice(text).map_err(|cause| match text.trim_ascii_start().first() {
             Some(b'{' | b'[') => error!(ModelInvalid, "{} is not as expected: {cause}", path.display()),
             _ => crate::weights::explain_unrecognised(path),

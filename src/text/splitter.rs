@@ -88,6 +88,7 @@ impl Splitter {
     }
 
     /// Bytes pushed and not yet in a segment.
+    #[cfg(test)]
     pub fn buffered_bytes(&self) -> usize {
         self.source_end() - self.released
     }

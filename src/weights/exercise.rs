@@ -28,9 +28,8 @@ pub fn gguf(path: &Path) -> Result<()> {
 
 pub fn onnx(path: &Path) -> Result<()> {
     let onnx = Onnx::open(path)?;
-    black_box(onnx.inputs());
     for node in onnx.nodes() {
-        black_box((node.ints("strides"), node.int("group"), node.float("alpha")));
+        black_box(node.spacing("strides"));
         black_box(node.inputs.first().map(|input| (onnx.producer(input), onnx.consumers(input))));
     }
     read_all(onnx.initializer_names().map(|name| onnx.initializer(name)))

@@ -15,6 +15,7 @@ pub mod quantize;
 pub mod random;
 mod recognise;
 pub mod safetensors;
+mod small;
 pub mod source;
 pub mod tensor_file;
 #[cfg(test)]
@@ -25,3 +26,4 @@ pub use loader::{FileTensor, Loader, StageContents};
 pub use mapped::map_file;
 pub use output::write_atomically;
 pub use recognise::explain_unrecognised;
+pub use small::{read_at_most, without_byte_order_mark};

@@ -132,6 +132,11 @@ pub fn write_atomically(target: &Path, bytes: Vec<u8>, control: &Control) -> Res
     stage(target, &[Part::Literal(bytes)], Phase::Convert, control)?.publish()
 }
 
+pub(super) fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {
+    let failure = Error::io("write", path, cause);
+    error!(Io, "{failure}. Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space")
+}
+
 struct Sink<'a> {
     file: Mutex<&'a File>,
     target: &'a Path,

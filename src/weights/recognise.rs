@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{gguf::Gguf, mapped::MappedFile, onnx::Onnx, safetensors::Safetensors};
+use super::{gguf::Gguf, mapped::MappedFile, onnx::Onnx, safetensors::Safetensors, without_byte_order_mark};
 use crate::{Error, Result, error};
 
 /// How much of a file's start is looked at.
@@ -61,8 +61,7 @@ impl Format {
 
 /// The start of a text, in lower case, without a byte order mark or leading space.
 fn text_head(bytes: &[u8]) -> Vec<u8> {
-    let head = &bytes[..bytes.len().min(HEAD_LEN)];
-    head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start().to_ascii_lowercase()
+    without_byte_order_mark(&bytes[..bytes.len().min(HEAD_LEN)]).trim_ascii_start().to_ascii_lowercase()
 }
 
 /// Recognises what a failed download leaves under a model's name, and completes the sentence "FILE is ...".

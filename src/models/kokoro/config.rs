@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Result, ensure, nn::AdaptiveNorm, weights::Loader};
+use crate::{Result, nn::AdaptiveNorm, weights::Loader};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Of every norm but ALBERT's.
@@ -19,12 +19,7 @@ pub struct Config {
 impl Config {
     pub fn read(loader: &Loader) -> Result<Self> {
         let metadata = loader.metadata();
-        let version: u32 = metadata.get("kokoro.format_version")?;
-        ensure!(
-            version == FORMAT_VERSION,
-            ModelInvalid,
-            "its format is version {version}. Update breeze-tts to open it"
-        );
+        metadata.check_version("kokoro.format_version", FORMAT_VERSION)?;
         let symbols: &str = metadata.get("kokoro.symbols")?;
         Ok(Self {
             ids: symbols.chars().zip(metadata.get::<Vec<i32>>("kokoro.symbol_ids")?).collect(),

@@ -184,7 +184,7 @@ impl Converter<'_> {
         ensure!(steps > 0, ModelInvalid, "it has no vocoder");
         let blocks = self.count(|index| format!("{VOCODER}/resblocks.{index}/convs1.0/Conv")) / steps;
         self.set("vocoder.block_count", blocks);
-        let strides = (0..steps).map(|step| self.attribute(&upsample(step), "strides"));
+        let strides = (0..steps).map(|step| self.spacing(&upsample(step), "strides"));
         self.set("vocoder.strides", strides.collect::<Result<Vec<_>>>()?);
         let dilations = self.dilations(&format!("{VOCODER}/resblocks.0"))?;
         self.set("vocoder.dilations", dilations.clone());
@@ -203,7 +203,7 @@ impl Converter<'_> {
 
     fn dilations(&self, block: &str) -> Result<Vec<usize>> {
         let node = |branch: usize| format!("{block}/convs1.{branch}/Conv");
-        (0..self.count(node)).map(|branch| self.attribute(&node(branch), "dilations")).collect()
+        (0..self.count(node)).map(|branch| self.spacing(&node(branch), "dilations")).collect()
     }
 
     fn snake_block(&mut self, to: &str, from: &str, dilations: &[usize]) -> Result<()> {
@@ -324,7 +324,7 @@ impl Converter<'_> {
         Ok(self.input(node, index)?.reshape([1])?.to_vec()?[0] as usize)
     }
 
-    fn attribute(&self, node: &str, name: &str) -> Result<usize> {
-        Ok(self.node(node)?.ints(name).and_then(|values| values.first()).map_or(1, |&value| value as usize))
+    fn spacing(&self, node: &str, attribute: &str) -> Result<usize> {
+        Ok(self.node(node)?.spacing(attribute))
     }
 }

@@ -38,11 +38,7 @@ use crate::{
         DType,
         Residency::{Preloaded, Streamed},
     },
-    weights::{
-        Loader,
-        gguf::{Gguf, GgufWriter},
-        quantize::Policy,
-    },
+    weights::{Loader, gguf::GgufWriter, quantize::Policy},
 };
 
 const NAME: &str = "kokoro";
@@ -92,10 +88,6 @@ impl Family for Kokoro {
         // Below Q8_0 the layers that set timing and pitch change how a sentence is spoken.
         const SENSITIVE: &[&str] = &["albert.*", "durations.*", "curves.*", "*norm*"];
         &Policy { keep_f32: false, untouched: convert::EXACT, embeddings: SENSITIVE, depth: None }
-    }
-
-    fn opens(&self, file: &Gguf) -> bool {
-        file.metadata().get::<&str>("general.architecture") == Ok(NAME)
     }
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {

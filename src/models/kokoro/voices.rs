@@ -1,18 +1,14 @@
 //! Voices. A voice file is a table of F32 styles with no header: one row for each number of phonemes.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use super::{REPOSITORY, config::Config};
 use crate::{
-    Error, Result, bail, ensure,
+    Result, bail, ensure,
     models::{Context, VoiceChoice},
     runtime::Array,
     text::phonemes::Dialect,
-    weights::{FileTensor, Loader},
+    weights::{FileTensor, Loader, read_at_most},
 };
 
 pub const DEFAULT: &str = "af_heart";
@@ -122,9 +118,7 @@ pub fn read(path: &Path, width: usize) -> Result<Vec<f32>> {
     let (shown, expected) = (path.display(), ROWS * width * size_of::<f32>());
     // Opening a pipe would block.
     ensure!(path.is_file(), InvalidOption, "There is no voice file at {shown}");
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(expected as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|cause| Error::io("read", path, &cause))?;
+    let bytes = read_at_most(path, expected as u64 + 1)?;
     let values: Vec<f32> = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
     ensure!(
         bytes.len() == expected && values.iter().all(|value| value.is_finite()),

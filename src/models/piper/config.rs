@@ -31,12 +31,7 @@ pub struct Config {
 impl Config {
     pub fn read(loader: &Loader) -> Result<Self> {
         let metadata = loader.metadata();
-        let version: u32 = metadata.get("piper.format_version")?;
-        ensure!(
-            version == FORMAT_VERSION,
-            ModelInvalid,
-            "its format is version {version}. Update breeze-tts to open it"
-        );
+        metadata.check_version("piper.format_version", FORMAT_VERSION)?;
         let sample_rate = metadata.get("piper.sample_rate")?;
         ensure!(SAMPLE_RATES.contains(&sample_rate), ModelInvalid, "its sample rate of {sample_rate} Hz is impossible");
 

@@ -350,10 +350,9 @@ impl Converter<'_> {
         let bias = format!("{name}.bias");
         let node = self.consumer(&bias, "Conv").filter(|node| node.inputs.len() == 3);
         let node = node.ok_or_else(|| error!(ModelInvalid, "it has no layer {name}"))?;
-        let attribute = |name| node.ints(name).and_then(|values| values.first()).map_or(1, |&value| value as usize);
         let (weight, bias) = (self.tensor(&node.inputs[1])?, self.tensor(&bias)?);
         ensure!(weight.shape().len() == 3, ModelInvalid, "its layer {name} is misshapen");
-        Ok(Layer { weight, bias, dilation: attribute("dilations"), stride: attribute("strides") })
+        Ok(Layer { weight, bias, dilation: node.spacing("dilations"), stride: node.spacing("strides") })
     }
 
     /// The flow's filters become matrices, which may be narrowed.

@@ -28,11 +28,7 @@ use crate::{
     control::Control,
     error,
     runtime::{DType, Residency::Preloaded},
-    weights::{
-        FileTensor, Loader,
-        gguf::{Gguf, GgufWriter},
-        quantize::Policy,
-    },
+    weights::{FileTensor, Loader, gguf::GgufWriter, quantize::Policy},
 };
 
 const NAME: &str = "piper";
@@ -90,10 +86,6 @@ impl Family for Piper {
 
     fn quantization_policy(&self) -> &'static Policy {
         &Policy { keep_f32: false, untouched: convert::EXACT, embeddings: &[], depth: None }
-    }
-
-    fn opens(&self, file: &Gguf) -> bool {
-        file.metadata().get::<&str>("general.architecture") == Ok(NAME)
     }
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {

@@ -62,8 +62,7 @@ pub struct Config {
 impl Config {
     pub fn read(loader: &Loader) -> Result<Self> {
         let metadata = loader.metadata();
-        let version: u32 = metadata.get("supertonic.format_version")?;
-        ensure!(version == FORMAT_VERSION, ModelInvalid, "it has format version {version}. Update breeze-tts");
+        metadata.check_version("supertonic.format_version", FORMAT_VERSION)?;
         let characters: &str = metadata.get("supertonic.characters")?;
         let config = Self {
             sample_rate: metadata.get("supertonic.sample_rate")?,

@@ -1,6 +1,6 @@
 //! Voices, which the makers call styles, and the attention through which a voice is heard.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use serde::Deserialize;
 
@@ -9,7 +9,7 @@ use crate::{
     Error, Result, bail, ensure, error,
     models::options::abridged,
     runtime::{Array, Session, Tensor, Weight},
-    weights::{FileTensor, Loader},
+    weights::{FileTensor, Loader, read_at_most, without_byte_order_mark},
 };
 
 /// The makers' files have about 400 KB.
@@ -48,14 +48,11 @@ impl Style {
             }
         }
 
-        let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes));
-        read.map_err(|cause| Error::io("read", path, &cause))?;
+        let bytes = read_at_most(path, LARGEST_FILE)?;
         let fault = |why: &dyn std::fmt::Display| {
             error!(ModelInvalid, "{} is not a Supertonic style file: {why}", path.display())
         };
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let file: StyleFile = serde_json::from_slice(text).map_err(|cause| fault(&cause))?;
+        let file: StyleFile = serde_json::from_slice(without_byte_order_mark(&bytes)).map_err(|cause| fault(&cause))?;
         let array = |Tokens { data, dims: (batch, tokens, width) }| {
             let mut values = Vec::new();
             flatten(data, &mut values);

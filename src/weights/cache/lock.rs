@@ -8,8 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::unwritable;
-use crate::{Result, control::Control, log};
+use crate::{Result, control::Control, log, weights::output::unwritable_cache};
 
 const LOCK: &str = "entry.lock";
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -24,11 +23,11 @@ impl<'a> EntryLock<'a> {
     pub fn acquire(entry: &'a Path, control: &Control) -> Result<Self> {
         loop {
             control.check()?;
-            fs::create_dir_all(entry).map_err(|cause| unwritable(entry, &cause))?;
+            fs::create_dir_all(entry).map_err(|cause| unwritable_cache(entry, &cause))?;
             match Self::attempt(entry, true) {
                 Ok(Some(lock)) => return Ok(lock),
                 // A missing folder was swept away since it was created.
-                Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(unwritable(entry, &cause)),
+                Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(unwritable_cache(entry, &cause)),
                 _ => thread::sleep(POLL_INTERVAL),
             }
         }

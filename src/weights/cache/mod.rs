@@ -17,8 +17,8 @@ use lock::EntryLock;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::mapped::unreadable;
-use crate::{Error, Result, control::Control, error, log};
+use super::{mapped::unreadable, output::unwritable_cache};
+use crate::{Result, control::Control, error, log};
 
 const STAMP: &str = "stamp.json";
 const MAX_NAME_LEN: usize = 64;
@@ -115,11 +115,6 @@ fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec(value).map_err(|cause| error!(Internal, "Cannot describe a cache entry: {cause}"))
 }
 
-fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    let failure = Error::io("write", path, cause);
-    error!(Io, "{failure}. Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space.")
-}
-
 #[derive(Clone, Debug)]
 pub struct ConversionCache {
     folder: PathBuf,
@@ -159,7 +154,7 @@ impl ConversionCache {
         // Before building, so that the space is free for it.
         self.sweep(&key);
         log!("building {}", model.display());
-        let failed = |cause| unwritable(&entry, &cause);
+        let failed = |cause| unwritable_cache(&entry, &cause);
         let outcome = lock.clear(None).map_err(failed).and_then(|()| build(&model)).and_then(|()| {
             lock.clear(Some(&model)).map_err(failed)?;
             let stamp = Stamp { key, release: this_release(), model: FileState::of(&model).map_err(failed)? };

@@ -13,6 +13,7 @@ use tempfile::{TempDir, tempdir};
 
 use super::*;
 use crate::{
+    Error,
     ErrorCode::{Aborted, Io, ModelInvalid, ModelNotFound},
     weights::tests::{assert_refused, listing},
 };

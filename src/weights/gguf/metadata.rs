@@ -39,6 +39,13 @@ impl Metadata {
         sizes.into_iter().map(|size| checked_size(key, size)).collect()
     }
 
+    /// Refuses a file whose layout, as numbered under `key`, is not the one that this release reads.
+    pub fn check_version(&self, key: &str, known: u32) -> Result<()> {
+        let version: u32 = self.get(key)?;
+        ensure!(version == known, ModelInvalid, "its format is version {version}. Update breeze-tts to open it");
+        Ok(())
+    }
+
     pub fn contains(&self, key: &str) -> bool {
         self.0.contains_key(key)
     }

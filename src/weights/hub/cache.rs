@@ -21,7 +21,7 @@ use super::{
     checksum::Checksum,
     repository::{Commit, Repository},
 };
-use crate::{Error, Result, ensure};
+use crate::{Error, Result, ensure, weights::output::unwritable_cache};
 
 pub struct Cache<'a> {
     pub repository: &'a Repository,
@@ -152,13 +152,7 @@ impl<'a> Cache<'a> {
 pub fn open_for_writing(path: &Path) -> Result<File> {
     create_parent(path)?;
     let opened = File::options().write(true).create(true).truncate(false).open(path);
-    opened.map_err(|cause| unwritable(path, &cause))
-}
-
-pub fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    let mut error = Error::io("write", path, cause);
-    error.message.push_str(". Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space");
-    error
+    opened.map_err(|cause| unwritable_cache(path, &cause))
 }
 
 /// Joins part by part, so that the result has the system's separators.
@@ -168,7 +162,7 @@ fn join(mut folder: PathBuf, relative: &str) -> PathBuf {
 }
 
 fn create_folder(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).map_err(|cause| unwritable(folder, &cause))
+    fs::create_dir_all(folder).map_err(|cause| unwritable_cache(folder, &cause))
 }
 
 fn create_parent(path: &Path) -> Result<&Path> {
@@ -184,11 +178,11 @@ fn stage(path: &Path, mut content: impl io::Read) -> Result<NamedTempFile> {
         io::copy(&mut content, &mut staged)?;
         staged.flush().map(|()| staged)
     });
-    staged.map_err(|cause| unwritable(path, &cause))
+    staged.map_err(|cause| unwritable_cache(path, &cause))
 }
 
 fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
-    staged.persist(path).map(drop).map_err(|refusal| unwritable(path, &refusal.error))
+    staged.persist(path).map(drop).map_err(|refusal| unwritable_cache(path, &refusal.error))
 }
 
 fn symlink(target: &Path, path: &Path) -> io::Result<()> {

@@ -10,7 +10,7 @@ use std::{
 use reqwest::{Response, StatusCode, Url};
 
 use super::{
-    cache::{Cache, open_for_writing, unwritable},
+    cache::{Cache, open_for_writing},
     checksum::Checksum,
     repository::{Commit, Repository},
     session::{Failure, Session, header, in_background},
@@ -19,6 +19,7 @@ use crate::{
     ErrorCode, Result,
     control::{Phase, Progress},
     ensure, log,
+    weights::output::unwritable_cache,
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(25);
@@ -124,7 +125,7 @@ impl Transfer<'_> {
         in_background(move || partial.sync_all())
             .await?
             .and_then(|()| fs::rename(&self.path, blob))
-            .map_err(|cause| unwritable(blob, &cause))
+            .map_err(|cause| unwritable_cache(blob, &cause))
     }
 
     /// One request for the bytes still missing.
@@ -173,7 +174,7 @@ impl Transfer<'_> {
     }
 
     fn written<T>(&self, result: io::Result<T>) -> Result<T> {
-        result.map_err(|cause| unwritable(&self.path, &cause))
+        result.map_err(|cause| unwritable_cache(&self.path, &cause))
     }
 
     fn report(&self, loaded: u64) {

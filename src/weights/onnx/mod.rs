@@ -9,7 +9,7 @@ use std::{collections::HashMap, path::Path};
 use bytes::Bytes;
 use prost::Message;
 pub use proto::Node;
-use proto::{Attribute, FLOAT_TENSOR, Graph, Model, Tensor, attribute_kind};
+use proto::{Attribute, FLOAT_TENSOR, Graph, Model, Tensor};
 pub use writer::OnnxWriter;
 
 use super::{
@@ -74,12 +74,6 @@ impl Onnx {
     pub fn initializer_names(&self) -> impl Iterator<Item = &str> {
         let outputs = self.nodes().iter().flat_map(|node| &node.outputs).filter(|output| self.contains(output));
         self.graph.initializers.iter().map(|tensor| &tensor.name).chain(outputs).map(String::as_str)
-    }
-
-    /// The names of the values that a caller feeds to the graph.
-    pub fn inputs(&self) -> Vec<&str> {
-        let names = self.graph.inputs.iter().map(|input| input.name.as_str());
-        names.filter(|name| !self.initializer_by_name.contains_key(*name)).collect()
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -150,21 +144,9 @@ impl Node {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
 
-    /// An attribute of a given kind. Its value may still be absent: some writers leave a zero out.
-    fn typed(&self, name: &str, kind: i32) -> Option<&Attribute> {
-        self.attribute(name).filter(|attribute| attribute.kind == kind)
-    }
-
-    pub fn ints(&self, attribute: &str) -> Option<&[i64]> {
-        self.typed(attribute, attribute_kind::INTS).map(|attribute| attribute.ints.as_slice())
-    }
-
-    pub fn int(&self, attribute: &str) -> Option<i64> {
-        self.typed(attribute, attribute_kind::INT).map(|attribute| attribute.int.unwrap_or(0))
-    }
-
-    pub fn float(&self, attribute: &str) -> Option<f32> {
-        self.typed(attribute, attribute_kind::FLOAT).map(|attribute| attribute.float.unwrap_or(0.0))
+    /// A convolution's stride or dilation along its first axis, which is 1 unless the node says otherwise.
+    pub fn spacing(&self, attribute: &str) -> usize {
+        self.attribute(attribute).and_then(|attribute| attribute.ints.first()).map_or(1, |&value| value as usize)
     }
 }
 

@@ -13,13 +13,8 @@ pub mod field {
     pub const TENSOR_RAW_DATA: u32 = 9;
 }
 
-/// Values of `Attribute::kind`.
-pub mod attribute_kind {
-    pub const FLOAT: i32 = 1;
-    pub const INT: i32 = 2;
-    pub const INTS: i32 = 7;
-}
-
+/// `Attribute::kind` for a list of integers.
+pub const INTEGERS_ATTRIBUTE: i32 = 7;
 /// `Tensor::data_type` for 32-bit floats.
 pub const FLOAT_TENSOR: i32 = 1;
 
@@ -47,14 +42,6 @@ pub struct Graph {
     pub name: String,
     #[prost(message, repeated, tag = "5")]
     pub initializers: Vec<Tensor>,
-    #[prost(message, repeated, tag = "11")]
-    pub inputs: Vec<ValueInfo>,
-}
-
-#[derive(Message)]
-pub struct ValueInfo {
-    #[prost(string, tag = "1")]
-    pub name: String,
 }
 
 /// One operation of the graph.
@@ -76,10 +63,6 @@ pub struct Node {
 pub struct Attribute {
     #[prost(string, tag = "1")]
     pub name: String,
-    #[prost(float, optional, tag = "2")]
-    pub float: Option<f32>,
-    #[prost(int64, optional, tag = "3")]
-    pub int: Option<i64>,
     #[prost(message, optional, boxed, tag = "5")]
     pub tensor: Option<Box<Tensor>>,
     #[prost(int64, repeated, packed = "false", tag = "8")]

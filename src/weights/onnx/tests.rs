@@ -33,39 +33,30 @@ fn raw_data_stays_in_the_mapped_file() {
 #[test]
 fn the_graph_can_be_walked_in_both_directions() {
     let onnx = Onnx::open(&sample("sample.onnx")).unwrap();
-    assert_eq!(onnx.inputs(), ["x"]);
     let conv = onnx.producer("hidden").unwrap();
     assert_eq!((conv.name.as_str(), conv.op_type.as_str(), conv.inputs[1].as_str()), ("/conv", "Conv", "alias"));
-    assert_eq!((conv.ints("strides"), conv.int("group")), (Some(&[2, 1][..]), Some(3)));
-    assert_eq!((conv.int("strides"), conv.ints("pads")), (None, None));
+    assert_eq!([conv.spacing("strides"), conv.spacing("dilations")], [2, 1]);
     let consumers = onnx.consumers("hidden");
     assert_eq!(consumers.iter().map(|node| &node.name).collect::<Vec<_>>(), ["/relu", "/add"]);
-    assert_eq!(consumers[0].float("alpha"), Some(0.125));
     assert!(onnx.producer("x").is_none());
 }
 
 #[test]
 fn a_written_file_reads_back() {
     let mut writer = OnnxWriter::new();
-    writer.add_input("x");
     writer.add_initializer("weight", ramp(&[3, 200]));
     writer.add_initializer("scalar", ramp(&[]));
-    writer
-        .add_node("Conv", "/conv", &["x", "weight"], &["y"], &[("pads", &[1, -1])])
-        .with_int("group", 0)
-        .with_float("alpha", 0.5);
+    writer.add_node("Conv", "/conv", &["x", "weight"], &["y"], &[("dilations", &[3, 1])]);
     writer.add_node("Identity", "/cycle", &["itself"], &["itself"], &[]);
     let folder = tempdir().unwrap();
     let path = folder.path().join("written.onnx");
     writer.write(&path, &Control::default()).unwrap();
 
     let onnx = Onnx::open(&path).unwrap();
-    assert_eq!(onnx.inputs(), ["x"]);
     assert_ramp(onnx.initializer("weight"), &[3, 200]);
     assert_ramp(onnx.initializer("scalar"), &[]);
     assert!(!onnx.contains("itself"));
-    let conv = &onnx.nodes()[0];
-    assert_eq!((conv.ints("pads"), conv.int("group"), conv.float("alpha")), (Some(&[1, -1][..]), Some(0), Some(0.5)));
+    assert_eq!(onnx.nodes()[0].spacing("dilations"), 3);
 }
 
 #[test]

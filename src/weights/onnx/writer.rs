@@ -7,9 +7,7 @@ use prost::{
     encoding::{WireType, encode_key, encode_varint},
 };
 
-use super::proto::{
-    Attribute, FLOAT_TENSOR, Graph, Model, Node, OperatorSet, Tensor, ValueInfo, attribute_kind, field,
-};
+use super::proto::{Attribute, FLOAT_TENSOR, Graph, INTEGERS_ATTRIBUTE, Model, Node, OperatorSet, Tensor, field};
 use crate::{
     Result,
     control::{Control, Phase},
@@ -34,16 +32,12 @@ impl OnnxWriter {
         Self::default()
     }
 
-    pub fn add_input(&mut self, name: impl Into<String>) {
-        self.graph.inputs.push(ValueInfo { name: name.into() });
-    }
-
     /// Stored as 32-bit floats.
     pub fn add_initializer(&mut self, name: impl Into<String>, tensor: SourceTensor) {
         self.initializers.push((name.into(), tensor));
     }
 
-    /// Adds a node with attributes that are lists of integers. The result takes attributes of other kinds.
+    /// Adds a node with attributes that are lists of integers.
     pub fn add_node(
         &mut self,
         op_type: &str,
@@ -51,11 +45,14 @@ impl OnnxWriter {
         inputs: &[&str],
         outputs: &[&str],
         attributes: &[(&str, &[i64])],
-    ) -> &mut Node {
+    ) {
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        let list =
-            |&(name, ints): &(&str, &[i64])| Attribute { ints: ints.into(), ..named(name, attribute_kind::INTS) };
-        let index = self.graph.nodes.len();
+        let list = |&(name, ints): &(&str, &[i64])| Attribute {
+            name: name.into(),
+            ints: ints.into(),
+            kind: INTEGERS_ATTRIBUTE,
+            tensor: None,
+        };
         self.graph.nodes.push(Node {
             inputs: owned(inputs),
             outputs: owned(outputs),
@@ -63,7 +60,6 @@ impl OnnxWriter {
             op_type: op_type.into(),
             attributes: attributes.iter().map(list).collect(),
         });
-        &mut self.graph.nodes[index]
     }
 
     pub fn write(&self, path: &Path, control: &Control) -> Result<()> {
@@ -80,22 +76,6 @@ impl OnnxWriter {
             Model { ir_version: IR_VERSION, graph: None, operator_sets: vec![OperatorSet { version: OPERATOR_SET }] };
         stage(path, &nest(model.encode_to_vec(), field::MODEL_GRAPH, graph)?, Phase::Convert, control)?.publish()
     }
-}
-
-impl Node {
-    pub fn with_int(&mut self, name: &str, value: i64) -> &mut Self {
-        self.attributes.push(Attribute { int: Some(value), ..named(name, attribute_kind::INT) });
-        self
-    }
-
-    pub fn with_float(&mut self, name: &str, value: f32) -> &mut Self {
-        self.attributes.push(Attribute { float: Some(value), ..named(name, attribute_kind::FLOAT) });
-        self
-    }
-}
-
-fn named(name: &str, kind: i32) -> Attribute {
-    Attribute { name: name.into(), kind, ..Attribute::default() }
 }
 
 /// The encoded `fields`, followed by `body` as the length-delimited field `tag`.
