@@ -1,14 +1,27 @@
 //! What tests of graphs and models share.
 
-use std::sync::Arc;
+use std::{env, sync::Arc};
 
-use super::{Array, Compute, Device, Pacer, Session};
+use super::{Array, Compute, Device, Modules, Pacer, Session, locate_modules};
 use crate::control::Control;
 
 /// On the CPU, with two threads so that kernels are shared out.
 pub fn session() -> Session {
-    let compute = Compute::new(Device::cpu().unwrap(), 2).unwrap();
+    session_on(Device::cpu().unwrap())
+}
+
+pub fn session_on(device: Device) -> Session {
+    let compute = Compute::new(device, 2).unwrap();
     Session::new(Arc::new(compute), Arc::new(Pacer::new(Control::default())))
+}
+
+/// The CPU, or the GPU of the module that `BREEZE_TEST_GPU_MODULE` names.
+pub fn device_under_test() -> Device {
+    let Some(module) = env::var_os("BREEZE_TEST_GPU_MODULE") else { return Device::cpu().unwrap() };
+    locate_modules(Modules { folder: ggml_sys::LIBRARY_DIR.into(), gpu: vec![module.into()] });
+    let device = Device::select("gpu").unwrap();
+    println!("Running on {}", device.info().backend);
+    device
 }
 
 /// Irregular values between -1 and 1.

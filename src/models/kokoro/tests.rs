@@ -11,10 +11,10 @@ use crate::{
     control::Phase,
     nn::Noise,
     runtime::{
-        Array, Device, Input, run_to_end,
-        testing::{relative_error, session},
+        Array, Input, run_to_end,
+        testing::{device_under_test, relative_error, session_on},
     },
-    weights::{random::seeded, safetensors::Safetensors},
+    weights::{gguf::Gguf, random::seeded, safetensors::Safetensors},
 };
 
 const STAGE_TOLERANCE: f64 = 1e-4;
@@ -28,7 +28,7 @@ fn convert_and_load(folder: &Path, scratch: &Path) -> Result<KokoroModel> {
     let checkpoint = Checkpoint { files: names.into_iter().map(|name| (name.clone(), folder.join(name))).collect() };
     let path = scratch.join("kokoro.gguf");
     Kokoro.convert(&checkpoint, DType::F32)?.write(&path, Phase::Convert, &Control::default())?;
-    let loader = Loader::new(Arc::new(Gguf::open(&path)?), Device::cpu()?);
+    let loader = Loader::new(Arc::new(Gguf::open(&path)?), device_under_test());
     let model = KokoroModel::load(&loader)?;
     loader.finish().map(|_| model)
 }
@@ -47,7 +47,7 @@ fn cartesian<'a>(rows: impl Iterator<Item = &'a [f32]>) -> Vec<f32> {
 
 /// Runs the whole chain from the ids, so each stage has the errors of those before it. Returns the error of the source.
 async fn compare_stages(model: &KokoroModel, path: &Path) -> Result<f64> {
-    let (file, session) = (Safetensors::open(path)?, &session());
+    let (file, session) = (Safetensors::open(path)?, &session_on(device_under_test()));
     let expected = |name: &str| file.tensor(name).unwrap().to_vec().unwrap();
     let check = |name: &str, actual: &[f32], tolerance: f64| {
         let error = relative_error(actual, &expected(name));
