@@ -171,6 +171,11 @@ impl Conv1d {
         Self { shape: plan.shape, padding: [0, 0], filters: Filters::Packed(plan, bytes), bias }
     }
 
+    /// The matrix and the bias, unless the filters are in another form.
+    pub(super) fn matrix(&self) -> Option<(&Weight, Option<&Weight>)> {
+        if let Filters::Matrix(matrix) = &self.filters { Some((matrix, self.bias.as_ref())) } else { None }
+    }
+
     pub fn shape(&self) -> ConvShape {
         self.shape
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::TransformerShape;
 use crate::{
     Result,
-    runtime::{Array, DType, Session, State, Tensor},
+    runtime::{Array, DType, Graph, Session, State, Tensor},
 };
 
 /// Visible lengths are multiples of this.
@@ -30,6 +30,21 @@ pub struct Placement<'g> {
     pub places: Tensor<'g>,
     /// `[visible length, tokens of a slot, 1, slots or 1]`, added to the scores.
     pub mask: Tensor<'g>,
+}
+
+impl<'g> Placement<'g> {
+    /// Each cache's part of the places and the mask of a pass over all the slots of several.
+    pub fn share_out<'c>(caches: &[&'c KvCache], places: Tensor<'g>, mask: Tensor<'g>) -> Vec<(&'c KvCache, Self)> {
+        let (count, mut first) = (mask.len(1), 0);
+        let part = |&cache: &&'c KvCache| {
+            let slots = first..first + cache.slots;
+            first = slots.end;
+            let places = places.slice(0, count * slots.start..count * slots.end);
+            let mask = mask.slice(3, slots).slice(0, 0..mask.len(0).min(cache.capacity));
+            (cache, Self { slots: 0..cache.slots, places, mask })
+        };
+        caches.iter().map(part).collect()
+    }
 }
 
 impl KvCache {
@@ -66,6 +81,11 @@ impl KvCache {
         super::attention::mask(visible, positions.len(), |query, place| place <= positions[query] as usize)
     }
 
+    /// The keys and the values.
+    pub(super) fn layer<'g>(&self, graph: &'g Graph, layer: usize, slots: Range<usize>) -> [Tensor<'g>; 2] {
+        [0, 1].map(|part| graph.state(&self.state, 2 * layer + part).slice(3, slots.clone()))
+    }
+
     /// Stores a layer's keys and values, `[head size, heads, tokens]`, and attends to what the mask shows. Gives
     /// `[heads * head size, tokens]`.
     pub fn attend<'g>(
@@ -77,8 +97,7 @@ impl KvCache {
         let [head_size, heads, tokens, _] = queries.shape();
         let (kv_heads, slots) = (keys.len(1), placement.slots.len());
         let (count, visible) = (tokens / slots.max(1), placement.mask.len(0));
-        let [all_keys, all_values] =
-            [0, 1].map(|part| queries.graph().state(&self.state, 2 * layer + part).slice(3, placement.slots.clone()));
+        let [all_keys, all_values] = self.layer(queries.graph(), layer, placement.slots.clone());
         let by_head = |x: Tensor<'g>, size, heads| x.reshape(&[size, heads, count, slots]).permute([0, 2, 1, 3]);
 
         let (places, channels) = (placement.places.reshape(&[count, 1, slots]), kv_heads * head_size);

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Conv1d, ConvSpec, Fusion, conv::optional_bias};
+use super::{Activation, Conv1d, ConvSpec, Fusion, LayerNorm, conv::optional_bias};
 use crate::{
     Result,
-    runtime::{DType, Mapped, Residency, Tensor, kernels::ConvPlan},
+    runtime::{DType, Dense, Mapped, Residency, Tensor, kernels::ConvPlan},
     weights::{FileTensor, Loader},
 };
 
@@ -66,5 +66,36 @@ impl Linear {
 
     pub fn fused<'g>(&self, x: Tensor<'g>, fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
         self.0.fused(x, fusion)
+    }
+
+    pub fn after_norm<'g>(&self, x: Tensor<'g>, norm: &LayerNorm) -> Tensor<'g> {
+        self.in_one_launch(x, norm, None, Activation::Identity).unwrap_or_else(|| self.apply(norm.apply(x)))
+    }
+
+    /// The norm, this layer and its gate or activation, where a GPU has one kernel for them: see [`Dense`].
+    pub(super) fn in_one_launch<'g>(
+        &self,
+        x: Tensor<'g>,
+        norm: &LayerNorm,
+        gate: Option<&Self>,
+        activation: Activation,
+    ) -> Option<Tensor<'g>> {
+        let graph = x.graph();
+        let (matrix, bias) =
+            self.0.matrix().filter(|(matrix, _)| matrix.dtype() == DType::Q8_0 && !graph.device().is_cpu())?;
+        let gate = match gate.map(|gate| gate.0.matrix()) {
+            Some(Some((gate, None))) => Some(gate),
+            Some(_) => return None,
+            None => None,
+        };
+        let [gate, bias] = [gate, bias].map(|weight| weight.map(|weight| graph.weight(weight)));
+        x.dense_on_cuda(Dense {
+            norm: Some(norm.in_graph(graph)),
+            matrix: graph.weight(matrix),
+            gate,
+            bias,
+            activation,
+            residual: None,
+        })
     }
 }

@@ -1,22 +1,24 @@
 //! Normalisation over channels.
 
-use super::{Activation, Pointwise};
+use super::Activation;
 use crate::{
     Result,
-    runtime::{Tensor, Weight},
+    runtime::{Graph, Norm, Tensor, Weight},
     weights::Loader,
 };
 
-pub struct LayerNorm {
-    scale: Weight,
-    shift: Weight,
-    epsilon: f32,
-}
+pub struct LayerNorm(Norm<Weight>);
 
 impl LayerNorm {
     /// Reads `weight` and `bias`.
     pub fn load(loader: &Loader, channels: usize, epsilon: f32) -> Result<Self> {
-        Ok(Self { scale: loader.floats("weight", &[channels])?, shift: loader.floats("bias", &[channels])?, epsilon })
+        let Self(norm) = Self::load_rms(loader, channels, epsilon)?;
+        Ok(Self(Norm { shift: Some(loader.floats("bias", &[channels])?), ..norm }))
+    }
+
+    /// An RMS norm, which neither centres nor shifts. Reads `weight`.
+    pub fn load_rms(loader: &Loader, channels: usize, epsilon: f32) -> Result<Self> {
+        Ok(Self(Norm { scale: loader.floats("weight", &[channels])?, shift: None, epsilon }))
     }
 
     pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
@@ -24,23 +26,11 @@ impl LayerNorm {
     }
 
     pub fn activated<'g>(&self, x: Tensor<'g>, activation: Activation) -> Tensor<'g> {
-        let affine = Some([&self.scale, &self.shift].map(|weight| x.graph().weight(weight)));
-        x.standardize(self.epsilon).activate(Pointwise { affine, snake: None, activation })
-    }
-}
-
-pub struct RmsNorm {
-    scale: Weight,
-    epsilon: f32,
-}
-
-impl RmsNorm {
-    /// Reads `weight`.
-    pub fn load(loader: &Loader, channels: usize, epsilon: f32) -> Result<Self> {
-        Ok(Self { scale: loader.floats("weight", &[channels])?, epsilon })
+        x.normalize(self.in_graph(x.graph()), activation)
     }
 
-    pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
-        x.rms_normalize(self.epsilon) * x.graph().weight(&self.scale)
+    pub(super) fn in_graph<'g>(&self, graph: &'g Graph) -> Norm<Tensor<'g>> {
+        let Norm { scale, shift, epsilon } = &self.0;
+        Norm { scale: graph.weight(scale), shift: shift.as_ref().map(|shift| graph.weight(shift)), epsilon: *epsilon }
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use crate::{
     Result,
-    runtime::{Tensor, Weight},
+    runtime::{Graph, Tensor, Weight},
     weights::Loader,
 };
 
@@ -44,8 +44,12 @@ impl Rotary {
 
     /// Turns the queries and keys, `[head size, heads, tokens]`, by the indices `[tokens]`.
     pub fn apply<'g>(&self, [queries, keys, values]: [Tensor<'g>; 3], positions: Tensor<'g>) -> [Tensor<'g>; 3] {
-        let divisors = self.divisors.as_ref().map(|divisors| positions.graph().weight(divisors));
-        [queries.rotate(positions, self.base, divisors), keys.rotate(positions, self.base, divisors), values]
+        let (base, divisors) = self.in_graph(positions.graph());
+        [queries.rotate(positions, base, divisors), keys.rotate(positions, base, divisors), values]
+    }
+
+    pub(super) fn in_graph<'g>(&self, graph: &'g Graph) -> (f32, Option<Tensor<'g>>) {
+        (self.base, self.divisors.as_ref().map(|divisors| graph.weight(divisors)))
     }
 }
 

@@ -43,6 +43,11 @@ impl Sampling {
         }
     }
 
+    /// Whether one graph serves both, each with its own draws.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        (self.variant(), self.candidates(usize::MAX)) == (other.variant(), other.candidates(usize::MAX))
+    }
+
     /// The indices `[rows]` chosen from the logits `[vocabulary, rows]`, with the draws `[candidates, rows]`.
     pub fn choose<'g>(&self, logits: Tensor<'g>, draws: Tensor<'g>) -> Tensor<'g> {
         let ([vocabulary, rows, ..], count) = (logits.shape(), draws.len(0));
@@ -62,9 +67,10 @@ impl Sampling {
     }
 }
 
-/// Classifier-free guidance. The first half of the rows of `logits` had the condition, and the second half did not.
+/// Classifier-free guidance. Rows of `logits` come in pairs, with the condition and without. `scale` is `[1, pairs]`.
 pub fn guide<'g>(logits: Tensor<'g>, scale: Tensor<'g>) -> Tensor<'g> {
-    let [with, without] = logits.split(1);
+    let (len, pairs) = (logits.len(0), logits.len(1) / 2);
+    let [with, without] = logits.reshape(&[2 * len, pairs]).split(0);
     (with - without) * scale + without
 }
 

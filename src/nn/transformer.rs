@@ -3,10 +3,10 @@
 //! Its rows are `[width, tokens]`, with the tokens of all the slots of a batch in one axis, so that each matrix is read
 //! once for the whole batch.
 
-use super::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, RmsNorm, Rotary, attention::split_heads};
+use super::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, Rotary, attention::split_heads};
 use crate::{
     Result,
-    runtime::{Tensor, Weight},
+    runtime::{CachedAttention, Tensor, Weight},
     weights::Loader,
 };
 
@@ -22,6 +22,13 @@ pub struct TransformerShape {
     pub head_size: usize,
     pub feed_forward: usize,
     pub epsilon: f32,
+}
+
+impl TransformerShape {
+    /// Of the queries, the keys and the values.
+    fn head_counts(&self) -> [usize; 3] {
+        [self.heads, self.kv_heads, self.kv_heads]
+    }
 }
 
 /// Which parts the layers have.
@@ -74,7 +81,7 @@ struct Layer {
     /// Of the queries, the keys and the values, or one for all three.
     projections: Vec<Linear>,
     /// Of the queries and the keys.
-    head_norms: Option<[RmsNorm; 2]>,
+    head_norms: Option<[LayerNorm; 2]>,
     feed_forward: Branch,
     gate: Option<Linear>,
     up: Linear,
@@ -82,15 +89,21 @@ struct Layer {
 
 /// The two ends of a residual branch.
 struct Branch {
-    norm: Rescaling,
+    norm: LayerNorm,
     output: Linear,
     end: Option<Rescaling>,
 }
 
 enum Rescaling {
-    Rms(RmsNorm),
-    Centred(LayerNorm),
+    Norm(LayerNorm),
     Scale(Weight),
+}
+
+/// A layer's queries, keys and values, as `[head size, heads, tokens]`.
+#[derive(Clone, Copy)]
+enum Projected<'g> {
+    Joined(Tensor<'g>),
+    Apart([Tensor<'g>; 3]),
 }
 
 impl Transformer {
@@ -116,28 +129,70 @@ impl Transformer {
     /// `attend` gets a layer's number and its queries, keys and values, each `[head size, heads, tokens]`, and gives
     /// `[heads * head size, tokens]`. Positions, masks and caches are its business.
     pub fn apply<'g>(&self, x: Tensor<'g>, mut attend: impl FnMut(usize, [Tensor<'g>; 3]) -> Tensor<'g>) -> Tensor<'g> {
-        let is_long = x.len(1) > MOST_TOKENS_IN_ONE_BLOCK;
-        let pause = |x: Tensor<'g>| if is_long { x.end_block() } else { x };
-        self.layers.iter().enumerate().fold(x, |x, (index, layer)| {
-            let mixed = attend(index, layer.heads(layer.attention.norm.apply(x), &self.shape));
-            let x = pause(layer.attention.join(x, mixed));
-            let normed = layer.feed_forward.norm.apply(x);
-            let activated = |linear: &Linear| linear.fused(normed, Fusion::after(self.activation));
-            let inner = match &layer.gate {
-                // A GPU runs these three operations as one kernel.
-                Some(gate) if self.activation == Activation::Silu => {
-                    pause(gate.apply(normed)).swiglu(layer.up.apply(normed))
+        self.run(x, |index, layer, projected| attend(index, layer.heads(projected, &self.shape)))
+    }
+
+    /// [`Self::apply`] for a decoder. The tokens are those of each part in turn. Their `positions` are their places,
+    /// and each one's mask shows the places up to its own.
+    pub fn decode<'g>(
+        &self,
+        x: Tensor<'g>,
+        rotary: Option<&Rotary>,
+        positions: Tensor<'g>,
+        parts: &[(&KvCache, Placement<'g>)],
+    ) -> Tensor<'g> {
+        let graph = x.graph();
+        self.run(x, |index, layer, projected| {
+            if let Projected::Joined(heads) = projected
+                && heads.may_attend_on_cuda()
+            {
+                let slots = parts.iter().flat_map(|(cache, Placement { slots, .. })| {
+                    slots.clone().map(|slot| cache.layer(graph, index, slot..slot + 1))
+                });
+                let scales =
+                    layer.head_norms.as_ref().map(|norms| norms.each_ref().map(|norm| norm.in_graph(graph).scale));
+                let attention = CachedAttention {
+                    positions,
+                    head_norms: scales.map(|scales| (scales, self.shape.epsilon)),
+                    rotary: rotary.map(|rotary| rotary.in_graph(graph)),
+                    slots: slots.collect(),
+                };
+                if let Some(mixed) = heads.attend_on_cuda(attention) {
+                    return mixed;
                 }
-                Some(gate) => pause(activated(gate)) * layer.up.apply(normed),
-                None => activated(&layer.up),
-            };
-            layer.feed_forward.join(x, pause(inner)).end_block()
+            }
+            let heads = layer.heads(projected, &self.shape);
+            let (heads, mut end) = (rotary.map_or(heads, |rotary| rotary.apply(heads, positions)), 0);
+            let mixed = parts.iter().map(|(cache, placement)| {
+                let tokens = end..end + placement.places.len(0);
+                end = tokens.end;
+                cache.attend(index, heads.map(|part| part.slice(2, tokens.clone())), placement)
+            });
+            mixed.reduce(|earlier, next| earlier.concat(next, 1)).unwrap_or(x)
         })
     }
 
-    /// [`Self::apply`] for a decoder whose tokens have their places in the cache as positions.
-    pub fn decode<'g>(&self, x: Tensor<'g>, rotary: &Rotary, cache: &KvCache, placement: &Placement<'g>) -> Tensor<'g> {
-        self.apply(x, |layer, heads| cache.attend(layer, rotary.apply(heads, placement.places), placement))
+    fn run<'g>(&self, x: Tensor<'g>, mut attend: impl FnMut(usize, &Layer, Projected<'g>) -> Tensor<'g>) -> Tensor<'g> {
+        let is_long = x.len(1) > MOST_TOKENS_IN_ONE_BLOCK;
+        let pause = |x: Tensor<'g>| if is_long { x.end_block() } else { x };
+        self.layers.iter().enumerate().fold(x, |x, (index, layer)| {
+            let mixed = attend(index, layer, layer.project(x, &self.shape));
+            let x = pause(layer.attention.join(x, mixed));
+            let Layer { feed_forward: Branch { norm, .. }, gate, up, .. } = layer;
+            let inner = up.in_one_launch(x, norm, gate.as_ref(), self.activation).unwrap_or_else(|| {
+                let normed = norm.apply(x);
+                let activated = |linear: &Linear| linear.fused(normed, Fusion::after(self.activation));
+                match gate {
+                    // A GPU runs these three operations as one kernel.
+                    Some(gate) if self.activation == Activation::Silu => {
+                        pause(gate.apply(normed)).swiglu(up.apply(normed))
+                    }
+                    Some(gate) => pause(activated(gate)) * up.apply(normed),
+                    None => activated(up),
+                }
+            });
+            layer.feed_forward.join(x, pause(inner)).end_block()
+        })
     }
 }
 
@@ -147,13 +202,13 @@ impl Layer {
         let [query_width, key_width] = [shape.heads, shape.kv_heads].map(|heads| heads * head_size);
         let linear = |name: &str, outputs| dense(&loader.at(name), width, outputs);
         let norm = |name: String| match style.centred_norms {
-            true => LayerNorm::load(&loader.at(name), width, epsilon).map(Rescaling::Centred),
-            false => RmsNorm::load(&loader.at(name), width, epsilon).map(Rescaling::Rms),
+            true => LayerNorm::load(&loader.at(name), width, epsilon),
+            false => LayerNorm::load_rms(&loader.at(name), width, epsilon),
         };
         let branch = |name: &str, output: &str, inner| {
             let end = match style.branch_end {
                 BranchEnd::Plain => None,
-                BranchEnd::Norm => Some(norm(format!("post_{name}_norm"))?),
+                BranchEnd::Norm => Some(Rescaling::Norm(norm(format!("post_{name}_norm"))?)),
                 BranchEnd::Scale => Some(Rescaling::Scale(loader.floats(&format!("{name}_scale"), &[width])?)),
             };
             let output = dense(&loader.at(output), inner, width)?;
@@ -168,7 +223,7 @@ impl Layer {
             Some(joined) => vec![joined],
             None => parts.iter().map(|&(name, outputs)| linear(name, outputs)).collect::<Result<_>>()?,
         };
-        let head_norm = |name: &str| RmsNorm::load(&loader.at(name), head_size, epsilon);
+        let head_norm = |name: &str| LayerNorm::load_rms(&loader.at(name), head_size, epsilon);
         Ok(Self {
             projections,
             head_norms: if style.head_norms {
@@ -183,15 +238,22 @@ impl Layer {
         })
     }
 
-    fn heads<'g>(&self, x: Tensor<'g>, shape: &TransformerShape) -> [Tensor<'g>; 3] {
-        let counts = [shape.heads, shape.kv_heads, shape.kv_heads];
-        let joined =
-            (self.projections.len() == 1).then(|| split_heads(self.projections[0].apply(x), counts.iter().sum()));
+    fn project<'g>(&self, x: Tensor<'g>, shape: &TransformerShape) -> Projected<'g> {
+        let (norm, counts) = (&self.attention.norm, shape.head_counts());
+        if let [joined] = &self.projections[..] {
+            return Projected::Joined(split_heads(joined.after_norm(x, norm), counts.iter().sum()));
+        }
+        let normed = norm.apply(x);
+        Projected::Apart(std::array::from_fn(|part| split_heads(self.projections[part].apply(normed), counts[part])))
+    }
+
+    fn heads<'g>(&self, projected: Projected<'g>, shape: &TransformerShape) -> [Tensor<'g>; 3] {
+        let counts = shape.head_counts();
         std::array::from_fn(|part| {
-            let (first, count) = (counts[..part].iter().sum(), counts[part]);
-            let heads = match joined {
-                Some(joined) => joined.slice(1, first..first + count),
-                None => split_heads(self.projections[part].apply(x), count),
+            let first = counts[..part].iter().sum();
+            let heads = match projected {
+                Projected::Joined(joined) => joined.slice(1, first..first + counts[part]),
+                Projected::Apart(parts) => parts[part],
             };
             self.head_norms.as_ref().and_then(|norms| norms.get(part)).map_or(heads, |norm| norm.apply(heads))
         })
@@ -210,8 +272,7 @@ impl Branch {
 impl Rescaling {
     fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
         match self {
-            Self::Rms(norm) => norm.apply(x),
-            Self::Centred(norm) => norm.apply(x),
+            Self::Norm(norm) => norm.apply(x),
             Self::Scale(scale) => x * x.graph().weight(scale),
         }
     }

@@ -57,13 +57,10 @@ impl Backend {
     /// # Safety
     /// `F` is the type of the function pointer that the module exports as `name`.
     unsafe fn function<F>(&self, name: &CStr) -> Result<F> {
-        // SAFETY: devices and modules are never freed, and the caller vouches for the type.
-        unsafe {
-            let address =
-                ggml_backend_reg_get_proc_address(ggml_backend_dev_backend_reg(self.device.raw()), name.as_ptr());
-            ensure!(!address.is_null(), Device, "ggml's CPU module lacks {name:?}. Reinstall breeze-tts");
-            Ok(std::mem::transmute_copy(&address))
-        }
+        let missing = || error!(Device, "ggml's CPU module lacks {name:?}. Reinstall breeze-tts");
+        let address = self.device.export(name).ok_or_else(missing)?;
+        // SAFETY: the caller vouches for the type.
+        Ok(unsafe { std::mem::transmute_copy(&address) })
     }
 
     /// Puts the threads to sleep now rather than after their polling. The next graph wakes them.

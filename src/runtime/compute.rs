@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::{
     Device, Shape,
     backend::Backend,
+    batch::Seats,
     budget::{Ledger, PerSide},
     paging::{Window, WindowSize},
     program::{Allocator, Program},
@@ -38,6 +39,7 @@ pub struct Compute {
     replayed: Mutex<Vec<(ReplayKey, Program)>>,
     allocators: Mutex<Vec<Allocator>>,
     windows: Mutex<PerSide<Option<Arc<Window>>>>,
+    seats: Seats,
     pub(super) results: Results,
     pub(super) states: Arc<StatePool>,
     ledgers: PerSide<Arc<Ledger>>,
@@ -72,6 +74,7 @@ impl Compute {
             replayed: Mutex::default(),
             allocators: Mutex::default(),
             windows: Mutex::default(),
+            seats: Seats::default(),
             results: Results::default(),
             states: Arc::default(),
             ledgers: PerSide::default(),
@@ -134,6 +137,11 @@ impl Compute {
 
     pub(super) fn rehearsal(&self) -> Option<MutexGuard<'_, Rehearsal>> {
         self.rehearsal.as_ref().map(Mutex::lock)
+    }
+
+    /// `None` where each request runs alone.
+    pub(super) fn shared_seats(&self) -> Option<&Seats> {
+        (!self.needs_cores()).then_some(&self.seats)
     }
 
     pub(super) fn ledgers(&self) -> &PerSide<Arc<Ledger>> {

@@ -3,6 +3,7 @@
 use std::{
     ffi::{CStr, CString, c_char, c_int, c_void},
     path::{Path, PathBuf},
+    ptr::NonNull,
     sync::OnceLock,
 };
 
@@ -170,6 +171,12 @@ impl Device {
         let description = unsafe { text(ggml_backend_dev_description(self.0)) };
         let kind = if self.is_cpu() { "cpu" } else { "gpu" };
         DeviceInfo { name: self.name(), kind, backend: self.backend(), description, free_bytes, total_bytes }
+    }
+
+    /// What the device's module offers under a name. It lives as long as the process.
+    pub(super) fn export(self, name: &CStr) -> Option<NonNull<c_void>> {
+        // SAFETY: devices and modules are never freed.
+        NonNull::new(unsafe { ggml_backend_reg_get_proc_address(ggml_backend_dev_backend_reg(self.0), name.as_ptr()) })
     }
 
     pub(super) fn raw(self) -> *mut ggml_backend_device {

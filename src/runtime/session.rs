@@ -25,11 +25,13 @@ pub struct Session {
     pacer: Arc<Pacer>,
     timings: Arc<Mutex<Timings>>,
     device: Device,
+    /// What a checkpoint tells the host.
+    pause: Pause,
 }
 
 impl Session {
     pub fn new(compute: Arc<Compute>, pacer: Arc<Pacer>) -> Self {
-        Self { device: compute.device(), compute, pacer, timings: Arc::default() }
+        Self { device: compute.device(), compute, pacer, timings: Arc::default(), pause: Pause::Ready }
     }
 
     pub fn device(&self) -> Device {
@@ -47,6 +49,11 @@ impl Session {
     /// The same session on the CPU, for steps that a GPU does badly. Their weights come from a stage on the CPU.
     pub fn on_cpu(&self) -> Result<Self> {
         Ok(Self { device: Device::cpu()?, ..self.clone() })
+    }
+
+    /// The same session for work that other requests wait for, which the host then finishes before anything else.
+    pub(super) fn without_turns(&self) -> Self {
+        Self { pause: Pause::MidGraph, ..self.clone() }
     }
 
     /// Builds a graph, runs it once, and returns its outputs. The time counts towards the stage `name`.
@@ -131,7 +138,7 @@ impl Session {
 
     /// For long work on the host: ends the slice if its time is up, and fails if the utterance is cancelled.
     pub async fn checkpoint(&self) -> Result<()> {
-        self.pacer.checkpoint(Pause::Ready).await
+        self.pacer.checkpoint(self.pause).await
     }
 
     /// Loads every weight of a stage ahead of its use.

@@ -121,8 +121,8 @@ impl CodecEncoder {
             let inputs = [Input::floats(chunk, &[1, chunk.len()]), Input::indices(&positions, &[count]), mask.input()];
             let [rows] = session
                 .run("clone", inputs, |_, [chunk, places, mask]| {
-                    let placement = Placement { slots: 0..1, places, mask };
-                    [self.transformer.decode(self.convolve(chunk, &state), &self.rotary, &cache, &placement)]
+                    let parts = [(&cache, Placement { slots: 0..1, places, mask })];
+                    [self.transformer.decode(self.convolve(chunk, &state), Some(&self.rotary), places, &parts)]
                 })
                 .await?;
             described.extend(rows.values);

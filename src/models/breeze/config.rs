@@ -5,7 +5,7 @@ use crate::{
     audio::SAMPLE_RATES,
     ensure,
     nn::{
-        Activation, BranchEnd, LayerStyle, RmsNorm, Rotary, RotaryScaling, Transformer, TransformerShape,
+        Activation, BranchEnd, LayerNorm, LayerStyle, Rotary, RotaryScaling, Transformer, TransformerShape,
         sampling::Sampling,
     },
     weights::{Loader, gguf::Metadata},
@@ -231,7 +231,7 @@ impl Stack {
         Ok((Transformer::load(loader, self.shape, self.style)?, rotary))
     }
 
-    pub fn load_norm(&self, loader: &Loader) -> Result<RmsNorm> {
-        RmsNorm::load(loader, self.shape.width, self.shape.epsilon)
+    pub fn load_norm(&self, loader: &Loader) -> Result<LayerNorm> {
+        LayerNorm::load_rms(loader, self.shape.width, self.shape.epsilon)
     }
 }

@@ -4,13 +4,13 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    backbone::{Choice, guided},
+    choice::{Choices, guided},
     config::Config,
 };
 use crate::{
     Result,
-    nn::{KvCache, Linear, Placement, RmsNorm, Rotary, Transformer},
-    runtime::{DType, Input, Session, Tensor, Weight},
+    nn::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer},
+    runtime::{Array, DType, Input, Session, Tensor, Weight},
     weights::{FileTensor, Loader},
 };
 
@@ -26,7 +26,7 @@ pub struct DepthDecoder {
     projection: Linear,
     transformer: Transformer,
     rotary: Rotary,
-    norm: RmsNorm,
+    norm: LayerNorm,
     /// `[width, code stride, codebooks - 1]`
     heads: Weight,
 }
@@ -70,64 +70,68 @@ impl DepthDecoder {
         KvCache::lease(session, self.transformer.shape(), DType::F32, self.codebooks, slots)
     }
 
-    /// The whole frame that starts with the code `first`. `hidden` is the backbone's state, `[backbone width, slots]`.
+    /// The whole frames that start with the codes `firsts`. `hidden` is the backbone's state, `[backbone width, slots]`.
     pub async fn complete(
         &self,
         session: &Session,
         cache: &KvCache,
-        hidden: Input<'_>,
-        first: usize,
-        choice: Choice,
-    ) -> Result<Vec<usize>> {
-        let (Choice { sampling, noise, guidance }, slots) = (choice, cache.slots());
+        hidden: &Array,
+        firsts: &[i32],
+        choices: &Choices,
+    ) -> Result<Vec<Vec<usize>>> {
+        let (sampling, slots, members) = (choices.sampling, cache.slots(), firsts.len());
         let (passes, candidates) = (0..self.codebooks - 1, sampling.candidates(self.codebook_size));
         let positions = |pass| positions_of(pass).map(|position| position as i32).collect::<Vec<_>>();
         let places = table(passes.clone().map(|pass| positions(pass).repeat(slots)));
         let masks = table(passes.clone().map(|pass| cache.causal_mask(&positions(pass)).values));
-        let draws = table(passes.clone().map(|pass| sampling.draws(noise.at(pass)).take(candidates).collect()));
-        let (first, guidance) = ([first as i32], [guidance]);
+        let draws = table(passes.clone().map(|pass| choices.draws(self.codebook_size, |noise| noise.at(pass)).values));
+        let guidance = choices.guidance();
         let inputs = [
-            hidden,
-            Input::indices(&first, &[1]),
+            hidden.input(),
+            Input::indices(firsts, &[members]),
             Input::indices(&places.0, &places.1),
             Input::floats(&masks.0, &masks.1),
             Input::floats(&draws.0, &draws.1),
-            Input::floats(&guidance, &[1]),
+            guidance.input(),
         ];
         let variant = [[cache.id(), candidates], sampling.variant()].concat();
-        let [frame] = session
-            .replay("depth", &variant, inputs, |_, [hidden, first, places, masks, draws, guidance]| {
-                let (mut code, mut frame) = (first, first);
+        let [by_codebook] = session
+            .replay("depth", &variant, inputs, |_, [hidden, firsts, places, masks, draws, guidance]| {
+                let (mut codes, mut frames) = (firsts, firsts);
                 for pass in passes {
                     let count = positions_of(pass).len();
                     let [places, mask, draws] =
-                        [(places, count * slots), (masks, count * self.codebooks), (draws, candidates)]
+                        [(places, count * slots), (masks, count * self.codebooks), (draws, candidates * members)]
                             .map(|(table, len)| table.slice(1, pass..pass + 1).slice(0, 0..len));
                     let placement = Placement { slots: 0..slots, places, mask: mask.reshape(&[self.codebooks, count]) };
-                    let logits = self.logits(pass, self.input(pass, hidden, code), cache, &placement);
-                    code = sampling.choose(guided(logits, guidance), draws);
-                    frame = frame.concat(code, 0).end_block();
+                    let logits = self.logits(pass, self.input(pass, hidden, codes), cache, placement);
+                    codes = sampling.choose(guided(logits, guidance), draws.reshape(&[candidates, members]));
+                    frames = frames.concat(codes, 0).end_block();
                 }
-                [frame]
+                [frames]
             })
             .await?;
-        Ok(frame.values.into_iter().map(|code| code as usize).collect())
+        let frame =
+            |member| by_codebook.values.iter().skip(member).step_by(members).map(|&code| code as usize).collect();
+        Ok((0..members).map(frame).collect())
     }
 
-    /// `[width, tokens]`, with the same code in every slot.
-    fn input<'g>(&self, pass: usize, hidden: Tensor<'g>, code: Tensor<'g>) -> Tensor<'g> {
-        let [outer_width, slots, ..] = hidden.shape();
+    /// `[width, tokens]`, with a member's code in each of its slots.
+    fn input<'g>(&self, pass: usize, hidden: Tensor<'g>, codes: Tensor<'g>) -> Tensor<'g> {
+        let ([outer_width, slots, ..], members) = (hidden.shape(), codes.len(0));
         let codebook = pass * self.code_stride..(pass + 1) * self.code_stride;
-        let embedding = hidden.graph().weight(&self.code_embeddings).slice(1, codebook).rows_at(code);
-        let embeddings = if slots > 1 { embedding.repeat(&[outer_width, slots]) } else { embedding };
+        let mut embeddings = hidden.graph().weight(&self.code_embeddings).slice(1, codebook).rows_at(codes);
+        if slots > members {
+            embeddings = embeddings.concat(embeddings, 0).reshape(&[outer_width, slots]);
+        }
         let rows = if pass == 0 { hidden.concat(embeddings, 0).reshape(&[outer_width, 2 * slots]) } else { embeddings };
         self.projection.apply(rows).end_block()
     }
 
     /// `[codebook size, slots]`. The rows of the reserved ids are not read, so those are never chosen.
-    fn logits<'g>(&self, pass: usize, rows: Tensor<'g>, cache: &KvCache, placement: &Placement<'g>) -> Tensor<'g> {
+    fn logits<'g>(&self, pass: usize, rows: Tensor<'g>, cache: &KvCache, placement: Placement<'g>) -> Tensor<'g> {
         let (width, slots) = (rows.len(0), placement.slots.len());
-        let x = self.transformer.decode(rows, &self.rotary, cache, placement);
+        let x = self.transformer.decode(rows, Some(&self.rotary), placement.places, &[(cache, placement)]);
         let slot_len = width * positions_of(pass).len();
         let last = x.reshape(&[slot_len, slots]).slice(0, slot_len - width..slot_len).contiguous();
         let head = x.graph().weight(&self.heads).slice(2, pass..pass + 1).slice(1, 0..self.codebook_size);
@@ -154,7 +158,7 @@ mod tests {
             let inputs =
                 [hidden.input(), Input::indices(&code, &[1]), Input::indices(&places, &[places.len()]), mask.input()];
             let [row] = run_to_end(session.run("test", inputs, |_, [hidden, code, places, mask]| {
-                [depth.logits(pass, depth.input(pass, hidden, code), &cache, &Placement { slots: 0..1, places, mask })]
+                [depth.logits(pass, depth.input(pass, hidden, code), &cache, Placement { slots: 0..1, places, mask })]
             }))
             .unwrap();
             logits.extend(row.values);

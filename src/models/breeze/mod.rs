@@ -2,10 +2,12 @@
 //! the backbone chooses the first code and the depth decoder the other fifteen, and the vocoder turns them into samples.
 
 mod backbone;
+mod choice;
 mod codec_encoder;
 mod config;
 mod convert;
 mod depth;
+mod frames;
 mod layout;
 mod metadata;
 mod speaker;

@@ -2,7 +2,7 @@
 
 use super::{
     BreezeModel, LONGEST_CLIP_SECONDS,
-    backbone::Choice,
+    frames::{Frames, Prompted, Settings},
     vocoder::{LONGEST_CHUNK, VocoderStream},
     voice::Voice,
 };
@@ -10,7 +10,7 @@ use crate::{
     Result, ensure, error,
     models::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceSource},
     nn::{KvCache, Noise, sampling::Sampling},
-    runtime::{Array, Session},
+    runtime::{Array, Seat, Session},
     text::{Piece, PieceLimit},
 };
 use async_trait::async_trait;
@@ -33,10 +33,7 @@ pub struct BreezeSpeaker<'a> {
     session: &'a Session,
     english: bool,
     instruction: Option<&'a str>,
-    guidance: f32,
-    sampling: Sampling,
-    depth_sampling: Sampling,
-    repetition_penalty: f32,
+    settings: Settings,
     max_frames: usize,
     noise: Noise,
     pieces_spoken: usize,
@@ -44,17 +41,6 @@ pub struct BreezeSpeaker<'a> {
     is_own_voice: bool,
     /// The last piece's cache, and how many rows at the start of each slot are the voice's. They need no second reading.
     kept: Option<(KvCache, usize)>,
-}
-
-/// The backbone in the middle of a piece.
-struct Progress {
-    cache: KvCache,
-    voice_rows: usize,
-    /// By slot: where the next row goes.
-    positions: Vec<i32>,
-    /// `[width, slots]`
-    hidden: Array,
-    most_frames: usize,
 }
 
 impl<'a> BreezeSpeaker<'a> {
@@ -70,6 +56,11 @@ impl<'a> BreezeSpeaker<'a> {
             top_p: options.top_p.unwrap_or(defaults.top_p),
         };
         let depth = chosen(config.depth_sampling);
+        let depth = Sampling {
+            temperature: options.depth_temperature.unwrap_or(depth.temperature),
+            top_k: options.depth_top_k.unwrap_or(depth.top_k),
+            top_p: options.depth_top_p.unwrap_or(depth.top_p),
+        };
         let english = options.language_among(&model.info.languages)? == Some("en");
         let voice = choose_voice(model, options, context).await?;
         Ok(Self {
@@ -77,14 +68,11 @@ impl<'a> BreezeSpeaker<'a> {
             session: &context.session,
             english,
             instruction,
-            guidance,
-            sampling: chosen(config.sampling),
-            depth_sampling: Sampling {
-                temperature: options.depth_temperature.unwrap_or(depth.temperature),
-                top_k: options.depth_top_k.unwrap_or(depth.top_k),
-                top_p: options.depth_top_p.unwrap_or(depth.top_p),
+            settings: Settings {
+                sampling: [chosen(config.sampling), depth],
+                guidance,
+                repetition_penalty: options.repetition_penalty.unwrap_or(config.repetition_penalty),
             },
-            repetition_penalty: options.repetition_penalty.unwrap_or(config.repetition_penalty),
             max_frames: options.max_frames.unwrap_or(config.max_frames),
             noise: Noise::new(options.seed),
             pieces_spoken: 0,
@@ -96,45 +84,35 @@ impl<'a> BreezeSpeaker<'a> {
 
     /// Speaks one piece, and gives its codes.
     pub async fn say(&mut self, text: &str, output: &mut dyn Output) -> Result<Vec<usize>> {
-        let (model, session, noise) = (self.model, self.session, self.noise.at(self.pieces_spoken));
+        let (model, session) = (self.model, self.session);
         if self.pieces_spoken == 0 && self.voice_seconds() > LONG_VOICE_SECONDS {
             output.warn(format!("A reference over {LONG_VOICE_SECONDS} s long can make the model skip words"));
         }
-        self.pieces_spoken += 1;
-        let mut progress = self.read_prompt(text).await?;
-        let depth_cache = model.depth.lease_cache(session, progress.cache.slots())?;
+        let (frames, voice_rows) = self.start_piece(text).await?;
+        let seat = Seat::take(session, frames);
         let mut chunks = Chunks::new(model, session)?;
-        let mut penalties = vec![1.0; model.backbone.logit_count()];
-        let mut has_ended = false;
-        for index in 0..progress.most_frames {
-            let choice = |sampling, part| Choice { sampling, noise: noise.at(index).at(part), guidance: self.guidance };
-            let first = model.backbone.choose(session, &progress.hidden, &penalties, choice(self.sampling, 0)).await?;
-            has_ended = first == model.config.end_code;
-            if has_ended {
-                break;
-            }
-            penalties[first] = self.repetition_penalty;
-            let hidden = progress.hidden.input();
-            let frame =
-                model.depth.complete(session, &depth_cache, hidden, first, choice(self.depth_sampling, 1)).await?;
+        while let Some(frame) = seat.next(model, session).await? {
             chunks.push(&frame, output).await?;
-            if index + 1 < progress.most_frames {
-                let row = model.backbone.embed(&frame)?;
-                let rows = Array::from_rows(row.len(), row.repeat(progress.positions.len()));
-                progress.hidden = model.backbone.step(session, &progress.cache, &rows, &progress.positions).await?;
-                progress.positions.iter_mut().for_each(|position| *position += 1);
-            }
         }
         chunks.flush(output).await?;
-        self.kept = Some((progress.cache, progress.voice_rows));
-        if !has_ended {
-            output.warn(format!("The speech was cut off at the limit of {} frames (maxFrames)", progress.most_frames));
+        let Frames { backbone, has_stopped, .. } = seat.leave()?;
+        self.kept = Some((backbone.cache, voice_rows));
+        if !has_stopped {
+            output.warn(format!("The speech was cut off at the limit of {} frames (maxFrames)", backbone.most_frames));
         } else if chunks.codes.is_empty() {
             output.warn("The model ended a piece before saying anything".into());
         } else {
             self.extend_own_voice(text, &chunks.codes);
         }
         Ok(chunks.codes)
+    }
+
+    /// Also gives the number of rows in the cache that are the voice's.
+    pub async fn start_piece(&mut self, text: &str) -> Result<(Frames, usize)> {
+        let noise = self.noise.at(self.pieces_spoken);
+        self.pieces_spoken += 1;
+        let (prompted, voice_rows) = self.read_prompt(text).await?;
+        Ok((Frames::new(self.model, self.session, prompted, self.settings, noise)?, voice_rows))
     }
 
     fn voice_seconds(&self) -> f64 {
@@ -155,14 +133,14 @@ impl<'a> BreezeSpeaker<'a> {
     }
 
     /// The first slot gets the whole prompt. With guidance, a second gets it without the instruction.
-    async fn read_prompt(&mut self, text: &str) -> Result<Progress> {
+    async fn read_prompt(&mut self, text: &str) -> Result<(Prompted, usize)> {
         let (model, session) = (self.model, self.session);
         let mut segments = Vec::new();
         if let Some(instruction) = self.instruction {
             let directed = format!("<ins_bos>{instruction}<ins_eos>{text}");
             segments.push(self.encode(&directed).await.map_err(|error| error.within("The instruction with its text"))?);
         }
-        if self.instruction.is_none() || self.guidance != 1.0 {
+        if self.instruction.is_none() || self.settings.guidance != 1.0 {
             segments.push(self.encode(text).await?);
         }
         let longest = segments.iter().map(Array::rows).max().unwrap_or(0);
@@ -178,7 +156,7 @@ impl<'a> BreezeSpeaker<'a> {
                     "The voice is too long for this model. Make a shorter one"
                 );
                 let cache = model.backbone.lease_cache(session, end(voice.rows()), segments.len())?;
-                model.backbone.read(session, &cache, 0, 0, &voice).await?;
+                model.backbone.decoder.read(session, &cache, 0, 0, &voice).await?;
                 if voice.rows() > 0 && cache.slots() > 1 {
                     cache.copy_slot(session, "prompt", 0, 1).await?;
                 }
@@ -193,11 +171,10 @@ impl<'a> BreezeSpeaker<'a> {
         );
         let mut hidden = Vec::new();
         for (slot, rows) in segments.iter().enumerate() {
-            hidden.extend(model.backbone.read(session, &cache, slot, voice_rows, rows).await?);
+            hidden.extend(model.backbone.decoder.read(session, &cache, slot, voice_rows, rows).await?);
         }
         let positions = segments.iter().map(|rows| (voice_rows + rows.rows()) as i32).collect();
-        let hidden = Array::from_rows(model.config.backbone.shape.width, hidden);
-        Ok(Progress { cache, voice_rows, positions, hidden, most_frames })
+        Ok((Prompted { cache, positions, hidden, most_frames }, voice_rows))
     }
 
     /// The transcript, the clip's frames and a closing frame; with no voice, no rows.

@@ -12,14 +12,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tempfile::{TempDir, tempdir};
 
-use super::*;
+use super::{frames::Frames, *};
 use crate::{
     ErrorCode,
     audio::Clip,
     control::Phase,
     models::{Output, VoiceChoice},
+    nn::NextRows,
     runtime::{
-        Array, Compute, Device, Pacer, run_to_end,
+        Array, Compute, Device, Pacer, Sequence, run_to_end,
         testing::{assert_close, wave},
     },
     weights::{
@@ -166,14 +167,48 @@ fn the_backbone_matches_the_reference_in_slots_at_different_positions() {
     let mut hidden = Vec::new();
     for (slot, start) in starts.into_iter().enumerate() {
         let prompt = Array::from_rows(64, rows.values[..64 * start].into());
-        hidden.extend(run_to_end(backbone.read(session, &cache, slot, 0, &prompt)).unwrap());
+        hidden.extend(run_to_end(backbone.decoder.read(session, &cache, slot, 0, &prompt)).unwrap());
     }
     for step in 0..6 {
         let next = Array::from_rows(64, starts.map(|start| rows.row(start + step)).concat());
         let positions = starts.map(|start| (start + step) as i32);
-        hidden.extend(run_to_end(backbone.step(session, &cache, &next, &positions)).unwrap().values);
+        let batch = [NextRows { cache: &cache, rows: &next.values, positions: &positions }];
+        hidden.extend(run_to_end(backbone.decoder.step(session, "test", &batch)).unwrap().concat());
     }
     assert_matches(&hidden, "backbone");
+}
+
+#[test]
+fn requests_that_share_their_steps_get_the_codes_that_they_get_alone() {
+    let Miniature { model, context, .. } = &Miniature::new();
+    // Of different lengths, in caches of different sizes.
+    let cases = [("One.", 3, 0.9), ("A second, longer text.", 300, 0.5), ("Three", 5, 1.2)];
+    for guidance in [1.0, 2.0] {
+        let options = cases.map(|(_, frames, temperature)| SpeechOptions {
+            seed: frames,
+            ..parse(&json!({ "maxFrames": frames, "temperature": temperature, "instruction": "Calm", "guidance": guidance }))
+        });
+        let start = |index: usize| {
+            let mut speaker = run_to_end(BreezeSpeaker::new(model, &options[index], context)).unwrap();
+            run_to_end(speaker.start_piece(cases[index].0)).unwrap().0
+        };
+        let step = |batch: &mut [Frames]| run_to_end(Frames::step(model, &context.session, batch)).unwrap();
+        let alone = [0, 1, 2].map(|index| {
+            let mut batch = [start(index)];
+            [(); 3].map(|()| step(&mut batch).remove(0))
+        });
+        let mut batch = vec![start(0)];
+        assert_eq!(step(&mut batch), alone[0][..1]);
+        batch.extend([start(1), start(2)]);
+        for frame in 0..2 {
+            assert_eq!(
+                step(&mut batch),
+                [alone[0][frame + 1].clone(), alone[1][frame].clone(), alone[2][frame].clone()]
+            );
+        }
+        assert!(batch.remove(0).has_ended() && alone.as_flattened().iter().all(Option::is_some));
+        assert_eq!(step(&mut batch), [alone[1][2].clone(), alone[2][2].clone()]);
+    }
 }
 
 #[test]

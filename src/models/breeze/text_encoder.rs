@@ -4,7 +4,7 @@ use super::config::{Config, Keys};
 use crate::{
     Result, ensure,
     nn::{
-        Linear, RmsNorm, Rotary, RotaryScaling, Transformer,
+        LayerNorm, Linear, Rotary, RotaryScaling, Transformer,
         attention::{AttentionOptions, attend, mask},
     },
     runtime::{Array, Input, Mapped, Session},
@@ -27,7 +27,7 @@ pub struct TextEncoder {
     full_rotary: Rotary,
     window_rotary: Rotary,
     attention_scale: f32,
-    norm: RmsNorm,
+    norm: LayerNorm,
     projection: Linear,
 }
 

@@ -5,7 +5,7 @@ use crate::{
     Result,
     nn::{
         Activation, CausalConv1d, Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d, Fusion, Histories, History,
-        KvCache, LayerNorm, Linear, Placement, Pointwise, RmsNorm, Rotary, Transformer, attention::mask,
+        KvCache, LayerNorm, Linear, Placement, Pointwise, Rotary, Transformer, attention::mask,
     },
     runtime::{Array, DType, Graph, Input, Session, State, Tensor, Weight},
     weights::{FileTensor, Loader},
@@ -32,7 +32,7 @@ pub struct Vocoder {
     transformer: Transformer,
     rotary: Rotary,
     window: usize,
-    norm: RmsNorm,
+    norm: LayerNorm,
     widen: Linear,
     latent_steps: Vec<ConvNext>,
     head: CausalConv1d,

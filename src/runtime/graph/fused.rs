@@ -2,7 +2,7 @@
 
 use ggml_sys::*;
 
-use super::Tensor;
+use super::{Dense, Tensor};
 use crate::runtime::{
     DType,
     kernels::{
@@ -24,7 +24,7 @@ impl Tensor<'_> {
             return self;
         }
         if !self.graph.device().is_cpu() {
-            return self.activate_with_stock_operations(function);
+            return self.activate_on_cuda(function).unwrap_or_else(|| self.activate_with_stock_operations(function));
         }
         if !self.has_channels_of(&function) {
             return self.mismatch("activation", &[]);
@@ -78,7 +78,23 @@ impl Tensor<'_> {
         padding: [usize; 2],
         fusion: Fusion<Self>,
     ) -> Self {
-        let product = self.activate(fusion.before).windows(shape, padding).times_weights(matrix);
+        let windows = self.windows(fusion.before, shape, padding);
+        if let ([residual, None], 1.0) = (fusion.residuals, fusion.scale)
+            && let Some(whole) = windows.dense_on_cuda(Dense {
+                norm: None,
+                matrix,
+                gate: None,
+                bias,
+                activation: fusion.after,
+                residual,
+            })
+        {
+            return whole;
+        }
+        let product = windows.times_weights(matrix);
+        if let Some(finished) = product.finish_on_cuda(bias, &fusion) {
+            return finished;
+        }
         let activated = bias.map_or(product, |bias| product + bias).activate(fusion.after);
         let sum = fusion.residuals.into_iter().flatten().fold(activated, |sum, residual| sum + residual);
         if fusion.scale == 1.0 { sum } else { sum * fusion.scale }
@@ -95,7 +111,16 @@ impl Tensor<'_> {
         {
             return self.graph.kernel(kernel, &[self, matrix], [outputs, self.len(1), self.len(2), self.len(3)]);
         }
-        self.matmul(matrix)
+        if self.graph.device().is_cpu() || matrix.rows() > matrix.len(1) {
+            return self.matmul(matrix);
+        }
+        // A GPU would otherwise read the matrix once for each plane.
+        self.reshape(&[self.len(0), self.rows()]).matmul(matrix).reshape(&[
+            matrix.len(1),
+            self.len(1),
+            self.len(2),
+            self.len(3),
+        ])
     }
 
     /// Convolves each channel of `[channels, time, batch]` with its own filter in `weights`, `[channels, taps]`.
@@ -121,7 +146,8 @@ impl Tensor<'_> {
                 output,
             );
         }
-        self.depthwise_with_stock_operations([weights, bias], dilation, padding, repeats_edges)
+        self.depthwise_on_cuda([weights, bias], &shape, extent, repeats_edges)
+            .unwrap_or_else(|| self.depthwise_with_stock_operations([weights, bias], dilation, padding, repeats_edges))
     }
 
     pub(super) fn depthwise_with_stock_operations(
@@ -143,19 +169,26 @@ impl Tensor<'_> {
     pub fn unfold(self, taps: usize) -> Self {
         let ([channels, rows, 1, 1], 1) = (self.shape(), taps % 2) else { return self.mismatch("unfolding", &[]) };
         if !self.graph.device().is_cpu() {
-            return self.windows(&ConvShape { taps, ..ConvShape::pointwise(channels, channels) }, [taps / 2; 2]);
+            return self.windows(
+                Pointwise::default(),
+                &ConvShape { taps, ..ConvShape::pointwise(channels, channels) },
+                [taps / 2; 2],
+            );
         }
         self.graph.kernel(UnfoldKernel { channels, rows, taps }, &[self], [channels.saturating_mul(taps), rows, 1, 1])
     }
 
-    /// For each output row, the input rows that it reads, side by side: `[inputs * taps, time, batch]`.
-    fn windows(self, shape: &ConvShape, padding: [usize; 2]) -> Self {
+    /// For each output row, the input rows that it reads, after a function and side by side: `[inputs * taps, time, batch]`.
+    fn windows(self, function: Pointwise<Self>, shape: &ConvShape, padding: [usize; 2]) -> Self {
         if (shape.taps, shape.stride, padding) == (1, 1, [0, 0]) {
-            return self;
+            return self.activate(function);
         }
         let Some(extent) = self.extent(shape, padding) else { return self.mismatch("convolution", &[]) };
+        if let Some(windows) = self.windows_on_cuda(function, shape, extent) {
+            return windows;
+        }
         let both = padding[0].min(padding[1]);
-        let padded = self.pad(1, padding[0] - both, padding[1] - both).floats();
+        let padded = self.activate(function).pad(1, padding[0] - both, padding[1] - both).floats();
         // Seen as an image as wide as the channels, the windows are its patches. Only the filter's shape is read.
         let image = padded.reshape(&[shape.inputs, padded.len(1), 1, extent.batch]);
         let filter = self.graph.leaf(DType::F32, [shape.inputs, shape.taps, 1, 1], |_, _| {});

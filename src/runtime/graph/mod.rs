@@ -9,11 +9,13 @@
 mod arena;
 mod arithmetic;
 mod attention;
+mod cuda;
 mod custom;
 mod fused;
 mod layout;
 mod lookup;
 mod moments;
+mod norm;
 mod reuse;
 #[cfg(test)]
 mod tests;
@@ -27,8 +29,10 @@ use std::{
 
 use arena::Arena;
 pub use attention::Attended;
+pub use cuda::{CachedAttention, Dense};
 use custom::CustomOperation;
 use ggml_sys::*;
+pub use norm::Norm;
 
 use super::{
     DType, Device, Input, Shape, State, Weight, device, kernels::Kernel, registry::Generation, shape, split::Work,
@@ -77,6 +81,8 @@ pub(super) struct Recording {
     long_operations: Vec<(i32, usize)>,
     #[expect(clippy::vec_box, reason = "ggml holds their addresses")]
     operations: Vec<Box<CustomOperation>>,
+    /// Of the nodes that are CUDA kernels of ours.
+    parameters: Vec<Box<dyn Send>>,
     arena: Arena,
 }
 
@@ -171,6 +177,7 @@ impl Graph {
             state_tensors: HashMap::new(),
             long_operations: Vec::new(),
             operations: Vec::new(),
+            parameters: Vec::new(),
             arena,
         };
         let builder = Builder { recording, kernels: HashMap::new(), index_bounds: HashMap::new(), failure: None };

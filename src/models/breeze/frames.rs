@@ -1,0 +1,136 @@
+//! One piece as a sequence of frames, whose steps requests can share.
+
+use super::{
+    BreezeModel,
+    choice::{Choice, Choices},
+};
+use crate::{
+    Result,
+    nn::{KvCache, NextRows, Noise, sampling::Sampling},
+    runtime::{Array, Sequence, Session},
+};
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// Of a frame's first code, and of its others.
+    pub sampling: [Sampling; 2],
+    pub guidance: f32,
+    pub repetition_penalty: f32,
+}
+
+/// The backbone after a prompt.
+pub struct Prompted {
+    pub cache: KvCache,
+    /// By slot: where the next row goes.
+    pub positions: Vec<i32>,
+    /// `[width, slots]`
+    pub hidden: Vec<f32>,
+    pub most_frames: usize,
+}
+
+pub struct Frames {
+    pub backbone: Prompted,
+    depth_cache: KvCache,
+    settings: Settings,
+    noise: Noise,
+    penalties: Vec<f32>,
+    made: usize,
+    /// The last frame's row for each slot, which the backbone has yet to read. Empty at the start.
+    unread: Vec<f32>,
+    /// Whether the model ended the piece, rather than the limit.
+    pub has_stopped: bool,
+}
+
+impl Frames {
+    pub fn new(
+        model: &BreezeModel,
+        session: &Session,
+        backbone: Prompted,
+        settings: Settings,
+        noise: Noise,
+    ) -> Result<Self> {
+        Ok(Self {
+            depth_cache: model.depth.lease_cache(session, backbone.cache.slots())?,
+            backbone,
+            settings,
+            noise,
+            penalties: vec![1.0; model.backbone.logit_count()],
+            made: 0,
+            unread: Vec::new(),
+            has_stopped: false,
+        })
+    }
+
+    fn choice(&self, part: usize) -> Choice {
+        let Settings { sampling, guidance, .. } = self.settings;
+        Choice { sampling: sampling[part], noise: self.noise.at(self.made).at(part), guidance }
+    }
+
+    fn next_rows(&self) -> Option<NextRows<'_>> {
+        let Prompted { cache, positions, .. } = &self.backbone;
+        (!self.unread.is_empty()).then_some(NextRows { cache, rows: &self.unread, positions })
+    }
+
+    /// `frame` comes with its row.
+    fn advance(&mut self, frame: Option<(Vec<usize>, Vec<f32>)>) -> Option<Vec<usize>> {
+        self.has_stopped = frame.is_none();
+        let (codes, row) = frame?;
+        if !self.unread.is_empty() {
+            self.backbone.positions.iter_mut().for_each(|position| *position += 1);
+        }
+        self.penalties[codes[0]] = self.settings.repetition_penalty;
+        self.unread = row.repeat(self.slots());
+        self.made += 1;
+        Some(codes)
+    }
+}
+
+impl Sequence for Frames {
+    type Model = BreezeModel;
+    /// A frame's codes.
+    type Item = Vec<usize>;
+
+    fn slots(&self) -> usize {
+        self.backbone.cache.slots()
+    }
+
+    fn has_ended(&self) -> bool {
+        self.has_stopped || self.made >= self.backbone.most_frames
+    }
+
+    fn goes_with(&self, other: &Self) -> bool {
+        let mut samplings = self.settings.sampling.iter().zip(&other.settings.sampling);
+        self.slots() == other.slots() && samplings.all(|(own, other)| own.goes_with(other))
+    }
+
+    async fn step(model: &BreezeModel, session: &Session, batch: &mut [Self]) -> Result<Vec<Option<Vec<usize>>>> {
+        let Some(choices) = Choices::of(batch.iter().map(|member| member.choice(0))) else { return Ok(Vec::new()) };
+        let (backbone, width) = (&model.backbone, model.backbone.decoder.width());
+        let unread: Vec<_> = batch.iter().filter_map(Self::next_rows).collect();
+        let mut read = backbone.decoder.step(session, "backbone", &unread).await?.into_iter();
+        let hidden_of = |member: &Self| {
+            member.next_rows().and_then(|_| read.next()).unwrap_or_else(|| member.backbone.hidden.clone())
+        };
+        let hidden: Vec<Vec<f32>> = batch.iter().map(hidden_of).collect();
+
+        let penalties = batch.iter().flat_map(|member| &member.penalties).copied().collect();
+        let penalties = Array::from_rows(backbone.logit_count(), penalties);
+        let firsts = backbone.choose(session, &Array::from_rows(width, hidden.concat()), &penalties, &choices).await?;
+
+        let going_on: Vec<usize> = (0..batch.len()).filter(|&index| firsts[index] != model.config.end_code).collect();
+        let mut frames = vec![None; batch.len()];
+        if let Some(choices) = Choices::of(going_on.iter().map(|&index| batch[index].choice(1))) {
+            let hidden = Array::from_rows(width, going_on.iter().flat_map(|&index| &hidden[index]).copied().collect());
+            let firsts: Vec<i32> = going_on.iter().map(|&index| firsts[index] as i32).collect();
+            // It is emptied for every frame, so a batch of any members can use one cache, and one graph.
+            let shared = (going_on.len() > 1).then(|| model.depth.lease_cache(session, hidden.rows())).transpose()?;
+            let cache = shared.as_ref().unwrap_or(&batch[going_on[0]].depth_cache);
+            let completed = model.depth.complete(session, cache, &hidden, &firsts, &choices).await?;
+            for (&index, codes) in going_on.iter().zip(completed) {
+                let row = backbone.embed(&codes)?;
+                frames[index] = Some((codes, row));
+            }
+        }
+        Ok(batch.iter_mut().zip(frames).map(|(member, frame)| member.advance(frame)).collect())
+    }
+}

@@ -1,0 +1,233 @@
+//! Our CUDA kernels against plain loops or the CPU's. They need a GPU and the module in `prebuilds`, and so are left
+//! out unless asked for: `cargo test --release --lib cuda -- --ignored`.
+
+use std::sync::Arc;
+
+use super::{CachedAttention, Dense};
+use crate::{
+    control::Control,
+    runtime::{
+        Array, Compute, DType, Device, Graph, Input, Modules, Norm, Pacer, Residency, Session, Stage, Tensor, Weight,
+        kernels::{Activation, ConvShape, Fusion, Pointwise},
+        locate_modules, run_to_end,
+        testing::{assert_close, session, wave},
+    },
+};
+
+fn gpu() -> Session {
+    locate_modules(Modules::find("prebuilds/linux-x64".into(), Vec::new()));
+    let compute = Compute::new(Device::select("gpu").unwrap(), 1).unwrap();
+    Session::new(Arc::new(compute), Arc::new(Pacer::new(Control::default())))
+}
+
+/// Values like [`wave`]'s, which differ by `seed`.
+fn varied(row_len: usize, rows: usize, seed: usize) -> Array {
+    Array::from_rows(row_len, wave(1, row_len * rows + seed).values.split_off(seed))
+}
+
+/// Also gives the values that the type holds.
+fn weight(session: &Session, dtype: DType, mut array: Array) -> (Weight, Array) {
+    let mut bytes = vec![0; dtype.byte_len(array.values.len()).unwrap()];
+    dtype.encode(&array.values, array.shape[0], &mut bytes);
+    dtype.decode(&bytes, &mut array.values);
+    let stage = Stage::new("test", session.device(), Residency::Preloaded);
+    (stage.derived(dtype, &array.shape, move |target| target.copy_from_slice(&bytes)).unwrap(), array)
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32
+}
+
+fn normed(row: &[f32], scale: &[f32], shift: Option<&[f32]>) -> Vec<f32> {
+    let mean = shift.map_or(0.0, |_| row.iter().sum::<f32>() / row.len() as f32);
+    let centred: Vec<f32> = row.iter().map(|value| value - mean).collect();
+    let deviation = (dot(&centred, &centred) / row.len() as f32 + 1e-5).sqrt();
+    (0..row.len()).map(|at| centred[at] / deviation * scale[at] + shift.map_or(0.0, |shift| shift[at])).collect()
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn the_product_matches_plain_loops_and_gives_a_token_the_same_in_any_batch() {
+    let session = gpu();
+    // Every number of tiles, and outputs that end within one.
+    for (depth, outputs, is_gated, centres) in [
+        (256, 13, false, None),
+        (8192, 1024, false, None),
+        (1024, 3072, false, Some(true)),
+        (2048, 4099, false, Some(false)),
+        (768, 21, true, Some(true)),
+        (1024, 8192, true, Some(false)),
+    ] {
+        let [matrix, gate] = [1, 2].map(|seed| weight(&session, DType::Q8_0, varied(depth, outputs, seed)));
+        let [bias, scale, shift] = [(outputs, 3), (depth, 4), (depth, 5)]
+            .map(|(len, seed)| weight(&session, DType::F32, varied(len, 1, seed)));
+        let (mut x, residual) = (varied(depth, 19, 77_777), varied(outputs, 19, 7));
+        x.values.iter_mut().for_each(|value| *value += 0.5);
+        let expected = (0..19).flat_map(|token| {
+            let row = x.row(token);
+            let row =
+                centres.map_or(row.into(), |centres| normed(row, &scale.1.values, centres.then_some(&shift.1.values)));
+            let value = |output: usize| {
+                let (product, gate) =
+                    (dot(&row, matrix.1.row(output)) + bias.1.values[output], dot(&row, gate.1.row(output)));
+                let silu = |x: f32| x / (1.0 + (-x).exp());
+                residual.row(token)[output] + if is_gated { silu(gate) * product } else { silu(product) }
+            };
+            (0..outputs).map(value).collect::<Vec<_>>()
+        });
+        let run = |tokens: usize| {
+            let inputs = [&x, &residual].map(|array| array.input_rows(0..tokens));
+            let [result] = run_to_end(session.run("test", inputs, |graph, [x, residual]| {
+                let [matrix, gate, bias, scale, shift] =
+                    [&matrix, &gate, &bias, &scale, &shift].map(|(weight, _)| graph.weight(weight));
+                let norm = centres.map(|centres| Norm { scale, shift: centres.then_some(shift), epsilon: 1e-5 });
+                let (gate, activation) = (is_gated.then_some(gate), Activation::Silu);
+                [x.dense_on_cuda(Dense { norm, matrix, gate, bias: Some(bias), activation, residual: Some(residual) })
+                    .unwrap()]
+            }))
+            .unwrap();
+            result.values
+        };
+        let all = run(19);
+        // Rounding the input to 8 bits costs about 0.4% in each product.
+        assert_close(&all, &expected.collect::<Vec<_>>(), 1e-2);
+        for tokens in [1, 2, 8] {
+            assert!(run(tokens) == all[..tokens * outputs], "{tokens} tokens of {depth} by {outputs}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn attention_matches_plain_loops_over_caches_of_different_sizes() {
+    const HEADS: usize = 4;
+    const KEY_HEADS: usize = 2;
+    let session = gpu();
+    for (size, dtype, count, tolerance) in
+        [(128, DType::F32, 2, 1e-4), (64, DType::F32, 1, 1e-4), (128, DType::F16, 1, 1e-3), (64, DType::F16, 2, 1e-3)]
+    {
+        let (capacities, lengths, all_heads) = ([304, 16], [300, 14], HEADS + 2 * KEY_HEADS);
+        let states = capacities.map(|capacity| {
+            session.state(&[(dtype, [size, capacity, KEY_HEADS, 1]), (dtype, [capacity, size, KEY_HEADS, 1])]).unwrap()
+        });
+        let weights = [
+            varied(size, 1, 1),
+            varied(size, 1, 2),
+            Array::from_rows(size / 2, (0..size / 2).map(|pair| 1.0 + pair as f32 / 8.0).collect()),
+        ]
+        .map(|array| weight(&session, DType::F32, array));
+        let sequences = [0, 1].map(|slot| varied(size, all_heads * lengths[slot], 1000 * slot));
+        let turned = |slot: usize, position: usize, head: usize| {
+            let x = normed(
+                sequences[slot].row(position * all_heads + head),
+                &weights[usize::from(head >= HEADS)].1.values,
+                None,
+            );
+            let element = |at: usize| {
+                let (pair, half) = (at % (size / 2), size / 2);
+                let angle =
+                    position as f64 * 1e4_f64.powf(-(pair as f64) / half as f64) / f64::from(weights[2].1.values[pair]);
+                let other = if at < half { -x[at + half] } else { x[at - half] };
+                x[at] * angle.cos() as f32 + other * angle.sin() as f32
+            };
+            (0..size).map(element).collect::<Vec<_>>()
+        };
+        let mixed = |slot: usize, position: usize, head: usize| {
+            let (query, key_head) = (turned(slot, position, head), HEADS + head / (HEADS / KEY_HEADS));
+            let shares: Vec<f32> = (0..=position)
+                .map(|place| (dot(&query, &turned(slot, place, key_head)) / (size as f32).sqrt()).exp())
+                .collect();
+            let values = |at| {
+                (0..=position)
+                    .map(|place| sequences[slot].row(place * all_heads + key_head + KEY_HEADS)[at])
+                    .collect::<Vec<_>>()
+            };
+            (0..size).map(|at| dot(&shares, &values(at)) / shares.iter().sum::<f32>()).collect::<Vec<_>>()
+        };
+        // The short slot starts again at its end, over what it has stored.
+        for step in (0..lengths[0]).step_by(count) {
+            let tokens: Vec<_> =
+                (0..2).flat_map(|slot| (step..step + count).map(move |at| (slot, at % lengths[slot]))).collect();
+            let rows = |&(slot, position): &(usize, usize)| {
+                &sequences[slot].values[position * all_heads * size..][..all_heads * size]
+            };
+            let heads: Vec<f32> = tokens.iter().flat_map(rows).copied().collect();
+            let positions: Vec<i32> = tokens.iter().map(|&(_, position)| position as i32).collect();
+            let inputs =
+                [Input::floats(&heads, &[size, all_heads, tokens.len()]), Input::indices(&positions, &[tokens.len()])];
+            let [actual] = run_to_end(session.replay(
+                "test",
+                &[states[0].id(), states[1].id()],
+                inputs,
+                |graph, [heads, positions]| {
+                    let [queries, keys, divisors] = weights.each_ref().map(|(weight, _)| graph.weight(weight));
+                    let slots = states.iter().map(|state| [0, 1].map(|part| graph.state(state, part))).collect();
+                    let (head_norms, rotary) = (Some(([queries, keys], 1e-5)), Some((1e4, Some(divisors))));
+                    [heads.attend_on_cuda(CachedAttention { positions, head_norms, rotary, slots }).unwrap()]
+                },
+            ))
+            .unwrap();
+            if step < 20 || step > 290 {
+                let pairs = tokens.iter().flat_map(|&token| (0..HEADS).map(move |head| (token, head)));
+                let expected: Vec<f32> =
+                    pairs.flat_map(|((slot, position), head)| mixed(slot, position, head)).collect();
+                assert_close(&actual.values, &expected, tolerance);
+            }
+        }
+    }
+}
+
+/// `build` gets a signal of two planes and four vectors of its channels.
+#[track_caller]
+fn assert_like_the_cpu(channels: usize, build: impl for<'g> Fn(Tensor<'g>, [Tensor<'g>; 4]) -> Tensor<'g>) {
+    let [actual, expected] = [gpu(), session()].map(|session| {
+        let signal: Vec<f32> = wave(channels, 74).values.iter().map(|value| 4.0 * value).collect();
+        let vectors = [1, 2, 3, 4].map(|seed| weight(&session, DType::F32, varied(channels, 1, seed)).0);
+        let [result] =
+            run_to_end(session.run("test", [Input::floats(&signal, &[channels, 37, 2])], |graph: &Graph, [x]| {
+                let result = build(x, vectors.each_ref().map(|vector| graph.weight(vector)));
+                let launches = graph.builder.borrow().recording.parameters.len();
+                assert_eq!(launches == 0, graph.device().is_cpu());
+                [result]
+            }))
+            .unwrap();
+        result.values
+    });
+    assert_close(&actual, &expected, 1e-5);
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn passes_over_a_signal_match_the_cpu() {
+    use Activation::*;
+    for channels in [7, 72] {
+        for activation in [Identity, LeakyRelu(0.1), Tanh, Sigmoid, Silu, Elu, Mish, Gelu, GeluTanh] {
+            assert_like_the_cpu(channels, |x, [a, b, c, d]| {
+                x.activate(Pointwise { affine: Some([a, b]), snake: Some([c, d]), activation })
+            });
+        }
+        assert_like_the_cpu(channels, |x, [scale, shift, ..]| {
+            x.normalize(Norm { scale, shift: Some(shift), epsilon: 1e-5 }, Mish)
+        });
+        for repeats_edges in [false, true] {
+            assert_like_the_cpu(channels, |x, [a, b, c, d]| {
+                x.convolve_depthwise([a.concat(b, 1).concat(c, 1), d], 3, [5, 2], repeats_edges)
+            });
+        }
+        for (stride, dilation, padding) in [(1, 2, [3, 1]), (2, 1, [20, 18])] {
+            assert_like_the_cpu(channels, |x, [a, b, c, d]| {
+                let shape = ConvShape { inputs: channels, outputs: channels, taps: 3, dilation, stride };
+                let matrix =
+                    (a.concat(b, 0).concat(c, 0).repeat(&[3 * channels, channels]) * d.reshape(&[1, channels])) * 0.1;
+                let before = Pointwise { affine: Some([a, b]), ..Pointwise::snake(c, d) };
+                x.convolve_by_matmul(
+                    &shape,
+                    matrix,
+                    Some(a),
+                    padding,
+                    Fusion { before, after: Elu, residuals: [Some(x), Some(x * b)], scale: 0.5 },
+                )
+            });
+        }
+    }
+}

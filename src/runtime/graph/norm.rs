@@ -1,0 +1,24 @@
+//! Norms over the channels of a row.
+
+use super::Tensor;
+use crate::runtime::kernels::{Activation, Pointwise};
+
+/// A layer norm over axis 0, or without a shift an RMS norm. `T` holds one value per channel.
+#[derive(Clone, Copy)]
+pub struct Norm<T> {
+    pub scale: T,
+    pub shift: Option<T>,
+    pub epsilon: f32,
+}
+
+impl Tensor<'_> {
+    pub fn normalize(self, norm: Norm<Self>, activation: Activation) -> Self {
+        let Norm { scale, shift, epsilon } = norm;
+        self.normalize_on_cuda(norm, activation).unwrap_or_else(|| match shift {
+            Some(shift) => {
+                self.standardize(epsilon).activate(Pointwise { affine: Some([scale, shift]), snake: None, activation })
+            }
+            None => (self.rms_normalize(epsilon) * scale).activate(activation),
+        })
+    }
+}
