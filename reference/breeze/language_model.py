@@ -25,7 +25,7 @@ REPETITION_PENALTY = 1.1
 Frame = Sequence[int]
 
 
-def _settings(section: dict[str, Any]) -> dict[str, Any]:
+def settings_of(section: dict[str, Any]) -> dict[str, Any]:
     """A part of config.json as transformers 5 takes it."""
     settings = {key: value for key, value in section.items() if key not in ("model_type", "rope_theta", "rope_scaling")}
     if "rope_theta" in section:
@@ -41,11 +41,11 @@ class LanguageModel:
         shards = [load_file(path) for path in folder.glob("model-*.safetensors")]
         self.weights = {name: tensor.float() for shard in shards for name, tensor in shard.items()}
 
-        text = _settings(self.config["text_encoder_config"])
+        text = settings_of(self.config["text_encoder_config"])
         self.text_encoder = T5Gemma2TextEncoder(T5Gemma2TextConfig(**text, dropout_rate=0.0), text["eoi_token_index"])
-        self.backbone = Qwen3Model(Qwen3Config(**_settings(self.config["backbone_config"]), vocab_size=1))
+        self.backbone = Qwen3Model(Qwen3Config(**settings_of(self.config["backbone_config"]), vocab_size=1))
         del self.backbone.embed_tokens
-        self.depth = CsmDepthDecoderForCausalLM(CsmDepthDecoderConfig(**_settings(self.config["depth_decoder_config"])))
+        self.depth = CsmDepthDecoderForCausalLM(CsmDepthDecoderConfig(**settings_of(self.config["depth_decoder_config"])))
         modules = {"text_encoder.": self.text_encoder, "backbone_model.": self.backbone, "depth_decoder.": self.depth}
         for prefix, module in modules.items():
             own = {name.removeprefix(prefix): value for name, value in self.weights.items() if name.startswith(prefix)}

@@ -28,7 +28,7 @@ pub struct Prompted {
     pub most_frames: usize,
 }
 
-pub struct Frames {
+pub(super) struct Frames {
     pub backbone: Prompted,
     depth_cache: KvCache,
     settings: Settings,

@@ -108,7 +108,7 @@ impl<'a> BreezeSpeaker<'a> {
     }
 
     /// Also gives the number of rows in the cache that are the voice's.
-    pub async fn start_piece(&mut self, text: &str) -> Result<(Frames, usize)> {
+    pub(super) async fn start_piece(&mut self, text: &str) -> Result<(Frames, usize)> {
         let noise = self.noise.at(self.pieces_spoken);
         self.pieces_spoken += 1;
         let (prompted, voice_rows) = self.read_prompt(text).await?;
