@@ -20,8 +20,9 @@ use crate::{
     text::{Piece, PieceLimit, phonemes::Alphabet},
 };
 
-/// About 19 seconds. The vocoder's memory grows with the length of a piece, so slower speech gets shorter pieces.
-const LONGEST_PIECE: f32 = 300.0;
+/// About 12 seconds. The vocoder holds four signals of a whole piece, which no budget can page, so this sets the least
+/// memory that the model runs in. Slower speech gets shorter pieces.
+const LONGEST_PIECE: f32 = 200.0;
 const SHORTEST_LIMIT: f32 = 50.0;
 /// What the longest run of phonemes takes at a quarter of the normal speed.
 const MOST_SECONDS: f64 = 150.0;
