@@ -7,19 +7,24 @@ use crate::{
     Result,
     control::{Control, Phase},
     models::{Checkpoint, Family},
-    runtime::{DType, over_budget},
+    runtime::{DType, memory, over_budget},
     weights::{
         gguf::Gguf,
         quantize::{QuantizationType, QuantizeOptions, quantize},
     },
 };
 
-/// The addon's code and the checkpoint's graph or index.
-const OVERHEAD: usize = 32 << 20;
-/// One chunk of a tensor: as read, as floats and as written.
-const BYTES_PER_CORE: usize = 2 << 20;
-/// Parsed, a tokenizer or a header takes up to this many times its size on disk.
-const PARSED_GROWTH: usize = 4;
+// These are fitted to the peaks that bench/conversion-memory.js measures.
+/// The addon's code, and ggml's.
+const OVERHEAD: usize = 10 << 20;
+/// One chunk of a tensor: the file's pages around it, its floats, and its bytes as written.
+const BYTES_PER_CORE: usize = 3 << 20;
+/// A checkpoint's graph or index.
+const STRUCTURE_BYTES: usize = 10 << 20;
+/// While it is parsed, a tokenizer takes this many times its size on disk.
+const PARSED_GROWTH: usize = 5;
+/// Metadata is held once as values and once as the new header, with room to grow.
+const METADATA_COPIES: usize = 3;
 
 pub struct Converter<'a> {
     budget: Option<usize>,
@@ -33,15 +38,20 @@ impl<'a> Converter<'a> {
 
     pub fn convert(&self, family: &dyn Family, checkpoint: &Checkpoint, dtype: DType, output: &Path) -> Result<()> {
         let texts = checkpoint.files.iter().filter(|(name, _)| name.ends_with(".json"));
-        let parsed = texts.map(|(_, path)| file_bytes(path)).sum::<usize>().saturating_mul(PARSED_GROWTH);
-        let writer = family.convert(checkpoint, dtype)?;
-        self.check("Converting this model", parsed.saturating_add(writer.held_bytes()))?;
+        let text_bytes = texts.map(|(_, path)| file_bytes(path)).sum::<usize>();
+        memory::mark_this_thread();
+        let writer = family.convert(checkpoint, dtype);
+        // Parsing leaves many small blocks, which would count against the writing, and against an engine after it.
+        memory::return_free_memory();
+        let (writer, metadata) = (writer?, text_bytes.saturating_mul(METADATA_COPIES));
+        let held = text_bytes.saturating_mul(PARSED_GROWTH).max(metadata.saturating_add(writer.held_bytes()));
+        self.check("Converting this model", held.saturating_add(STRUCTURE_BYTES))?;
         writer.write(output, Phase::Convert, self.control)
     }
 
     /// Returns warnings.
     pub fn quantize(&self, file: &Gguf, output: &Path, options: QuantizeOptions) -> Result<Vec<String>> {
-        self.check("Quantizing this model", file.header_bytes().saturating_mul(PARSED_GROWTH))?;
+        self.check("Quantizing this model", file.header_bytes().saturating_mul(METADATA_COPIES))?;
         quantize(file, output, family_of(file)?.quantization_policy(), options, self.control)
     }
 
