@@ -67,6 +67,18 @@ test('a plan names its shards, holds nothing, and grows with the workload', asyn
   assert.ok((await Engine.plan({ ...ON_CPU, concurrency: 4 })).peakHostBytes > standard.peakHostBytes)
 })
 
+test('a plan for a smaller or a busier workload pages what an engine would', async () => {
+  const { gguf: model } = await miniature('breeze')
+  const options = { ...ON_CPU, model, memoryBudget: await smallestBudget(model) }
+  const loaded = await Engine.plan(options)
+  const short = await Engine.plan({ ...options, maxFrames: 1 })
+  assert.ok(short.peakHostBytes < loaded.peakHostBytes)
+  assert.equal(pagedBytes(short), pagedBytes(loaded))
+  const busy = await Engine.plan({ ...options, concurrency: 1000 })
+  assert.ok(busy.peakHostBytes <= options.memoryBudget)
+  assert.equal(pagedBytes(busy), pagedBytes(loaded))
+})
+
 test('the default model runs in half its standard peak, and holds no more than that', async (t) => {
   const budget = Math.floor((await Engine.plan(ON_CPU)).peakHostBytes / 2)
   const engine = await load(t, { model: 'piper', memoryBudget: budget })

@@ -2,7 +2,7 @@
 // Peak memory and speed in each mode and under budgets, beside what `Engine.plan` predicts.
 //
 //   npm run bench:memory -- [MODEL] [--synthetic] [--quantization Q] [--device D] [--threads N] [--characters N]
-//                           [--max-frames N] [--voice V] [--case CASE]... [--json]
+//                           [--max-frames N] [--voice V] [--speed S] [--case CASE]... [--json]
 //
 // With `--synthetic`, MODEL is a name that stands for its real-size checkpoint with random weights.
 //
@@ -34,6 +34,7 @@ const { values, positionals } = parseArgs({
     'max-frames': STRING,
     characters: { ...STRING, default: '300' },
     voice: STRING,
+    speed: STRING,
     case: { ...STRING, multiple: true, default: [...MODES, 'half'] },
     json: { type: 'boolean' },
     child: STRING,
@@ -79,11 +80,12 @@ async function measure(name, scratch) {
 
   const engine = await Engine.load(optionsOf(name))
   const text = CLAUSE.repeat(10).slice(0, Number(values.characters))
+  const speech = { seed: 1, normalize: false, voice: values.voice, speed: Number(values.speed) || undefined, maxFrames }
   const hash = createHash('sha256')
   let [seconds, start] = [0, 0]
   for (let round = 0; round < 2; round++) {
     ;[seconds, start] = [0, performance.now()]
-    for await (const chunk of engine.stream(text, { seed: 1, normalize: false, voice: values.voice, maxFrames })) {
+    for await (const chunk of engine.stream(text, speech)) {
       hash.update(chunk.samples)
       seconds += chunk.duration
     }

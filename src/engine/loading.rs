@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     exit,
-    planning::MemoryOptions,
+    planning::{MemoryOptions, Workload},
     prepare::{ModelOptions, Prepared},
     shared::SharedModel,
     turns,
@@ -28,6 +28,8 @@ pub struct LoadOptions {
     pub model: ModelOptions,
     #[serde(flatten)]
     pub memory: MemoryOptions,
+    #[serde(flatten)]
+    pub workload: Workload,
     pub device: Option<String>,
     pub threads: Option<usize>,
 }
@@ -62,7 +64,11 @@ impl Core {
 
 pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Plan> {
     let (loading, device) = Loading::prepare(options, pacer).await?;
-    Ok(loading.plan(device, pacer).await?.1)
+    let (model, plan) = loading.plan(device, pacer).await?;
+    match loading.options.workload {
+        workload if workload == Workload::default() => Ok(plan),
+        workload => plan.for_workload(workload.rehearse(&model, &loading.dry_context(device, pacer)?).await?),
+    }
 }
 
 struct Loading {
@@ -138,9 +144,12 @@ impl Loading {
     async fn rehearse(&self, assignment: Assignment, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Demand)> {
         let (path, device) = (self.prepared.path.clone(), assignment.device);
         let model = pacer.in_background(move |_| SharedModel::read(&path, assignment).map(Arc::new)).await?;
-        let session = Session::new(Arc::new(Compute::for_rehearsal(device, self.threads)?), pacer.clone());
-        let context = Context { session, hub: self.options.model.hub(), folder: self.prepared.folder.clone() };
-        let demand = self.options.memory.rehearse(&model, &context).await?;
+        let demand = Workload::default().rehearse(&model, &self.dry_context(device, pacer)?).await?;
         Ok((model, demand))
+    }
+
+    fn dry_context(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Context> {
+        let session = Session::new(Arc::new(Compute::for_rehearsal(device, self.threads)?), pacer.clone());
+        Ok(Context { session, hub: self.options.model.hub(), folder: self.prepared.folder.clone() })
     }
 }

@@ -100,9 +100,6 @@ fn variable(name: &str) -> Option<String> {
 pub struct MemoryOptions {
     pub memory_mode: Option<String>,
     pub sharding: Option<bool>,
-    /// The workload that is planned for.
-    pub max_frames: Option<usize>,
-    pub concurrency: Option<usize>,
 }
 
 impl MemoryOptions {
@@ -145,7 +142,17 @@ impl MemoryOptions {
         }
         Ok(request)
     }
+}
 
+/// What is planned for. An engine plans for the default: one request with the model's longest piece.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Workload {
+    pub max_frames: Option<usize>,
+    pub concurrency: Option<usize>,
+}
+
+impl Workload {
     /// Speaks one longest piece. The context's session is a dry one.
     pub(super) async fn rehearse(&self, shared: &SharedModel, context: &Context) -> Result<Demand> {
         let takes = |option| shared.model.info().options.contains(&option);

@@ -250,9 +250,11 @@ impl ConvTranspose1d {
             let weight = weights();
             move |channel, filter: &mut [f32]| {
                 let (phase, output) = (channel / outputs, channel % outputs);
-                for (at, value) in filter.iter_mut().enumerate() {
-                    let (input, tap) = (at / steps, (steps - 1 - at % steps) * stride + phase);
-                    *value = if tap < taps { weight[(input * outputs + output) * taps + tap] } else { 0.0 };
+                for (values, of_input) in filter.chunks_exact_mut(steps).zip(weight.chunks_exact(outputs * taps)) {
+                    let all_taps = &of_input[output * taps..][..taps];
+                    for (step, value) in values.iter_mut().rev().enumerate() {
+                        *value = all_taps.get(step * stride + phase).copied().unwrap_or(0.0);
+                    }
                 }
             }
         })?;

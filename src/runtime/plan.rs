@@ -8,14 +8,15 @@ use serde::Serialize;
 use super::{
     Compute, Device, Session, Stage, Weight,
     budget::{Limit, PerSide, over_budget},
+    memory::megabytes,
     paging::{SMALLEST_PAGED, WindowSize},
     rehearsal::Rehearsal,
 };
-use crate::{Error, Result, error};
+use crate::{Error, Result, error, log};
 
 /// The addon's code, the dictionary, thread stacks and the heap's slack, as measured.
 const HOST_OVERHEAD: usize = 14 << 20;
-/// A thread's cache, for each that computes and each of the four in libuv's pool.
+/// A thread's cache, for each of the four in libuv's pool and each that helps one of them to compute.
 const THREAD_OVERHEAD: usize = 1 << 20;
 const POOL_THREADS: usize = 4;
 /// A weight is idle if it is read once a piece. Uploading is cheaper than packing, so on a GPU it is also idle if most
@@ -118,6 +119,8 @@ struct Side {
     /// All that is neither working memory nor a weight that can be paged.
     overhead: usize,
     working: usize,
+    /// What a weight takes besides its place while it is packed or uploaded.
+    source: usize,
     /// Of each further request.
     per_request: usize,
 }
@@ -159,12 +162,38 @@ impl Side {
         side
     }
 
-    fn peak(&self, rehearsal: &Rehearsal) -> usize {
+    fn window(&self, rehearsal: &Rehearsal) -> WindowSize {
         let paged: HashSet<usize> = self.paged.iter().flatten().map(Weight::id).collect();
         let window_of =
             |block: &Vec<Weight>| WindowSize::of(block.iter().filter(|weight| paged.contains(&weight.id())));
-        let window = rehearsal.blocks.iter().map(window_of).fold(WindowSize::default(), WindowSize::max);
-        self.overhead + self.working + window.bytes() + self.resident.iter().map(|block| bytes_of(block)).sum::<usize>()
+        rehearsal.blocks.iter().map(window_of).fold(WindowSize::default(), WindowSize::max)
+    }
+
+    /// What no ledger is charged for. A source is gone before its block maps anything, so it shares that room.
+    fn uncharged(&self, window: WindowSize) -> usize {
+        self.overhead + self.source.saturating_sub(window.mapped)
+    }
+
+    fn resident_bytes(&self) -> usize {
+        self.resident.iter().map(|block| bytes_of(block)).sum()
+    }
+
+    fn peak(&self, rehearsal: &Rehearsal) -> usize {
+        let window = self.window(rehearsal);
+        self.uncharged(window) + self.working + window.bytes() + self.resident_bytes()
+    }
+
+    /// Gives the peak, once it fits, and leaves in `overhead` all that the ledger must allow for.
+    fn settle(&mut self, name: &str, budget: Option<usize>, rehearsal: &Rehearsal) -> Result<usize> {
+        let peak = self.fit(name, budget, rehearsal)?;
+        let window = self.window(rehearsal);
+        (self.overhead, self.source) = (self.uncharged(window), 0);
+        let parts = [peak, self.resident_bytes(), self.working, window.buffer, window.mapped, self.overhead];
+        let [total, resident, working, buffer, mapped, overhead] = parts.map(megabytes);
+        log!(
+            "Plan for the {name}: {total}, of which resident {resident}, working {working}, paged {buffer} + {mapped}, other {overhead}"
+        );
+        Ok(peak)
     }
 
     /// Pages the least read blocks until the rest fits.
@@ -235,21 +264,22 @@ impl Plan {
         let (device, side) = (dry.device(), |device| demand.side(device, request.mode, &rehearsal, &demand.stages));
         let mut sides =
             PerSide { host: side(Device::cpu()?), gpu: if device.is_cpu() { Side::default() } else { side(device) } };
-        // What one graph exchanges is held by the model and by the graph's caller, beside the graph's own copy.
-        let arrays = 2 * rehearsal.exchanged_bytes;
-        // While a weight is packed or uploaded, its source is in memory as well, and for a GPU so is the result.
-        let copied = rehearsal.blocks.iter().flatten().filter(|weight| weight.entry.in_place().is_none());
-        let source = copied.map(Weight::footprint).max().unwrap_or(0) * if device.is_cpu() { 1 } else { 2 };
-        sides.host.overhead += HOST_OVERHEAD + THREAD_OVERHEAD * (dry.threads() + POOL_THREADS) + demand.table_bytes;
-        sides.host.overhead += source + arrays * demand.concurrency;
+        let arrays = rehearsal.exchanged_bytes;
+        sides.host.source =
+            rehearsal.blocks.iter().flatten().map(|weight| weight.entry.source_bytes()).max().unwrap_or(0);
+        sides.host.overhead +=
+            HOST_OVERHEAD + THREAD_OVERHEAD * (POOL_THREADS + dry.threads().saturating_sub(1)) + demand.table_bytes;
+        // A graph makes room for its own arrays, but those of the other requests are not charged.
+        sides.host.working += arrays;
+        sides.host.overhead += arrays * (demand.concurrency - 1);
         sides.host.per_request += arrays;
 
-        let peak_gpu_bytes = sides.gpu.fit("gpu", request.budget.gpu, &rehearsal)?;
+        let peak_gpu_bytes = sides.gpu.settle("gpu", request.budget.gpu, &rehearsal)?;
         let copies: usize = sides.gpu.paged.iter().map(|block| bytes_of(block)).sum();
         let keeps_host_copies = !request.mode.spares_host()
             && request.budget.host.is_none_or(|budget| sides.host.peak(&rehearsal) + copies <= budget);
         sides.host.overhead += if keeps_host_copies { copies } else { 0 };
-        let peak_host_bytes = sides.host.fit("host", request.budget.host, &rehearsal)?;
+        let peak_host_bytes = sides.host.settle("host", request.budget.host, &rehearsal)?;
 
         let spare = |side: &Side, peak: usize, budget: Option<usize>| (budget? - peak).checked_div(side.per_request);
         let more = [
@@ -273,11 +303,25 @@ impl Plan {
         self.budget != PerSide::default()
     }
 
+    /// What an engine that follows this plan takes for another workload on the same stages. Its weights stay where
+    /// they are unless that needs more room, and the requests that do not fit wait.
+    pub fn for_workload(self, mut demand: Demand) -> Result<Self> {
+        self.page_weights();
+        demand.concurrency = demand.concurrency.min(self.places.unwrap_or(usize::MAX));
+        Self::new(MemoryRequest { mode: self.mode, budget: self.budget }, &demand)
+    }
+
+    fn page_weights(&self) {
+        for side in [&self.sides.host, &self.sides.gpu] {
+            side.paged.iter().flatten().chain(&side.unread).for_each(Weight::page);
+        }
+    }
+
     /// Pages what the plan pages, and has `compute` keep to the budget. No other engine may share these stages.
     pub fn apply(self, compute: &Compute) {
+        self.page_weights();
         let (PerSide { host, gpu }, ledgers) = (self.sides, compute.ledgers());
         for (side, budget, ledger) in [(host, self.budget.host, &ledgers.host), (gpu, self.budget.gpu, &ledgers.gpu)] {
-            side.paged.iter().flatten().chain(&side.unread).for_each(Weight::page);
             if let Some(budget) = budget {
                 ledger.set_limit(Limit { budget, overhead: side.overhead, resident: side.resident });
             }

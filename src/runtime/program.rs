@@ -99,7 +99,8 @@ impl Program {
             return Ok(Self { recording, allocator, binding: None, _description, next_node: 0 });
         }
         if compute.ledgers().of(device).is_limited() {
-            let growth = allocator.measure(recording.graph).saturating_sub(allocator.charge.bytes());
+            let arrays = if device.is_cpu() { recording.exchanged_bytes() } else { 0 };
+            let growth = allocator.measure(recording.graph).saturating_sub(allocator.charge.bytes()) + arrays;
             compute.make_room(device, || growth + compute.window_growth(device, WindowLayout::of(&recording).size))?;
         }
         let layout = WindowLayout::of(&recording);
@@ -110,12 +111,9 @@ impl Program {
     }
 
     /// In a dry run, notes what a run would read, and gives zeros for its outputs.
-    pub fn rehearse<const OUTPUTS: usize>(&self, compute: &Compute, inputs: &[Input<'_>]) -> Option<[Array; OUTPUTS]> {
-        let mut rehearsal = compute.rehearsal()?;
-        let outputs = std::array::from_fn(|index| self.zeros(index));
-        let output_bytes = outputs.iter().map(|output| size_of_val(output.values.as_slice()));
-        rehearsal.record_run(&self.recording, inputs.iter().map(|input| input.bytes.len()).chain(output_bytes).sum());
-        Some(outputs)
+    pub fn rehearse<const OUTPUTS: usize>(&self, compute: &Compute) -> Option<[Array; OUTPUTS]> {
+        compute.rehearsal()?.record_run(&self.recording);
+        Some(std::array::from_fn(|index| self.zeros(index)))
     }
 
     pub fn device(&self) -> Device {

@@ -14,7 +14,7 @@ pub struct Rehearsal {
     seen: HashSet<Vec<usize>>,
     /// Each distinct block's weights, in order of first use.
     pub(super) blocks: Vec<Vec<Weight>>,
-    /// The most that one graph takes from the host and gives back.
+    /// The most of any graph: see [`Recording::exchanged_bytes`].
     pub(super) exchanged_bytes: usize,
     pub(super) state_bytes: PerSide<usize>,
     /// Of the stages on a GPU.
@@ -32,12 +32,12 @@ impl Rehearsal {
         }
     }
 
-    pub(super) fn record_run(&mut self, recording: &Recording, exchanged_bytes: usize) {
+    pub(super) fn record_run(&mut self, recording: &Recording) {
         for &number in recording.blocks.iter().flat_map(|block| &block.weights) {
             *self.reads.entry(recording.weights[number].0.id()).or_default() += 1;
         }
         self.groups.record_run(recording);
-        self.exchanged_bytes = self.exchanged_bytes.max(exchanged_bytes);
+        self.exchanged_bytes = self.exchanged_bytes.max(recording.exchanged_bytes());
     }
 
     pub(super) fn reads(&self, weight: &Weight) -> usize {

@@ -191,7 +191,7 @@ impl Session {
         program: &mut Program,
         inputs: &[Input<'_>],
     ) -> Result<[Array; OUTPUTS]> {
-        if let Some(zeros) = program.rehearse(&self.compute, inputs) {
+        if let Some(zeros) = program.rehearse(&self.compute) {
             return Ok(zeros);
         }
         self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;

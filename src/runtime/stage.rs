@@ -73,6 +73,17 @@ impl Entry {
         if let Content::Stored(parts) = &self.content { parts } else { &[] }
     }
 
+    /// What the host holds besides the weight's own place while it is written. A derived one is taken to be as large
+    /// as what it is made from.
+    pub fn source_bytes(&self) -> usize {
+        match (&self.content, self.device.is_cpu()) {
+            (Content::Stored(_), true) => 0,
+            (Content::Stored(parts), false) => parts.iter().map(|part| part.bytes().len()).max().unwrap_or(0),
+            (Content::Derived(..), true) => self.slot.bytes,
+            (Content::Derived(..), false) => 2 * self.slot.bytes,
+        }
+    }
+
     pub fn slot_at(&self, offset: usize) -> Slot {
         Slot { offset, ..self.slot }
     }

@@ -8,6 +8,9 @@ use crate::{
     runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, shape},
 };
 
+/// Values, in whole blocks of every type.
+const DECODED_AT_ONCE: usize = 1 << 19;
+
 #[derive(Default)]
 struct Ledger {
     used: HashSet<String>,
@@ -180,11 +183,14 @@ impl FileTensor {
         self.dtype().decode(&self.bytes()[start..end], values);
     }
 
-    /// Decodes it all, and lets go of the file's pages.
+    /// Decodes it all, and lets go of the file's pages as it goes.
     pub fn to_vec(&self) -> Vec<f32> {
         let mut values = vec![0.0; self.info.element_count()];
-        self.read(0, &mut values);
-        self.release();
+        let stored = self.bytes().chunks(self.dtype().byte_len(DECODED_AT_ONCE).unwrap_or(usize::MAX));
+        for (values, stored) in values.chunks_mut(DECODED_AT_ONCE).zip(stored) {
+            self.dtype().decode(stored, values);
+            self.file.release(stored);
+        }
         values
     }
 

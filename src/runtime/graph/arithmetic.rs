@@ -5,8 +5,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use ggml_sys::*;
 
 use super::{Raw, Tensor};
-use crate::runtime::split::Work;
-use crate::runtime::{DType, Shape};
+use crate::runtime::{DType, Shape, split::Work};
 
 type Unary = unsafe extern "C" fn(*mut ggml_context, Raw) -> Raw;
 type Binary = unsafe extern "C" fn(*mut ggml_context, Raw, Raw) -> Raw;
@@ -148,7 +147,7 @@ impl Tensor<'_> {
                 operand.dtype() == DType::F32 && !operand.has_gapless_planes() && self.graph.device().rounds_gaps();
             if transposed || would_be_rounded { operand.copy() } else { operand.with_contiguous_rows() }
         });
-        self.graph.builder.borrow_mut().recording.work += Work::of_product(left.dtype(), left.shape(), shape);
+        left.count_product(shape);
         // SAFETY: the depths are equal, the matrix's planes tile the others, and neither operand is transposed.
         self.graph.record(DType::F32, shape, |context| unsafe {
             let product = ggml_mul_mat(context, left.raw, right.raw);
@@ -156,6 +155,11 @@ impl Tensor<'_> {
             ggml_prec_set_acc(product, GGML_PREC_F32);
             product
         })
+    }
+
+    /// Notes that this matrix is multiplied, for the planner to know what the graph would cost the CPU.
+    pub(super) fn count_product(self, product: Shape) {
+        self.graph.builder.borrow_mut().recording.work += Work::of_product(self.dtype(), self.shape(), product);
     }
 
     /// `softmax(self * scale + mask)` along axis 0. The mask is `[keys, queries, ..]`, tiled over the other axes.

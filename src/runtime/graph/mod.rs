@@ -117,6 +117,13 @@ impl Recording {
         self.arena.bytes()
     }
 
+    /// The size of the inputs and outputs, which the host holds as well.
+    pub fn exchanged_bytes(&self) -> usize {
+        let tensors = self.inputs.iter().map(|input| &input.raw).chain(&self.outputs);
+        // SAFETY: the tensors live in the arena.
+        tensors.map(|&raw| unsafe { ggml_nbytes(raw) }).sum()
+    }
+
     pub fn reset_kernels(&self) {
         self.operations.iter().for_each(|operation| operation.reset());
     }

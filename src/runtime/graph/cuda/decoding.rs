@@ -95,7 +95,9 @@ impl<'g> Tensor<'g> {
         };
         // SAFETY: the types, shapes and alignment are checked. The kernel reads the matrices before earlier kernels
         // end, and no operation writes a quantized tensor.
-        fits.then(|| unsafe { self.graph.launch(parameters, inputs, shape) })?
+        let product = fits.then(|| unsafe { self.graph.launch(parameters, inputs, shape) })??;
+        [matrix].iter().chain(&gate).for_each(|matrix| matrix.count_product(shape));
+        Some(product)
     }
 
     /// Whether [`Self::attend_on_cuda`] is worth preparing for.
