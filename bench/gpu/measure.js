@@ -68,16 +68,19 @@ async function agreementWithCpu(gpu, { load, options }) {
 async function measure(workload) {
   const { load, options, streams, comparesWithCpu } = workload
   const engine = await Engine.load({ ...load, device: 'gpu' })
+  let rounds = 0
+  // Each round has a length of its own, as real text does, so that none finds its graphs ready.
+  const varied = () => (engine.info.options.includes('speed') ? { ...options, speed: 1.05 - 0.01 * rounds++ } : options)
   const synthesize = async () => {
     const start = performance.now()
-    const { duration, timings } = await engine.synthesize(TEXT, options)
+    const { duration, timings } = await engine.synthesize(TEXT, varied())
     return { seconds: duration, milliseconds: performance.now() - start, timings }
   }
   const whole = await medianOf(synthesize, speed)
   const streamed = []
   for (const count of streams) {
     const slowestOfAll = async () => {
-      const all = await Promise.all(Array.from({ length: count }, (_, seed) => stream(engine, { ...options, seed })))
+      const all = await Promise.all(Array.from({ length: count }, (_, seed) => stream(engine, { ...varied(), seed })))
       return all.reduce((slowest, utterance) => (speed(utterance) < speed(slowest) ? utterance : slowest))
     }
     streamed.push({ count, ...(await medianOf(slowestOfAll, speed)) })

@@ -37,7 +37,7 @@ pub use noise::Noise;
 pub use norm::LayerNorm;
 pub use relative_layer::{RelativeLayer, RelativeLayerSpec};
 pub use rotary::{Rotary, RotaryScaling};
-pub use stft::{InverseStft, Stft};
+pub use stft::{InverseStft, Stft, phase};
 pub use transformer::{BranchEnd, LayerStyle, Transformer, TransformerShape};
 pub use window::{Window, widen};
 

@@ -105,3 +105,13 @@ fn the_source_has_the_noise_of_nine_mixed_harmonics() {
         assert!((ratio - 1.0).abs() < 0.03, "{ratio}");
     }
 }
+
+#[test]
+fn the_phase_of_a_bin_is_that_of_atan2_all_round_the_circle_and_at_zeros() {
+    let round = (0..10_000).map(|step| (step as f32 * 1e-3).sin_cos()).map(|(im, re)| (3.0 * re, 3.0 * im));
+    let edges = [0.0, -0.0, 1.0, -1.0_f32];
+    for (re, im) in round.chain(edges.iter().flat_map(|&re| edges.map(|im| (re, im)))) {
+        let error = f64::from(super::phase(realfft::num_complex::Complex { re, im })) - f64::from(im).atan2(re.into());
+        assert!(error.abs() < 4e-7, "{re} + {im}i is off by {error}");
+    }
+}

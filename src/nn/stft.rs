@@ -1,6 +1,11 @@
 //! The short-time Fourier transform with a periodic Hann window and centred frames, and its inverse.
 
-use std::{f64::consts::TAU, ops::Range, sync::Arc};
+use std::{
+    f32::consts::{FRAC_PI_2, PI},
+    f64::consts::TAU,
+    ops::Range,
+    sync::Arc,
+};
 
 use realfft::{RealFftPlanner, RealToComplex, num_complex::Complex};
 
@@ -73,6 +78,29 @@ impl Stft {
         let spec = ConvSpec::new(2 * bins, 1, size).stride(self.hop).direct();
         ConvTranspose1d::from_weights(loader, spec, None, basis).map(InverseStft)
     }
+}
+
+/// A bin's angle, within 4e-7 and with the signs that `atan2` gives zeros. Unlike that, it is compiled to vectors.
+#[inline]
+pub fn phase(Complex { re, im }: Complex<f32>) -> f32 {
+    // Abramowitz and Stegun's formula 4.4.49, from the highest power down.
+    const SERIES: [f32; 9] = [
+        0.002_866_225_7,
+        -0.016_165_737,
+        0.042_909_615,
+        -0.075_289_64,
+        0.106_562_64,
+        -0.142_089,
+        0.199_935_51,
+        -0.333_331_45,
+        1.0,
+    ];
+    let is_steep = im.abs() > re.abs();
+    let (small, large) = if is_steep { (re.abs(), im.abs()) } else { (im.abs(), re.abs()) };
+    let ratio = small / if large == 0.0 { 1.0 } else { large };
+    let angle = ratio * SERIES.iter().fold(0.0, |sum, term| sum * (ratio * ratio) + term);
+    let angle = if is_steep { FRAC_PI_2 - angle } else { angle };
+    (if re.is_sign_negative() { PI - angle } else { angle }).copysign(im)
 }
 
 pub struct InverseStft(ConvTranspose1d);

@@ -1,6 +1,9 @@
 //! A finished graph with memory for its activations, ready to run block by block, once or many times.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use ggml_sys::*;
 
@@ -84,6 +87,10 @@ pub(super) struct Program {
     _description: Charge,
     /// The first node of this run that is not done.
     next_node: i32,
+    /// Zero unless it will be replayed. CUDA then captures it, and knows it again without comparing every node.
+    id: u64,
+    /// Whether it has run, so that all its resident weights are loaded.
+    has_run: bool,
 }
 
 impl Program {
@@ -96,7 +103,7 @@ impl Program {
             let bytes = allocator.measure(recording.graph);
             rehearsal.record_graph(&recording, &states, bytes);
             allocator.charge.grow_to(bytes);
-            return Ok(Self { recording, allocator, binding: None, _description, next_node: 0 });
+            return Ok(Self { recording, allocator, binding: None, _description, next_node: 0, id: 0, has_run: false });
         }
         if compute.ledgers().of(device).is_limited() {
             let arrays = if device.is_cpu() { recording.exchanged_bytes() } else { 0 };
@@ -107,13 +114,18 @@ impl Program {
         let binding =
             Binding::new(&mut recording, &layout, compute.window(device, layout.size)?, compute.keeps_host_copies())?;
         allocator.allocate(recording.graph)?;
-        Ok(Self { recording, allocator, binding: Some(binding), _description, next_node: 0 })
+        Ok(Self { recording, allocator, binding: Some(binding), _description, next_node: 0, id: 0, has_run: false })
     }
 
     /// In a dry run, notes what a run would read, and gives zeros for its outputs.
     pub fn rehearse<const OUTPUTS: usize>(&self, compute: &Compute) -> Option<[Array; OUTPUTS]> {
         compute.rehearsal()?.record_run(&self.recording);
         Some(std::array::from_fn(|index| self.zeros(index)))
+    }
+
+    pub fn for_replay(self) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), ..self }
     }
 
     pub fn device(&self) -> Device {
@@ -137,9 +149,9 @@ impl Program {
         self.recording.blocks.len()
     }
 
-    /// The resident weights that a block reads, which must be loaded before it runs.
+    /// The resident weights that a block reads, which must be loaded before its first run.
     pub fn weights_of(&self, block: usize) -> Vec<(Arc<StageMemory>, usize)> {
-        self.binding.iter().flat_map(|binding| binding.resident(block)).cloned().collect()
+        self.binding.iter().filter(|_| !self.has_run).flat_map(|binding| binding.resident(block)).cloned().collect()
     }
 
     /// To be held while the block runs.
@@ -193,9 +205,12 @@ impl Program {
         let _window = self.binding.as_ref().map_or(Ok(None), |binding| binding.fill_window(block))?;
         // SAFETY: the range is within the graph, whose operations were checked against the device as they were
         // recorded. The binding holds its weights alive, `_states` its state, and the allocator the rest.
-        unsafe { backend.compute(&mut ggml_graph_view(self.recording.graph, first, end))? };
+        unsafe {
+            backend.compute(&mut ggml_cgraph { uid: self.id, ..ggml_graph_view(self.recording.graph, first, end) })?
+        };
         self.recording.kernel_failure()?;
         self.next_node = self.recording.unfinished_node(first..end).unwrap_or(end);
+        self.has_run |= block + 1 == self.blocks() && self.next_node == block_end;
         Ok(self.next_node == block_end)
     }
 

@@ -84,11 +84,26 @@ impl Session {
         let key = ReplayKey { name, device: self.device, variant: variant.to_vec(), inputs: shapes };
         let mut program = match self.compute.take_replayed(&key) {
             Some(program) => program,
-            None => self.compile(name, &inputs, build, Compute::new_allocator)?,
+            None => self.compile(name, &inputs, build, Compute::new_allocator)?.for_replay(),
         };
         let outputs = self.execute(name, &mut program, &inputs).await;
         self.compute.keep_for_replay(key, program);
         outputs
+    }
+
+    /// For a long graph that runs a few times, such as a solver's step: [`Self::replay`] on a GPU, where recording and
+    /// launching it take longer than its work, and [`Self::run`] on the CPU, where its activations are not worth keeping.
+    pub async fn repeat<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        variant: &[usize],
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
+        match self.compute.needs_cores() {
+            true => self.run(name, inputs, build).await,
+            false => self.replay(name, variant, inputs, build).await,
+        }
     }
 
     /// Leases zeroed tensors, which take their memory on the device of the first graph that uses them.

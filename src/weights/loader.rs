@@ -194,17 +194,18 @@ impl FileTensor {
         values
     }
 
-    /// Rows of a table, one after another. Their pages are let go at once, so a large vocabulary never piles up.
+    /// Rows of a table, one after another. They are copied from the file, so a large vocabulary never piles up.
     pub fn rows(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
         let row_len = self.info.shape[0];
         let (rows, mut values) = (self.info.element_count() / row_len, Vec::new());
+        let mut stored = vec![0; self.bytes().len() / rows];
         for id in ids {
             ensure!(id < rows, ModelInvalid, "The id {id} is outside the {rows} rows of {}", self.info.name);
             let start = values.len();
             values.resize(start + row_len, 0.0);
-            self.read(id * row_len, &mut values[start..]);
+            self.file.read_part(&self.info, id * stored.len(), &mut stored)?;
+            self.dtype().decode(&stored, &mut values[start..]);
         }
-        self.release();
         Ok(values)
     }
 }

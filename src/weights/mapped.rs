@@ -26,6 +26,7 @@ pub(super) struct MappedFile(Arc<Mapping>);
 #[derive(Debug)]
 struct Mapping {
     path: PathBuf,
+    file: File,
     map: Mmap,
 }
 
@@ -60,7 +61,7 @@ impl MappedFile {
         if let Some(explanation) = placeholder(&map) {
             bail!(ModelInvalid, "{} is {explanation}", path.display());
         }
-        Ok(Self(Arc::new(Mapping { path: path.to_owned(), map })))
+        Ok(Self(Arc::new(Mapping { path: path.to_owned(), file, map })))
     }
 
     pub fn path(&self) -> &Path {
@@ -75,6 +76,16 @@ impl MappedFile {
     /// The whole file, as a handle whose slices keep the mapping alive.
     pub fn share(&self) -> Bytes {
         Bytes::from_owner(self.clone())
+    }
+
+    /// Copies from the file without touching the mapping, where a few bytes cost a page fault and stay resident.
+    pub fn read_at(&self, start: usize, target: &mut [u8]) -> Result<()> {
+        #[cfg(unix)]
+        let read = std::os::unix::fs::FileExt::read_exact_at(&self.0.file, target, start as u64);
+        #[cfg(windows)]
+        let read = std::os::windows::fs::FileExt::seek_read(&self.0.file, target, start as u64)
+            .and_then(|count| if count == target.len() { Ok(()) } else { Err(ErrorKind::UnexpectedEof.into()) });
+        read.map_err(|cause| Error::io("read", self.path(), &cause))
     }
 
     /// Drops the pages under `bytes` from the resident set. They are read again when next touched.

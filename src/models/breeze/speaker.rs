@@ -239,19 +239,25 @@ async fn choose_voice(model: &BreezeModel, options: &SpeechOptions, context: &Co
 }
 
 /// Sends frames through the vocoder: the first alone, for early audio, then in chunks that grow slowly enough for
-/// playback to keep going.
+/// playback to keep going. On a GPU, where each chunk costs more than its frames, that takes twice real time.
 struct Chunks<'a> {
     stream: VocoderStream<'a>,
     codes: Vec<usize>,
     codes_sent: usize,
     frames_wanted: usize,
-    longest: usize,
+    is_on_cpu: bool,
 }
 
 impl<'a> Chunks<'a> {
     fn new(model: &'a BreezeModel, session: &'a Session) -> Result<Self> {
-        let longest = if session.device().is_cpu() { LONGEST_CPU_CHUNK } else { LONGEST_CHUNK };
-        Ok(Self { stream: model.vocoder.stream(session)?, codes: Vec::new(), codes_sent: 0, frames_wanted: 1, longest })
+        let is_on_cpu = session.device().is_cpu();
+        Ok(Self {
+            stream: model.vocoder.stream(session)?,
+            codes: Vec::new(),
+            codes_sent: 0,
+            frames_wanted: 1,
+            is_on_cpu,
+        })
     }
 
     async fn push(&mut self, frame: &[usize], output: &mut dyn Output) -> Result<()> {
@@ -259,7 +265,10 @@ impl<'a> Chunks<'a> {
         if self.codes.len() - self.codes_sent < self.frames_wanted * frame.len() {
             return Ok(());
         }
-        self.frames_wanted = (self.frames_wanted + self.frames_wanted / 3 + 1).min(self.longest);
+        self.frames_wanted = match self.is_on_cpu {
+            true => (self.frames_wanted + self.frames_wanted / 3 + 1).min(LONGEST_CPU_CHUNK),
+            false => (2 * self.frames_wanted).min(LONGEST_CHUNK),
+        };
         self.flush(output).await
     }
 

@@ -6,7 +6,7 @@ use crate::{
     Result, ensure,
     nn::{
         Activation, AdaptiveNorm, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise,
-        PitchSpan, Pointwise, Stft,
+        PitchSpan, Pointwise, Stft, phase,
     },
     runtime::{Array, Input, Session, Tensor, Weight},
     weights::Loader,
@@ -78,7 +78,7 @@ impl Vocoder {
             session.timed("source", || {
                 self.stft.analyze(&source, first..first + FRAMES_BETWEEN_CHECKPOINTS, |bins| {
                     spectrum.extend(bins.iter().map(|bin| bin.norm_sqr().sqrt()));
-                    spectrum.extend(bins.iter().map(|bin| bin.arg()));
+                    spectrum.extend(bins.iter().copied().map(phase));
                 })
             })?;
             session.checkpoint().await?;
@@ -96,9 +96,9 @@ impl Vocoder {
         let [samples] = session
             .run("vocoder", [decoded.input(), source.input(), style], |_, [decoded, source, style]| {
                 let x = self.steps.iter().fold(decoded, |x, step| step.apply(x, source, style));
-                let [log_magnitude, phase] =
+                let [log_magnitude, angle] =
                     self.output.fused(x, Fusion::before(Activation::LeakyRelu(0.01))).end_block().split(0);
-                [self.inverse.overlap_add(log_magnitude.exp(), phase.sin().end_block())]
+                [self.inverse.overlap_add(log_magnitude.exp(), angle.sin().end_block())]
             })
             .await?;
         Ok(samples.values)

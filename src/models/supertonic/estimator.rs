@@ -173,27 +173,35 @@ impl Estimator {
         let (shifts, style) = (schedule.shifts.input_rows(step..step + 1), schedule.style_values.input());
         let inputs = [latent.input(), shifts, prompt.keys.input(), prompt.values.input(), indices, divisors, style];
         let [next] = session
-            .run("estimator", inputs, |graph, [latent, shifts, keys, values, indices, divisors, style]| {
-                let mut x = self.input.apply(latent);
-                for (index, group) in self.groups.iter().enumerate() {
-                    let shift = shifts.slice(0, index * self.width..(index + 1) * self.width);
-                    x = ConvNext::apply_stack(&group.before_text, ConvNext::apply_stack(&group.before_time, x) + shift);
+            .repeat(
+                "estimator",
+                &[schedule.steps()],
+                inputs,
+                |graph, [latent, shifts, keys, values, indices, divisors, style]| {
+                    let mut x = self.input.apply(latent);
+                    for (index, group) in self.groups.iter().enumerate() {
+                        let shift = shifts.slice(0, index * self.width..(index + 1) * self.width);
+                        x = ConvNext::apply_stack(
+                            &group.before_text,
+                            ConvNext::apply_stack(&group.before_time, x) + shift,
+                        );
 
-                    let (conditional, unconditional) = (x.slice(2, 0..1), x.slice(2, x.len(2) - 1..x.len(2)));
-                    let queries = group.text.queries(conditional, self.heads(group.text.inner));
-                    let keys_values = [keys, values].map(|merged| group.text.share(merged, index));
-                    x = group.text.apply(queries.rotate(indices, 1.0, Some(divisors)), keys_values, conditional);
-                    if let Some(constant) = &group.without_text {
-                        x = x.concat(unconditional + graph.weight(constant), 2);
+                        let (conditional, unconditional) = (x.slice(2, 0..1), x.slice(2, x.len(2) - 1..x.len(2)));
+                        let queries = group.text.queries(conditional, self.heads(group.text.inner));
+                        let keys_values = [keys, values].map(|merged| group.text.share(merged, index));
+                        x = group.text.apply(queries.rotate(indices, 1.0, Some(divisors)), keys_values, conditional);
+                        if let Some(constant) = &group.without_text {
+                            x = x.concat(unconditional + graph.weight(constant), 2);
+                        }
+
+                        x = ConvNext::apply_stack(&group.before_style, group.text_norm.apply(x).end_block());
+                        x = group.style_norm.apply(group.style.apply(x, style, index, x)).end_block();
                     }
-
-                    x = ConvNext::apply_stack(&group.before_style, group.text_norm.apply(x).end_block());
-                    x = group.style_norm.apply(group.style.apply(x, style, index, x)).end_block();
-                }
-                let interval = (schedule.steps() as f32).recip();
-                let change = self.guide(ConvNext::apply_stack(&self.last, x), interval);
-                [self.output.fused(change, Fusion::residual(latent))]
-            })
+                    let interval = (schedule.steps() as f32).recip();
+                    let change = self.guide(ConvNext::apply_stack(&self.last, x), interval);
+                    [self.output.fused(change, Fusion::residual(latent))]
+                },
+            )
             .await?;
         Ok(next)
     }

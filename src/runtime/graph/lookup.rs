@@ -57,6 +57,9 @@ impl Tensor<'_> {
         if count > row_len {
             return self.mismatch(&format!("top {count}"), &[]);
         }
+        if let Some(order) = self.top_indices_on_cuda(count) {
+            return order.bounded_by(Some(row_len));
+        }
         // Clamping turns NaN, which no sort can place, into a number.
         let source = self.clamp(-1e30, 1e30);
         // SAFETY: the source is contiguous F32, and its rows have at least `count` values.

@@ -131,6 +131,11 @@ impl Gguf {
         &self.file.as_ref()[self.data_start..][tensor.range.clone()]
     }
 
+    /// Copies a small part of a tensor, from the byte `start` on, and leaves no page resident.
+    pub fn read_part(&self, tensor: &TensorInfo, start: usize, target: &mut [u8]) -> Result<()> {
+        self.file.read_at(self.data_start + tensor.range.start + start, target)
+    }
+
     /// One of this file's tensors as a converter's input: decoded on demand, its shape in PyTorch's order.
     pub fn source(&self, tensor: &TensorInfo) -> Result<SourceTensor> {
         Encoding::Ggml(tensor.dtype).tensor(

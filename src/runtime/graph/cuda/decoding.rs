@@ -45,6 +45,14 @@ impl Parameters for Attention {
     const KERNEL: &CStr = c"breeze_attention_1";
 }
 
+#[repr(C)]
+struct Ranking(Operand);
+
+impl Parameters for Ranking {
+    const KERNEL: &CStr = c"breeze_ranking_1";
+    const OUTPUT: DType = DType::I32;
+}
+
 /// `activation(matrix x + bias)`, or with a gate `activation(gate x) * (matrix x + bias)`, plus the residual, where `x`
 /// has been through the norm. The matrices are `[inputs, outputs]`.
 #[derive(Clone, Copy)]
@@ -146,6 +154,14 @@ impl<'g> Tensor<'g> {
         let inputs = [Some(self), Some(positions), divisors].into_iter().chain(norms).flatten();
         // SAFETY: the types, shapes and alignment are checked, and the kernel keeps positions within each cache.
         fits.then(|| unsafe { self.graph.launch(parameters, inputs, [heads * size, tokens, 1, 1]) })?
+    }
+
+    /// [`Self::top_indices`], for a `count` that the rows have.
+    pub(in crate::runtime::graph) fn top_indices_on_cuda(self, count: usize) -> Option<Self> {
+        let shape = [count, self.len(1), self.len(2), self.len(3)];
+        // SAFETY: the input is contiguous F32. The kernel's order is total, so it fills every place with an index.
+        self.is_plain(DType::F32, self.shape())
+            .then(|| unsafe { self.graph.launch(Ranking(self.into()), [self], shape) })?
     }
 
     /// Whole tensors always are.

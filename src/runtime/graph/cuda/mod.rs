@@ -23,6 +23,7 @@ use crate::runtime::{DType, Shape, kernels::Activation};
 trait Parameters: Send + 'static {
     /// Ends in the version of the structure's layout.
     const KERNEL: &CStr;
+    const OUTPUT: DType = DType::F32;
 }
 
 /// The start of the module's description of a kernel.
@@ -98,7 +99,7 @@ impl Graph {
     }
 
     /// # Safety
-    /// The parameters' tensors have the types and shapes that the kernel expects, for an F32 output of this shape.
+    /// The parameters' tensors have the types and shapes that the kernel expects, for an output of this shape.
     /// `inputs` lists all of them but those of states, and at most nine.
     unsafe fn launch<'g, P: Parameters>(
         &'g self,
@@ -119,10 +120,10 @@ impl Graph {
         let ([a, b, c, d], serial) = (shape.map(|len| len as i64), SERIAL.fetch_add(1, Ordering::Relaxed));
         // SAFETY: the caller's promise, and the recording keeps the parameters. Only our module runs this node, and it
         // takes the function for a description, so that nothing calls it.
-        Some(self.record(DType::F32, shape, |context| unsafe {
+        Some(self.record(P::OUTPUT, shape, |context| unsafe {
             let function = std::mem::transmute::<NonNull<Description>, ggml_custom_op_t>(kernel);
             let (sources, count) = (inputs.as_mut_ptr(), inputs.len() as i32);
-            ggml_custom_4d(context, DType::F32.id(), a, b, c, d, sources, count, function, serial, address.cast_mut())
+            ggml_custom_4d(context, P::OUTPUT.id(), a, b, c, d, sources, count, function, serial, address.cast_mut())
         }))
     }
 }

@@ -177,6 +177,27 @@ fn attention_matches_plain_loops_over_caches_of_different_sizes() {
     }
 }
 
+#[test]
+#[ignore = "needs CUDA"]
+fn the_ranking_is_a_stable_sort_that_puts_nan_last() {
+    let (session, mut logits) = (gpu(), wave(2051, 3));
+    logits.values.iter_mut().for_each(|value| *value = (*value * 500.0).round() + 0.5);
+    logits.values[7] = f32::NAN;
+    let (settling, _) = weight(&session, DType::F32, wave(1, 1));
+    for count in [50, 2051] {
+        let [actual] = run_to_end(session.run("test", [logits.input()], |graph, [logits]| {
+            graph.weight(&settling);
+            [logits.top_indices_on_cuda(count).unwrap()]
+        }))
+        .unwrap();
+        for row in 0..3 {
+            let (mut order, value) = ((0..2051).collect::<Vec<_>>(), |index: usize| logits.row(row)[index].max(-1e30));
+            order.sort_by(|&a, &b| value(b).total_cmp(&value(a)));
+            assert!(actual.row(row).iter().map(|&index| index as usize).eq(order.into_iter().take(count)));
+        }
+    }
+}
+
 /// `build` gets a signal of two planes and four vectors of its channels.
 #[track_caller]
 fn assert_like_the_cpu(channels: usize, build: impl for<'g> Fn(Tensor<'g>, [Tensor<'g>; 4]) -> Tensor<'g>) {
