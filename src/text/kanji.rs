@@ -9,6 +9,7 @@ use bytes::Bytes;
 
 use crate::{Error, ErrorCode, Result, ensure, error, weights::map_file};
 
+pub const FILES: [&str; 4] = ["sys.dic", "unk.dic", "matrix.bin", "char.bin"];
 /// The first number of a lexicon is its file's size, with these bits flipped.
 const SIZE_MASK: usize = 0xef71_8f77;
 const HEADER_LEN: usize = 72;
@@ -57,9 +58,8 @@ struct Node {
 
 impl KanjiDictionary {
     pub fn open(folder: &Path) -> Result<Self> {
-        let names = ["sys.dic", "unk.dic", "matrix.bin", "char.bin"];
         let open = || {
-            let [words, unknown_words, joins, classes] = names.map(|name| map_file(&folder.join(name)));
+            let [words, unknown_words, joins, classes] = FILES.map(|name| map_file(&folder.join(name)));
             Self::new([words?, unknown_words?, joins?, classes?])
         };
         open().map_err(|error| match error.code {
