@@ -3,32 +3,26 @@
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, Voice, convert, inspect, quantize } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
 const expected = require('./fixtures/breeze/expected.json')
+const { scratchFolder } = require('./support/programs')
+const { assertAgrees, readWav } = require('./support/samples')
 
 const SHARED = path.join(__dirname, '..', '..', 'shared', 'fixtures', 'breeze-mini')
 const SAMPLES_PER_FRAME = 1920
+const LEAST_DECIBELS = 80
 const GREEDY = { temperature: 0, normalize: false }
 const CLIP = Float32Array.from({ length: 47_001 }, (_, index) => Math.sin(index * index * 0.731))
 
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-family-'))
+const scratch = scratchFolder()
 const inScratch = (name) => path.join(scratch, name)
 const checkpoint = inScratch('checkpoint')
 const load = (model, options) =>
   Engine.load({ model, device: 'cpu', threads: 1, cacheDir: inScratch('cache'), ...options })
-
-function assertAgrees(actual, reference, name) {
-  assert.equal(actual.length, reference.length, name)
-  const signal = reference.reduce((sum, value) => sum + value ** 2, 0)
-  const noise = reference.reduce((sum, value, index) => sum + (actual[index] - value) ** 2, 0)
-  const decibels = 10 * Math.log10(signal / noise)
-  assert.ok(decibels >= 80, `${name} agrees to ${decibels} dB`)
-}
 
 async function collect(stream) {
   const chunks = []
@@ -44,7 +38,6 @@ function voiceFile(transcript, frames) {
 }
 
 before(() => writeSynthetic('breeze', checkpoint, { miniature: true }))
-after(() => fs.rmSync(scratch, { recursive: true, force: true }))
 
 describe('the synthetic miniature', () => {
   let engine
@@ -54,11 +47,11 @@ describe('the synthetic miniature', () => {
   test('says what its licence forbids', () => assert.match(engine.info.license, /non-commercial use only/))
 
   for (const { name, text, options, samples: reference } of expected.cases) {
-    test(`agrees with transformers and qwen-tts in the case '${name}'`, async () => {
+    test(`the miniature agrees with transformers and qwen-tts in the case '${name}'`, async () => {
       const clip = options.reference && { reference: { ...options.reference, audio: CLIP } }
       const { samples, warnings } = await engine.synthesize(text, { ...options, ...clip, ...GREEDY })
       const kept = samples.filter((_, index) => index % reference.step === 0)
-      assertAgrees(kept, reference.values, name)
+      assertAgrees(kept, reference.values, LEAST_DECIBELS, name)
       assert.match(warnings.join(), new RegExp(`limit of ${options.maxFrames} frames`))
     })
   }
@@ -151,7 +144,8 @@ describe('converting and quantizing', () => {
 
   test('a checkpoint without its codec is refused, with the way to get it', async () => {
     const [folder, output] = [inScratch('incomplete'), inScratch('never.gguf')]
-    fs.cpSync(checkpoint, folder, { recursive: true, filter: (name) => !name.includes('audio_tokenizer') })
+    fs.cpSync(checkpoint, folder, { recursive: true })
+    fs.rmSync(path.join(folder, 'audio_tokenizer'), { recursive: true })
     const message = /audio_tokenizer\/.*huggingface\.co\/BreezeBlue\/Breeze-TTS-2/
     await assert.rejects(convert(folder, output), { code: 'ERR_MODEL_INVALID', message })
     assert.ok(!fs.existsSync(output))
@@ -164,12 +158,11 @@ describe('the independent miniature', { skip: !fs.existsSync(SHARED) && 'needs .
   before(async () => (engine = await load(path.join(SHARED, 'checkpoint'), { quantization: 'f32' })))
   after(() => engine.dispose())
 
-  test('gives the audio of every case', async () => {
+  test('that miniature agrees with the audio of every case', async () => {
     for (const { name, text, options, wav } of readCases()) {
       if (options.reference) options.reference.audio = path.join(SHARED, options.reference.audio)
-      const file = fs.readFileSync(path.join(SHARED, wav))
-      const reference = new Float32Array(Uint8Array.from(file.subarray(file.indexOf('data') + 8)).buffer)
-      assertAgrees((await engine.synthesize(text, { ...options, ...GREEDY })).samples, reference, name)
+      const { samples } = await engine.synthesize(text, { ...options, ...GREEDY })
+      assertAgrees(samples, readWav(path.join(SHARED, wav)), LEAST_DECIBELS, name)
     }
   })
 

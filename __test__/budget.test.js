@@ -9,7 +9,7 @@ const { test } = require('node:test')
 const { Engine, convert, nativeMemory, quantize } = require('..')
 const { modelNames } = require('../lib/tools')
 const { assertNothingHeld, assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
-const { succeed } = require('./support/programs')
+const { CLI, succeed } = require('./support/programs')
 
 const MODES = ['standard', 'low_cpu_ram', 'low_gpu_vram', 'all_on']
 const TEXT = 'Hello there. This is a second, longer sentence.'
@@ -143,8 +143,8 @@ test('amounts are bytes or sizes, and anything else is refused', async () => {
 })
 
 test('the environment sets defaults that flags override', async () => {
-  const env = { ...process.env, BREEZE_MEMORY_MODE: 'All_On', BREEZE_MEMORY_BUDGET: '70MB' }
-  const command = [path.join(__dirname, '..', 'bin', 'breeze-tts.js'), 'plan', 'piper', '--json', '--threads', '1']
+  const env = { BREEZE_MEMORY_MODE: 'All_On', BREEZE_MEMORY_BUDGET: '70MB' }
+  const command = [CLI, 'plan', 'piper', '--json', '--threads', '1']
   const plan = async (...flags) => JSON.parse((await succeed(process.execPath, [...command, ...flags], { env })).stdout)
   const byDefault = await plan()
   assert.equal(byDefault.mode, 'all_on')

@@ -1,7 +1,6 @@
 'use strict'
 
 const assert = require('node:assert/strict')
-const { getEventListeners } = require('node:events')
 const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { nativeMemory } = require('..')
@@ -105,8 +104,11 @@ test('a signal stops its own requests only, however many share it, and is let go
   process.on('warning', (warning) => warnings.push(warning))
   const controller = new AbortController()
   const { signal } = controller
+  const [added, removed] = ['addEventListener', 'removeEventListener'].map((name) =>
+    support.recordCalls(t, signal, name),
+  )
   const expected = await engine.synthesize('Hello.', { seed: 1, signal })
-  assert.deepEqual(getEventListeners(signal, 'abort'), [])
+  assert.deepEqual([added.length, removed], [1, added])
 
   const doomed = Array.from({ length: 50 }, () => assert.rejects(engine.synthesize(ENDLESS_TEXT, { signal }), ABORTED))
   const bystander = engine.synthesize('Hello.', { seed: 1 })
@@ -114,7 +116,7 @@ test('a signal stops its own requests only, however many share it, and is let go
   controller.abort()
   await Promise.all(doomed)
   assertSameSamples(await bystander, expected)
-  assert.deepEqual([getEventListeners(signal, 'abort'), warnings], [[], []])
+  assert.deepEqual([added.length, removed, warnings], [2, added, []])
 })
 
 test('a request that waits for text which never comes can be cancelled', async (t) => {

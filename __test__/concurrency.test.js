@@ -87,7 +87,7 @@ for (const size of ['1', '4']) {
   test(`fs waits for one slice at most behind 100 requests, on a pool of ${size}`, async (t) => {
     const { gguf } = await miniature()
     await assertBestUnder(t, 50, async () => {
-      const { median, unfinished } = await support.runHost('Node', 'busy-pool', [gguf], {
+      const { median, unfinished } = await support.runHost(support.THIS_RUNTIME, 'busy-pool', [gguf], {
         env: { UV_THREADPOOL_SIZE: size },
       })
       assert.equal(unfinished, 100)

@@ -6,13 +6,12 @@ const { test } = require('node:test')
 const { inspect } = require('..')
 const { modelNames } = require('../lib/tools')
 const { DEFAULT_MODEL, miniature } = require('./support/engines')
-const { start } = require('./support/programs')
+const { CLI, start } = require('./support/programs')
 
-const PROGRAM = path.join(__dirname, '..', 'bin', 'breeze-tts.js')
 const LEAKY = ['--require', path.join(__dirname, 'hosts', 'leak.js')]
 
 function cycles(model, flags, leak) {
-  const parameters = [...(leak ? LEAKY : []), PROGRAM, 'cycles', model, '--device', 'cpu', ...flags]
+  const parameters = [...(leak ? LEAKY : []), CLI, 'cycles', model, '--device', 'cpu', ...flags]
   return start(process.execPath, parameters, { env: { LEAK: leak }, timeout: 900_000 }).ended
 }
 

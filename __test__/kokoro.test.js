@@ -4,7 +4,6 @@
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
@@ -12,6 +11,8 @@ const { Engine, convert, inspect } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
 const { kokoroVoices } = require('../scripts/kokoro-voices')
 const { serveHub } = require('./support/hub')
+const { scratchFolder } = require('./support/programs')
+const { assertAgrees, energy, floatsOf } = require('./support/samples')
 
 const SAMPLES_PER_FRAME = 600
 /** The source's phase is ours, which moves a frame's level a little. Another voice or a lost stage gives under 10 dB. */
@@ -20,17 +21,11 @@ const QUIET = { temperature: 0 }
 
 const lines = fs.readFileSync(path.join(__dirname, 'fixtures', 'kokoro', 'levels.jsonl'), 'utf8')
 const cases = lines.trim().split('\n').map(JSON.parse)
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-kokoro-'))
+const scratch = scratchFolder()
 const cacheDir = path.join(scratch, 'cache')
-after(() => fs.rmSync(scratch, { recursive: true }))
 
-const energy = (values) => values.reduce((sum, value) => sum + value ** 2, 0)
-const floats = (file) => new Float32Array(Uint8Array.from(fs.readFileSync(file)).buffer)
-
-function decibels(expected, actual) {
-  assert.equal(actual.length, expected.length)
-  return 10 * Math.log10(energy(expected) / energy(expected.map((value, index) => actual[index] - value)))
-}
+const floats = (file) => floatsOf(fs.readFileSync(file))
+const writeFloats = (file, values) => fs.writeFileSync(file, Buffer.from(values.slice().buffer))
 
 function levelsOf(samples) {
   const frame = (_, index) => samples.subarray(index * SAMPLES_PER_FRAME, (index + 1) * SAMPLES_PER_FRAME)
@@ -78,8 +73,7 @@ describe('the published weights', () => {
       const { samples, warnings } = await engine.synthesize(text, { ...QUIET, phonemes: true, ...options })
       assert.deepEqual(warnings, [])
       assert.equal(samples.length, levels.length * SAMPLES_PER_FRAME)
-      const agreement = decibels(levels, levelsOf(samples))
-      assert.ok(agreement >= LEAST_DECIBELS, `the levels agree to ${agreement} dB`)
+      assertAgrees(levelsOf(samples), levels, LEAST_DECIBELS)
     })
   }
 
@@ -116,7 +110,7 @@ describe('a miniature checkpoint', () => {
   test('a blend is the weighted mean of its voices', async () => {
     const [first, second] = ['af_bella', 'am_adam'].map((name) => floats(fileOf(name)))
     const mean = path.join(scratch, 'mean.bin')
-    fs.writeFileSync(
+    writeFloats(
       mean,
       first.map((value, index) => Math.fround(0.75 * value) + 0.25 * second[index]),
     )
@@ -139,8 +133,8 @@ describe('a miniature checkpoint', () => {
 
   test('a bad voice is refused, and the engine goes on', async () => {
     const [short, notFinite] = ['short.bin', 'nan.bin'].map((name) => path.join(scratch, name))
-    fs.writeFileSync(short, floats(fileOf('af_sky')).subarray(1))
-    fs.writeFileSync(notFinite, floats(fileOf('af_sky')).fill(NaN, 9, 10))
+    writeFloats(short, floats(fileOf('af_sky')).subarray(1))
+    writeFloats(notFinite, floats(fileOf('af_sky')).fill(NaN, 9, 10))
     await assert.rejects(speak({ voice: 'af_nobody' }), { code: 'ERR_INVALID_OPTION', message: /af_heart, af_alloy/ })
     await assert.rejects(speak({ voice: path.join(scratch, 'none.bin') }), { message: /no voice file at/ })
     for (const voice of [short, notFinite]) await assert.rejects(speak({ voice }), { code: 'ERR_MODEL_INVALID' })
@@ -177,7 +171,7 @@ describe('a miniature checkpoint', () => {
     const { samples } = await quantized.synthesize('Water.', { ...QUIET, speed: 10 })
     const exact = await speak({ speed: 10 })
     assert.notDeepEqual(samples, exact)
-    assert.ok(decibels(levelsOf(exact), levelsOf(samples)) >= LEAST_DECIBELS)
+    assertAgrees(levelsOf(samples), levelsOf(exact), LEAST_DECIBELS)
     await assert.rejects(quantized.synthesize('Water.', { voice: 'am_puck' }), { code: 'ERR_MODEL_NOT_FOUND' })
   })
 })

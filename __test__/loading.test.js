@@ -9,7 +9,7 @@ const { pathToFileURL } = require('node:url')
 const { Engine, convert, devices, inspect, quantize } = require('..')
 const { assertNothingHeld, assertSameSamples, load, miniature, scratch } = require('./support/engines')
 const { serveHub } = require('./support/hub')
-const { succeed } = require('./support/programs')
+const { CLI, succeed } = require('./support/programs')
 
 const newFolder = () => fs.mkdtempSync(path.join(scratch, 'my models '))
 const filesIn = (folder) => fs.readdirSync(folder, { recursive: true }).map(String)
@@ -17,14 +17,7 @@ const speak = async (engine) => (await engine).synthesize('Hello there.', { seed
 
 /** Runs the command line, which has an environment of its own, for the path of a model's GGUF file. */
 async function pull(model, cacheDir, env) {
-  const parameters = [
-    path.join(__dirname, '..', 'bin', 'breeze-tts.js'),
-    'pull',
-    model,
-    '--json',
-    '--cache-dir',
-    cacheDir,
-  ]
+  const parameters = [CLI, 'pull', model, '--json', '--cache-dir', cacheDir]
   return JSON.parse((await succeed(process.execPath, parameters, { env })).stdout).path
 }
 

@@ -88,8 +88,8 @@ test('engines on one file share its weights until the last goes', async (t) => {
 })
 
 test('native bytes are reported to the garbage collector', async (t) => {
-  const { mock } = t.mock.method(addon(), 'adjustExternalMemory')
-  const reported = () => mock.calls.reduce((sum, call) => sum + call.arguments[0], 0)
+  const calls = support.recordCalls(t, addon(), 'adjustExternalMemory')
+  const reported = () => calls.reduce((sum, [bytes]) => sum + bytes, 0)
   const engine = await load(t)
   await engine.synthesize('Hello.')
   assert.ok(reported() > 0)
@@ -132,7 +132,9 @@ test('streams that were dropped unfinished stop counting as requests', async (t)
 test('500 utterances of differing lengths level off', async (t) => {
   // With several pool threads, chance decides when each one's cache fills.
   const env = { UV_THREADPOOL_SIZE: '1' }
-  const [, settled, , , last] = await support.runHost('Node', 'utterances', [(await miniature()).gguf], { env })
+  const [, settled, , , last] = await support.runHost(support.THIS_RUNTIME, 'utterances', [(await miniature()).gguf], {
+    env,
+  })
   t.diagnostic(JSON.stringify({ settled, last }))
   assert.ok(last.rss - settled.rss < 5e6)
   assert.ok(last.native < 1.1 * settled.native)

@@ -11,25 +11,23 @@ const { Engine } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
 const { miniature: miniatureCases, ...voiceCases } = require('./fixtures/piper/expected.json')
 const { scratchFolder } = require('./support/programs')
+const { assertAgrees, floatsOf } = require('./support/samples')
 
 const SAMPLES_PER_FRAME = 256
 const LEAST_DECIBELS = 50
 const PHONEMES = { phonemes: true, temperature: 0 }
 
-const energy = (values) => values.reduce((sum, value) => sum + value ** 2, 0)
 const peak = (values) => Math.max(...values.map(Math.abs))
 
 /** Compares the first and last sample of each frame, and so both sides of every join between windows. */
-async function assertAgrees(engine, { request: { text, ...options }, length, probes }) {
+async function assertSpeaksAs(engine, { request: { text, ...options }, length, probes }) {
   const { samples, warnings } = await engine.synthesize(text, { ...PHONEMES, ...options })
   assert.deepEqual(warnings, [])
   assert.equal(samples.length, length, `the length of '${text}'`)
-  const expected = new Float32Array(Uint8Array.from(Buffer.from(probes, 'base64')).buffer)
+  const expected = floatsOf(Buffer.from(probes, 'base64'))
   const actual = samples.filter((_, index) => (index + 1) % SAMPLES_PER_FRAME < 2)
-  assert.equal(actual.length, expected.length)
+  assertAgrees(actual, expected, LEAST_DECIBELS, `'${text}'`)
   const errors = expected.map((value, index) => actual[index] - value)
-  const overall = 10 * Math.log10(energy(expected) / energy(errors))
-  assert.ok(overall >= LEAST_DECIBELS, `'${text}' agrees to ${overall} dB`)
   const worst = 20 * Math.log10(peak(expected) / peak(errors))
   assert.ok(worst >= LEAST_DECIBELS, `the worst sample of '${text}' agrees to ${worst} dB`)
 }
@@ -38,7 +36,7 @@ for (const [voice, cases] of Object.entries(voiceCases)) {
   test(`${voice} agrees with ONNX Runtime`, async (t) => {
     const engine = await Engine.load({ model: `piper/${voice}`, device: 'cpu' })
     t.after(() => engine.dispose())
-    for (const expected of cases) await assertAgrees(engine, expected)
+    for (const expected of cases) await assertSpeaksAs(engine, expected)
   })
 }
 
@@ -68,12 +66,12 @@ describe('a file with several speakers', () => {
 
   after(() => engine?.dispose())
 
-  test('agrees with VitsModel for each speaker', async () => {
+  test('the miniature agrees with VitsModel for each speaker', async () => {
     assert.deepEqual(
       engine.info.voices,
       miniatureCases.map(({ request }) => request.voice),
     )
-    for (const expected of miniatureCases) await assertAgrees(engine, expected)
+    for (const expected of miniatureCases) await assertSpeaksAs(engine, expected)
   })
 
   test('takes a speaker by name or by number, and the first by default', async () => {
@@ -89,7 +87,7 @@ describe('a file with several speakers', () => {
     const renamed = await loadWith(t, { speaker_id_map: { alto: 2, bass: 0 } })
     assert.deepEqual(renamed.info.voices, ['bass', '1', 'alto'])
     const { request, ...expected } = miniatureCases[2]
-    await assertAgrees(renamed, { request: { ...request, voice: 'alto' }, ...expected })
+    await assertSpeaksAs(renamed, { request: { ...request, voice: 'alto' }, ...expected })
   })
 
   test('lists its speakers when asked for another', async () => {
@@ -114,7 +112,7 @@ describe('a file with several speakers', () => {
       code: 'ERR_INVALID_OPTION',
       message: /de-DE.*phonemes: true/,
     })
-    await assertAgrees(german, miniatureCases[0])
+    await assertSpeaksAs(german, miniatureCases[0])
   })
 
   test('reads the letters themselves where it was trained on them', async (t) => {

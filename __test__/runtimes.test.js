@@ -1,5 +1,5 @@
 'use strict'
-// The same programs in Node and in Bare: the whole API, threads that end, and processes that exit.
+// The same programs in Node and in Bare with nothing added to it: the whole API, threads that end, and processes that exit.
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
@@ -12,19 +12,19 @@ const { start } = require('./support/programs')
 
 async function exitAt(runtime, ...parameters) {
   const program = path.join(__dirname, 'hosts', 'exit.js')
-  const { status, signal, stdout, stderr } = await start(RUNTIMES[runtime], [program, ...parameters]).ended
+  const { status, signal, stdout, stderr } = await start(...runtime, [program, ...parameters]).ended
   assert.deepEqual({ signal, printed: stdout + stderr }, { signal: null, printed: '' }, parameters.join(' '))
   return status
 }
 
-for (const runtime of Object.keys(RUNTIMES)) {
-  describe(runtime, () => {
+for (const [name, runtime] of Object.entries(RUNTIMES)) {
+  describe(name, () => {
     const defaultGguf = async () => (await inspect(DEFAULT_MODEL)).path
 
     test('the whole API works, and prints nothing', async (t) => {
       const hub = await serveHub((await miniature()).checkpoint)
       t.after(hub.close)
-      const folder = fs.mkdtempSync(path.join(scratch, runtime))
+      const folder = fs.mkdtempSync(path.join(scratch, name))
       const { lengths, stages, ...result } = await runHost(runtime, 'whole-api', [folder], { env: hub.env })
       const [aborted, refused] = ['AbortError ABORT_ERR', 'BreezeError ERR_INVALID_OPTION']
       assert.deepEqual(result, {
@@ -53,7 +53,7 @@ for (const runtime of Object.keys(RUNTIMES)) {
     })
 
     // Bare's own exit waits for every thread to end.
-    for (const moment of ['loading', 'speaking', 'disposing', ...(runtime === 'Node' ? ['threads'] : [])]) {
+    for (const moment of ['loading', 'speaking', 'disposing', ...(name === 'Node' ? ['threads'] : [])]) {
       test(`an explicit exit is clean: ${moment}`, async () => {
         const model = await defaultGguf()
         for (const delay of ['0', '2', '5', '15', '60']) assert.equal(await exitAt(runtime, moment, model, delay), 7)
@@ -61,7 +61,7 @@ for (const runtime of Object.keys(RUNTIMES)) {
     }
 
     test('an exit during a conversion leaves the cache usable', async (t) => {
-      const cacheDir = fs.mkdtempSync(path.join(scratch, runtime))
+      const cacheDir = fs.mkdtempSync(path.join(scratch, name))
       const { checkpoint: model } = await miniature()
       for (const delay of ['2', '5', '10']) assert.equal(await exitAt(runtime, 'loading', model, delay, cacheDir), 7)
       assert.ok((await (await load(t, { model, cacheDir })).synthesize('Hello.')).duration > 0)

@@ -2,22 +2,20 @@
 // The expected samples in fixtures/ are the PyTorch oracle's: `npm run parity -- supertonic --update` makes them.
 
 const assert = require('node:assert/strict')
-const { execFile } = require('node:child_process')
 const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
-const { promisify } = require('node:util')
 
 const { Engine, convert, quantize } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
 const { serveHub } = require('./support/hub')
+const { CLI, scratchFolder, succeed } = require('./support/programs')
+const { readWav } = require('./support/samples')
 
 const REFERENCE = path.join(__dirname, '..', '..', 'shared', 'fixtures', 'supertonic-mini')
 const TOLERANCE = 1e-4
 
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-supertonic-'))
-after(() => fs.rmSync(scratch, { recursive: true }))
+const scratch = scratchFolder()
 
 const load = (model) => Engine.load({ model, device: 'cpu', threads: 1, cacheDir: path.join(scratch, 'cache') })
 
@@ -39,19 +37,17 @@ function assertWithin(actual, expected, tolerance) {
   assert.ok(worst <= tolerance, `a sample is off by ${worst}`)
 }
 
-test("the makers' pipeline on ONNX Runtime gives the same samples", { skip: !fs.existsSync(REFERENCE) }, async (t) => {
+test("an independent miniature agrees with the makers' pipeline", { skip: !fs.existsSync(REFERENCE) }, async (t) => {
   const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
   for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
-    const file = fs.readFileSync(path.join(REFERENCE, wav))
-    const expected = new Float32Array(Uint8Array.from(file.subarray(file.indexOf('data') + 8)).buffer)
     const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0 })
     assert.deepEqual(warnings, [])
-    assertWithin(samples, expected, TOLERANCE)
+    assertWithin(samples, readWav(path.join(REFERENCE, wav)), TOLERANCE)
   }
 })
 
 for (const [name, languages] of Object.entries({ supertonic: 32, 'supertonic-2': 5, 'supertonic-1': 1 })) {
-  test(`${name} speaks as the oracle does from NumPy's noise`, async (t) => {
+  test(`${name}'s miniature agrees with the oracle, from NumPy's noise`, async (t) => {
     const { request, speech } = require(`./fixtures/supertonic/${name}.json`)
     const { text, ...options } = request
     const engine = await loadFor(t, await miniature(name))
@@ -143,16 +139,13 @@ describe('version 3', () => {
     for (const number of [2, 3, 4, 5]) for (const sex of 'FM') fs.copyFileSync(voice('M1'), voice(sex + number))
     const hub = await serveHub(published)
     t.after(hub.close)
-    const [script, expected] = [
-      path.join(__dirname, '..', 'bin', 'breeze-tts.js'),
-      await engine.synthesize(TEXT, { seed: 1 }),
-    ]
+    const expected = await engine.synthesize(TEXT, { seed: 1 })
     for (const model of ['supertonic', 'someone/a-copy']) {
       const cache = fs.mkdtempSync(path.join(scratch, 'hub-'))
-      const env = { ...process.env, ...hub.env, BREEZE_CACHE_DIR: cache, HF_HOME: cache, HF_HUB_CACHE: cache }
+      const env = { ...hub.env, BREEZE_CACHE_DIR: cache, HF_HOME: cache, HF_HUB_CACHE: cache }
       const output = path.join(cache, 'speech.wav')
       const options = ['--model', model, '--device', 'cpu', '--seed', '1', '--output', output]
-      await promisify(execFile)(process.execPath, [script, 'say', TEXT, ...options], { env })
+      await succeed(process.execPath, [CLI, 'say', TEXT, ...options], { env })
       assert.ok(fs.readFileSync(output).equals(expected.toWav()), model)
     }
   })

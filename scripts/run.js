@@ -13,14 +13,15 @@ const root = path.join(__dirname, '..')
  * @param {{ capture?: boolean, env?: NodeJS.ProcessEnv }} [options] `capture` returns its standard output.
  */
 function run(program, parameters, { capture = false, env = {} } = {}) {
-  const { error, status, stdout } = spawnSync(program, parameters, {
+  // There, npm is a batch file, and the shell would split a path at its spaces.
+  const shell = process.platform === 'win32' && program === 'npm'
+  const { error, status, stdout } = spawnSync(program, shell ? parameters.map((word) => `"${word}"`) : parameters, {
     cwd: root,
     env: { ...process.env, ...env },
     stdio: ['inherit', capture ? 'pipe' : 'inherit', 'inherit'],
     encoding: 'utf8',
-    maxBuffer: Infinity,
-    // There, npm is a batch file.
-    shell: process.platform === 'win32' && program === 'npm',
+    maxBuffer: 64 << 20,
+    shell,
   })
   if (error) console.error(`Cannot run ${program}: ${error.message}. The README lists what a build needs.`)
   if (status !== 0) process.exit(status ?? 1)

@@ -1,15 +1,11 @@
 'use strict'
 // Speaks 500 texts of differing lengths on one engine, and gives the most memory held during each hundred.
 
-const v8 = require('node:v8')
-const vm = require('node:vm')
 const { Engine, nativeMemory } = require('../..')
+const { collectGarbage } = require('../support/garbage')
 const { run } = require('./runtime')
 
 const WORDS = 'we saw a small boat by the old mill and then it sank'.split(' ')
-
-v8.setFlagsFromString('--expose-gc')
-const collectGarbage = vm.runInNewContext('gc')
 
 run(async (model) => {
   const engine = await Engine.load({ model, device: 'cpu', threads: 1 })
@@ -20,7 +16,7 @@ run(async (model) => {
     if (index % 10 !== 9) continue
     collectGarbage()
     const most = hundreds[Math.floor(index / 100)]
-    most.rss = Math.max(most.rss, process.memoryUsage.rss())
+    most.rss = Math.max(most.rss, process.memoryUsage().rss)
     most.native = Math.max(most.native, nativeMemory().bytes)
   }
   return hundreds

@@ -4,10 +4,9 @@
 const assert = require('node:assert/strict')
 const path = require('node:path')
 const { setTimeout: sleep } = require('node:timers/promises')
-const v8 = require('node:v8')
-const vm = require('node:vm')
 const { Engine, inspect, nativeMemory } = require('../..')
 const { modelNames, writeSynthetic } = require('../../lib/tools')
+const { collectGarbage } = require('./garbage')
 const { scratchFolder, succeed } = require('./programs')
 
 const DEFAULT_MODEL = modelNames()[0]
@@ -28,6 +27,14 @@ function miniature(name = DEFAULT_MODEL) {
   }
   if (!miniatures.has(name)) miniatures.set(name, write())
   return miniatures.get(name)
+}
+
+/** Every model name's miniature as an F32 file, whose samples differ between devices by rounding alone. */
+async function exactMiniatures() {
+  const files = {}
+  for (const name of modelNames())
+    files[name] = (await inspect((await miniature(name)).checkpoint, { cacheDir: scratch, quantization: 'f32' })).path
+  return files
 }
 
 /** An engine on one CPU thread that is disposed after the test `t`. By default, the default model's miniature. */
@@ -57,8 +64,6 @@ function assertNothingHeld() {
 
 /** Collects garbage until `condition` holds. */
 async function collectGarbageUntil(condition) {
-  v8.setFlagsFromString('--expose-gc')
-  const collectGarbage = vm.runInNewContext('gc')
   for (const deadline = Date.now() + 60_000; !(await condition()); await sleep(50)) {
     assert.ok(Date.now() < deadline, `${condition} never held`)
     collectGarbage()
@@ -74,36 +79,51 @@ async function assertBestUnder(t, milliseconds, measure) {
   assert.ok(times.at(-1) < milliseconds, `none of ${times.map(Math.round).join(', ')} is under ${milliseconds} ms`)
 }
 
+/** Lists the arguments of each call to a method, until the test `t` ends. */
+function recordCalls(t, object, name) {
+  const [calls, method] = [[], object[name]]
+  object[name] = (...parameters) => (calls.push(parameters), method.apply(object, parameters))
+  t.after(() => (object[name] = method))
+  return calls
+}
+
 async function timeOf(work) {
   const start = performance.now()
   await work()
   return performance.now() - start
 }
 
-/** The runtimes that the package supports, by name. Bare's launcher is left out, as it would hide a signal. */
-const RUNTIMES = { Node: process.execPath, Bare: require('bare-runtime')() }
+/** How to start the runtimes that the package supports. Bare's launcher is left out, as it would hide a signal. */
+const RUNTIMES = { Node: [process.execPath], Bare: [require('bare-runtime')()] }
+/** For programs that are written for Node's modules. */
+const BARE_AS_NODE = [...RUNTIMES.Bare, '--expose-gc', path.join(__dirname, '..', 'bare', 'as-node.js')]
+const THIS_RUNTIME = globalThis.Bare ? BARE_AS_NODE : RUNTIMES.Node
 
 /** Runs a program of `__test__/hosts`, which must succeed without a word on standard error, and parses what it printed. */
-async function runHost(runtime, name, parameters, options) {
+async function runHost([runtime, ...flags], name, parameters, options) {
   const program = path.join(__dirname, '..', 'hosts', `${name}.js`)
-  const { stdout, stderr } = await succeed(RUNTIMES[runtime], [program, ...parameters], options)
+  const { stdout, stderr } = await succeed(runtime, [...flags, program, ...parameters], options)
   assert.equal(stderr, '')
   return JSON.parse(stdout)
 }
 
 module.exports = {
+  BARE_AS_NODE,
   DEFAULT_MODEL,
   ENDLESS_TEXT,
   NOTHING_HELD,
   RUNTIMES,
   SENTENCE,
+  THIS_RUNTIME,
   assertBestUnder,
   assertNothingHeld,
   assertSameSamples,
   collect,
   collectGarbageUntil,
+  exactMiniatures,
   load,
   miniature,
+  recordCalls,
   runHost,
   scratch,
   timeOf,

@@ -2,6 +2,7 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
+const { version } = require('../../package.json')
 const { scratchFolder, succeed } = require('./programs')
 
 const root = path.join(__dirname, '..', '..')
@@ -15,6 +16,14 @@ async function installInNewProject(parameters, options) {
   return cwd
 }
 
+/** Packs what has been built, and installs the tarballs in a new project. */
+async function installPacked() {
+  const folder = scratchFolder()
+  await succeed(process.execPath, [path.join(root, 'scripts', 'package.js'), folder])
+  const tarballs = ['', `-${platform}`].map((suffix) => path.join(folder, `breeze-tts${suffix}-${version}.tgz`))
+  return installInNewProject(['--offline', ...tarballs])
+}
+
 /** A project whose `breeze-tts` is a link to the checkout. */
 function linkedProject() {
   const folder = scratchFolder()
@@ -23,4 +32,4 @@ function linkedProject() {
   return folder
 }
 
-module.exports = { installInNewProject, linkedProject, platform, root }
+module.exports = { installInNewProject, installPacked, linkedProject, platform, root }

@@ -7,6 +7,8 @@ const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 
+const CLI = path.join(__dirname, '..', '..', 'bin', 'breeze-tts.js')
+
 /** A folder outside the checkout, which is removed at exit. By default its name has a space and letters beyond ASCII. */
 function scratchFolder(prefix = 'breeze Zoë 语音-') {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), prefix)))
@@ -38,4 +40,4 @@ async function succeed(program, parameters, { input, ...options } = {}) {
   return result
 }
 
-module.exports = { scratchFolder, start, succeed }
+module.exports = { CLI, scratchFolder, start, succeed }

@@ -1,0 +1,48 @@
+'use strict'
+// Runs the other test files in Bare, through the layer in bare/.
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { test } = require('node:test')
+const { BARE_AS_NODE } = require('./support/engines')
+const { scratchFolder, start } = require('./support/programs')
+
+/** These test the command line and the manual, or start their hosts themselves. */
+const NODE_ONLY = ['bare', 'cli', 'cli-parts', 'cycles', 'docs', 'electron', 'package', 'runtimes']
+
+async function runInBare(file) {
+  const [bare, ...flags] = BARE_AS_NODE
+  const { ended } = start(bare, [...flags, file], { env: { NODE: process.execPath }, timeout: 1_800_000 })
+  const { status, signal, stdout, stderr } = await ended
+  return { results: stdout.split('\n').filter(Boolean).map(JSON.parse), ending: { status, signal, stderr } }
+}
+
+for (const file of fs.readdirSync(__dirname)) {
+  if (!file.endsWith('.test.js') || NODE_ONLY.includes(file.split('.')[0])) continue
+  test(`${file} in Bare`, async (t) => {
+    const { results, ending } = await runInBare(path.join(__dirname, file))
+    for (const { name, skip, diagnostics, error } of results) {
+      await t.test(name, { skip }, (subtest) => {
+        for (const line of diagnostics ?? []) subtest.diagnostic(line)
+        assert.ifError(error)
+      })
+    }
+    assert.deepEqual(ending, { status: 0, signal: null, stderr: '' })
+    assert.ok(results.length > 0)
+  })
+}
+
+test('the layer reports a failed assertion, a failed hook, and a test that never ends', async () => {
+  const file = path.join(scratchFolder(), 'failing.js')
+  const source = `
+    const { before, describe, test } = require('node:test')
+    test('passes', () => {})
+    test('fails', async () => require('node:assert/strict').deepEqual([1], ['1']))
+    describe('a suite', () => before(() => Promise.reject(new Error('no'))))
+    test('waits', () => new Promise(() => {}))`
+  fs.writeFileSync(file, source)
+  const { results, ending } = await runInBare(file)
+  const outcomes = results.map(({ name, error }) => `${name} ${error ? 'no' : 'yes'}`)
+  assert.deepEqual([outcomes, ending.status], [['passes yes', 'fails no', 'a suite: a hook no'], 1])
+})

@@ -1,0 +1,26 @@
+'use strict'
+// Reading and comparing samples.
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+
+const energy = (values) => values.reduce((sum, value) => sum + value ** 2, 0)
+
+/** A copy, as the bytes may be unaligned. */
+const floatsOf = (bytes) => new Float32Array(Uint8Array.from(bytes).buffer)
+
+/** The samples of a mono WAV file of 32-bit floats. */
+function readWav(file) {
+  const bytes = fs.readFileSync(file)
+  return floatsOf(bytes.subarray(bytes.indexOf('data') + 8))
+}
+
+/** The difference is at least `least` decibels below `expected`. Returns by how many it is. */
+function assertAgrees(actual, expected, least, name = 'the signal') {
+  assert.equal(actual.length, expected.length, `${name} has ${actual.length} values, not ${expected.length}`)
+  const decibels = 10 * Math.log10(energy(expected) / energy(expected.map((value, index) => actual[index] - value)))
+  assert.ok(decibels >= least, `${name} agrees to ${decibels} dB`)
+  return decibels
+}
+
+module.exports = { assertAgrees, energy, floatsOf, readWav }
