@@ -12,10 +12,12 @@ const { promisify } = require('node:util')
 const { Engine } = require('../index')
 const { modelNames, writeSynthetic } = require('../lib/tools')
 const { version } = require('../package.json')
+const { versionsAboveFloor } = require('../scripts/build-portable')
 const { chooseLicenses } = require('../scripts/notices')
 const { serveHub } = require('./support/hub')
-const { installInNewProject, platform, root } = require('./support/install')
+const { installPacked, platform, root } = require('./support/install')
 const { scratchFolder, start, succeed } = require('./support/programs')
+const { floatsOf } = require('./support/samples')
 
 const BARE = path.join(root, 'node_modules', 'bare', 'bin', 'bare')
 const TSC = require.resolve('typescript/bin/tsc')
@@ -51,9 +53,7 @@ async function failureOf(parameters) {
 }
 
 before(async () => {
-  await succeed(process.execPath, [path.join(root, 'scripts', 'package.js'), scratch])
-  const tarballs = ['', `-${platform}`].map((suffix) => path.join(scratch, `breeze-tts${suffix}-${version}.tgz`))
-  project = await installInNewProject(['--offline', ...tarballs])
+  project = await installPacked()
 
   await writeSynthetic(modelNames()[0], checkpoint, { miniature: true })
   const engine = await Engine.load({ model: checkpoint, device: 'cpu', threads: 1, cacheDir: env.BREEZE_CACHE_DIR })
@@ -200,7 +200,7 @@ describe('with the default voice, the example', () => {
     fs.cpSync(path.join(root, 'examples'), inProject('examples'), { recursive: true, filter })
   })
   const isSpeech = (bytes) => {
-    const samples = new Float32Array(Uint8Array.from(bytes).buffer)
+    const samples = floatsOf(bytes)
     return (
       samples.length > 20_000 &&
       samples.some((sample) => sample > 0.05) &&
@@ -243,6 +243,15 @@ describe('with the default voice, the example', () => {
     assert.deepEqual([status, stderr], [0, 'Air **scatters** light. Blue most of all.'])
     assert.ok(isSpeech(bytes))
   })
+})
+
+test('the check of the glibc floor names each newer symbol version', () => {
+  const [within, above] = [
+    ['GLIBC_2.3.4', 'GLIBC_2.28', 'GLIBCXX_3.4.9', 'GCC_3.0'],
+    ['GLIBC_2.29', 'GLIBC_ABI_DT_RELR', 'GLIBCXX_3.4.26', 'CXXABI_1.3.13'],
+  ]
+  const listing = [...within, ...above].map((name) => `  0x0010:   Name: ${name}  Flags: none  Version: 7\n`)
+  assert.deepEqual(versionsAboveFloor(listing.join('')), above)
 })
 
 describe('the notices', () => {

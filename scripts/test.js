@@ -1,6 +1,8 @@
 'use strict'
-// Installs, builds, and runs the Rust and JavaScript tests. With `--real FAMILY`, runs that family's test on its
-// real weights instead, which needs access to the hub and a large download.
+// Installs, builds, and runs the Rust and JavaScript tests, or the JavaScript ones that are named.
+//
+//   --real FAMILY      that family's test on its real weights, which needs access to the hub and a large download
+//   --platforms NAME   a test that needs more than the build does: an emulator, a GPU module, or minutes of compiling
 
 const fs = require('node:fs')
 const path = require('node:path')
@@ -8,8 +10,12 @@ const { parseArgs } = require('node:util')
 const { build, prebuilds } = require('./build')
 const { root, run } = require('./run')
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { real: { type: 'boolean' } } })
-const folder = path.join(root, '__test__', values.real ? 'real' : '')
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { real: { type: 'boolean' }, platforms: { type: 'boolean' } },
+})
+const [suite = ''] = Object.keys(values)
+const folder = path.join(root, '__test__', suite)
 const wanted = (/** @type {string} */ name) => positionals.length === 0 || positionals.includes(name.split('.')[0])
 const files = fs.readdirSync(folder).filter((name) => name.endsWith('.test.js') && wanted(name))
 if (files.length === 0) {
@@ -17,9 +23,9 @@ if (files.length === 0) {
   process.exit(2)
 }
 
-if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['install', '--no-save', '--ignore-scripts'])
+if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['ci', '--ignore-scripts'])
 build(prebuilds, [])
-if (!values.real && positionals.length === 0) {
+if (!suite && positionals.length === 0) {
   run('cargo', ['test', '--release', '--locked'])
   run('cargo', ['test', '--locked', '--package', 'registry-model'])
 }

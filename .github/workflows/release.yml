@@ -14,30 +14,44 @@ defaults:
     shell: bash
 
 env:
-  GGML_CPU_VARIANTS: all
-  GLIBC_FLOOR: '2.28'
   MACOSX_DEPLOYMENT_TARGET: '13.3'
 
 jobs:
   test:
     runs-on: ubuntu-24.04
-    env:
-      GGML_CPU_VARIANTS: common
-      BREEZE_TEST_FULL_BUILD: '1'
+    container: node:20-bookworm
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up
+      - run: apt-get update && apt-get install --yes python3-venv
       - run: .ci/run
+
+  vulkan:
+    needs: build
+    runs-on: ubuntu-24.04
+    container: node:20-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/set-up
+      - uses: actions/download-artifact@v4
+        with:
+          name: linux-x64-vulkan
+      - name: Install the Vulkan loader, and the module as it is packed
+        run: |
+          apt-get update && apt-get install --yes --no-install-recommends libvulkan1
+          mkdir -p prebuilds/linux-x64/gpu
+          tar -xzf breeze-tts-linux-x64-vulkan-*.tgz -C prebuilds/linux-x64/gpu --strip-components=1 package/libggml-vulkan.so
+      - run: npm run test:platforms -- vulkan
 
   build:
     name: ${{ matrix.package }}
     strategy:
       fail-fast: false
       matrix:
-        # Linux builds run on systems whose own glibc is the floor.
+        # The GPU modules for Linux are built on systems whose own glibc is the floor.
         include:
-          - { package: linux-x64, runner: ubuntu-24.04, container: quay.io/pypa/manylinux_2_28_x86_64 }
-          - { package: linux-arm64, runner: ubuntu-24.04-arm, container: quay.io/pypa/manylinux_2_28_aarch64 }
+          - { package: linux-x64, runner: ubuntu-24.04 }
+          - { package: linux-arm64, runner: ubuntu-24.04-arm }
           - { package: darwin-arm64, runner: macos-15, gpu: metal }
           - { package: darwin-x64, runner: macos-15-intel, gpu: metal }
           - { package: win32-x64, runner: windows-2022 }
@@ -48,6 +62,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     container: ${{ matrix.container }}
     env:
+      GGML_CPU_VARIANTS: all
       GPU: ${{ matrix.gpu }}
       ADDON: ${{ !matrix.gpu || matrix.gpu == 'metal' }}
     steps:
@@ -62,35 +77,27 @@ jobs:
         uses: Jimver/cuda-toolkit@v0.2.27
         with:
           cuda: 13.0.0
-      - name: Install the Vulkan SDK
-        if: matrix.gpu == 'vulkan'
-        uses: mamba-org/setup-micromamba@v2
-        with:
-          environment-name: vulkan
-          create-args: shaderc=2026.3 glslang=16.2 libvulkan-headers libvulkan-loader spirv-headers
-          init-shell: none
-      - name: Show the Vulkan SDK to CMake
+      - uses: ./.github/actions/set-up
+      - name: Install the Vulkan SDK, and show it to CMake
         if: matrix.gpu == 'vulkan'
         run: |
-          sdk="$MAMBA_ROOT_PREFIX/envs/vulkan"
-          if [ "$RUNNER_OS" = Windows ]; then sdk="$sdk/Library"; fi
+          sdk="$PWD/target/tools/vulkan"
+          micromamba create --yes --prefix "$sdk" --channel conda-forge \
+            shaderc=2026.3 glslang=16.2 libvulkan-headers libvulkan-loader spirv-headers
+          if [ "$RUNNER_OS" = Windows ]; then sdk="$(cygpath -m "$sdk")/Library"; fi
           echo "CMAKE_PREFIX_PATH=$sdk" >> "$GITHUB_ENV"
           echo "$sdk/bin" >> "$GITHUB_PATH"
-      - uses: ./.github/actions/set-up
-      - run: npm install --no-save --ignore-scripts
+      - run: npm ci --ignore-scripts
 
       - name: Build the addon
         if: env.ADDON == 'true'
-        run: npm run build
+        run: npm run ${{ runner.os == 'Linux' && 'build:portable' || 'build' }}
       - name: Build the GPU module
         if: matrix.gpu
         run: npm run build:gpu -- "$GPU"
-      - name: Check the glibc floor
-        if: runner.os == 'Linux'
-        run: |
-          newest=$(find prebuilds -type f -exec objdump -T {} + | grep -oP 'GLIBC_\K[\d.]+' | sort -V | tail -n 1)
-          echo "The libraries need glibc $newest"
-          printf '%s\n' "$newest" "$GLIBC_FLOOR" | sort -V --check
+      - name: Check the GPU module's glibc floor
+        if: matrix.gpu && runner.os == 'Linux'
+        run: npm run build:portable -- --check-only
 
       - name: Pack
         run: |
@@ -114,7 +121,7 @@ jobs:
 
   publish:
     if: github.ref_type == 'tag'
-    needs: [test, build]
+    needs: [test, build, vulkan]
     runs-on: ubuntu-24.04
     permissions:
       id-token: write

@@ -1,6 +1,6 @@
 'use strict'
-// An install from a git URL builds from source. To save minutes, the clone's call to cargo runs in the checkout, where
-// all is built already. With BREEZE_TEST_FULL_BUILD=1 it compiles the clone.
+// An install from a git URL builds from source. To save minutes it is given a copy of what the checkout has compiled
+// of its dependencies and of ggml. The addon and its build scripts are compiled from the clone, the addon unoptimised.
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
@@ -8,12 +8,9 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 
-const { modelNames, writeSynthetic } = require('../lib/tools')
-const { installInNewProject, platform, root } = require('./support/install')
-const { scratchFolder, succeed } = require('./support/programs')
-
-const FULL_BUILD = Boolean(process.env.BREEZE_TEST_FULL_BUILD)
-const skip = !fs.existsSync(path.join(root, '.git')) || (process.platform === 'win32' && !FULL_BUILD)
+const { modelNames, writeSynthetic } = require('../../lib/tools')
+const { installInNewProject, platform, root } = require('../support/install')
+const { scratchFolder, succeed } = require('../support/programs')
 
 /** A repository that holds the working tree, with what is not yet committed. */
 async function snapshot() {
@@ -22,31 +19,34 @@ async function snapshot() {
     succeed('git', ['--git-dir', folder, '--work-tree', root, ...parameters], { cwd: root })
   await succeed('git', ['init', '--bare', folder])
   await git('add', '--all')
-  await git(
-    '-c',
-    'user.name=Test',
-    '-c',
-    'user.email=test@example.com',
-    'commit',
-    '--no-gpg-sign',
-    '--message=Snapshot',
-  )
+  const author = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com']
+  await git(...author, 'commit', '--no-gpg-sign', '--message=Snapshot')
   return `git+${pathToFileURL(folder)}`
 }
 
-function cargoInCheckout() {
-  const folder = scratchFolder()
-  const script = '#!/bin/sh\ncd "$CHECKOUT" && PATH="$REAL_PATH" exec cargo "$@"\n'
-  fs.writeFileSync(path.join(folder, 'cargo'), script, { mode: 0o755 })
-  return { CHECKOUT: root, REAL_PATH: process.env.PATH, PATH: folder + path.delimiter + process.env.PATH }
+function targetWithDependencies() {
+  const target = scratchFolder('breeze-target-')
+  const isOurs = (file) => /^(lib)?(breeze[-_]tts|ggml[-_]sys|pinned[-_]source)/.test(path.basename(file))
+  const options = { recursive: true, dereference: true, preserveTimestamps: true, filter: (file) => !isOurs(file) }
+  for (const part of ['CACHEDIR.TAG', 'ggml', 'release/.fingerprint', 'release/build', 'release/deps'])
+    fs.cpSync(path.join(root, 'target', part), path.join(target, part), options)
+  return target
 }
 
-test('an install from a git URL speaks', { skip }, async () => {
-  const options = { env: FULL_BUILD ? {} : cargoInCheckout(), timeout: 3_600_000 }
+/** For RUSTC_WORKSPACE_WRAPPER. Cargo has no variable that outranks a package's own profile. */
+function withoutOptimising() {
+  const file = path.join(scratchFolder(), 'wrapper')
+  const script = '#!/bin/sh\n[ "$CARGO_CRATE_NAME" = breeze_tts ] && exec "$@" -Copt-level=0\nexec "$@"\n'
+  fs.writeFileSync(file, script, { mode: 0o755 })
+  return file
+}
+
+test('an install from a git URL compiles and speaks', async () => {
+  const env = { CARGO_TARGET_DIR: targetWithDependencies(), RUSTC_WORKSPACE_WRAPPER: withoutOptimising() }
+  const options = { env, timeout: 3_600_000 }
   const cwd = await installInNewProject(['--prefer-offline', await snapshot()], options)
   const installed = path.join(cwd, 'node_modules', 'breeze-tts')
   assert.ok(fs.existsSync(path.join(installed, 'prebuilds', platform, 'breeze-tts.node')))
-  assert.ok(!fs.existsSync(path.join(installed, 'target')))
 
   await writeSynthetic(modelNames()[0], path.join(cwd, 'checkpoint'), { miniature: true })
   const say = ['say', 'Hello there.', '--model', 'checkpoint', '--cache-dir', 'cache', '--json']

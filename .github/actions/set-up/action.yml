@@ -1,5 +1,5 @@
 name: Set up
-description: Installs Node and Rust
+description: Installs Node, Rust and micromamba
 runs:
   using: composite
   steps:
@@ -10,3 +10,6 @@ runs:
       with:
         toolchain: '1.95'
         components: clippy, rustfmt
+    - uses: mamba-org/setup-micromamba@v2
+      with:
+        init-shell: none

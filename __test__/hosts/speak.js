@@ -1,0 +1,19 @@
+'use strict'
+// Speaks with each model from the package in the working folder, and says which of ggml's CPU modules did it.
+
+const fs = require('node:fs')
+const { createRequire } = require('node:module')
+const path = require('node:path')
+const { run } = require('./runtime')
+
+const { Engine } = createRequire(path.resolve('index.js'))('breeze-tts')
+
+run(async (text, ...models) => {
+  const speech = []
+  for (const model of models) {
+    const engine = await Engine.load({ model, device: 'cpu', threads: 1 })
+    speech.push([...(await engine.synthesize(text, { seed: 1 })).samples])
+    await engine.dispose()
+  }
+  return { speech, variant: /libggml-cpu-(\w+)\.so/.exec(fs.readFileSync('/proc/self/maps', 'utf8'))[1] }
+})
