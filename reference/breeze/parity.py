@@ -18,14 +18,14 @@ from typing import Any
 import numpy as np
 import torch
 from language_model import LanguageModel
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from results import irregular, is_alike, thinned
 
 from engine import ROOT, agreement, synthesize, write_synthetic
 
 HERE = Path(__file__).parent
 EXPECTED = ROOT / "__test__" / "fixtures" / "breeze" / "expected.json"
 LEAST_DECIBELS = 80
-KEPT_VALUES = 200
 CLIP_SAMPLES = 47_001
 
 TEXTS = [
@@ -44,21 +44,9 @@ CASES = {
 }
 
 
-def irregular(count: int) -> NDArray[np.float32]:
-    """`wave` of src/runtime/testing.rs."""
-    return np.sin(np.arange(count, dtype=np.float64) ** 2 * 0.731).astype(np.float32)
-
-
 def made_up_frames(count: int) -> list[list[int]]:
     index = np.arange(16 * count)
     return ((index**2 + 7 * index) % 251).reshape(count, 16).tolist()
-
-
-def thinned(values: ArrayLike) -> dict[str, Any]:
-    """An odd step, so that every channel and phase is among the values that are kept."""
-    flat = np.asarray(values).flatten()
-    step = flat.size // KEPT_VALUES | 1
-    return {"length": flat.size, "step": step, "values": [float(f"{value:.7g}") for value in flat[::step]]}
 
 
 @contextmanager
@@ -103,15 +91,6 @@ def engine_speech(checkpoint: Path) -> list[NDArray[np.float32]]:
             request["reference"] = {**REFERENCE, "audio": str(clip)}
     loading = {"quantization": "f32", "cacheDir": str(checkpoint / "cache"), "device": "cpu", "threads": 1}
     return [speech.samples for speech in synthesize(checkpoint, requests, **loading)]
-
-
-def is_alike(fresh: object, committed: object) -> bool:
-    """Equal, but for the rounding of floats, which differs between processors."""
-    if isinstance(fresh, dict) and isinstance(committed, dict):
-        return fresh.keys() == committed.keys() and is_alike([*fresh.values()], [*committed.values()])
-    if isinstance(fresh, list) and isinstance(committed, list):
-        return len(fresh) == len(committed) and all(map(is_alike, fresh, committed))
-    return abs(fresh - committed) < 2e-5 if isinstance(fresh, float) else fresh == committed
 
 
 @torch.inference_mode()
