@@ -26,7 +26,9 @@ for (const name of modelNames()) {
   test(`the chunks of ${name} join to the samples of synthesize`, async (t) => {
     const engine = await load(t, { model: (await miniature(name)).gguf })
     const text = 'Hello there. See you soon'
-    for (const options of [{ seed: 1 }, { seed: 1, sampleRate: 16_000 }]) {
+    // Chatterbox streams a piece of more than a second in several passes, which changes its samples.
+    const short = { seed: 1, ...(engine.info.family === 'chatterbox' && { maxFrames: 25 }) }
+    for (const options of [short, { ...short, sampleRate: 16_000 }]) {
       assertSameSamples(await collect(engine.stream(text.split(''), options)), await engine.synthesize(text, options))
     }
   })

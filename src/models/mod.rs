@@ -22,4 +22,5 @@ pub const FAMILIES: &[&dyn Family] = &[
     &kokoro::Kokoro,
     &supertonic::Supertonic,
     &breeze::Breeze,
+    &chatterbox::Chatterbox,
 ];

@@ -1,27 +1,107 @@
-//! The weight files that a model is converted from.
+//! The files that a model is converted from: the makers', or a pair of tts-cpp's.
 
+use super::{Variant, layout::normalized_parts, text, tts_cpp};
 use crate::{
-    Result,
-    weights::{gguf::Gguf, safetensors::Safetensors, source::SourceTensor},
+    Result, bail, ensure, error,
+    models::{Checkpoint, Location},
+    weights::{gguf::Gguf, source::SourceTensor, tensor_file::TensorFile},
 };
 
-/// A file of the makers', whose tensors have PyTorch's names.
-pub trait StateDict {
-    fn contains(&self, name: &str) -> bool;
-    fn tensor(&self, name: &str) -> Result<SourceTensor>;
+pub const BUILT_IN_VOICE: &str = "conds.pt";
+
+pub struct Source {
+    pub variant: Variant,
+    pub t3: Part,
+    pub s3gen: Part,
 }
 
-impl StateDict for Safetensors {
-    fn contains(&self, name: &str) -> bool {
-        self.contains(name)
-    }
+/// One file, whose tensors are asked for by the makers' names.
+pub enum Part {
+    Makers(TensorFile),
+    TtsCpp(Gguf),
+}
 
-    fn tensor(&self, name: &str) -> Result<SourceTensor> {
-        self.tensor(name)
+/// All that the makers publish of a variant, with T3's file first.
+pub fn published_files(variant: Variant) -> Vec<String> {
+    [&variant.weight_files(), text::files(variant), &[BUILT_IN_VOICE]].concat().into_iter().map(String::from).collect()
+}
+
+/// Two variants share a repository. Naming a T3 file chooses between them, and admits later ones of the same design.
+pub fn find_files(location: &Location) -> Option<Result<Vec<String>>> {
+    let mut names = location.chosen().map_or_else(|| location.list("", ".safetensors"), |chosen| vec![chosen.into()]);
+    names.sort_by_key(|name| Variant::of_t3_file(name).is_none_or(|variant| variant.weight_files()[0] != name));
+    let mut found = names.iter().filter_map(|name| Some(files_of(location, Variant::of_t3_file(name)?, name)));
+    let Some(first) = found.next() else { return tts_cpp::find_pair(location).map(Ok) };
+    Some(first.or_else(|fault| found.find(Result::is_ok).unwrap_or(Err(fault))))
+}
+
+fn files_of(location: &Location, variant: Variant, t3: &str) -> Result<Vec<String>> {
+    let mut files = published_files(variant);
+    files[0] = t3.into();
+    files.retain(|name| ![BUILT_IN_VOICE, text::CANGJIE_FILE].contains(&name.as_str()) || location.contains(name));
+    if let Some(missing) = files.iter().find(|name| !location.contains(name)) {
+        bail!(
+            ModelInvalid,
+            "{location} needs {missing} as well. Download it from huggingface.co/{}",
+            variant.repository()
+        );
+    }
+    Ok(files)
+}
+
+impl Source {
+    pub fn open(checkpoint: &Checkpoint) -> Result<Self> {
+        let makers = checkpoint.files.iter().find_map(|(name, path)| Some((Variant::of_t3_file(name)?, path)));
+        let Some((variant, t3)) = makers else { return tts_cpp::open(checkpoint) };
+        let s3gen = TensorFile::open(checkpoint.path(variant.weight_files()[1])?)?;
+        Ok(Self { variant, t3: Part::Makers(TensorFile::open(t3)?), s3gen: Part::Makers(s3gen) })
     }
 }
 
-pub enum Source {
-    Makers { t3: Box<dyn StateDict>, s3gen: Box<dyn StateDict>, voice_encoder: Box<dyn StateDict> },
-    TtsCpp { t3: Box<Gguf>, s3gen: Box<Gguf> },
+impl Part {
+    pub fn contains(&self, name: &str) -> bool {
+        match self {
+            Self::Makers(file) => file.contains(name),
+            Self::TtsCpp(file) => file.tensor(&tts_cpp::tensor_name(name)).is_some(),
+        }
+    }
+
+    /// A weight that is stored as lengths and directions comes multiplied out.
+    pub fn tensor(&self, name: &str) -> Result<SourceTensor> {
+        match self {
+            Self::Makers(file) => {
+                let older = ["g", "v"].map(|part| format!("{name}_{part}"));
+                let is_split = |[lengths, _]: &[String; 2]| name.ends_with("weight") && file.contains(lengths);
+                match [normalized_parts(name), older].into_iter().find(is_split) {
+                    Some([lengths, directions]) => {
+                        multiplied_out(name, file.tensor(&lengths)?, file.tensor(&directions)?)
+                    }
+                    None => file.tensor(name),
+                }
+            }
+            Self::TtsCpp(file) => {
+                let name = tts_cpp::tensor_name(name);
+                file.source(
+                    file.tensor(&name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", file.path().display()))?,
+                )
+            }
+        }
+    }
+}
+
+/// Scales each entry of the first axis to its length.
+fn multiplied_out(name: &str, lengths: SourceTensor, directions: SourceTensor) -> Result<SourceTensor> {
+    let shape = directions.shape().to_vec();
+    let &[rows, second @ (1..), third @ (1..)] = shape.as_slice() else {
+        bail!(ModelInvalid, "{name} has the shape {shape:?}")
+    };
+    ensure!(lengths.shape() == [rows, 1, 1], ModelInvalid, "{name} does not have {rows} lengths");
+    Ok(SourceTensor::computed(shape, move || {
+        let mut values = directions.to_vec()?;
+        for (row, length) in values.chunks_exact_mut(second * third).zip(lengths.to_vec()?) {
+            let scale = f64::from(length) / row.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+            row.iter_mut().for_each(|value| *value = (f64::from(*value) * scale) as f32);
+        }
+        Ok(values)
+    }))
 }

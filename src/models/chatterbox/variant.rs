@@ -22,6 +22,13 @@ impl Variant {
         Self::ALL.into_iter().find(|variant| variant.name() == name)
     }
 
+    pub fn of_t3_file(name: &str) -> Option<Self> {
+        let design = name.strip_prefix("t3_")?.strip_suffix(".safetensors")?;
+        let starts =
+            [("cfg", Self::English), ("mtl", Self::Multilingual), ("turbo", Self::Turbo), ("nano", Self::Turbo)];
+        starts.into_iter().find(|(start, _)| design.starts_with(start)).map(|(_, variant)| variant)
+    }
+
     pub fn repository(self) -> &'static str {
         if self == Self::Turbo { "ResembleAI/chatterbox-turbo" } else { "ResembleAI/chatterbox" }
     }

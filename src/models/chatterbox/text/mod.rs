@@ -10,6 +10,7 @@ mod tokenizer;
 
 use std::{borrow::Cow, sync::Arc};
 
+pub use cangjie::FILE as CANGJIE_FILE;
 pub use files::{convert, convert_tts_cpp, files};
 pub use synthetic::write_synthetic;
 use tokenizer::Tokenizer;

@@ -1,0 +1,196 @@
+//! One utterance: its voice and settings, and the way of each piece from text to samples.
+//!
+//! The flow attends in both directions, so early audio costs a pass of its own over the tokens so far. Each later
+//! pass takes the last frames that were made as part of its prompt, and continues them as it would a voice. The vocoder
+//! then sees one unbroken spectrogram, and there is no join in the samples.
+
+use std::{borrow::Cow, f32::consts::PI, sync::Arc};
+
+use async_trait::async_trait;
+
+use super::{
+    ChatterboxModel, MEL_BINS, Variant,
+    encoder::{FRAMES_PER_TOKEN, LOOK_AHEAD},
+    estimator::{Conditions, Schedule},
+    generation::{Bounds, Generation, Settings},
+    sampler::Sampler,
+    t3::VoiceRows,
+    text::Reader,
+    vocoder::{SAMPLES_PER_FRAME, VocoderStream},
+    voice::{self, SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
+};
+use crate::{
+    Result, error,
+    models::{Context, Output, Speaker, SpeechOptions, TextRules},
+    nn::Noise,
+    runtime::{Array, Seat, Session},
+    text::Piece,
+};
+
+const DEFAULT_GUIDANCE: f32 = 0.5;
+const DEFAULT_EXAGGERATION: f32 = 0.5;
+/// What Turbo's makers put after the speech.
+const CLOSING_SILENCE: [usize; 3] = [4299; 3];
+const SAMPLES_PER_TOKEN: usize = FRAMES_PER_TOKEN * SAMPLES_PER_FRAME;
+/// New tokens in a stream's first pass, of which the look-ahead holds back about half. They double up to the most,
+/// because every pass pays for the whole voice again.
+const FIRST_PASS_TOKENS: usize = 30;
+const MOST_PASS_TOKENS: usize = 240;
+/// Of speech already made, for a pass to continue.
+const HISTORY_TOKENS: usize = 50;
+
+pub struct ChatterboxSpeaker<'a> {
+    model: &'a ChatterboxModel,
+    session: &'a Session,
+    options: &'a SpeechOptions,
+    reader: Reader<'a>,
+    voice: Cow<'a, Voice>,
+    pieces_spoken: usize,
+    /// New tokens that start the next pass, unless the piece ends first.
+    pass_tokens: usize,
+}
+
+/// S3Gen in the middle of a piece.
+pub struct Sound<'a> {
+    schedule: Arc<Schedule>,
+    noise: Noise,
+    /// 1, or 0 for no noise at all.
+    deviation: f32,
+    pub vocoder: VocoderStream<'a>,
+    samples_sent: usize,
+}
+
+impl<'a> ChatterboxSpeaker<'a> {
+    pub async fn new(model: &'a ChatterboxModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
+        let (session, reader) = (&context.session, model.frontend.reader(options, context).await?);
+        let voice = voice::chosen(options, context).await?.map(Cow::Owned).or(model.voice.as_ref().map(Cow::Borrowed));
+        let voice = voice.or_else(|| session.is_dry_run().then(|| Cow::Owned(longest_voice())));
+        let voice = voice.ok_or_else(|| {
+            error!(
+                InvalidOption,
+                "This model has no built-in voice, as its checkpoint had no conds.pt. Give a voice or a reference"
+            )
+        })?;
+        let pass_tokens = if options.streaming { FIRST_PASS_TOKENS } else { usize::MAX };
+        Ok(Self { model, session, options, reader, voice, pieces_spoken: 0, pass_tokens })
+    }
+
+    /// Speaks the tokens of a text, and gives the speech tokens.
+    pub async fn say(&mut self, text: &[usize], bounds: Bounds, output: &mut dyn Output) -> Result<Vec<usize>> {
+        let (model, options, variant) = (self.model, self.options, self.model.variant);
+        let noise = Noise::new(options.seed).at(self.pieces_spoken);
+        self.pieces_spoken += 1;
+        let guidance = if variant == Variant::Turbo { 0.0 } else { options.guidance.unwrap_or(DEFAULT_GUIDANCE) };
+        let settings = Settings { sampler: Sampler::new(variant, options), guidance, noise: noise.at(0), bounds };
+        let generation = Generation::start(&model.t3, self.session, &*self.voice_rows().await?, text, settings).await?;
+        let mut sound = self.start_sound(noise.at(1)).await?;
+        let (seat, mut tokens, mut tokens_passed) = (Seat::take(self.session, generation), Vec::new(), 0);
+        while let Some(token) = seat.next(&model.t3, self.session).await?.transpose()? {
+            // Only now is it known that the tokens so far are not the last, which need no pass of their own.
+            if tokens.len() - tokens_passed >= self.pass_tokens {
+                (tokens_passed, self.pass_tokens) = (tokens.len(), MOST_PASS_TOKENS.min(2 * self.pass_tokens));
+                self.pass(&mut sound, &tokens, false, output).await?;
+            }
+            tokens.push(token);
+        }
+        let warnings = seat.leave()?.warnings();
+        if variant == Variant::Turbo {
+            tokens.extend(CLOSING_SILENCE);
+        }
+        self.pass(&mut sound, &tokens, true, output).await?;
+        warnings.for_each(|warning| output.warn(warning));
+        Ok(tokens)
+    }
+
+    async fn voice_rows(&self) -> Result<Arc<VoiceRows>> {
+        let exaggeration = self.options.exaggeration.unwrap_or(DEFAULT_EXAGGERATION);
+        let Voice { speaker, t3_tokens, .. } = &*self.voice;
+        let key =
+            [&exaggeration.to_ne_bytes(), bytemuck::cast_slice(speaker), bytemuck::cast_slice(t3_tokens)].concat();
+        self.session.cached(key, self.model.t3.read_voice(self.session, &self.voice, exaggeration)).await
+    }
+
+    pub async fn start_sound(&self, noise: Noise) -> Result<Sound<'a>> {
+        let (model, session) = (self.model, self.session);
+        let steps = self.options.steps.unwrap_or(model.estimator.default_steps());
+        let deviation = if self.options.temperature == Some(0.0) { 0.0 } else { 1.0 };
+        Ok(Sound {
+            schedule: session.cached(steps.to_ne_bytes().into(), model.estimator.schedule(session, steps)).await?,
+            noise: noise.at(0),
+            deviation,
+            vocoder: model.vocoder.stream(session, noise.at(1), deviation),
+            samples_sent: 0,
+        })
+    }
+
+    /// Sends all the samples that the tokens so far settle.
+    pub async fn pass(
+        &mut self,
+        sound: &mut Sound<'_>,
+        tokens: &[usize],
+        is_last: bool,
+        output: &mut dyn Output,
+    ) -> Result<()> {
+        let mel = self.new_frames(sound, tokens, if is_last { 0 } else { FRAMES_PER_TOKEN * LOOK_AHEAD }).await?;
+        sound.vocoder.push(&mel, is_last).await?;
+        // Multilingual's last token is noise, which its makers cut off.
+        let is_cut = is_last && self.model.variant == Variant::Multilingual && tokens.len() > 1;
+        let most_samples = (tokens.len() - usize::from(is_cut)) * SAMPLES_PER_TOKEN;
+        while let Some(mut samples) = sound.vocoder.next_window().await? {
+            samples.truncate(most_samples - sound.samples_sent);
+            fade_in(&mut samples, sound.samples_sent);
+            sound.samples_sent += samples.len();
+            output.audio(samples)?;
+        }
+        Ok(())
+    }
+
+    /// The frames that follow those that the vocoder has, but for the last `held_back`.
+    async fn new_frames(&self, sound: &Sound<'_>, tokens: &[usize], held_back: usize) -> Result<Vec<f32>> {
+        let (model, session, voice, made) = (self.model, self.session, &*self.voice, &sound.vocoder.mel);
+        let skipped_tokens = (made.rows() / FRAMES_PER_TOKEN).saturating_sub(HISTORY_TOKENS);
+        let (skipped, voice_frames) = (FRAMES_PER_TOKEN * skipped_tokens, voice.mel.len() / MEL_BINS);
+        let rough = model.encoder.encode(session, &[&voice.flow_tokens, &tokens[skipped_tokens..]].concat()).await?;
+        let known = [&voice.mel, &made.values[skipped * MEL_BINS..]].concat();
+        // A frame has the same noise in every pass.
+        let frames = (0..voice_frames).chain(voice_frames + skipped..).take(rough.rows());
+        let noise =
+            frames.flat_map(|frame| sound.noise.at(frame).normal().take(MEL_BINS)).map(|draw| draw * sound.deviation);
+        let (noise, conditions) = (
+            Array::from_rows(MEL_BINS, noise.collect()),
+            Conditions { rough: &rough, known: &known, x_vector: &voice.x_vector },
+        );
+        let mel = model.estimator.solve(session, noise, &conditions, &sound.schedule).await?;
+        Ok(mel.values.get(known.len()..mel.values.len() - held_back * MEL_BINS).unwrap_or_default().into())
+    }
+}
+
+#[async_trait]
+impl Speaker for ChatterboxSpeaker<'_> {
+    fn text_rules(&self) -> TextRules {
+        self.reader.rules()
+    }
+
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
+        let text = self.reader.encode(&piece.text, output).await?;
+        if !text.is_empty() {
+            self.say(&text, Bounds::new(&piece.text, self.text_rules().limit, self.options.max_frames), output).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The makers silence a piece's first frame and fade in the second, where the voice's prompt can spill over.
+fn fade_in(samples: &mut [f32], start: usize) {
+    for (sample, at) in samples.iter_mut().zip(start..2 * SAMPLES_PER_FRAME) {
+        let share = at.saturating_sub(SAMPLES_PER_FRAME) as f32 / (SAMPLES_PER_FRAME - 1) as f32;
+        *sample *= 0.5 - 0.5 * (PI * share).cos();
+    }
+}
+
+/// What a dry run plans for in a model without a voice of its own.
+fn longest_voice() -> Voice {
+    let [t3_tokens, flow_tokens] = [375, 250].map(|count| vec![0; count]);
+    let mel = vec![0.0; flow_tokens.len() * FRAMES_PER_TOKEN * MEL_BINS];
+    Voice { speaker: vec![0.0; SPEAKER_SIZE], t3_tokens, flow_tokens, mel, x_vector: vec![0.0; X_VECTOR_SIZE] }
+}
