@@ -10,6 +10,7 @@ const { interpreter, pythonEnvironment } = require('../scripts/python')
 
 /** Lets the threads of the side that ran last stop spinning. */
 const SETTLE_MILLISECONDS = 100
+const ONNX_RUNTIME = { name: 'ONNX Runtime', requirements: 'bench/requirements.txt' }
 
 /**
  * What a file in families/ describes.
@@ -20,6 +21,7 @@ const SETTLE_MILLISECONDS = 100
  * @property {string} [phonemes] The same in the model's symbols. Speed is then timed on these.
  * @property {import('../index').SpeechOptions} [options]
  * @property {object} [baseline] Settings for baselines/FAMILY.py. Without them there is no comparison.
+ * @property {{ name: string, requirements: string }} [rival] What the baseline runs on, if not ONNX Runtime.
  * @property {number} [rounds] Fewer than usual, for a slow model.
  */
 
@@ -74,18 +76,18 @@ class Contender {
 }
 
 /**
- * A function for each side that starts a fresh process: this engine's, then ONNX Runtime's if there is a baseline.
+ * A function for each side that starts a fresh process: this engine's, then the baseline's if there is one.
  * @param {string} family
  * @param {Workload} workload
  * @param {number} threads
  * @returns {(() => Contender)[]}
  */
-function starters(family, { load, baseline: settings }, threads) {
+function starters(family, { load, baseline: settings, rival = ONNX_RUNTIME }, threads) {
   const ours = () =>
     new Contender(process.execPath, 'engine-worker.js', { options: { device: 'cpu', ...load, threads } })
   const theirs = () =>
-    new Contender(interpreter('bench/requirements.txt'), 'baseline_worker.py', { family, settings, threads })
+    new Contender(interpreter(rival.requirements), 'baseline_worker.py', { family, settings, threads })
   return settings ? [ours, theirs] : [ours]
 }
 
-module.exports = { Contender, starters }
+module.exports = { Contender, ONNX_RUNTIME, starters }

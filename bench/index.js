@@ -1,5 +1,5 @@
 'use strict'
-// npm run bench: this engine against ONNX Runtime, on the same file, input and threads.
+// npm run bench: this engine against ONNX Runtime or a model's own package, on the same file, input and threads.
 
 const fs = require('node:fs')
 const os = require('node:os')

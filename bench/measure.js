@@ -1,7 +1,7 @@
 'use strict'
 // The measurements. The sides take turns throughout, so that a busy machine slows both.
 
-const { starters } = require('./contenders')
+const { ONNX_RUNTIME, starters } = require('./contenders')
 
 /** @typedef {import('./contenders').Answer} Answer */
 /** @typedef {import('./contenders').Contender} Contender */
@@ -15,6 +15,7 @@ const { starters } = require('./contenders')
 /**
  * @typedef {object} Result
  * @property {string} workload
+ * @property {string} rival What the baseline runs on.
  * @property {number} threads
  * @property {Record<string, Figure>} figures
  * @property {Record<string, number>} timings This engine's median milliseconds, by stage.
@@ -105,6 +106,7 @@ async function measure(family, workload, { threads, rounds }) {
   const timings = speeches.map(([ours]) => ours.timings ?? {})
   return {
     workload: workload.name,
+    rival: (workload.rival ?? ONNX_RUNTIME).name,
     threads,
     figures: {
       audioSeconds: figure(speeches, (speech) => speech.audioSeconds),

@@ -16,10 +16,10 @@ const ROWS = [
 ]
 
 /** @param {import('./measure').Result} result */
-function table({ workload, threads, figures }) {
+function table({ workload, rival, threads, figures }) {
   const columns = figures.secondsPerAudioSecond.baseline ? 4 : 2
   const title = `${workload}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`
-  const header = [title, 'breeze-tts', 'ONNX Runtime', 'Ratio'].slice(0, columns)
+  const header = [title, 'breeze-tts', rival, 'Ratio'].slice(0, columns)
   const rows = ROWS.map(([name, label, format]) => {
     const { engine, baseline, ratio } = figures[name]
     return [label, format(engine), baseline ? format(baseline) : '', ratio ? `${ratio.toFixed(2)}x` : '']
