@@ -95,3 +95,108 @@ impl Decoder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        nn::{Activation, LayerStyle, RotaryScaling, TransformerShape, tests::loader_of},
+        runtime::{
+            Device, run_to_end,
+            testing::{assert_close, device_under_test, session_on, wave},
+        },
+        weights::{gguf::GgufWriter, random::seeded},
+    };
+
+    /// The least that our CUDA kernels take.
+    const SHAPE: TransformerShape = TransformerShape {
+        layers: 3,
+        width: 256,
+        heads: 4,
+        kv_heads: 2,
+        head_size: 64,
+        feed_forward: 512,
+        epsilon: 1e-5,
+    };
+
+    /// At Q8_0. A gated one is like Qwen3, and the other like GPT-2.
+    fn decoder(is_gated: bool, device: Device) -> Decoder {
+        let mut writer = GgufWriter::new();
+        let mut add = |name: String, shape: &[usize]| {
+            let (mean, deviation, dtype) = if let [_, inputs] = shape {
+                (0.0, (*inputs as f32).sqrt().recip(), DType::Q8_0)
+            } else {
+                (1.0, 0.3, DType::F32)
+            };
+            writer.add(format!("{name}.weight"), seeded(1, &name, shape, mean, deviation), dtype);
+            if !is_gated {
+                writer.add(format!("{name}.bias"), seeded(2, &name, &shape[..1], 0.0, 0.3), DType::F32);
+            }
+        };
+        let parts: [(&str, &[usize]); 9] = [
+            ("attn_norm", &[256]),
+            ("attn_qkv", &[512, 256]),
+            ("attn_q_norm", &[64]),
+            ("attn_k_norm", &[64]),
+            ("attn_output", &[256, 256]),
+            ("ffn_norm", &[256]),
+            ("ffn_gate", &[512, 256]),
+            ("ffn_up", &[512, 256]),
+            ("ffn_down", &[256, 512]),
+        ];
+        (0..SHAPE.layers)
+            .for_each(|layer| parts.iter().for_each(|(name, shape)| add(format!("blk.{layer}.{name}"), shape)));
+        add("norm".into(), &[256]);
+        add("head".into(), &[100, 256]);
+        let loader = loader_of(&writer, device);
+        let style = if is_gated {
+            LayerStyle { head_norms: true, ..LayerStyle::LLAMA }
+        } else {
+            LayerStyle::classic(Activation::GeluTanh)
+        };
+        let load_norm = if is_gated { LayerNorm::load_rms } else { LayerNorm::load };
+        Decoder {
+            transformer: Transformer::load(&loader, SHAPE, style).unwrap(),
+            rotary: is_gated.then(|| Rotary::new(&loader, 64, 1e4, RotaryScaling::Linear(2.0)).unwrap()),
+            norm: load_norm(&loader.at("norm"), 256, 1e-5).unwrap(),
+            head: Some(Linear::load(&loader.at("head"), 256, 100).unwrap()),
+            cache_dtype: DType::F16,
+        }
+    }
+
+    #[test]
+    fn steps_of_a_batch_on_any_device_give_what_the_cpu_reads_in_one_pass() {
+        let (device, cpu) = (device_under_test(), Device::cpu().unwrap());
+        let ([session, on_cpu], rows) = ([device, cpu].map(session_on), wave(256, 160));
+        let between = |start: usize, end: usize| Array::from_rows(256, rows.values[256 * start..256 * end].into());
+        for is_gated in [true, false] {
+            let [decoder, plain] = [device, cpu].map(|device| decoder(is_gated, device));
+            let caches =
+                [(144, 1), (16, 2)].map(|(capacity, slots)| decoder.lease_cache(&session, capacity, slots).unwrap());
+            // Each slot's cache, number there, first row and prompt length. The first passes a bucket as it steps.
+            let slots = [(0, 0, 0, 127), (1, 0, 130, 9), (1, 1, 145, 3)];
+            for (cache, slot, first, len) in slots {
+                run_to_end(decoder.read(&session, &caches[cache], slot, 0, &between(first, first + len))).unwrap();
+            }
+            for step in 0..4 {
+                let next = slots.map(|(.., first, len)| rows.row(first + len + step)).concat();
+                let positions = slots.map(|(.., len)| (len + step) as i32);
+                let batch = [(0, 0..1), (1, 1..3)].map(|(cache, part)| NextRows {
+                    cache: &caches[cache],
+                    rows: &next[256 * part.start..256 * part.end],
+                    positions: &positions[part],
+                });
+                let expected = slots.map(|(.., first, len)| {
+                    let cache = plain.lease_cache(&on_cpu, 144, 1).unwrap();
+                    run_to_end(plain.read(&on_cpu, &cache, 0, 0, &between(first, first + len + step + 1))).unwrap()
+                });
+                // Thirteen products in a row round their inputs to 8 bits, at about 0.5% each.
+                assert_close(
+                    &run_to_end(decoder.step(&session, "test", &batch)).unwrap().concat(),
+                    &expected.concat(),
+                    2e-2,
+                );
+            }
+        }
+    }
+}

@@ -16,16 +16,20 @@ use crate::{
 
 /// A file of seeded tensors with these PyTorch shapes, and their values.
 pub fn loader_with(tensors: &[(&str, &[usize])]) -> (Loader, Vec<Vec<f32>>) {
-    let (folder, mut writer, mut values) = (tempfile::tempdir().unwrap(), GgufWriter::new(), Vec::new());
+    let (mut writer, mut values) = (GgufWriter::new(), Vec::new());
     for &(name, shape) in tensors {
         let tensor = seeded(1, name, shape, 0.0, 0.5);
         values.push(tensor.to_vec().unwrap());
         writer.add(name, tensor, DType::F32);
     }
+    (loader_of(&writer, Device::cpu().unwrap()), values)
+}
+
+pub fn loader_of(writer: &GgufWriter, device: Device) -> Loader {
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("layer.gguf");
     writer.write(&path, Phase::Convert, &Control::default()).unwrap();
-    let loader = Loader::new(Arc::new(Gguf::open(&path).unwrap()), Device::cpu().unwrap());
-    (loader.stage("test", Residency::Preloaded), values)
+    Loader::new(Arc::new(Gguf::open(&path).unwrap()), device).stage("test", Residency::Preloaded)
 }
 
 #[test]

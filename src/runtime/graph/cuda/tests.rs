@@ -1,23 +1,18 @@
-//! Our CUDA kernels against plain loops or the CPU's. They need a GPU and the module in `prebuilds`, and so are left
-//! out unless asked for: `cargo test --release --lib cuda -- --ignored`.
-
-use std::sync::Arc;
+//! Our CUDA kernels against plain loops or the CPU's. They are left out unless asked for:
+//! `BREEZE_TEST_GPU_MODULE=prebuilds/linux-x64/gpu/libggml-cuda.so cargo test --release --lib -- --include-ignored`.
 
 use super::{CachedAttention, Dense};
-use crate::{
-    control::Control,
-    runtime::{
-        Array, Compute, DType, Device, Graph, Input, Modules, Norm, Pacer, Residency, Session, Stage, Tensor, Weight,
-        kernels::{Activation, ConvShape, Fusion, Pointwise},
-        locate_modules, run_to_end,
-        testing::{assert_close, session, wave},
-    },
+use crate::runtime::{
+    Array, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
+    kernels::{Activation, ConvShape, Fusion, Pointwise},
+    run_to_end,
+    testing::{assert_close, device_under_test, session, session_on, wave},
 };
 
 fn gpu() -> Session {
-    locate_modules(Modules::find("prebuilds/linux-x64".into(), Vec::new()));
-    let compute = Compute::new(Device::select("gpu").unwrap(), 1).unwrap();
-    Session::new(Arc::new(compute), Arc::new(Pacer::new(Control::default())))
+    let device = device_under_test();
+    assert_eq!(device.info().backend, "CUDA");
+    session_on(device)
 }
 
 /// Values like [`wave`]'s, which differ by `seed`.
