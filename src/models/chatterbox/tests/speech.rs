@@ -53,7 +53,7 @@ fn speech_that_runs_on_is_cut_off_by_the_length_of_its_text() {
     let loaded = Loaded::miniature(Variant::Turbo);
     for (text, tokens) in [("Hi.", 52), ("42.", 84)] {
         let heard = loaded.say(text, &SpeechOptions::default());
-        assert_eq!(heard.tokens.len(), tokens);
+        assert_eq!(heard.tokens.len(), tokens + 3, "with the closing silence");
         assert!(heard.warnings.concat().contains("ran on"), "{:?}", heard.warnings);
     }
 }
