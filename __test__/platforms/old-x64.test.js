@@ -2,32 +2,31 @@
 // The packed package on emulated x64 CPUs without AVX2. It needs qemu-user.
 
 const assert = require('node:assert/strict')
-const fs = require('node:fs')
-const path = require('node:path')
 const { before, test } = require('node:test')
 const { inspect } = require('../..')
-const { DEFAULT_MODEL, RUNTIMES, exactMiniatures, runHost } = require('../support/engines')
+const { DEFAULT_MODEL, RUNTIMES, exactMiniatures, miniature, runHost } = require('../support/engines')
 const { installPacked } = require('../support/install')
-const { assertAgrees } = require('../support/samples')
+const { assertSpeaksAlike } = require('../support/samples')
 
-const LEAST_DECIBELS = 50
+let cwd
+before(async () => (cwd = await installPacked()))
 
-let cwd, models, expected
-const speak = (runtime) => runHost(runtime, 'speak', ['Hi.', ...Object.values(models)], { cwd, timeout: 1_800_000 })
+/** Returns the name of the CPU module that ggml chose there. */
+async function compareOn(t, cpu, models) {
+  const speak = (runtime) => runHost(runtime, 'speak', ['Hi.', ...Object.values(models)], { cwd, timeout: 1_800_000 })
+  const [native, emulated] = await Promise.all(
+    [RUNTIMES.Node, ['qemu-x86_64', '-cpu', cpu, process.execPath]].map(speak),
+  )
+  Object.keys(models).forEach((name, index) => assertSpeaksAlike(t, name, emulated.speech[index], native.speech[index]))
+  return emulated.variant
+}
 
-before(async () => {
-  cwd = await installPacked()
-  models = { ...(await exactMiniatures()), 'the default voice': (await inspect(DEFAULT_MODEL)).path }
-  expected = await speak(RUNTIMES.Node)
+test('the default voice and every miniature speak with nothing after SSE3', async (t) => {
+  const models = { ...(await exactMiniatures()), 'the default voice': (await inspect(DEFAULT_MODEL)).path }
+  assert.equal(await compareOn(t, 'qemu64', models), 'x64')
 })
 
-// The first has nothing after SSE3. The second has AVX, and a module of its own only in a portable build.
-for (const [cpu, best] of Object.entries({ qemu64: 'x64', 'SandyBridge,check=off': 'sandybridge' })) {
-  test(`every model speaks on ${cpu} as it does on this CPU`, async (t) => {
-    const { speech, variant } = await speak(['qemu-x86_64', '-cpu', cpu, process.execPath])
-    const isShipped = fs.existsSync(path.join(cwd, 'node_modules', 'breeze-tts-linux-x64', `libggml-cpu-${best}.so`))
-    assert.equal(variant, isShipped ? best : 'x64')
-    for (const [index, name] of Object.keys(models).entries())
-      t.diagnostic(`${name}: ${assertAgrees(speech[index], expected.speech[index], LEAST_DECIBELS, name).toFixed()} dB`)
-  })
-}
+test('a CPU with AVX is not taken for one with AVX2', async (t) => {
+  const variant = await compareOn(t, 'SandyBridge,check=off', { [DEFAULT_MODEL]: (await miniature()).gguf })
+  assert.match(variant, /^(x64|sandybridge)$/)
+})

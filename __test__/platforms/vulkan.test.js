@@ -12,13 +12,12 @@ const { installTools } = require('../../scripts/conda')
 const { assertNothingHeld, exactMiniatures, load, miniature } = require('../support/engines')
 const { root } = require('../support/install')
 const { succeed } = require('../support/programs')
-const { assertAgrees } = require('../support/samples')
+const { assertSpeaksAlike } = require('../support/samples')
 
-const LEAST_DECIBELS = 50
 const SLOW = { cwd: root, timeout: 3_600_000 }
 
 if (!process.env.VK_ICD_FILENAMES) {
-  // Debian 12's Mesa 22.3 corrupts the heap on these shaders.
+  // Debian 12's Mesa 22.3 crashes in these shaders.
   const prefix = installTools('mesa', ['mesa-lavapipe=26.2.1'])
   Object.assign(process.env, {
     VK_ICD_FILENAMES: path.join(prefix, 'share', 'vulkan', 'icd.d', 'lvp_icd.x86_64.json'),
@@ -40,8 +39,7 @@ for (const name of modelNames()) {
       const model = (await exactMiniatures())[name]
       const engine = await load(t, { model, device })
       assert.equal(engine.info.device, device)
-      const decibels = assertAgrees(await speak(engine), await speak(await load(t, { model })), LEAST_DECIBELS)
-      t.diagnostic(`${decibels.toFixed()} dB`)
+      assertSpeaksAlike(t, name, await speak(engine), await speak(await load(t, { model })))
     })
 
     test('speaks at Q8_0, and frees everything', async (t) => {

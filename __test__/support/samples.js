@@ -23,4 +23,12 @@ function assertAgrees(actual, expected, least, name = 'the signal') {
   return decibels
 }
 
-module.exports = { assertAgrees, energy, floatsOf, readWav }
+/**
+ * The same model on other hardware. Kokoro's vocoder reads phases, which rounding can turn by a whole circle, so its
+ * waveform is only ever close; its exact test is stage by stage.
+ */
+function assertSpeaksAlike(t, name, actual, expected) {
+  t.diagnostic(`${name}: ${assertAgrees(actual, expected, name === 'kokoro' ? 20 : 50, name).toFixed()} dB`)
+}
+
+module.exports = { assertAgrees, assertSpeaksAlike, energy, floatsOf, readWav }
