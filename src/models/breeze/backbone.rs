@@ -63,9 +63,10 @@ impl Backbone {
 
     /// The row that stands for a frame: the sum of its codes' embeddings.
     pub fn embed(&self, frame: &[usize]) -> Result<Vec<f32>> {
-        let ids = frame.iter().zip(0..self.codebooks).map(|(code, codebook)| codebook * self.code_stride + code);
-        let (rows, mut sum) = (self.code_embeddings.rows(ids)?, vec![0.0; self.decoder.width()]);
-        for row in rows.chunks_exact(sum.len()) {
+        let mut sum = vec![0.0; self.decoder.width()];
+        // One at a time, since room for all would be fresh pages for every frame.
+        for (code, codebook) in frame.iter().zip(0..self.codebooks) {
+            let row = self.code_embeddings.rows([codebook * self.code_stride + code])?;
             sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
         }
         Ok(sum)

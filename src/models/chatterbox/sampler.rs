@@ -47,29 +47,34 @@ impl Sampler {
 
     /// The tokens that can be drawn, each with its probability as a share of the likeliest one's.
     pub fn shares(&self, logits: &[f32], is_repeat: &[bool]) -> Vec<(usize, f32)> {
-        let mut candidates: Vec<_> =
-            logits.iter().copied().enumerate().filter(|(_, logit)| logit.is_finite()).collect();
-        let likelier_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-        let penalize = |candidates: &mut [(usize, f32)]| {
-            for (_, logit) in candidates.iter_mut().filter(|(token, _)| is_repeat[*token]) {
-                *logit = if *logit > 0.0 { *logit / self.repetition_penalty } else { *logit * self.repetition_penalty };
-            }
+        let penalized = |(token, logit): (usize, f32)| match is_repeat[token] {
+            true if logit > 0.0 => (token, logit / self.repetition_penalty),
+            true => (token, logit * self.repetition_penalty),
+            false => (token, logit),
         };
+        let finite = logits.iter().copied().enumerate().filter(|(_, logit)| logit.is_finite());
         if self.temperature <= 0.0 {
-            penalize(&mut candidates);
-            return candidates.into_iter().min_by(likelier_first).map(|(token, _)| (token, 1.0)).into_iter().collect();
+            return finite
+                .map(penalized)
+                .map(Rank::of)
+                .min()
+                .map(|best| (best.candidate().0, 1.0))
+                .into_iter()
+                .collect();
         }
-        if !self.penalizes_last {
-            penalize(&mut candidates);
+        let mut ranks = Vec::with_capacity(logits.len());
+        ranks.extend(finite.map(|each| Rank::of(if self.penalizes_last { each } else { penalized(each) })));
+        if (1..ranks.len()).contains(&self.top_k) {
+            ranks.select_nth_unstable(self.top_k - 1);
+            ranks.truncate(self.top_k);
         }
-        if (1..candidates.len()).contains(&self.top_k) {
-            candidates.select_nth_unstable_by(self.top_k - 1, likelier_first);
-            candidates.truncate(self.top_k);
+        if self.top_p < 1.0 {
+            ranks.sort_unstable();
         }
+        let mut candidates: Vec<_> = ranks.into_iter().map(Rank::candidate).collect();
         let lowest = largest(&candidates) + self.temperature * self.min_p.ln();
         candidates.retain(|&(_, logit)| logit >= lowest);
         if self.top_p < 1.0 {
-            candidates.sort_unstable_by(likelier_first);
             let shares = self.exponentiated(&candidates);
             let mut left = f64::from(self.top_p) * total(&shares);
             let before_crossing = shares.iter().take_while(|(_, share)| {
@@ -79,7 +84,7 @@ impl Sampler {
             candidates.truncate(before_crossing.count() + 1);
         }
         if self.penalizes_last {
-            penalize(&mut candidates);
+            candidates.iter_mut().for_each(|each| *each = penalized(*each));
         }
         self.exponentiated(&candidates)
     }
@@ -87,6 +92,25 @@ impl Sampler {
     fn exponentiated(&self, candidates: &[(usize, f32)]) -> Vec<(usize, f32)> {
         let largest = largest(candidates);
         candidates.iter().map(|&(token, logit)| (token, ((logit - largest) / self.temperature).exp())).collect()
+    }
+}
+
+/// A token and its logit as one integer, which sorts several times faster: the likelier first, and then the earlier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank(u64);
+
+impl Rank {
+    fn of((token, logit): (usize, f32)) -> Self {
+        Self(u64::from(Self::reorder(logit.to_bits())) << 32 | token as u64)
+    }
+
+    fn candidate(self) -> (usize, f32) {
+        (self.0 as u32 as usize, f32::from_bits(Self::reorder((self.0 >> 32) as u32)))
+    }
+
+    /// Negative floats already descend as their bits rise. It is its own inverse.
+    fn reorder(bits: u32) -> u32 {
+        if bits >> 31 == 0 { bits ^ (u32::MAX >> 1) } else { bits }
     }
 }
 
