@@ -22,8 +22,10 @@ const POOL_THREADS: usize = 4;
 /// A weight is idle if it is read once a piece. Uploading is cheaper than packing, so on a GPU it is also idle if most
 /// weights are read this many times as often, as a language model's are against its vocoder's.
 const GPU_IDLE_RATIO: usize = 3;
-/// ggml's own scratch pool on a GPU.
-const GPU_OVERHEAD: usize = 128 << 20;
+/// ggml's scratch pool, captured graphs and the kernels that the driver loads: 186 MB for the largest model on CUDA.
+const GPU_OVERHEAD: usize = 208 << 20;
+/// What a GPU's driver takes on the host for those.
+const DRIVER_OVERHEAD: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -269,6 +271,7 @@ impl Plan {
             rehearsal.blocks.iter().flatten().map(|weight| weight.entry.source_bytes()).max().unwrap_or(0);
         sides.host.overhead +=
             HOST_OVERHEAD + THREAD_OVERHEAD * (POOL_THREADS + dry.threads().saturating_sub(1)) + demand.table_bytes;
+        sides.host.overhead += if device.is_cpu() { 0 } else { DRIVER_OVERHEAD };
         // A graph makes room for its own arrays, but those of the other requests are not charged.
         sides.host.working += arrays;
         sides.host.overhead += arrays * (demand.concurrency - 1);
