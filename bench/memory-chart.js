@@ -1,11 +1,12 @@
 'use strict'
-// Draws what bench/memory.js measured.
+// Draws what bench/memory.js measured, or with `--table` lists it in Markdown.
 //
 //   node bench/memory-chart.js bench/results/memory.jsonl > docs/memory.svg
 //
 // The file has the output of one run with `--json` on each line.
 
 const fs = require('node:fs')
+const { parseArgs } = require('node:util')
 const format = require('../lib/cli/format')
 const { barChart } = require('./chart')
 
@@ -16,6 +17,9 @@ const { barChart } = require('./chart')
 
 /** @param {number} bytes */
 const megabytes = (bytes) => `${Math.round(bytes / 1e6).toLocaleString('en-US')} MB`
+
+/** @param {number} value */
+const ratio = (value) => value.toPrecision(2)
 
 /** @param {Run} run */
 function group({ model, device, hardware, bytes, rows }) {
@@ -28,18 +32,36 @@ function group({ model, device, hardware, bytes, rows }) {
   }
 }
 
-const lines = fs.readFileSync(process.argv[2], 'utf8').trim().split('\n')
-process.stdout.write(
-  barChart({
+/** @param {Run[]} runs */
+function chart(runs) {
+  return barChart({
     title: 'Peak memory and speed by mode and budget',
     note: 'Shorter is better. Each model has its own scales.',
     series: ['Measured', 'Planned'],
     panels: [
       { title: 'Host peak', format: megabytes },
       { title: 'GPU peak', format: megabytes },
-      { title: 'Seconds per second of audio', format: (ratio) => ratio.toPrecision(2) },
+      { title: 'Seconds per second of audio', format: ratio },
     ],
-    groups: lines.map((line) => group(JSON.parse(line))),
+    groups: runs.map(group),
     scalesEachGroup: true,
-  }),
-)
+  })
+}
+
+/** @param {Run[]} runs */
+function table(runs) {
+  const heading = ['Model', 'Case', 'Host peak', 'Planned', 'GPU peak', 'Planned', 'Seconds per second of audio']
+  const rows = runs.flatMap(({ model, device, rows }) =>
+    rows.map(({ name, hostPeak, hostPlan, gpuPeak, gpuPlan, secondsPerSecond }, index) => [
+      index > 0 ? '' : `${model}, ${device.toUpperCase()}`,
+      `\`${name}\``,
+      ...[hostPeak, hostPlan, gpuPeak, gpuPlan].map((bytes) => (bytes > 0 ? megabytes(bytes) : '')),
+      ratio(secondsPerSecond),
+    ]),
+  )
+  return [heading, heading.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |\n`).join('')
+}
+
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { table: { type: 'boolean' } } })
+const lines = fs.readFileSync(positionals[0], 'utf8').trim().split('\n')
+process.stdout.write((values.table ? table : chart)(lines.map((line) => JSON.parse(line))))

@@ -2,9 +2,10 @@
 // Peak memory and speed in each mode and under budgets, beside what `Engine.plan` predicts.
 //
 //   npm run bench:memory -- [MODEL] [--synthetic] [--quantization Q] [--device D] [--threads N] [--characters N]
-//                           [--max-frames N] [--voice V] [--speed S] [--case CASE]... [--json]
+//                           [--max-frames N] [--voice V] [--speed S] [--whole] [--case CASE]... [--json]
 //
-// With `--synthetic`, MODEL is a name that stands for its real-size checkpoint with random weights.
+// With `--synthetic`, MODEL is a name that stands for its real-size checkpoint with random weights. `--whole`
+// synthesizes rather than streams, for a model that works in smaller passes when it streams.
 //
 // A case is a mode, a budget (`1GB`, `gpu=2GB`), or `half` for half the standard peak. Each runs in a fresh process
 // and speaks one longest piece twice; the time is the second's. Peaks are above the level before loading. On a GPU
@@ -35,6 +36,7 @@ const { values, positionals } = parseArgs({
     characters: { ...STRING, default: '300' },
     voice: STRING,
     speed: STRING,
+    whole: { type: 'boolean' },
     case: { ...STRING, multiple: true, default: [...MODES, 'half'] },
     json: { type: 'boolean' },
     child: STRING,
@@ -85,7 +87,7 @@ async function measure(name, scratch) {
   let [seconds, start] = [0, 0]
   for (let round = 0; round < 2; round++) {
     ;[seconds, start] = [0, performance.now()]
-    for await (const chunk of engine.stream(text, speech)) {
+    for await (const chunk of values.whole ? [engine.synthesize(text, speech)] : engine.stream(text, speech)) {
       hash.update(chunk.samples)
       seconds += chunk.duration
     }
@@ -113,7 +115,8 @@ function stagesOnCpu({ shards }) {
 }
 
 function describeHardware() {
-  if (values.device === 'cpu') return `${os.cpus()[0].model}${loading.threads ? `, ${loading.threads} threads` : ''}`
+  if (values.device === 'cpu')
+    return `${os.cpus()[0].model}${loading.threads ? `, ${loading.threads} ${loading.threads === 1 ? 'thread' : 'threads'}` : ''}`
   const gpus = devices().filter(({ type }) => type === 'gpu')
   return (gpus.find(({ name }) => name === values.device) ?? gpus[0]).description
 }
