@@ -47,8 +47,8 @@ describe('the published weights', () => {
 
   after(async () => {
     await engine?.dispose()
-    for (const name of Object.keys(hub?.env ?? {})) delete process.env[name]
-    Object.assign(process.env, environment)
+    // An empty variable counts as unset, and Bare cannot delete one.
+    for (const name of Object.keys(hub?.env ?? {})) process.env[name] = environment[name] ?? ''
     hub?.close()
   })
 
