@@ -75,7 +75,8 @@ async function startDriver(folder) {
  */
 async function measure(name, scratch) {
   const gpu = values.device === 'cpu' ? undefined : await startDriver(scratch)
-  const gpuFree = () => devices().find((device) => device.name === gpu)?.freeBytes ?? 0
+  // On the CPU the addon is not loaded yet, so that its code counts.
+  const gpuFree = () => (gpu && devices().find((device) => device.name === gpu)?.freeBytes) || 0
   const [gpuBefore, hostBefore] = [gpuFree(), process.memoryUsage.rss()]
   let gpuPeak = 0
   const watching = gpu && setInterval(() => (gpuPeak = Math.max(gpuPeak, gpuBefore - gpuFree())), 2)

@@ -14,8 +14,9 @@ use super::{
 };
 use crate::{Error, Result, error, log};
 
-/// The addon's code, the dictionary, thread stacks and the heap's slack, as measured.
-const HOST_OVERHEAD: usize = 14 << 20;
+/// The code of the addon and of ggml, the dictionary, thread stacks and the heap's slack, as measured from before the
+/// addon loads.
+const HOST_OVERHEAD: usize = 21 << 20;
 /// A thread's cache, for each of the four in libuv's pool and each that helps one of them to compute.
 const THREAD_OVERHEAD: usize = 1 << 20;
 const POOL_THREADS: usize = 4;
@@ -25,7 +26,7 @@ const GPU_IDLE_RATIO: usize = 3;
 /// ggml's scratch pool, captured graphs and the kernels that the driver loads: 186 MB for the largest model on CUDA.
 const GPU_OVERHEAD: usize = 208 << 20;
 /// What a GPU's driver takes on the host for those.
-const DRIVER_OVERHEAD: usize = 16 << 20;
+const DRIVER_OVERHEAD: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
