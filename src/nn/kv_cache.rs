@@ -104,6 +104,9 @@ impl KvCache {
         all_keys.set_rows(places, by_head(keys, head_size, kv_heads));
         all_values.reshape(&[1, self.capacity, channels, slots]).set_rows(places, by_head(values, 1, channels));
 
+        if let Some(mixed) = queries.attend_one_step([all_keys, all_values], placement.mask) {
+            return mixed;
+        }
         let scores = by_head(queries, head_size, heads).matmul(all_keys.slice(1, 0..visible));
         let weights = scores.softmax((head_size as f32).sqrt().recip(), Some(placement.mask));
         weights.matmul(all_values.slice(0, 0..visible)).permute([0, 2, 1, 3]).reshape(&[heads * head_size, tokens])
@@ -134,5 +137,67 @@ impl KvCache {
             []
         });
         copying.await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::{
+        Input, run_to_end,
+        testing::{assert_close, session, wave},
+    };
+
+    /// Two slots at different positions, with four heads of 16 that share two heads of keys and of values.
+    #[test]
+    fn steps_attend_as_plain_loops_do_in_either_precision() {
+        const STEPS: usize = 21;
+        let shape = TransformerShape {
+            layers: 1,
+            width: 64,
+            heads: 4,
+            kv_heads: 2,
+            head_size: 16,
+            feed_forward: 1,
+            epsilon: 0.0,
+        };
+        // Sixty-fourths are exact in half precision. A row is a token's queries, keys and values.
+        let rows = Array::from_rows(
+            128,
+            wave(128, 2 * STEPS).values.iter().map(|value| (value * 64.0).round() / 64.0).collect(),
+        );
+        let plain = |slot: usize, head: usize| {
+            let part = |step: usize, head: usize| &rows.row(2 * step + slot)[16 * head..][..16];
+            let weight = |step| {
+                (part(STEPS - 1, head).iter().zip(part(step, 4 + head / 2)).map(|(a, b)| a * b).sum::<f32>() / 4.0)
+                    .exp()
+            };
+            // The second slot has stayed at its eleventh place.
+            let seen: Vec<usize> = (0..STEPS).filter(|&step| slot == 0 || !(10..STEPS - 1).contains(&step)).collect();
+            let total: f32 = seen.iter().copied().map(weight).sum();
+            (0..16)
+                .map(|at| seen.iter().map(|&step| weight(step) * part(step, 6 + head / 2)[at]).sum::<f32>() / total)
+                .collect::<Vec<_>>()
+        };
+        let expected: Vec<f32> = (0..8).flat_map(|index| plain(index / 4, index % 4)).collect();
+        for (dtype, tolerance) in [(DType::F32, 1e-5), (DType::F16, 1e-3)] {
+            let (session, mut mixed) = (session(), [Array::from_rows(1, Vec::new())]);
+            let cache = KvCache::lease(&session, &shape, dtype, 32, 2).unwrap();
+            for step in 0..STEPS {
+                let positions = [step as i32, step.min(10) as i32];
+                let mask = cache.causal_mask(&positions);
+                let inputs = [
+                    rows.input_rows(2 * step..2 * step + 2),
+                    Input::indices(&positions, &[2]),
+                    Input::floats(&mask.values, &[32, 1, 1, 2]),
+                ];
+                mixed = run_to_end(session.run("test", inputs, |_, [rows, places, mask]| {
+                    let heads = [0..4, 4..6, 6..8].map(|heads| rows.reshape(&[16, 8, 2]).slice(1, heads));
+                    [cache.attend(0, heads, &Placement { slots: 0..2, places, mask })]
+                }))
+                .unwrap();
+            }
+            assert_close(&mixed[0].values, &expected, tolerance);
+        }
     }
 }

@@ -45,6 +45,30 @@ impl<'g> Tensor<'g> {
         )
     }
 
+    /// From queries `[head size, heads, slots]` to `[heads * head size, slots]`, given the keys and values of a
+    /// [`crate::nn::KvCache`] and the mask `[visible, 1, 1, slots]`. `None` where no kernel of ours does that.
+    pub fn attend_one_step(self, cache: [Self; 2], mask: Self) -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use crate::runtime::{DType, kernels::step_attention::StepAttentionKernel};
+            let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
+            let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
+            let fits = cache.map(Self::shape)
+                == [[head_size, capacity, key_heads, slots], [capacity, head_size, key_heads, slots]]
+                && (batch, mask.shape()) == (1, [kernel.visible, 1, 1, slots])
+                && cache.iter().all(|part| part.dtype() == DType::F16);
+            if fits && self.graph.device().is_cpu() && kernel.is_possible() {
+                return Some(self.graph.kernel(
+                    kernel,
+                    &[self, cache[0], cache[1], mask],
+                    [heads * head_size, slots, 1, 1],
+                ));
+            }
+        }
+        let _ = (cache, mask);
+        None
+    }
+
     pub(super) fn attend_with_stock_operations(self, attended: Attended<'g>) -> Self {
         let Attended { keys, values, scale, mask, relative } = attended;
         let [_, heads, time, batch] = self.shape();

@@ -41,8 +41,12 @@ impl Graph {
             return self.fail(error!(Internal, "A kernel of ours runs on the CPU, with at most {MAX_INPUTS} inputs"));
         }
         let is_packed = |input: Tensor<'_>| input.dtype().is_quantized() && input.fields().view_src.is_null();
-        let mut inputs: Vec<_> =
-            inputs.iter().map(|&input| if is_packed(input) { input } else { input.floats() }.raw).collect();
+        let prepared = |input: Tensor<'g>| match input.dtype() {
+            DType::F16 if kernel.reads_halves() => input.contiguous(),
+            _ if is_packed(input) => input,
+            _ => input.floats(),
+        };
+        let mut inputs: Vec<_> = inputs.iter().map(|&input| prepared(input).raw).collect();
         let operation = Box::new(CustomOperation {
             kernel: Box::new(kernel),
             generation: self.generation,

@@ -107,9 +107,21 @@ impl Tensor<'_> {
             && (matrix.dtype(), self.len(0)) == (DType::Q8_0, depth)
             && self.graph.device().is_cpu()
             && matrix.fields().view_src.is_null()
-            && let Some(kernel) = crate::runtime::kernels::q8_product::Q8Product::new(depth, outputs, self.rows())
         {
-            return self.graph.kernel(kernel, &[self, matrix], [outputs, self.len(1), self.len(2), self.len(3)]);
+            let (rows, shape) = (self.rows(), [outputs, self.len(1), self.len(2), self.len(3)]);
+            if let Some(kernel) = crate::runtime::kernels::q8_product::Q8Product::new(depth, outputs, rows) {
+                return self.graph.kernel(kernel, &[self, matrix], shape);
+            }
+            // With fewer, as in a step, transposing the panels costs more than it saves.
+            const FEWEST_PROMPT_ROWS: usize = 24;
+            if let Some(plan) = ConvPlan::stored(depth, outputs, DType::Q8_0).filter(|_| rows >= FEWEST_PROMPT_ROWS) {
+                let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch: 1 };
+                return self.graph.kernel(
+                    ConvKernel::new(plan, extent, None, Fusion::default()),
+                    &[self, matrix],
+                    shape,
+                );
+            }
         }
         if self.graph.device().is_cpu() || matrix.rows() > matrix.len(1) {
             return self.matmul(matrix);

@@ -147,7 +147,7 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
 
 /// Replaces each score by its exponential relative to the largest, and returns their sum.
 #[inline(always)]
-fn exponentiate<S: Simd>(simd: S, scores: &mut [[f32; LANES]]) -> f32 {
+pub(super) fn exponentiate<S: Simd>(simd: S, scores: &mut [[f32; LANES]]) -> f32 {
     let mut largest = simd.splat(f32::MIN);
     for vector in &*scores {
         largest = simd.max(largest, simd.load(vector));

@@ -14,6 +14,8 @@ mod product;
 pub mod q8_product;
 mod recurrence;
 pub mod simd;
+#[cfg(target_arch = "x86_64")]
+pub mod step_attention;
 #[cfg(test)]
 mod tests;
 mod unfold;
@@ -48,6 +50,11 @@ pub trait Kernel: Send + Sync + 'static {
     /// nothing else needs that input, the output takes its memory: the input is then empty, and the output holds it.
     fn overwritable_input(&self) -> Option<usize> {
         None
+    }
+
+    /// Whether it takes F16 inputs as they are, two values in the place of each float.
+    fn reads_halves(&self) -> bool {
+        false
     }
 
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]);

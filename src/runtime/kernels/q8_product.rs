@@ -126,10 +126,15 @@ fn dot<const ROWS: usize>(
             }
         }
     }
-    sums.map(|[a, b, c, d]| {
-        let halves = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));
-        bytemuck::cast(_mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps::<1>(halves)))
-    })
+    sums.map(|sums| totals(sums))
+}
+
+/// The sum of each vector's lanes.
+#[target_feature(enable = "avx")]
+#[inline]
+pub(super) fn totals([a, b, c, d]: [__m256; 4]) -> [f32; 4] {
+    let halves = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));
+    bytemuck::cast(_mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps::<1>(halves)))
 }
 
 #[cfg(test)]
@@ -144,7 +149,9 @@ mod tests {
     /// Each block of the rows is whole numbers up to 127 times a power of two, so quantizing them loses nothing.
     #[test]
     fn products_match_plain_sums_for_any_count_of_rows_and_outputs() {
-        for (depth, outputs, rows) in [(32, 4, 1), (96, 44, 2), (256, 132, 3), (64, 8, 4), (64, 6, 1), (64, 8, 5)] {
+        for (depth, outputs, rows) in
+            [(32, 4, 1), (96, 44, 2), (256, 132, 3), (64, 8, 4), (64, 6, 1), (64, 8, 5), (64, 32, 30)]
+        {
             let (mut bytes, mut matrix) =
                 (vec![0; DType::Q8_0.byte_len(depth * outputs).unwrap()], wave(depth, outputs));
             DType::Q8_0.encode(&matrix.values, depth, &mut bytes);
@@ -163,7 +170,12 @@ mod tests {
                 [x.convolve_by_matmul(&shape, graph.weight(&weight), None, [0, 0], Fusion::default())]
             }))
             .unwrap();
-            assert_close(&actual.values, &(0..rows * outputs).map(sum).collect::<Vec<f32>>(), 1e-5);
+            // The kernel for many rows rounds each as a whole, to 16 bits.
+            assert_close(
+                &actual.values,
+                &(0..rows * outputs).map(sum).collect::<Vec<f32>>(),
+                if rows == 30 { 1e-4 } else { 1e-5 },
+            );
         }
     }
 }
