@@ -44,7 +44,8 @@ test('a stream has its first audio before most of its tokens are made, and the l
 
 test("a voice's rows are read once for each exaggeration, and again after a trim", async (t) => {
   const engine = await loadMiniature(t, 'chatterbox')
-  const speak = (options) => engine.synthesize('Hello.', { ...SHORT, ...options })
+  // Among all tokens, the least change of the logits changes the draw.
+  const speak = (options) => engine.synthesize('Hello.', { ...SHORT, minP: 0, ...options })
   const first = await speak()
   const [again, livelier, back] = [await speak(), await speak({ exaggeration: 2 }), await speak()]
   await engine.trim()

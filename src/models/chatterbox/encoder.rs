@@ -21,6 +21,8 @@ pub const BEHIND_TAPS: usize = 3;
 pub const UPSAMPLING_TAPS: usize = 2 * FRAMES_PER_TOKEN + 1;
 /// Queries whose scores by distance are in memory at once.
 const MOST_QUERIES: usize = 192;
+/// ggml's fast products take a number of distances only if it is a multiple of this.
+const SPAN_STEP: usize = 16;
 
 pub struct Encoder {
     width: usize,
@@ -140,12 +142,12 @@ impl Distances {
     fn attend<'g>(&self, [queries, keys, values]: [Tensor<'g>; 3], waves: Tensor<'g>) -> Tensor<'g> {
         let (graph, [_, heads, len, _]) = (queries.graph(), queries.shape());
         let by_head = |x: Tensor<'g>| x.permute([0, 2, 1, 3]).contiguous();
-        let distance_keys = by_head(split_heads(self.keys.apply(waves), heads)).end_block();
+        let distance_keys = by_head(split_heads(self.keys.apply(waves).pad(1, 0, SPAN_STEP), heads)).end_block();
         let (parts, mut joined) = (len.div_ceil(MOST_QUERIES), None::<Tensor<'g>>);
         for part in (0..parts).map(|index| len * index / parts..len * (index + 1) / parts) {
             let (queries, count) = (queries.slice(2, part.clone()), part.len());
             let scaled = (queries + graph.weight(&self.distance_bias)) * (HEAD_SIZE as f32).sqrt().recip();
-            let span = len + count - 1;
+            let span = (len + count - 1).next_multiple_of(SPAN_STEP);
             let by_distance = by_head(scaled).matmul(distance_keys.slice(1, len - part.end..len - part.end + span));
             // Reading rows with a stride one short shifts each by one more place, from distances to keys.
             let by_key =

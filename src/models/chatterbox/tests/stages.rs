@@ -14,8 +14,6 @@ use crate::{
 
 const STAGE_TOLERANCE: f64 = 1e-4;
 const WAVEFORM_TOLERANCE: f64 = 1e-3;
-/// Where each side makes its own source, a pitch's last digits add up to a drift of phase.
-const DRIFTING_TOLERANCE: f64 = 1e-2;
 
 #[derive(Deserialize)]
 struct Expected {
@@ -154,7 +152,7 @@ fn check(loaded: &Loaded, results: &Path) {
         let heard = loaded.say(&text, &SpeechOptions { temperature: Some(0.0), ..options });
         assert_eq!(heard.tokens[..tokens.len()], tokens, "{text}");
         println!("  the same {} greedy tokens", tokens.len());
-        samples.assert_matches("waveform, from the text", &heard.chunks.concat(), DRIFTING_TOLERANCE);
+        samples.assert_matches("waveform, from the text", &heard.chunks.concat(), WAVEFORM_TOLERANCE);
     }
 }
 
