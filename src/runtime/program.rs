@@ -181,8 +181,8 @@ impl Program {
                 input.bytes.len(),
                 input.shape
             );
-            if let Some(limit) = declared.index_limit {
-                let indices: &[i32] = bytemuck::cast_slice(input.bytes);
+            for &(ref range, limit) in &declared.index_limits {
+                let indices: &[i32] = &bytemuck::cast_slice(input.bytes)[range.clone()];
                 if let Some(index) = indices.iter().find(|&&index| index < 0 || index as usize >= limit) {
                     return Err(error!(ModelInvalid, "The id {index} is outside a table of {limit} rows"));
                 }

@@ -90,7 +90,12 @@ impl Tensor<'_> {
         }
         let inputs = &mut self.graph.builder.borrow_mut().recording.inputs;
         let Some(input) = inputs.iter_mut().find(|input| input.raw == self.root_raw()) else { return false };
-        input.index_limit = Some(input.index_limit.map_or(limit, |earlier| earlier.min(limit)));
+        // SAFETY: the tensor is live.
+        let (start, bytes) = (self.fields().view_offs, unsafe { ggml_nbytes(self.raw) });
+        let check = (start / size_of::<i32>()..(start + bytes) / size_of::<i32>(), limit);
+        if !input.index_limits.contains(&check) {
+            input.index_limits.push(check);
+        }
         true
     }
 }

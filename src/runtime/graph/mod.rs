@@ -50,8 +50,8 @@ type Raw = *mut ggml_tensor;
 
 pub(super) struct GraphInput {
     pub raw: Raw,
-    /// The rows of the smallest table that these indices are looked up in.
-    pub index_limit: Option<usize>,
+    /// Ranges of these indices, each with the rows of a table that it is looked up in.
+    pub index_limits: Vec<(Range<usize>, usize)>,
 }
 
 /// The nodes up to `end`, which run without a pause.
@@ -255,7 +255,7 @@ impl Graph {
         self.leaf(input.dtype, input.shape, |builder, raw| {
             // SAFETY: the tensor is live.
             unsafe { ggml_set_input(raw) };
-            builder.recording.inputs.push(GraphInput { raw, index_limit: None });
+            builder.recording.inputs.push(GraphInput { raw, index_limits: Vec::new() });
         })
     }
 
