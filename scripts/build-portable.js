@@ -29,27 +29,35 @@ function versionsAboveFloor(listing) {
   return [...new Set(above.map(([, name]) => name))]
 }
 
+/** @param {boolean} [recursive] With the GPU modules. */
+function builtFiles(recursive = false) {
+  const files = fs.readdirSync(prebuilds, { recursive }).map((name) => path.join(prebuilds, String(name)))
+  return files.filter((file) => fs.statSync(file).isFile())
+}
+
 function buildPortable() {
   const sysroot = `sysroot_linux-${process.arch === 'arm64' ? 'aarch64' : '64'}=${FLOOR.GLIBC}`
+  const PATH = pathWith(installTools('portable', ['gxx=13', sysroot, 'patchelf']))
   // One unit of code generation holds each generic function once.
   build(prebuilds, ['--config', 'profile.release.package.breeze-tts.codegen-units=1'], {
     // rustc links with the first `cc`.
-    PATH: pathWith(installTools('portable', ['gxx=13', sysroot])),
+    PATH,
     CARGO_TARGET_DIR: path.join(root, 'target', 'portable'),
     GGML_CPU_VARIANTS: 'all',
     CC: 'gcc',
     CXX: 'g++',
-    // Lets the linker drop what a variant does not call.
-    CFLAGS: '-fvisibility=hidden',
-    // ggml needs a newer C++ library than the floor's, so each file takes what it uses, and keeps that to itself.
+    // ggml needs a newer C++ library than the floor's, so each file takes what it uses. Hiding names lets the linker
+    // drop the rest. Those of C stay, because the addon calls `ggml_graph_view`, which is not marked for export.
     CXXFLAGS: '-fvisibility=hidden -static-libstdc++ -Wl,--exclude-libs,ALL -Wl,--gc-sections',
     CXXSTDLIB: 'static:-bundle=stdc++',
   })
+  // The compiler adds its own folder to the places where libraries are looked for.
+  for (const file of builtFiles()) run('patchelf', ['--set-rpath', '$ORIGIN', file], { env: { PATH } })
+  run(process.execPath, ['bin/breeze-tts.js', 'devices'])
 }
 
 function check() {
-  const files = fs.readdirSync(prebuilds, { recursive: true }).map((name) => path.join(prebuilds, String(name)))
-  for (const file of files.filter((file) => fs.statSync(file).isFile())) {
+  for (const file of builtFiles(true)) {
     const above = versionsAboveFloor(run('readelf', ['--version-info', file], { capture: true, env: { LC_ALL: 'C' } }))
     console.log(`${path.basename(file)}: ${above.length > 0 ? `needs ${above.join(', ')}` : 'within the floor'}`)
     if (above.length > 0) process.exitCode = 1
