@@ -210,6 +210,11 @@ export interface SpeechOptions {
   reference?: Reference
   /** The most frames for each piece of the text. Reaching it gives a warning. */
   maxFrames?: number
+  /**
+   * Chatterbox marks its speech as synthetic with Resemble AI's Perth watermark, whose weights are downloaded once.
+   * `false` turns it off. A path names those weights, `perth_net_250000.pth.tar`.
+   */
+  watermark?: boolean | string | URL
   /** A folder with MeCab's IPAdic, by which Chatterbox Multilingual reads kanji. By default `ipadic` beside the model. */
   kanjiDictionary?: string | URL
 }

@@ -12,7 +12,7 @@ const { assertAgrees } = require('./support/samples')
 
 const TURBO = 'chatterbox-turbo'
 const SAMPLES_PER_TOKEN = 960
-const GREEDY = { temperature: 0, normalize: false }
+const GREEDY = { temperature: 0, normalize: false, watermark: false }
 const SHORT = { seed: 1, maxFrames: 10 }
 
 const loadMiniature = async (t, name) => load(t, { model: (await miniature(name)).gguf })
@@ -32,7 +32,7 @@ for (const name of ['chatterbox', 'chatterbox-multilingual', TURBO]) {
 
 test('a stream has its first audio before most of its tokens are made, and the length of one pass', async (t) => {
   const engine = await loadMiniature(t, TURBO)
-  const options = { seed: 1, maxFrames: 250 }
+  const options = { seed: 1, maxFrames: 250, watermark: false }
   const chunks = (await collect(engine.stream('Hello there.', options))).filter(({ duration }) => duration > 0)
   assert.ok(chunks[0].duration > 0.5 && chunks[0].duration < 1.2, `the first chunk has ${chunks[0].duration} s`)
   assert.ok(chunks[1].timings.t3 > 0 && chunks.at(-1).timings.t3 > 0, 'T3 ran on after the first audio')

@@ -52,6 +52,7 @@ const SPEAKING_BY_MODEL = {
   exaggeration: check.number(0, 10),
   instruction: check.text,
   reference,
+  watermark: (value, name) => (typeof value === 'boolean' ? value : check.path(value, name)),
   kanjiDictionary: check.path,
   maxFrames: check.integer(1, 100_000),
 }

@@ -35,6 +35,13 @@ def synthesize(model: str | Path, requests: Sequence[Mapping[str, Any]], **load_
         ]
 
 
+def create_voice(model: Path, clip: Path, output: Path, cache: Path) -> None:
+    """Clones the clip with the model at full precision, and saves the voice."""
+    job = {"load": {"model": str(model), "quantization": "f32", "cacheDir": str(cache), "threads": 1}, "requests": []}
+    job["clone"] = {"audio": str(clip), "output": str(output)}
+    subprocess.check_output([NODE, ROOT / "reference" / "speak.js"], input=json.dumps(job).encode())
+
+
 def write_synthetic(name: str, folder: Path, *, miniature: bool) -> None:
     """A checkpoint with seeded random weights, in the layout that the model's makers publish."""
     size = ["--miniature"] if miniature else []

@@ -1,5 +1,5 @@
 'use strict'
-// A hub on loopback, for HF_ENDPOINT. Every repository on it holds the files of one folder.
+// A hub on loopback, which stands in for GitHub too. Every repository on it holds the files of one folder.
 
 const { createHash } = require('node:crypto')
 const { once } = require('node:events')
@@ -25,7 +25,8 @@ async function serveHub(folder) {
     response.writeHead(200, { etag, 'x-repo-commit': COMMIT, 'content-length': bytes.length }).end(bytes)
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  const env = { HF_ENDPOINT: `http://127.0.0.1:${server.address().port}`, HF_HUB_OFFLINE: '', NO_PROXY: '127.0.0.1' }
+  const address = `http://127.0.0.1:${server.address().port}`
+  const env = { HF_ENDPOINT: address, BREEZE_GITHUB_ENDPOINT: address, HF_HUB_OFFLINE: '', NO_PROXY: '127.0.0.1' }
   const hub = { env, requests: 0, close: () => server.close() }
   return hub
 }

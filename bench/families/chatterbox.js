@@ -15,7 +15,7 @@ module.exports = ({ synthetic }) => {
       name: `${name}, Q8_0, random weights`,
       load: { model: checkpoint, quantization: 'q8_0' },
       text,
-      options: { maxFrames, seed: 1, normalize: false },
+      options: { maxFrames, seed: 1, normalize: false, watermark: false },
       baseline: { name, checkpoint, text, maxFrames },
       rival: { name: 'PyTorch', requirements: 'reference/chatterbox/requirements.txt' },
       rounds: 3,

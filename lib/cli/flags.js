@@ -36,6 +36,11 @@ function onOrOff(text, flag) {
   return text === 'on'
 }
 
+/** @type {NonNullable<Flag['parse']>} */
+function switchOrPath(text, flag) {
+  return text === 'on' || text === 'off' ? onOrOff(text, flag) : text
+}
+
 /**
  * @param {string} text
  * @param {string} flag
@@ -114,6 +119,7 @@ const SPEAKING = {
   minP: numeric("Leave out tokens under this share of the likeliest one's"),
   repetitionPenalty: numeric('Above 1, makes repeated tokens less likely'),
   maxFrames: numeric('The most frames for each piece of the text'),
+  watermark: { value: 'on|off|FILE', parse: switchOrPath, help: "Chatterbox's watermark, or the file of its weights" },
   kanjiDictionary: { value: 'FOLDER', help: "MeCab's IPAdic, to read Japanese kanji" },
 }
 

@@ -14,7 +14,11 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import cloning
+import ipadic
+import tokens
 import torch
+import watermark
 from oracle import ENTRY_POINTS, SOUND_TOKENS, Oracle, quiet, without_noise
 from results import irregular, is_alike, thinned
 from torch import Tensor
@@ -109,9 +113,9 @@ def as_json(found: dict[str, Any], kept_values: int) -> str:
     return json.dumps(found, ensure_ascii=False, separators=(",", ":"), default=lambda x: thinned(x, kept_values))
 
 
-def engine_agrees(name: str, folder: Path) -> bool:
+def engine_agrees(name: str, folder: Path, check: str = "a_checkpoint_agrees_with_fresh_results") -> bool:
     """The public API shows no stage, so a Rust test looks, and prints each error."""
-    test = ["--release", "--quiet", "--lib", "a_checkpoint_agrees_with_fresh_results", "--", "--ignored", "--nocapture"]
+    test = ["--release", "--quiet", "--lib", check, "--", "--ignored", "--nocapture"]
     environment = {**os.environ, "BREEZE_PARITY_FOLDER": str(folder)}
     run = subprocess.run(
         ["cargo", "test", *test], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True, check=False
@@ -143,8 +147,15 @@ def main() -> int:
             found = results(Oracle(name, folder), name)
             (folder / "expected.json").write_text(as_json(found, sys.maxsize), encoding="utf-8")
             passed.append(engine_agrees(name, folder))
+            clones_alike, voice = cloning.check(name, folder)
+            passed.append(clones_alike)
+            front = {"voice": voice, "text": tokens.results(name, folder), "watermark": watermark.results(folder)}
         if not arguments.real_size:
-            passed.append(is_current(EXPECTED / f"{name}.json", as_json(found, KEPT_VALUES), update=arguments.update))
+            for suffix, part in {"json": found, "front.json": front}.items():
+                fresh = as_json(part, KEPT_VALUES)
+                passed.append(is_current(EXPECTED / f"{name}.{suffix}", fresh, update=arguments.update))
+    if not arguments.only:
+        passed += [watermark.check(), engine_agrees("kanji", Path(ipadic.DICDIR), "the_real_ipadic_gives")]
     return int(not all(passed))
 
 

@@ -1,7 +1,9 @@
-//! Audio that comes from outside, and changes of sample rate.
+//! Audio that comes from outside, changes of sample rate, and measures of sound.
 
 mod clip;
 mod decode;
+mod loudness;
+mod mel;
 mod mp4;
 mod resampler;
 #[cfg(test)]
@@ -9,4 +11,5 @@ mod tests;
 mod wav;
 
 pub use clip::{Clip, MAX_CLIP_SECONDS};
+pub use mel::MelFilters;
 pub use resampler::{Resampler, SAMPLE_RATES};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::{
     Result, bail,
     control::Control,
-    error,
+    error, log,
     models::{Checkpoint, FAMILIES, Family, Location},
     weights::{
         explain_unrecognised,
@@ -45,6 +45,11 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
         let repository = Repository::parse(named.repository).ok_or_else(|| not_found(model))?;
         let checkpoint =
             fetch(&Location::Hub { hub: hub.clone(), repository, files: Vec::new() }, named.files, control)?;
+        // A caller may do without these, and so only a request that needs one fails for the lack of it.
+        for error in family.extras().iter().filter_map(|file| hub.fetch_pinned(file, control).err()) {
+            control.check()?;
+            log!("{error}");
+        }
         return Ok(Source {
             files: Files::Checkpoint(family, checkpoint),
             folder: None,

@@ -11,6 +11,7 @@ use crate::{
     weights::{
         Loader,
         gguf::{Gguf, GgufWriter},
+        hub::PinnedFile,
         quantize::{Policy, QuantizationType},
         read_at_most, without_byte_order_mark,
     },
@@ -27,6 +28,11 @@ pub trait Family: Sync {
 
     /// Where a name of this family is published; `None` for other names.
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>>;
+
+    /// What a model that is loaded by name fetches along with its files, to speak with its default options.
+    fn extras(&self) -> &'static [PinnedFile] {
+        &[]
+    }
 
     /// The files of a checkpoint as its makers publish it, judged by their names; `None` if it is not this family's.
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>>;

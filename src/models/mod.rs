@@ -14,7 +14,7 @@ mod supertonic;
 pub use family::{Checkpoint, Family, NamedModel, SyntheticSize};
 pub use location::Location;
 pub use model::{Context, Model, ModelInfo, Output, Speaker, TextRules};
-pub use options::{Reference, SpeechOptions, VoiceChoice, VoiceSource};
+pub use options::{Reference, SpeechOptions, VoiceChoice, VoiceSource, WatermarkChoice};
 
 /// The first is the default.
 pub const FAMILIES: &[&dyn Family] = &[

@@ -33,6 +33,7 @@ pub struct SpeechOptions {
     pub max_frames: Option<usize>,
     /// Whether the caller takes chunks as they come. If not, a model that gives up something for early audio need not.
     pub streaming: bool,
+    pub watermark: Option<WatermarkChoice>,
     pub kanji_dictionary: Option<PathBuf>,
     #[serde(skip)]
     pub reference: Option<Reference>,
@@ -48,6 +49,14 @@ pub enum VoiceChoice {
     /// The bytes of a saved voice.
     #[serde(skip)]
     Cloned(Vec<u8>),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum WatermarkChoice {
+    Switch(bool),
+    /// On, with the weights in this file.
+    Weights(PathBuf),
 }
 
 /// A clip to clone, as it was recorded, and its transcript.

@@ -28,6 +28,10 @@ impl Stft {
         Ok(Self { window, hop, transform: RealFftPlanner::new().plan_fft_forward(size) })
     }
 
+    pub fn window(&self) -> &[f32] {
+        &self.window
+    }
+
     pub fn bins(&self) -> usize {
         self.window.len() / 2 + 1
     }

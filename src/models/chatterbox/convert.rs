@@ -1,13 +1,14 @@
 //! From the makers' files, or tts-cpp's, to one GGUF file.
 
 use super::{
-    NAME, Variant,
+    NAME, Variant, cloning,
     config::{Config, HEAD_SIZE},
     layout::{self, Entry, Kind},
     source::{BUILT_IN_VOICE, Part, Source},
     t3::SPEECH_TOKENS,
     text, tts_cpp,
     voice::Voice,
+    watermark,
 };
 use crate::{
     Result, ensure, error,
@@ -53,6 +54,8 @@ pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
             Voice::open(path)?.store(&mut writer);
         }
     }
+    cloning::convert(checkpoint, &source, &mut writer)?;
+    watermark::convert(checkpoint, &mut writer)?;
     Ok(writer)
 }
 
@@ -63,15 +66,7 @@ fn add(writer: &mut GgufWriter, part: &Part, entry: &Entry, dtype: DType) -> Res
     if is_turned_already {
         expected.reverse();
     }
-    // A GGUF file may lack axes of length 1.
-    let fits = tensor.shape().iter().filter(|&&len| len != 1).eq(expected.iter().filter(|&&len| len != 1));
-    ensure!(
-        fits,
-        ModelInvalid,
-        "{source} has the shape {:?}, and the other tensors call for {expected:?}",
-        tensor.shape()
-    );
-    tensor = tensor.reshape(expected)?;
+    tensor = tensor.with_shape(&expected).map_err(|error| error.within(source))?;
     if *kind == Kind::Transposed && !is_turned_already {
         tensor = tensor.permute(&[1, 0])?;
     }

@@ -1,6 +1,7 @@
 //! Chatterbox: T3, a language model, turns text into speech tokens of 40 ms. S3Gen turns those into a mel spectrogram
 //! by flow matching, and HiFT turns that into samples.
 
+mod cloning;
 mod config;
 mod convert;
 mod encoder;
@@ -21,10 +22,12 @@ mod tts_cpp;
 pub mod variant;
 mod vocoder;
 pub mod voice;
+pub mod watermark;
 
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use cloning::Cloner;
 use config::Config;
 use encoder::Encoder;
 use estimator::Estimator;
@@ -34,9 +37,11 @@ use text::Frontend;
 pub use variant::Variant;
 use vocoder::Vocoder;
 use voice::Voice;
+use watermark::Watermarker;
 
 use super::{
-    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
+    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Reference, Speaker, SpeechOptions,
+    SyntheticSize,
 };
 use crate::{
     Result,
@@ -46,6 +51,7 @@ use crate::{
     weights::{
         Loader,
         gguf::{Gguf, GgufWriter},
+        hub::PinnedFile,
         quantize::{Policy, QuantizationType},
     },
 };
@@ -71,6 +77,10 @@ impl Family for Chatterbox {
         let variant = Variant::named(name)?;
         let (repository, files) = (variant.repository(), source::published_files(variant));
         Some(Ok(NamedModel { repository, files, quantization: Some(QuantizationType::Q8_0) }))
+    }
+
+    fn extras(&self) -> &'static [PinnedFile] {
+        &[watermark::PUBLISHED]
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {
@@ -125,6 +135,8 @@ struct ChatterboxModel {
     encoder: Encoder,
     estimator: Estimator,
     vocoder: Vocoder,
+    watermarker: Watermarker,
+    cloner: Cloner,
 }
 
 impl ChatterboxModel {
@@ -139,14 +151,20 @@ impl ChatterboxModel {
             encoder: Encoder::load(&stage("encoder"), &config)?,
             estimator: Estimator::load(&stage("estimator"), &config)?,
             vocoder: Vocoder::load(&stage("vocoder"), &config)?,
+            watermarker: Watermarker::load(loader)?,
+            cloner: Cloner::load(loader, config.variant)?,
             info: ModelInfo {
                 family: NAME,
                 sample_rate: SAMPLE_RATE,
                 voices: voice.iter().map(|_| voice::BUILT_IN.into()).collect(),
                 languages: frontend.languages(),
                 license: "MIT".into(),
-                options: [own_options, &["topP", "repetitionPenalty", "steps", "maxFrames"], frontend.options()]
-                    .concat(),
+                options: [
+                    own_options,
+                    &["topP", "repetitionPenalty", "steps", "maxFrames", "reference", "watermark"],
+                    frontend.options(),
+                ]
+                .concat(),
             },
             frontend,
             voice,
@@ -162,5 +180,9 @@ impl Model for ChatterboxModel {
 
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
         Ok(Box::new(ChatterboxSpeaker::new(self, options, context).await?))
+    }
+
+    async fn create_voice(&self, reference: &Reference, context: &Context) -> Result<Vec<u8>> {
+        Ok(self.cloner.voice_of(&reference.clip, &context.session).await?.to_bytes())
     }
 }

@@ -1,6 +1,6 @@
 //! The files that a model is converted from: the makers', or a pair of tts-cpp's.
 
-use super::{Variant, layout::normalized_parts, text, tts_cpp};
+use super::{Variant, layout::normalized_parts, text, tts_cpp, watermark};
 use crate::{
     Result, bail, ensure, error,
     models::{Checkpoint, Location},
@@ -46,6 +46,7 @@ fn files_of(location: &Location, variant: Variant, t3: &str) -> Result<Vec<Strin
             variant.repository()
         );
     }
+    files.extend(location.contains(watermark::FILE).then(|| watermark::FILE.into()));
     Ok(files)
 }
 

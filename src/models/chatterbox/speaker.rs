@@ -18,6 +18,7 @@ use super::{
     text::Reader,
     vocoder::{SAMPLES_PER_FRAME, VocoderStream},
     voice::{self, SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
+    watermark::WatermarkStream,
 };
 use crate::{
     Result, error,
@@ -45,6 +46,7 @@ pub struct ChatterboxSpeaker<'a> {
     options: &'a SpeechOptions,
     reader: Reader<'a>,
     voice: Cow<'a, Voice>,
+    watermark: WatermarkStream<'a>,
     pieces_spoken: usize,
     /// New tokens that start the next pass, unless the piece ends first.
     pass_tokens: usize,
@@ -63,7 +65,11 @@ pub struct Sound<'a> {
 impl<'a> ChatterboxSpeaker<'a> {
     pub async fn new(model: &'a ChatterboxModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
         let (session, reader) = (&context.session, model.frontend.reader(options, context).await?);
-        let voice = voice::chosen(options, context).await?.map(Cow::Owned).or(model.voice.as_ref().map(Cow::Borrowed));
+        let watermark = model.watermarker.stream(options, context).await?;
+        let voice = voice::chosen(options, &model.cloner, context)
+            .await?
+            .map(Cow::Owned)
+            .or(model.voice.as_ref().map(Cow::Borrowed));
         let voice = voice.or_else(|| session.is_dry_run().then(|| Cow::Owned(longest_voice())));
         let voice = voice.ok_or_else(|| {
             error!(
@@ -72,7 +78,7 @@ impl<'a> ChatterboxSpeaker<'a> {
             )
         })?;
         let pass_tokens = if options.streaming { FIRST_PASS_TOKENS } else { usize::MAX };
-        Ok(Self { model, session, options, reader, voice, pieces_spoken: 0, pass_tokens })
+        Ok(Self { model, session, options, reader, voice, watermark, pieces_spoken: 0, pass_tokens })
     }
 
     /// Speaks the tokens of a text, and gives the speech tokens.
@@ -140,7 +146,10 @@ impl<'a> ChatterboxSpeaker<'a> {
             samples.truncate(most_samples - sound.samples_sent);
             fade_in(&mut samples, sound.samples_sent);
             sound.samples_sent += samples.len();
-            output.audio(samples)?;
+            output.audio(self.watermark.push(samples).await?)?;
+        }
+        if is_last {
+            output.audio(self.watermark.finish().await?)?;
         }
         Ok(())
     }

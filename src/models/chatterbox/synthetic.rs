@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::{
-    SOUND_TOKENS, Variant,
+    SOUND_TOKENS, Variant, cloning,
     config::Config,
     layout::{self, Entry, Kind, normalized_parts},
     source::BUILT_IN_VOICE,
     t3::SPEECH_TOKENS,
-    text, voice,
+    text, voice, watermark,
 };
 use crate::{
     Result,
@@ -36,8 +36,10 @@ pub fn write(variant: Variant, size: SyntheticSize, folder: &Path, control: &Con
     }
     let [t3_file, s3gen_file, voice_encoder_file] = variant.weight_files().map(|name| folder.join(name));
     save(t3, &t3_file, control)?;
-    save(tensors(&layout::s3gen(&config))?, &s3gen_file, control)?;
-    save(Vec::new(), &voice_encoder_file, control)?;
+    let [voice_encoder, for_cloning] = cloning::synthetic_tensors(size)?;
+    save([tensors(&layout::s3gen(&config))?, for_cloning].concat(), &s3gen_file, control)?;
+    save(voice_encoder, &voice_encoder_file, control)?;
+    watermark::write_synthetic(size, folder, control)?;
     text::write_synthetic(variant, config.text_tokens, folder)?;
     let [t3_tokens, flow_tokens] = if is_real { [if config.is_turbo() { 375 } else { 150 }, 250] } else { [9, 6] };
     voice::write_synthetic(&folder.join(BUILT_IN_VOICE), t3_tokens, flow_tokens, control)

@@ -25,9 +25,9 @@ use crate::{
 const LOCK_POLL: Duration = Duration::from_millis(25);
 
 /// What the hub says of a file before it is sent.
-struct Description {
-    checksum: Checksum,
-    size: Option<u64>,
+pub struct Description {
+    pub checksum: Checksum,
+    pub size: Option<u64>,
 }
 
 pub async fn fetch(session: &Session<'_>, cache: &Cache<'_>, file: &str) -> Result<PathBuf> {
@@ -39,23 +39,29 @@ pub async fn fetch(session: &Session<'_>, cache: &Cache<'_>, file: &str) -> Resu
         }
         error
     })?;
+    let url = file_url(session, cache, commit.as_str(), file)?;
+    fetch_described(session, cache, &commit, file, url, description).await
+}
+
+pub async fn fetch_described(
+    session: &Session<'_>,
+    cache: &Cache<'_>,
+    commit: &Commit,
+    file: &str,
+    url: Url,
+    description: Description,
+) -> Result<PathBuf> {
     let checksum = &description.checksum;
     let blob = cache.blob_path(checksum);
-    let mut transfer = Transfer {
-        session,
-        file,
-        url: file_url(session, cache, commit.as_str(), file)?,
-        size: description.size,
-        path: blob.with_extension("incomplete"),
-        furthest: 0,
-    };
+    let mut transfer =
+        Transfer { session, file, url, size: description.size, path: blob.with_extension("incomplete"), furthest: 0 };
     // Held until the link is made. The system releases it if the process dies.
     let lock = cache.open_lock(checksum)?;
     transfer.wait_for(&lock).await;
     if !blob.is_file() {
         transfer.complete(checksum, &blob).await?;
     }
-    cache.link(checksum, &commit, file)
+    cache.link(checksum, commit, file)
 }
 
 fn file_url(session: &Session<'_>, cache: &Cache<'_>, revision: &str, file: &str) -> Result<Url> {

@@ -5,6 +5,7 @@
 mod cache;
 mod checksum;
 mod download;
+mod pinned;
 mod repository;
 mod session;
 mod settings;
@@ -15,13 +16,13 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 
-pub use self::repository::Repository;
 use self::{
     cache::Cache,
     repository::{Commit, is_contained_path},
     session::{Failure, Session},
     settings::Settings,
 };
+pub use self::{pinned::PinnedFile, repository::Repository};
 use crate::{ErrorCode, Result, control::Control, ensure, error, log};
 
 const MAX_LISTING_BYTES: usize = 64 << 20;

@@ -94,8 +94,14 @@ impl<'a> Session<'a> {
         let endpoint = Url::parse(&settings.endpoint)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| error!(Download, "HF_ENDPOINT must be an address that starts with https:// or http://"))?;
-        let authorization = settings.token().map(|token| bearer(&token)).transpose()?;
+            .ok_or_else(|| {
+                error!(
+                    Download,
+                    "{} must be an address that starts with https:// or http://",
+                    settings.endpoint_variable()
+                )
+            })?;
+        let authorization = settings.token().filter(|_| settings.is_hub).map(|token| bearer(&token)).transpose()?;
         let (proxies, connect_timeout) = (settings.proxies.clone(), settings.metadata_timeout);
         let client = in_background(move || build_client(proxies, connect_timeout)).await??;
         Ok(Self { control, settings, client, endpoint, authorization, has_answered: false.into(), retries: 0.into() })
@@ -109,7 +115,12 @@ impl<'a> Session<'a> {
     }
 
     pub fn not_a_hub(&self, expected: &str) -> Error {
-        error!(Download, "{} did not give {expected}. Check HF_ENDPOINT, and any proxy or sign-in page", self.origin())
+        error!(
+            Download,
+            "{} did not give {expected}. Check {}, and any proxy or sign-in page",
+            self.origin(),
+            self.settings.endpoint_variable()
+        )
     }
 
     /// The endpoint without any password in it.
@@ -196,7 +207,7 @@ impl<'a> Session<'a> {
     }
 
     fn is_on_hub(&self, url: &Url) -> bool {
-        url.origin() == self.endpoint.origin()
+        self.settings.is_hub && url.origin() == self.endpoint.origin()
     }
 
     fn refusal(&self, response: &Response) -> Failure {
@@ -209,7 +220,8 @@ impl<'a> Session<'a> {
         let origin = self.origin();
         let is_denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         // To a stranger, the hub says 401 for a repository that does not exist.
-        Failure::Final(if status == StatusCode::NOT_FOUND || header(response, "x-error-code") == Some("RepoNotFound") {
+        let is_missing = status == StatusCode::NOT_FOUND || header(response, "x-error-code") == Some("RepoNotFound");
+        Failure::Final(if is_missing && self.settings.is_hub {
             error!(ModelNotFound, "{origin} does not have it. Check the name; a private repository needs HF_TOKEN")
         } else if is_denied && self.is_on_hub(response.url()) {
             let token = if self.authorization.is_some() { "the token was not accepted" } else { "no token is set" };

@@ -7,15 +7,21 @@ use reqwest::Proxy;
 use super::HubOptions;
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
+const DEFAULT_GITHUB_ENDPOINT: &str = "https://raw.githubusercontent.com";
+const GITHUB_VARIABLE: &str = "BREEZE_GITHUB_ENDPOINT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// People set huge timeouts to mean "never"; this keeps deadline arithmetic far from overflow.
 const MAX_TIMEOUT_SECONDS: f64 = 3600.0;
 
 /// Not `Debug`, as it holds the token.
+#[derive(Clone)]
 pub struct Settings {
     pub cache_root: PathBuf,
     pub offline: bool,
     pub endpoint: String,
+    /// If not, `endpoint` serves GitHub's files, and is never told the token.
+    pub is_hub: bool,
+    github_endpoint: String,
     /// How long to wait for a file's description.
     pub metadata_timeout: Duration,
     /// How long a transfer may be silent.
@@ -57,6 +63,8 @@ impl Settings {
             cache_root,
             offline: options.offline || offline_by_variable,
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| DEFAULT_ENDPOINT.into()),
+            is_hub: true,
+            github_endpoint: text(GITHUB_VARIABLE).unwrap_or_else(|| DEFAULT_GITHUB_ENDPOINT.into()),
             metadata_timeout: timeout("HF_HUB_ETAG_TIMEOUT"),
             stall_timeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
             first_backoff: Duration::from_millis(250),
@@ -64,6 +72,15 @@ impl Settings {
             token: text("HF_TOKEN"),
             token_file: path("HF_TOKEN_PATH").unwrap_or_else(|| hub_home.join("token")),
         }
+    }
+
+    pub fn for_github(&self) -> Self {
+        Self { endpoint: self.github_endpoint.clone(), is_hub: false, ..self.clone() }
+    }
+
+    /// The variable that sets `endpoint`.
+    pub fn endpoint_variable(&self) -> &'static str {
+        if self.is_hub { "HF_ENDPOINT" } else { GITHUB_VARIABLE }
     }
 
     /// `HF_TOKEN`, or else what `hf auth login` stored.

@@ -120,6 +120,14 @@ impl SourceTensor {
         Ok(Self { shape, ..self.clone() })
     }
 
+    /// Fails unless the shapes differ only by axes of length 1, which a GGUF file may lack.
+    pub fn with_shape(&self, expected: &[usize]) -> Result<Self> {
+        let (found, is_long) = (&self.shape, |&&len: &&usize| len != 1);
+        let fits = found.iter().filter(is_long).eq(expected.iter().filter(is_long));
+        ensure!(fits, ModelInvalid, "it has the shape {found:?}, and the other tensors call for {expected:?}");
+        self.reshape(expected)
+    }
+
     /// Axis `i` of the result is axis `axes[i]` of this tensor.
     pub fn permute(&self, axes: &[usize]) -> Result<Self> {
         let from = &self.shape;

@@ -97,7 +97,7 @@ fn write_pair(variant: Variant, checkpoint: &Path, folder: &Path, dtype: DType) 
 }
 
 fn samples(model: &Path) -> Result<Vec<f32>> {
-    let (cache, options) = (tempdir().unwrap(), SpeechOptions { max_frames: Some(5), ..Default::default() });
+    let (cache, options) = (tempdir().unwrap(), SpeechOptions { max_frames: Some(5), ..unmarked() });
     let chunks = speak(&*load(model, cache.path())?, "Hello there.", options)?;
     Ok(chunks.into_iter().flat_map(|chunk| chunk.samples).collect())
 }

@@ -1,6 +1,6 @@
 mod files;
 mod speech;
-mod stages;
+pub mod stages;
 
 use std::{ops::Range, path::Path, sync::Arc};
 
@@ -10,22 +10,22 @@ use super::{generation::Bounds, *};
 use crate::{
     control::Phase,
     engine::testing::miniature,
-    models::Output,
+    models::{Output, WatermarkChoice},
     runtime::{Compute, Device, Pacer, Session, run_to_end},
     weights::hub::{Hub, HubOptions},
 };
 
-struct Loaded {
-    model: ChatterboxModel,
-    context: Context,
+pub struct Loaded {
+    pub model: ChatterboxModel,
+    pub context: Context,
     _folder: TempDir,
 }
 
 #[derive(Default)]
-struct Heard {
+pub struct Heard {
     tokens: Vec<usize>,
     chunks: Vec<Vec<f32>>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Output for Heard {
@@ -41,6 +41,16 @@ impl Output for Heard {
     }
 }
 
+/// What the makers' code made of a miniature's text, clip and watermarker.
+pub fn fixture(variant: Variant) -> serde_json::Value {
+    let path = format!("{}/__test__/fixtures/chatterbox/{}.front.json", env!("CARGO_MANIFEST_DIR"), variant.name());
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+fn unmarked() -> SpeechOptions {
+    SpeechOptions { watermark: Some(WatermarkChoice::Switch(false)), ..Default::default() }
+}
+
 fn converted(checkpoint: &Path, dtype: DType) -> Result<GgufWriter> {
     let names = Chatterbox.find_checkpoint(&Location::of_path(checkpoint)).unwrap()?;
     let files = names.into_iter().map(|name| (name.clone(), checkpoint.join(name))).collect();
@@ -48,11 +58,11 @@ fn converted(checkpoint: &Path, dtype: DType) -> Result<GgufWriter> {
 }
 
 impl Loaded {
-    fn miniature(variant: Variant) -> Self {
+    pub fn miniature(variant: Variant) -> Self {
         Self::from_checkpoint(miniature(variant.name()).path())
     }
 
-    fn from_checkpoint(checkpoint: &Path) -> Self {
+    pub fn from_checkpoint(checkpoint: &Path) -> Self {
         let folder = tempdir().unwrap();
         let (path, control) = (folder.path().join("model.gguf"), Control::default());
         converted(checkpoint, DType::F32).unwrap().write(&path, Phase::Convert, &control).unwrap();

@@ -40,8 +40,7 @@ fn a_stream_has_the_tokens_and_the_length_of_one_pass() {
     for (variant, passes) in [(Variant::Turbo, 3), (Variant::Multilingual, 2)] {
         let loaded = Loaded::miniature(variant);
         let [whole, streamed] = [false, true].map(|streaming| {
-            loaded
-                .say("Hello there.", &SpeechOptions { streaming, seed: 3, max_frames: Some(95), ..Default::default() })
+            loaded.say("Hello there.", &SpeechOptions { streaming, seed: 3, max_frames: Some(95), ..unmarked() })
         });
         assert_eq!((&streamed.tokens, streamed.chunks.concat().len()), (&whole.tokens, whole.chunks.concat().len()));
         assert_eq!(streamed.chunks.len(), passes);

@@ -28,7 +28,7 @@ struct Expected {
 }
 
 #[derive(Deserialize)]
-struct Thinned {
+pub struct Thinned {
     length: usize,
     step: usize,
     values: Vec<f32>,
@@ -51,7 +51,7 @@ struct Case {
 
 impl Thinned {
     #[track_caller]
-    fn assert_matches(&self, name: &str, actual: &[f32], tolerance: f64) {
+    pub fn assert_matches(&self, name: &str, actual: &[f32], tolerance: f64) {
         assert_eq!(actual.len(), self.length, "{name}");
         let error = relative_error(&actual.iter().copied().step_by(self.step).collect::<Vec<_>>(), &self.values);
         println!("  {name:28} {error:.1e} (limit {tolerance:.0e})");
@@ -149,7 +149,10 @@ fn check(loaded: &Loaded, results: &Path) {
     );
     run_to_end(check_vocoder(&model.vocoder, session, &expected)).unwrap();
     for Case { text, options, tokens, samples } in expected.cases {
-        let heard = loaded.say(&text, &SpeechOptions { temperature: Some(0.0), ..options });
+        let heard = loaded.say(
+            &text,
+            &SpeechOptions { temperature: Some(0.0), watermark: Some(WatermarkChoice::Switch(false)), ..options },
+        );
         assert_eq!(heard.tokens[..tokens.len()], tokens, "{text}");
         println!("  the same {} greedy tokens", tokens.len());
         samples.assert_matches("waveform, from the text", &heard.chunks.concat(), WAVEFORM_TOLERANCE);

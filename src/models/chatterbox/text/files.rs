@@ -1,6 +1,6 @@
 //! From the tokenizer files of each variant, or tts-cpp's keys, to our metadata.
 
-use std::fs;
+use std::{collections::HashMap, fs};
 
 use super::{Variant, cangjie};
 use crate::{
@@ -34,7 +34,9 @@ pub fn convert(checkpoint: &Checkpoint, variant: Variant, metadata: &mut Metadat
     }
     let path = checkpoint.path(MERGES)?;
     let merges = fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
-    let (vocabulary, added) = (checkpoint.json(VOCABULARY)?, checkpoint.json(ADDED_TOKENS)?);
+    let (vocabulary, mut added): (HashMap<String, usize>, HashMap<_, _>) =
+        (checkpoint.json(VOCABULARY)?, checkpoint.json(ADDED_TOKENS)?);
+    added.extend(vocabulary.get(END_OF_TEXT).map(|&id| (END_OF_TEXT.to_owned(), id)));
     store(&TokenizerFile::from_parts(vocabulary, &merges, added, END_OF_TEXT), metadata)
 }
 

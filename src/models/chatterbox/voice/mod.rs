@@ -10,7 +10,7 @@ use std::{collections::HashMap, fs, path::Path};
 
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
-use super::{MEL_BINS, SOUND_TOKENS};
+use super::{MEL_BINS, SOUND_TOKENS, cloning::Cloner};
 use crate::{
     Error, ErrorCode, Result, bail,
     control::Control,
@@ -202,10 +202,10 @@ impl Voice {
 }
 
 /// The voice that a call asks for; `None` for the built-in one.
-pub async fn chosen(options: &SpeechOptions, context: &Context) -> Result<Option<Voice>> {
+pub(super) async fn chosen(options: &SpeechOptions, cloner: &Cloner, context: &Context) -> Result<Option<Voice>> {
     let voice = match options.voice_source()? {
         VoiceSource::Unspecified | VoiceSource::Named(BUILT_IN) => return Ok(None),
-        VoiceSource::Clip(_) => bail!(InvalidOption, "This model cannot clone voices"),
+        VoiceSource::Clip(reference) => return cloner.voice_of(&reference.clip, &context.session).await.map(Some),
         VoiceSource::Saved(bytes) => Voice::parse(bytes),
         VoiceSource::Named(name) => {
             let (paths, name) = (context.voice_paths(name, EXTENSION), name.to_owned());

@@ -1,5 +1,6 @@
 mod caching;
 mod network;
+mod pinned;
 mod server;
 
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};

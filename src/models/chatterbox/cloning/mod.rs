@@ -1,0 +1,75 @@
+//! From a clip to a voice. Each of the three models is loaded for its turn, and freed after it.
+
+mod config;
+mod convert;
+mod features;
+mod layout;
+mod speech_tokenizer;
+mod synthetic;
+#[cfg(test)]
+mod tests;
+mod voice_encoder;
+mod x_vector;
+
+use config::Config;
+pub use convert::convert;
+use features::Features;
+use speech_tokenizer::SpeechTokenizer;
+pub use synthetic::synthetic_tensors;
+use voice_encoder::VoiceEncoder;
+use x_vector::CamPlusPlus;
+
+use super::{Variant, voice::Voice};
+use crate::{
+    Result,
+    audio::{Clip, MAX_CLIP_SECONDS},
+    error,
+    runtime::Session,
+    weights::Loader,
+};
+
+/// Turbo's makers demand this much. The others set no limit, but a second is the least that holds a voice.
+const SHORTEST_TURBO_SECONDS: f64 = 5.0;
+const SHORTEST_SECONDS: f64 = 1.0;
+
+pub struct Cloner {
+    variant: Variant,
+    models: Option<(VoiceEncoder, SpeechTokenizer, CamPlusPlus)>,
+}
+
+impl Cloner {
+    pub fn load(loader: &Loader, variant: Variant) -> Result<Self> {
+        let loader = loader.at("clone");
+        let load = |config: Config| {
+            Ok((
+                VoiceEncoder::load(&loader.at("speaker"), &config)?,
+                SpeechTokenizer::load(&loader.at("tokenizer"), &config)?,
+                CamPlusPlus::load(&loader.at("x_vector"), &config)?,
+            ))
+        };
+        Ok(Self { variant, models: Config::read(loader.metadata())?.map(load).transpose()? })
+    }
+
+    pub async fn voice_of(&self, clip: &Clip, session: &Session) -> Result<Voice> {
+        let (variant, clip) = (self.variant, clip.clone());
+        let (voice_encoder, tokenizer, cam) = self.models.as_ref().ok_or_else(|| {
+            error!(
+                InvalidOption,
+                "This model's files lack the cloning models. Load '{}', or give a saved voice",
+                variant.name()
+            )
+        })?;
+        let shortest = if variant == Variant::Turbo { SHORTEST_TURBO_SECONDS } else { SHORTEST_SECONDS };
+        let extract = move |control: &_| {
+            clip.check_usable(shortest, MAX_CLIP_SECONDS.into())?;
+            Features::of(&clip, variant, control)
+        };
+        let features = session.pacer().in_background(extract).await?;
+        let speaker = voice_encoder.embed(session, &features.for_speaker).await?;
+        let x_vector = cam.embed(session, &features.for_x_vector).await?;
+        let [t3_tokens, mut flow_tokens] =
+            tokenizer.tokenize(session, [&features.for_t3_tokens, &features.for_flow_tokens]).await?;
+        flow_tokens.truncate(features.mel.rows() / 2);
+        Voice { speaker, t3_tokens, flow_tokens, mel: features.mel.values, x_vector }.checked()
+    }
+}

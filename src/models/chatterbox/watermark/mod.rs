@@ -1,0 +1,208 @@
+//! Resemble AI's Perth watermark: a small network raises and lowers the spectrum below 2 kHz, in a pattern that their
+//! detector finds and the ear does not.
+
+mod stream;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use parking_lot::Mutex;
+pub use stream::WatermarkStream;
+
+use crate::{
+    Error, ErrorCode, Result,
+    control::Control,
+    ensure,
+    models::{Checkpoint, Context, SpeechOptions, SyntheticSize, WatermarkChoice},
+    nn::{Activation, Conv1d, ConvSpec, Fusion},
+    runtime::{DType, Residency::OnDemand, Stage, Tensor},
+    weights::{
+        Loader,
+        gguf::GgufWriter,
+        hub::PinnedFile,
+        random::seeded,
+        source::SourceTensor,
+        torch::{TorchArchive, TorchWriter},
+    },
+};
+
+/// In a checkpoint's folder it is built into the model, whatever its contents.
+pub const FILE: &str = "perth_net_250000.pth.tar";
+pub const PUBLISHED: PinnedFile = PinnedFile {
+    repository: "resemble-ai/Perth@ff1c8ac55a976971245cdd53c18d6131ca00d993",
+    path: "src/perth/perth_net/pretrained/implicit/perth_net_250000.pth.tar",
+    sha256: "a15bce457ebc53ce5e6c9c3f11df78cf7ee2bf9cdab0a798902135b4c4027670",
+    size: 37_429_684,
+};
+const NAME: &str = "watermark";
+const BINS: usize = 128;
+const PUBLISHED_WIDTH: usize = 256;
+const LAYERS: usize = 7;
+const TAPS: usize = 7;
+/// Frames on either side that a frame's mark depends on.
+const MARGIN: usize = (LAYERS - 2) * (TAPS / 2);
+
+/// Each layer's weight and bias.
+type Layers = Vec<[SourceTensor; 2]>;
+
+pub struct Watermarker {
+    built_in: Option<Network>,
+    /// Declared with the model, so that memory plans count it. It reads from `published_layers`, once they are found.
+    published: Network,
+    published_layers: Arc<OnceLock<Layers>>,
+    /// The last file that was found to be the published one.
+    verified: Mutex<Option<PathBuf>>,
+}
+
+struct Network {
+    stage: Arc<Stage>,
+    layers: Vec<Conv1d>,
+}
+
+impl Watermarker {
+    pub fn load(loader: &Loader) -> Result<Self> {
+        let (own, layers) = (loader.at("perth"), Arc::new(OnceLock::<Layers>::new()));
+        let load_built_in = |width| Network::load(&own, width, |loader, _, spec| Conv1d::load(loader, spec));
+        let built_in = own.shape("0.bias").ok().map(|[width, ..]| load_built_in(width)).transpose()?;
+        let published = Network::load(loader, PUBLISHED_WIDTH, |loader, index, spec| {
+            let shape @ [outputs, ..] = shape(index, PUBLISHED_WIDTH);
+            // Weights that cannot be read must not pass for a watermark, and samples that are not numbers are refused.
+            let reader = |part: usize, len: usize| {
+                let layers = layers.clone();
+                move || {
+                    layers
+                        .get()
+                        .and_then(|layers| layers[index][part].to_vec().ok())
+                        .unwrap_or_else(|| vec![f32::NAN; len])
+                }
+            };
+            let (read_filters, read_bias) = (reader(0, shape.iter().product()), reader(1, outputs));
+            let bias = loader.current_stage().computed(&[outputs], move |bias| bias.copy_from_slice(&read_bias()))?;
+            Conv1d::from_filters(loader, spec, Some(bias), move || {
+                let filters = read_filters();
+                move |output, filter: &mut [f32]| {
+                    filter.copy_from_slice(&filters[output * filter.len()..][..filter.len()])
+                }
+            })
+        })?;
+        Ok(Self { built_in, published, published_layers: layers, verified: Mutex::default() })
+    }
+
+    /// Marks an utterance as its options ask. Without weights it fails, rather than leave the speech unmarked.
+    pub async fn stream<'a>(&'a self, options: &SpeechOptions, context: &'a Context) -> Result<WatermarkStream<'a>> {
+        let network = match (&options.watermark, &self.built_in) {
+            (Some(WatermarkChoice::Switch(false)), _) => None,
+            (Some(WatermarkChoice::Weights(path)), _) => Some(self.published(Some(path), context).await?),
+            (_, Some(built_in)) => Some(built_in),
+            (_, None) => Some(self.published(None, context).await?),
+        };
+        WatermarkStream::new(network, &context.session)
+    }
+
+    async fn published(&self, chosen: Option<&Path>, context: &Context) -> Result<&Network> {
+        let is_known =
+            self.verified.lock().as_deref().is_some_and(|verified| chosen.is_none_or(|path| path == verified));
+        if is_known || context.session.is_dry_run() {
+            return Ok(&self.published);
+        }
+        let (chosen, hub) = (chosen.map(PathBuf::from), context.hub.clone());
+        let beside_model = context.folder.as_ref().map(|folder| folder.join(FILE));
+        let find = move |control: &_| {
+            let path = match chosen.or(beside_model.filter(|path| path.is_file())) {
+                Some(path) => {
+                    let is_published = PUBLISHED.matches(&path, control)?;
+                    ensure!(is_published, InvalidOption, "{} is not Perth's {FILE}, or is damaged", path.display());
+                    path
+                }
+                None => hub.fetch_pinned(&PUBLISHED, control)?,
+            };
+            Ok((read_layers(&path)?, path))
+        };
+        let (layers, path) = context.session.pacer().in_background(find).await.map_err(with_advice)?;
+        self.published_layers.get_or_init(|| layers);
+        *self.verified.lock() = Some(path);
+        Ok(&self.published)
+    }
+}
+
+fn with_advice(error: Error) -> Error {
+    if error.code == ErrorCode::Aborted {
+        return error;
+    }
+    let advice = format!(
+        "The watermark needs its weights. Set `watermark` to the path of {FILE} (from github.com/resemble-ai/Perth), \
+         or speak unmarked with `watermark: false`. The cause"
+    );
+    error.within(advice)
+}
+
+impl Network {
+    fn load(loader: &Loader, width: usize, load: impl Fn(&Loader, usize, ConvSpec) -> Result<Conv1d>) -> Result<Self> {
+        let loader = loader.stage(NAME, OnDemand);
+        let layer = |index| {
+            let [outputs, inputs, taps] = shape(index, width);
+            load(&loader.at(index), index, ConvSpec::new(inputs, outputs, taps).direct())
+        };
+        Ok(Self { layers: (0..LAYERS).map(layer).collect::<Result<_>>()?, stage: loader.current_stage().clone() })
+    }
+
+    /// From levels, `[BINS, frames]`, to what is added to them.
+    fn apply<'g>(&self, levels: Tensor<'g>) -> Tensor<'g> {
+        self.layers.iter().enumerate().fold(levels, |x, (index, layer)| {
+            let activation = if index + 1 < LAYERS { Activation::LeakyRelu(0.01) } else { Activation::Identity };
+            layer.fused(x, Fusion::after(activation)).end_block()
+        })
+    }
+}
+
+/// Of a layer's weight, in PyTorch's order.
+fn shape(layer: usize, width: usize) -> [usize; 3] {
+    match layer {
+        0 => [width, BINS, 1],
+        _ if layer + 1 == LAYERS => [BINS, width, 1],
+        _ => [width, width, TAPS],
+    }
+}
+
+/// Within the checkpoint's dictionary `model`.
+fn tensor_names(layer: usize) -> [String; 2] {
+    ["weight", "bias"].map(|part| format!("encoder.layers.{layer}.conv.{part}"))
+}
+
+fn read_layers(path: &Path) -> Result<Layers> {
+    let file = TorchArchive::open(path)?;
+    let layer = |index| {
+        let [weight, bias] = tensor_names(index).map(|name| file.tensor(&format!("model.{name}")));
+        Ok([weight?, bias?])
+    };
+    (0..LAYERS).map(layer).collect()
+}
+
+/// Builds in the watermarker that lies in a checkpoint's folder, if one does.
+pub fn convert(checkpoint: &Checkpoint, writer: &mut GgufWriter) -> Result<()> {
+    let layers = checkpoint.path(FILE).ok().map(read_layers).transpose()?;
+    for (index, [weight, bias]) in layers.into_iter().flatten().enumerate() {
+        writer.add(format!("perth.{index}.weight"), weight, DType::F32);
+        writer.add(format!("perth.{index}.bias"), bias, DType::F32);
+    }
+    Ok(())
+}
+
+/// One of seeded random weights, which changes a bin by a few decibels. No detector finds its mark.
+pub fn write_synthetic(size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
+    const SEED: u64 = 6;
+    let (mut model, mut file) = (TorchWriter::new(), TorchWriter::new());
+    for index in 0..LAYERS {
+        let shape @ [outputs, inputs, taps] =
+            shape(index, if size == SyntheticSize::Real { PUBLISHED_WIDTH } else { 8 });
+        let ([weight, bias], gain) = (tensor_names(index), if index + 1 < LAYERS { 1.4 } else { 0.01 });
+        model.add(&weight, seeded(SEED, &weight, shape, 0.0, gain / ((inputs * taps) as f32).sqrt()), DType::F32);
+        model.add(&bias, seeded(SEED, &bias, [outputs], 0.0, 0.1 * gain), DType::F32);
+    }
+    file.add_dictionary("model", model);
+    file.write(&folder.join(FILE), control)
+}
