@@ -107,6 +107,8 @@ export interface LoadOptions extends InspectOptions {
   memoryMode?: MemoryMode | Uppercase<MemoryMode>
   /** `false` never pages weights to fit the available memory or a budget: the model fits whole, or fails. */
   sharding?: boolean
+  /** Speeds up Kokoro's and Chatterbox's vocoders on the CPU, whose samples are then exact to about 80 dB. Off by default. */
+  fastMath?: boolean
 }
 
 export interface PlanOptions extends LoadOptions {

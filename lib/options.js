@@ -18,6 +18,7 @@ const LOADING = {
   threads: check.integer(1, 256),
   memoryMode: check.nonEmpty,
   sharding: check.boolean,
+  fastMath: check.boolean,
   ...PREPARING,
 }
 

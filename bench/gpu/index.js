@@ -104,7 +104,7 @@ async function main(scratch) {
   if (values.json) return console.log(JSON.stringify({ card, rows }))
   const heading = ['Model', 'Audio', 'Real time', 'Stock', 'Streams: slowest, first audio', 'Against the CPU', 'ms']
   console.log(`${card?.description} (${card?.backend})\n${format.table([heading, ...rows.map(cells)])}`)
-  for (const baseline of rows.flatMap((row) => row.baseline ?? [])) {
+  for (const baseline of rows.flatMap((row) => (row.baseline ? [row.baseline] : []))) {
     const { eagerFrame, graphFrame, bytesPerSecond, operationsPerSecond } = baseline
     console.log(
       `A Breeze frame in transformers: ${eagerFrame.toFixed(1)} ms eager, ${graphFrame.toFixed(1)} ms as a CUDA graph\n` +

@@ -32,6 +32,8 @@ pub struct LoadOptions {
     pub workload: Workload,
     pub device: Option<String>,
     pub threads: Option<usize>,
+    #[serde(rename = "fastMath")]
+    pub fast_math: bool,
 }
 
 /// What a live engine and its tasks hold. `compute` goes last, and sets the order in which everything is freed.
@@ -92,13 +94,13 @@ impl Loading {
 
     async fn start(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Core> {
         let (path, memory, threads) = (self.prepared.path.clone(), self.options.memory.clone(), self.threads);
-        let is_plain = self.request == MemoryRequest::default();
+        let (is_plain, assignment) = (self.request == MemoryRequest::default(), self.assignment(device));
         let open = move |_: &_| {
             let compute = Arc::new(Compute::new(device, threads)?);
             if !device.is_cpu() {
                 exit::precede_gpu_finalisers();
             }
-            let shared = is_plain.then(|| SharedModel::open(&path, device)).transpose()?;
+            let shared = is_plain.then(|| SharedModel::open(&path, assignment)).transpose()?;
             let fits = shared.as_ref().is_some_and(|shared| memory.surely_fits(shared, device));
             Ok((shared, fits, compute))
         };
@@ -123,7 +125,10 @@ impl Loading {
     /// A plan changes where a model's weights live, so it comes with a model that no other engine shares.
     async fn plan(&self, device: Device, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Plan)> {
         let memory = &self.options.memory;
-        let whole = Assignment { uploads_often: !device.is_cpu() && self.request.mode.spares(device), ..device.into() };
+        let whole = Assignment {
+            uploads_often: !device.is_cpu() && self.request.mode.spares(device),
+            ..self.assignment(device)
+        };
         let (model, demand) = self.rehearse(whole.clone(), pacer).await?;
         let request = memory.bounded(self.request, &demand)?;
         let on_cpu = demand.stages_for_cpu(request)?;
@@ -146,6 +151,10 @@ impl Loading {
         let model = pacer.in_background(move |_| SharedModel::read(&path, assignment).map(Arc::new)).await?;
         let demand = Workload::default().rehearse(&model, &self.dry_context(device, pacer)?).await?;
         Ok((model, demand))
+    }
+
+    fn assignment(&self, device: Device) -> Assignment {
+        Assignment { fast_math: self.options.fast_math, ..device.into() }
     }
 
     fn dry_context(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Context> {

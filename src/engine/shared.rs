@@ -15,7 +15,7 @@ use super::resolve::family_of;
 use crate::{
     Error, Result, ensure,
     models::Model,
-    runtime::{Assignment, Device, Residency, Stage},
+    runtime::{Assignment, Residency, Stage},
     weights::{Loader, StageContents, gguf::Gguf},
 };
 
@@ -23,7 +23,7 @@ use crate::{
 struct Identity {
     path: PathBuf,
     version: Version,
-    device: Device,
+    assignment: Assignment,
 }
 
 /// Tells that a file was written to.
@@ -54,9 +54,10 @@ pub struct SharedModel {
 
 impl SharedModel {
     /// Reads the header, unless an engine has the model open already.
-    pub fn open(path: &Path, device: Device) -> Result<Arc<Self>> {
+    pub fn open(path: &Path, assignment: impl Into<Assignment>) -> Result<Arc<Self>> {
+        let assignment = assignment.into();
         let identity =
-            path.canonicalize().and_then(|path| Ok(Identity { version: path.metadata()?.into(), path, device }));
+            path.canonicalize().and_then(|path| Ok(Identity { version: path.metadata()?.into(), path, assignment }));
         let identity = identity.map_err(|cause| Error::io("read", path, &cause))?;
         let mut open = OPEN.lock();
         open.retain(|(_, model)| model.strong_count() > 0);
@@ -64,7 +65,7 @@ impl SharedModel {
         {
             return Ok(model);
         }
-        let model = Arc::new(Self::read(path, device)?);
+        let model = Arc::new(Self::read(path, identity.assignment.clone())?);
         open.push((identity, Arc::downgrade(&model)));
         Ok(model)
     }

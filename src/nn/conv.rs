@@ -51,9 +51,10 @@ impl ConvSpec {
         Self { plan: ConvPlan::direct, ..self }
     }
 
-    /// Trades exactness, down to 1e-4 (80 dB), for speed on the CPU. For long filters whose output is only heard.
-    pub fn coarse(self) -> Self {
-        Self { plan: ConvPlan::coarse, ..self }
+    /// For long filters whose output is only heard. With the option `fastMath`, the CPU trades their exactness, down to
+    /// 1e-4 (80 dB), for speed.
+    pub fn coarse_if_allowed(self, loader: &Loader) -> Self {
+        if loader.allows_fast_math() { Self { plan: ConvPlan::coarse, ..self } } else { self }
     }
 
     /// The ordinary convolution that computes this transposed one: see [`ConvTranspose1d`].

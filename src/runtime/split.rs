@@ -17,14 +17,16 @@ const MULTIPLICATION_RATE: f64 = 25e9;
 /// Every subset of this many groups is tried. Any further ones stay on the GPU.
 const MOST_GROUPS: usize = 8;
 
-/// Where a model's stages go.
-#[derive(Clone, Debug)]
+/// Where a model's stages go, and in what form.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Assignment {
     pub device: Device,
     /// The names of the stages that run on the CPU instead.
     pub on_cpu: Vec<&'static str>,
     /// Whether weights will go to the device again and again, so that they are best taken as the file has them.
     pub uploads_often: bool,
+    /// Whether the caller gives up some exactness for speed.
+    pub fast_math: bool,
 }
 
 impl Assignment {
@@ -36,7 +38,7 @@ impl Assignment {
 
 impl From<Device> for Assignment {
     fn from(device: Device) -> Self {
-        Self { device, on_cpu: Vec::new(), uploads_often: false }
+        Self { device, on_cpu: Vec::new(), uploads_often: false, fast_math: false }
     }
 }
 

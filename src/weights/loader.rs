@@ -76,6 +76,10 @@ impl Loader {
         &self.stage
     }
 
+    pub fn allows_fast_math(&self) -> bool {
+        self.assignment.fast_math
+    }
+
     /// Whether this stage's weights are best left for its graphs to arrange: see [`Assignment::uploads_often`].
     pub fn uploads_often(&self) -> bool {
         self.assignment.uploads_often && self.stage.device() == self.assignment.device

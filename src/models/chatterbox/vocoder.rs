@@ -308,7 +308,7 @@ impl Block {
             let gain = loader.transformed("snake", &[channels], |frequency| (frequency + SNAKE_EPSILON).recip())?;
             let filter = Conv1d::load(
                 &loader.at("filter"),
-                ConvSpec::new(channels, channels, taps).dilation(dilation).coarse(),
+                ConvSpec::new(channels, channels, taps).dilation(dilation).coarse_if_allowed(&loader),
             )?;
             Ok(Layer { snake: [loader.floats("snake", &[channels])?, gain], filter })
         };

@@ -144,7 +144,9 @@ impl Step {
 impl Block {
     fn load(loader: &Loader, config: &Config, channels: usize) -> Result<Self> {
         let layer = |loader: Loader, dilation| -> Result<Layer> {
-            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0]).dilation(dilation).coarse();
+            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0])
+                .dilation(dilation)
+                .coarse_if_allowed(&loader);
             Ok(Layer {
                 norm: config.load_norm(&loader.at("norm"), channels)?,
                 snake: [loader.floats("snake", &[channels])?, loader.transformed("snake", &[channels], f32::recip)?],
