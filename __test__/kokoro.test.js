@@ -35,11 +35,11 @@ function levelsOf(samples) {
 
 describe('the published weights', () => {
   const environment = { ...process.env }
-  let engine, hub, voices
+  let engine, hub, model, voices
 
   before(async () => {
     voices = kokoroVoices()
-    const model = (await inspect('kokoro')).path
+    model = (await inspect('kokoro')).path
     hub = await serveHub(voices)
     Object.assign(process.env, hub.env)
     engine = await Engine.load({ model, device: 'cpu', threads: 1, cacheDir })
@@ -60,6 +60,13 @@ describe('the published weights', () => {
     const blended = await engine.synthesize('Hi', { ...QUIET, voice: { af_sky: 3 } })
     assert.equal(hub.requests, requests)
     assert.deepEqual(blended.samples, named.samples)
+  })
+
+  test('fastMath changes the samples of its own engine, by little', async () => {
+    const fast = await Engine.load({ model, device: 'cpu', threads: 1, cacheDir, fastMath: true })
+    const [exact, coarse] = await Promise.all([engine, fast].map((each) => each.synthesize('Hi there', QUIET)))
+    await fast.dispose()
+    assert.ok(Number.isFinite(assertAgrees(coarse.samples, exact.samples, 70)))
   })
 
   test('the voices are all the American and British ones', () => {

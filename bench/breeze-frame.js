@@ -1,12 +1,17 @@
 'use strict'
-// node bench/breeze-frame.js FILE.gguf...: where the time of a Breeze frame goes, and how fast the backbone and the
-// depth decoder read their weights, beside a plain sequential read of memory on as many threads.
+// node bench/breeze-frame.js [FILE.gguf...]: where the time of a Breeze frame goes, and how fast the backbone and the
+// depth decoder read their weights, beside a plain sequential read of memory on as many threads. The default is a
+// real-size file at Q8_0 with random weights.
 
 const { once } = require('node:events')
+const fs = require('node:fs')
+const os = require('node:os')
+const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { Worker } = require('node:worker_threads')
 
 const { Engine, inspect } = require('../index.js')
+const { writeSynthetic } = require('../lib/tools.js')
 
 const TEXT = 'When the morning train finally left the station, the passengers opened their newspapers.'
 const SECONDS_PER_FRAME = 0.08
@@ -44,6 +49,14 @@ async function weightBytesPerFrame(model) {
   return backbone.bytes + DEPTH_PASSES * (depth.bytes - depth.types.f32) + depth.types.f32
 }
 
+async function syntheticModel() {
+  const cacheDir = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-bench-'))
+  process.on('exit', () => fs.rmSync(cacheDir, { recursive: true, force: true }))
+  const model = path.join(cacheDir, 'checkpoint')
+  await writeSynthetic('breeze', model)
+  return (await inspect(model, { cacheDir, quantization: 'q8_0' })).path
+}
+
 async function main() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
@@ -58,7 +71,7 @@ async function main() {
   const guided = values.guidance ? { instruction: 'A calm, low voice.', guidance: Number(values.guidance) } : {}
   const options = { seed: 1, normalize: false, ...guided }
   const bandwidth = values.device === 'cpu' ? await memoryBandwidth(threads) : undefined
-  for (const model of positionals) {
+  for (const model of positionals.length > 0 ? positionals : [await syntheticModel()]) {
     const engine = await Engine.load({ model, device: values.device, threads })
     await engine.synthesize(TEXT, { ...options, maxFrames: 2 })
     const { duration, timings } = await engine.synthesize(TEXT, { ...options, maxFrames: Number(values.frames) })
