@@ -45,7 +45,9 @@ class LanguageModel:
         self.text_encoder = T5Gemma2TextEncoder(T5Gemma2TextConfig(**text, dropout_rate=0.0), text["eoi_token_index"])
         self.backbone = Qwen3Model(Qwen3Config(**settings_of(self.config["backbone_config"]), vocab_size=1))
         del self.backbone.embed_tokens
-        self.depth = CsmDepthDecoderForCausalLM(CsmDepthDecoderConfig(**settings_of(self.config["depth_decoder_config"])))
+        self.depth = CsmDepthDecoderForCausalLM(
+            CsmDepthDecoderConfig(**settings_of(self.config["depth_decoder_config"]))
+        )
         modules = {"text_encoder.": self.text_encoder, "backbone_model.": self.backbone, "depth_decoder.": self.depth}
         for prefix, module in modules.items():
             own = {name.removeprefix(prefix): value for name, value in self.weights.items() if name.startswith(prefix)}
