@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     Io, Kernel, math,
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{Simd, Vectorized, dispatch},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -51,17 +51,17 @@ impl Vectorized for Activate<'_> {
         let source = input.map_or(target.cast_const(), <[f32]>::as_ptr);
         macro_rules! map {
             (|$x:ident| $value:expr) => {{
-                let whole = len - len % LANES;
-                for at in (0..whole).step_by(LANES) {
-                    // SAFETY: both pointers cover `len` floats, and `at + LANES <= len`.
+                let whole = len - len % S::LANES;
+                for at in (0..whole).step_by(S::LANES) {
+                    // SAFETY: both pointers cover `len` floats, and `at + S::LANES <= len`.
                     unsafe {
                         let $x = simd.read(source.add(at));
                         simd.write($value, target.add(at));
                     }
                 }
                 if whole < len {
-                    let $x = simd.load_some(&input.unwrap_or(output)[whole..]);
-                    simd.store_some($value, &mut output[whole..]);
+                    let $x = simd.load(&input.unwrap_or(output)[whole..]);
+                    simd.store($value, &mut output[whole..]);
                 }
             }};
         }
@@ -131,14 +131,14 @@ impl Pointwise<&[f32]> {
             return self.activation.apply(simd, Some(input), output);
         }
         for (input, output) in input.chunks_exact(channels).zip(output.chunks_exact_mut(channels)) {
-            let grouped = channels - channels % (GROUP * LANES);
-            for at in (0..grouped).step_by(GROUP * LANES) {
-                for line in [0, 16] {
+            let grouped = channels - channels % (GROUP * S::LANES);
+            for at in (0..grouped).step_by(GROUP * S::LANES) {
+                for line in (0..GROUP * S::LANES).step_by(16) {
                     simd.prefetch(input.as_ptr().wrapping_add(at + line + PREFETCH_FLOATS).cast());
                 }
-                self.map_vectors::<S, GROUP>(simd, input, output, at..at + GROUP * LANES);
+                self.map_vectors::<S, GROUP>(simd, input, output, at..at + GROUP * S::LANES);
             }
-            for at in (grouped..channels).step_by(LANES) {
+            for at in (grouped..channels).step_by(S::LANES) {
                 self.map_vectors::<S, 1>(simd, input, output, at..channels);
             }
         }
@@ -156,7 +156,7 @@ impl Pointwise<&[f32]> {
     ) {
         macro_rules! load {
             ($values:expr, $index:expr) => {
-                simd.load_some(&$values[channels.clone()][$index * LANES..])
+                simd.load(&$values[channels.clone()][$index * S::LANES..])
             };
         }
         let mut vectors = [simd.splat(0.0); COUNT];
@@ -175,7 +175,7 @@ impl Pointwise<&[f32]> {
             }
         }
         for (index, x) in vectors.into_iter().enumerate() {
-            simd.store_some(x, &mut output[channels.clone()][index * LANES..]);
+            simd.store(x, &mut output[channels.clone()][index * S::LANES..]);
         }
     }
 }

@@ -4,7 +4,7 @@
 use super::{
     Io, Kernel, math,
     product::{PANEL, PanelProduct},
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{Simd, Vectorized, dispatch},
 };
 
 const BLOCK_QUERIES: usize = 24;
@@ -126,7 +126,7 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
                 scores.iter_mut().zip(&mask[..keys]).for_each(|(score, mask)| *score += mask);
             }
             scores[keys..].fill(f32::NEG_INFINITY);
-            reciprocals[row] = exponentiate(simd, scores.as_chunks_mut().0).recip();
+            reciprocals[row] = exponentiate(simd, scores).recip();
         }
 
         for (panel, weights) in packed_values.chunks_exact(keys * PANEL).enumerate() {
@@ -145,17 +145,16 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
     }
 }
 
-/// Replaces each score by its exponential relative to the largest, and returns their sum.
+/// Replaces each score by its exponential relative to the largest, and returns their sum. They fill whole vectors.
 #[inline(always)]
-pub(super) fn exponentiate<S: Simd>(simd: S, scores: &mut [[f32; LANES]]) -> f32 {
+pub(super) fn exponentiate<S: Simd>(simd: S, scores: &mut [f32]) -> f32 {
     let mut largest = simd.splat(f32::MIN);
-    for vector in &*scores {
+    for vector in scores.chunks_exact(S::LANES) {
         largest = simd.max(largest, simd.load(vector));
     }
-    let mut lanes = [0.0; LANES];
-    simd.store(largest, &mut lanes);
-    let (largest, mut sum) = (simd.splat(lanes.into_iter().fold(f32::MIN, f32::max)), simd.splat(0.0));
-    for vector in scores {
+    let largest = simd.splat(simd.lanes(largest).into_iter().take(S::LANES).fold(f32::MIN, f32::max));
+    let mut sum = simd.splat(0.0);
+    for vector in scores.chunks_exact_mut(S::LANES) {
         let weights = math::exp(simd, simd.sub(simd.load(vector), largest));
         simd.store(weights, vector);
         sum = simd.add(sum, weights);

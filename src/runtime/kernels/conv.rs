@@ -12,7 +12,7 @@ use super::{
     activation::{Activation, Pointwise},
     plan::{ConvPlan, ConvShape, Method},
     product::{PANEL, PanelProduct, TILE_ROWS},
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{Simd, Vectorized, dispatch, dispatch_narrow},
     winograd::Winograd,
 };
 
@@ -179,6 +179,10 @@ impl Kernel for ConvKernel {
             rows: block * self.block_rows..((block + 1) * self.block_rows).min(self.extent.output_rows),
             panels: panels * share / shares..panels * (share + 1) / shares,
         };
+        // Winograd's transforms take whole vectors of channels.
+        if matches!(self.plan.method, Method::Winograd(_)) && !self.plan.shape.inputs.is_multiple_of(PANEL) {
+            return dispatch_narrow((block, scratch));
+        }
         dispatch((block, scratch));
     }
 }
@@ -398,19 +402,19 @@ impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
             }
             return;
         }
-        let (bias, scale) = ([simd.load_some(&bias), simd.load_some(&bias[LANES..])], simd.splat(scale));
+        let scale = simd.splat(scale);
         for (sums, at) in rows {
             // SAFETY: as above.
             let output = unsafe { io.output(at..at + PANEL) };
-            for (half, bias) in [0, LANES].into_iter().zip(bias) {
-                let mut sum = simd.add(simd.load_some(&sums[half..]), bias);
+            for lane in (0..PANEL).step_by(S::LANES) {
+                let mut sum = simd.add(simd.load(&sums[lane..]), simd.load(&bias[lane..]));
                 if accumulates {
-                    sum = simd.add(sum, simd.load_some(&output[half..]));
+                    sum = simd.add(sum, simd.load(&output[lane..]));
                 }
                 for residual in residuals {
-                    sum = simd.add(sum, simd.load_some(&residual[at..at + PANEL][half..]));
+                    sum = simd.add(sum, simd.load(&residual[at..at + PANEL][lane..]));
                 }
-                simd.store_some(simd.mul(sum, scale), &mut output[half..]);
+                simd.store(simd.mul(sum, scale), &mut output[lane..]);
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::{
     Io, Kernel,
     conv::ConvExtent,
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{Simd, Vectorized, dispatch},
 };
 
 const TASK_ROWS: usize = 16;
@@ -46,10 +46,10 @@ impl Vectorized for (&DepthwiseKernel, usize, &Io<'_>) {
                 }
                 let input = &io.input(0)[(item * extent.input_rows + nearest) * channels..][..channels];
                 for ((output, input), weights) in
-                    output.chunks_mut(LANES).zip(input.chunks(LANES)).zip(weights.chunks(LANES))
+                    output.chunks_mut(S::LANES).zip(input.chunks(S::LANES)).zip(weights.chunks(S::LANES))
                 {
-                    let sum = simd.mul_add(simd.load_some(input), simd.load_some(weights), simd.load_some(output));
-                    simd.store_some(sum, output);
+                    let sum = simd.mul_add(simd.load(input), simd.load(weights), simd.load(output));
+                    simd.store(sum, output);
                 }
             }
         }

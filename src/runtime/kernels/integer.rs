@@ -1,13 +1,15 @@
-//! Q8_0 weights times activations in 16-bit integers, on AVX2.
+//! Q8_0 weights times activations in 16-bit integers, on AVX2 and AVX-512.
 //!
 //! One `vpmaddwd` does sixteen multiplications and leaves the sums to the adders, which is a third faster than
-//! fused multiply-adds. Signed bytes would need as many instructions, and round the activations far more.
+//! fused multiply-adds; VNNI also sums, and is twice as fast. Signed bytes would need as many instructions, and round the activations far more.
 
 use std::arch::x86_64::*;
 
+use bytemuck::cast;
+
 use super::{
-    product::{PANEL, TILE_ROWS},
-    simd::transpose_avx,
+    product::{PANEL, TILE_ROWS, tiles, with_height},
+    simd::{Avx512, Simd, transpose_avx},
 };
 use crate::runtime::DType;
 
@@ -19,7 +21,7 @@ const ROW_PADDING: usize = 32;
 
 /// One block of each of a panel's outputs, in two vectors of eight outputs.
 #[derive(Clone, Copy)]
-#[repr(C)]
+#[repr(C, align(64))]
 struct PanelBlock {
     /// Each lane holds the weights of two neighbouring inputs.
     pairs: [[__m256i; 2]; BLOCK / 2],
@@ -66,12 +68,23 @@ impl<'a> IntegerProduct<'a> {
     }
 
     /// `weights` is `PANEL` rows as the file has them, and `output` is `[PANEL, rows]`.
-    pub fn multiply(&mut self, weights: &[u8], output: &mut [f32]) {
+    pub fn multiply<S: Simd>(&mut self, simd: S, weights: &[u8], output: &mut [f32]) {
         assert!(weights.len() == PANEL * self.panel.len() * BLOCK_BYTES && output.len() == PANEL * self.scales.len());
         // SAFETY: `new` has checked that the CPU has the instructions.
-        unsafe {
-            self.pack(weights);
-            self.sweep(weights, output.as_chunks_mut().0);
+        unsafe { self.pack(weights) };
+        let (tiles, output) = (tiles::<S>(self.scales.len()), output.as_chunks_mut().0);
+        // The rows that follow in the file are the next panel. Each tile fetches its share of them.
+        let lines = weights.len().div_ceil(64 * tiles.len() * self.panel.len());
+        let mut ahead = Prefetch { address: weights.as_ptr_range().end, lines };
+        for tile in tiles {
+            let (first, output) = (tile.start, &mut output[tile]);
+            // SAFETY: as above, and `wide` proves that the CPU has its own.
+            with_height!(output.len(), |ROWS| unsafe {
+                match simd.avx512() {
+                    Some(wide) => self.wide_tile::<ROWS>(wide, first, output, &mut ahead),
+                    None => self.tile::<ROWS>(first, output, &mut ahead),
+                }
+            });
         }
     }
 
@@ -101,43 +114,20 @@ impl<'a> IntegerProduct<'a> {
         }
     }
 
-    #[target_feature(enable = "avx2,fma")]
-    fn sweep(&self, weights: &[u8], output: &mut [[f32; PANEL]]) {
-        let (tiles, mut row) = (output.len().div_ceil(TILE_ROWS), 0);
-        // The rows that follow in the file are the next panel. Each tile fetches its share of them.
-        let lines = weights.len().div_ceil(64 * tiles * self.panel.len());
-        let mut ahead = weights.as_ptr_range().end;
-        for tile in 0..tiles {
-            let height = (output.len() - row).div_ceil(tiles - tile);
-            let (output, ahead) = (&mut output[row..row + height], (&mut ahead, lines));
-            match height {
-                6 => self.tile::<6>(row, output, ahead),
-                5 => self.tile::<5>(row, output, ahead),
-                4 => self.tile::<4>(row, output, ahead),
-                3 => self.tile::<3>(row, output, ahead),
-                2 => self.tile::<2>(row, output, ahead),
-                _ => self.tile::<1>(row, output, ahead),
-            }
-            row += height;
-        }
+    /// `rows` rows from `first`, and how far apart they are.
+    fn rows(&self, first: usize, rows: usize) -> (*const i16, usize) {
+        let stride = self.panel.len() * BLOCK + ROW_PADDING;
+        (self.values[first * stride..][..rows * stride].as_ptr(), stride)
     }
 
     #[target_feature(enable = "avx2,fma")]
     #[inline(never)]
-    fn tile<const ROWS: usize>(
-        &self,
-        first: usize,
-        output: &mut [[f32; PANEL]],
-        (ahead, lines): (&mut *const u8, usize),
-    ) {
-        let stride = self.panel.len() * BLOCK + ROW_PADDING;
-        let values = self.values[first * stride..][..ROWS * stride].as_ptr();
+    fn tile<const ROWS: usize>(&self, first: usize, output: &mut [[f32; PANEL]], ahead: &mut Prefetch) {
+        assert!(ROWS <= TILE_ROWS);
+        let (values, stride) = self.rows(first, ROWS);
         let mut totals = [[_mm256_setzero_ps(); 2]; ROWS];
         for (index, block) in self.panel.iter().enumerate() {
-            for _ in 0..lines {
-                _mm_prefetch::<_MM_HINT_T1>(ahead.cast());
-                *ahead = ahead.wrapping_add(64);
-            }
+            ahead.one_block();
             // A block's sum stays below 2^27.
             let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
             for (pair, &[low, high]) in block.pairs.iter().enumerate() {
@@ -161,6 +151,61 @@ impl<'a> IntegerProduct<'a> {
                 // SAFETY: there is room for eight floats.
                 unsafe { _mm256_storeu_ps(output.as_mut_ptr(), _mm256_mul_ps(total, _mm256_set1_ps(scale))) };
             }
+        }
+    }
+
+    /// The same sums, four inputs at a time: see [`Avx512::interleave`].
+    #[target_feature(enable = "avx512f,avx512vnni")]
+    #[inline(never)]
+    fn wide_tile<const ROWS: usize>(
+        &self,
+        simd: Avx512,
+        first: usize,
+        output: &mut [[f32; PANEL]],
+        ahead: &mut Prefetch,
+    ) {
+        let (values, stride) = self.rows(first, ROWS);
+        let mut totals = [simd.splat(0.0); ROWS];
+        for (index, block) in self.panel.iter().enumerate() {
+            ahead.one_block();
+            let mut sums = [[_mm512_setzero_si512(); 2]; ROWS];
+            for (quad, &pairs) in block.pairs.as_chunks::<2>().0.iter().enumerate() {
+                let [earlier, later] = cast(pairs);
+                let weights: [__m512i; 2] = cast(simd.interleave(earlier, later));
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    // SAFETY: the four lie within their row, and `values` covers `ROWS` rows.
+                    let inputs =
+                        cast(unsafe { simd.splat_pair(values.add(row * stride + index * BLOCK + 4 * quad).cast()) });
+                    *sum = [
+                        _mm512_dpwssd_epi32(sum[0], inputs, weights[0]),
+                        _mm512_dpwssd_epi32(sum[1], inputs, weights[1]),
+                    ];
+                }
+            }
+            for (total, sums) in totals.iter_mut().zip(sums) {
+                let [even, odd] = cast(simd.separate(cast(sums)));
+                *total = simd.mul_add(_mm512_cvtepi32_ps(_mm512_add_epi32(even, odd)), cast(block.scales), *total);
+            }
+        }
+        for ((output, total), &scale) in output.iter_mut().zip(totals).zip(&self.scales[first..]) {
+            simd.store(simd.mul(total, simd.splat(scale)), output);
+        }
+    }
+}
+
+struct Prefetch {
+    address: *const u8,
+    /// Cache lines for each block of a tile.
+    lines: usize,
+}
+
+impl Prefetch {
+    #[target_feature(enable = "sse")]
+    #[inline]
+    fn one_block(&mut self) {
+        for _ in 0..self.lines {
+            _mm_prefetch::<_MM_HINT_T1>(self.address.cast());
+            self.address = self.address.wrapping_add(64);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Io, Kernel,
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{Simd, Vectorized, dispatch},
 };
 
 /// Few enough rows that `f32` sums over them stay exact to about 1e-7, and that a second pass finds them in cache.
@@ -60,13 +60,13 @@ impl Vectorized for Chunk<'_> {
             means.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
         }
         means.iter_mut().for_each(|sum| *sum /= (rows.len() / channels) as f32);
-        for at in (0..channels).step_by(LANES) {
-            let (mean, mut sum) = (simd.load_some(&means[at..]), simd.splat(0.0));
+        for at in (0..channels).step_by(S::LANES) {
+            let (mean, mut sum) = (simd.load(&means[at..]), simd.splat(0.0));
             for row in rows.chunks_exact(channels) {
-                let deviation = simd.sub(simd.load_some(&row[at..]), mean);
+                let deviation = simd.sub(simd.load(&row[at..]), mean);
                 sum = simd.mul_add(deviation, deviation, sum);
             }
-            simd.store_some(sum, &mut squares[at..]);
+            simd.store(sum, &mut squares[at..]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Chooses how a convolution is computed, and lays out its weights for that method.
 
-use super::{product::PANEL, simd::LANES, winograd::Winograd};
+use super::{product::PANEL, simd::NARROW, winograd::Winograd};
 use crate::runtime::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl ConvPlan {
 
     /// Two to three times fewer multiplications where the shape allows, for about twice the weight memory.
     pub fn fewest_multiplications(shape: ConvShape) -> Self {
-        if shape.taps == 1 || shape.stride > 1 || shape.outputs < PANEL || !shape.inputs.is_multiple_of(LANES) {
+        if shape.taps == 1 || shape.stride > 1 || shape.outputs < PANEL || !shape.inputs.is_multiple_of(NARROW) {
             return Self::direct(shape);
         }
         let large = shape.inputs * shape.outputs * shape.taps > LARGE_LAYER;
@@ -80,7 +80,7 @@ impl ConvPlan {
     /// For a dense layer that reads its weights as the file has them. `None` if they do not make whole panels, or if
     /// they are quantized and this CPU is one on which ggml's integer kernels beat our floats.
     pub fn stored(inputs: usize, outputs: usize, dtype: DType) -> Option<Self> {
-        let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(LANES.max(dtype.block_len()));
+        let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(NARROW.max(dtype.block_len()));
         let is_fast = cfg!(target_arch = "x86_64") || !dtype.is_quantized();
         (fits && is_fast)
             .then_some(Self { shape: ConvShape::pointwise(inputs, outputs), method: Method::Stored(dtype) })

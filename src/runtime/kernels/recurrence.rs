@@ -2,7 +2,7 @@
 
 use super::{
     Io, Kernel, math,
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{NARROW, Simd, Vectorized, dispatch_narrow},
 };
 
 /// In PyTorch's order: input, forget, cell, output.
@@ -12,7 +12,7 @@ pub const GATES: usize = 4;
 /// weights. The output is `[hidden, directions, time, batch]`. The second direction runs backwards.
 #[derive(Clone, Copy)]
 pub struct RecurrenceKernel {
-    /// A multiple of [`LANES`].
+    /// A multiple of [`NARROW`].
     pub hidden: usize,
     pub directions: usize,
     pub time: usize,
@@ -20,12 +20,12 @@ pub struct RecurrenceKernel {
 }
 
 impl RecurrenceKernel {
-    /// From `[hidden, hidden, GATES, directions]` to one stream for all the gates of each [`LANES`] units.
+    /// From `[hidden, hidden, GATES, directions]` to one stream for all the gates of each [`NARROW`] units.
     pub fn pack(hidden: usize, weights: &[f32], packed: &mut [f32]) {
         for (row, weights) in weights.chunks_exact(hidden).enumerate() {
             let (unit, gate, direction) = (row % hidden, row / hidden % GATES, row / hidden / GATES);
-            let first = (direction * hidden + unit / LANES * LANES) * hidden * GATES + gate * LANES + unit % LANES;
-            packed[first..].iter_mut().step_by(GATES * LANES).zip(weights).for_each(|(to, from)| *to = *from);
+            let first = (direction * hidden + unit / NARROW * NARROW) * hidden * GATES + gate * NARROW + unit % NARROW;
+            packed[first..].iter_mut().step_by(GATES * NARROW).zip(weights).for_each(|(to, from)| *to = *from);
         }
     }
 }
@@ -50,7 +50,7 @@ impl Kernel for RecurrenceKernel {
             let gates = &io.input(0)[row * GATES * hidden..][..GATES * hidden];
             // SAFETY: this task alone has this direction of this sequence.
             let output = unsafe { io.output(row * hidden..(row + 1) * hidden) };
-            dispatch(Step { weights, gates, previous, cells, output, descending: step % 2 == 1 });
+            dispatch_narrow(Step { weights, gates, previous, cells, output, descending: step % 2 == 1 });
             previous.copy_from_slice(output);
         }
     }
@@ -72,11 +72,11 @@ impl Vectorized for Step<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let hidden = self.previous.len();
-        for first in (0..hidden).step_by(LANES) {
-            let at = if self.descending { hidden - LANES - first } else { first };
+        for first in (0..hidden).step_by(NARROW) {
+            let at = if self.descending { hidden - NARROW - first } else { first };
             // Even and odd inputs are summed apart, to hide the latency of the sums.
             let mut sums = [[simd.splat(0.0); GATES]; 2];
-            let weights = self.weights[at * GATES * hidden..].as_chunks::<LANES>().0.as_chunks::<{ 2 * GATES }>().0;
+            let weights = self.weights[at * GATES * hidden..].as_chunks::<NARROW>().0.as_chunks::<{ 2 * GATES }>().0;
             for (pair, weights) in self.previous.as_chunks::<2>().0.iter().zip(weights) {
                 for (index, weights) in weights.iter().enumerate() {
                     let sum = &mut sums[index / GATES][index % GATES];
@@ -85,13 +85,13 @@ impl Vectorized for Step<'_> {
             }
             let [mut gates, odd] = sums;
             for (gate, sum) in gates.iter_mut().enumerate() {
-                *sum = simd.add(simd.add(*sum, odd[gate]), simd.load_some(&self.gates[gate * hidden + at..]));
+                *sum = simd.add(simd.add(*sum, odd[gate]), simd.load(&self.gates[gate * hidden + at..]));
             }
             let [input, forget, candidate, output] = gates;
-            let kept = simd.mul(math::sigmoid(simd, forget), simd.load_some(&self.cells[at..]));
+            let kept = simd.mul(math::sigmoid(simd, forget), simd.load(&self.cells[at..]));
             let cell = simd.mul_add(math::sigmoid(simd, input), math::tanh(simd, candidate), kept);
-            simd.store_some(cell, &mut self.cells[at..]);
-            simd.store_some(simd.mul(math::sigmoid(simd, output), math::tanh(simd, cell)), &mut self.output[at..]);
+            simd.store(cell, &mut self.cells[at..]);
+            simd.store(simd.mul(math::sigmoid(simd, output), math::tanh(simd, cell)), &mut self.output[at..]);
         }
     }
 }

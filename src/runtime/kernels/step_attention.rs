@@ -7,7 +7,7 @@ use super::{
     Io, Kernel,
     attention::exponentiate,
     integer::IntegerProduct,
-    simd::{LANES, Simd, Vectorized, dispatch},
+    simd::{NARROW, Simd, Vectorized, dispatch_narrow},
 };
 
 /// Rows that are multiplied at once.
@@ -32,8 +32,8 @@ impl StepAttentionKernel {
     /// Whether it suits these sizes and this CPU.
     pub fn is_possible(&self) -> bool {
         IntegerProduct::is_supported()
-            && self.head_size.is_multiple_of(LANES)
-            && self.visible.is_multiple_of(LANES)
+            && self.head_size.is_multiple_of(NARROW)
+            && self.visible.is_multiple_of(NARROW)
             && self.visible <= self.capacity
             && self.heads.is_multiple_of(self.key_heads)
     }
@@ -54,7 +54,7 @@ impl Kernel for StepAttentionKernel {
 
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]) {
         assert!(self.is_possible());
-        dispatch((*self, task, io, scratch));
+        dispatch_narrow((*self, task, io, scratch));
     }
 }
 
@@ -70,11 +70,11 @@ impl Vectorized for (StepAttentionKernel, usize, &Io<'_>, &mut [f32]) {
             [1, 2].map(|input| &bytemuck::cast_slice::<f32, u16>(io.input(input))[start..][..head_len]);
         let (mask, channels) = (&io.input(3)[slot * visible..][..visible], task * head_size..(task + 1) * head_size);
         let seen = mask.iter().rposition(|value| value.is_finite()).unwrap_or(0) + 1;
-        let (scores, scale) = (&mut scratch[..seen.next_multiple_of(LANES)], (head_size as f32).sqrt().recip());
+        let (scores, scale) = (&mut scratch[..seen.next_multiple_of(NARROW)], (head_size as f32).sqrt().recip());
         // SAFETY: `Kernel::run` has found the instructions.
         unsafe { multiply(keys, head_size, &io.input(0)[channels.clone()], scores) };
         scores.iter_mut().zip(mask).for_each(|(score, mask)| *score = *score * scale + mask);
-        let reciprocal = exponentiate(simd, scores.as_chunks_mut().0).recip();
+        let reciprocal = exponentiate(simd, scores).recip();
         // What an earlier request left there must not reach even the last digit.
         scores[seen..].fill(0.0);
         // SAFETY: each head of each slot belongs to one task.
@@ -93,9 +93,9 @@ fn multiply(matrix: &[u16], stride: usize, vector: &[f32], products: &mut [f32])
         let rows: [&[u16]; GROUP] =
             std::array::from_fn(|row| &matrix[(group * GROUP + row) * stride..][..vector.len()]);
         let mut sums = [_mm256_setzero_ps(); GROUP];
-        for (index, &factors) in vector.as_chunks::<LANES>().0.iter().enumerate() {
+        for (index, &factors) in vector.as_chunks::<NARROW>().0.iter().enumerate() {
             for (sum, row) in sums.iter_mut().zip(rows) {
-                let address = row.as_ptr().wrapping_add(index * LANES);
+                let address = row.as_ptr().wrapping_add(index * NARROW);
                 _mm_prefetch::<_MM_HINT_T0>(address.wrapping_add(ahead).cast());
                 // SAFETY: the row is as long as the vector, which has eight values here.
                 let values = _mm256_cvtph_ps(unsafe { _mm_loadu_si128(address.cast()) });

@@ -7,10 +7,7 @@
 
 use std::{array, f64::consts::PI};
 
-use super::{
-    product::PANEL,
-    simd::{LANES, Simd},
-};
+use super::{product::PANEL, simd::Simd};
 
 pub const MAX_POINTS: usize = 16;
 const MAX_PAIRS: usize = MAX_POINTS / 2 - 1;
@@ -85,11 +82,11 @@ impl Winograd {
         (output, output_stride): (&mut [f32], usize),
         channels: usize,
     ) {
-        assert!(channels.is_multiple_of(LANES));
+        assert!(channels.is_multiple_of(S::LANES));
         assert!((POINTS - 1) * input_stride + channels <= input.len());
         assert!((POINTS - 1) * output_stride + channels <= output.len());
         let pairs = POINTS / 2 - 1;
-        for at in (0..channels).step_by(LANES) {
+        for at in (0..channels).step_by(S::LANES) {
             // SAFETY: the assertions cover `POINTS` rows of whole vectors on both sides.
             unsafe {
                 let mut rows = [simd.splat(0.0); POINTS];
@@ -131,7 +128,7 @@ impl Winograd {
         assert!((POINTS - 1) * product_stride + PANEL <= products.len());
         assert!(self.outputs < POINTS && (self.outputs - 1) * output_stride + PANEL <= output.len());
         let pairs = POINTS / 2 - 1;
-        for at in [0, LANES] {
+        for at in (0..PANEL).step_by(S::LANES) {
             // SAFETY: the assertions cover `POINTS` panels of products and `self.outputs` panels of results.
             unsafe {
                 let products = products.as_ptr().add(at);

@@ -8,7 +8,7 @@ use crate::runtime::{
     DType,
     kernels::{
         product::{PANEL, PanelProduct},
-        simd::{LANES, Simd},
+        simd::{NARROW, Simd},
     },
 };
 
@@ -39,7 +39,7 @@ impl Block<'_> {
         if IntegerProduct::takes(dtype) {
             let mut product = IntegerProduct::new(input, inputs, scratch);
             for panel in self.panels.clone() {
-                product.multiply(bytemuck::cast_slice(self.weights(panel)), results);
+                product.multiply(simd, bytemuck::cast_slice(self.weights(panel)), results);
                 self.finish(simd, panel, results);
             }
             return;
@@ -71,14 +71,14 @@ impl Block<'_> {
 #[inline(always)]
 fn transpose<S: Simd>(simd: S, rows: &[f32], packed: &mut [f32]) {
     let inputs = packed.len() / PANEL;
-    for half in [0, LANES] {
-        for (group, packed) in packed.as_chunks_mut::<{ LANES * PANEL }>().0.iter_mut().enumerate() {
-            let mut vectors = [simd.splat(0.0); LANES];
-            for (lane, vector) in vectors.iter_mut().enumerate() {
-                *vector = simd.load_some(&rows[(half + lane) * inputs + group * LANES..][..LANES]);
+    for half in [0, NARROW] {
+        for (group, packed) in packed.as_chunks_mut::<{ NARROW * PANEL }>().0.iter_mut().enumerate() {
+            let mut square = [[0.0; NARROW]; NARROW];
+            for (output, row) in square.iter_mut().enumerate() {
+                row.copy_from_slice(&rows[(half + output) * inputs + group * NARROW..][..NARROW]);
             }
-            for (input, vector) in simd.transpose(vectors).into_iter().enumerate() {
-                simd.store_some(vector, &mut packed[input * PANEL + half..][..LANES]);
+            for (input, row) in simd.transpose(square).iter().enumerate() {
+                packed[input * PANEL + half..][..NARROW].copy_from_slice(row);
             }
         }
     }
