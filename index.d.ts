@@ -114,7 +114,7 @@ export interface LoadOptions extends InspectOptions {
 export interface PlanOptions extends LoadOptions {
   /** The frames of the longest piece, for a model that takes that option. By default the model's limit. */
   maxFrames?: number
-  /** Requests that run side by side. By default 1. */
+  /** Requests at once. Those that do not fit in a budget side by side wait. By default 1. */
   concurrency?: number
 }
 
@@ -123,7 +123,7 @@ export interface Plan {
   /** Above the process's level before loading, while speaking the longest piece. A GPU's driver is not counted. */
   peakHostBytes: number
   peakGpuBytes: number
-  /** A shard that is not resident is in memory only while it runs. */
+  /** A shard that is not resident is in memory only while it runs. A GPU with too little room may leave some to the CPU. */
   shards: { name: string; bytes: number; device: string; resident: boolean }[]
 }
 
