@@ -6,7 +6,7 @@ use crate::{
     Result, ensure,
     runtime::{
         Array, Session, Tensor, Weight,
-        kernels::{GATES, RecurrenceKernel, simd::LANES},
+        kernels::{GATES, RecurrenceKernel, simd::NARROW},
     },
     weights::Loader,
 };
@@ -24,7 +24,7 @@ impl Lstm {
     /// loader of a [`Loader::cpu_stage`].
     pub fn load(loader: &Loader, on_cpu: &Loader, inputs: usize) -> Result<Self> {
         let [hidden, _, directions, _] = loader.shape("recurrent")?;
-        let possible = hidden.is_multiple_of(LANES) && directions <= 2;
+        let possible = hidden.is_multiple_of(NARROW) && directions <= 2;
         ensure!(possible, ModelInvalid, "an LSTM has {hidden} units and {directions} directions");
         let shape = [hidden, hidden.saturating_mul(GATES), directions];
         let weights = loader.tensor("recurrent", &shape)?;

@@ -2,7 +2,7 @@
 
 use std::{hint::black_box, path::Path};
 
-use super::{gguf::Gguf, onnx::Onnx, safetensors::Safetensors, source::SourceTensor, torch::TorchArchive};
+use super::{gguf::Gguf, onnx::Onnx, source::SourceTensor};
 use crate::Result;
 
 /// Reads every tensor, whatever becomes of the others, and gives the first error.
@@ -36,12 +36,12 @@ pub fn onnx(path: &Path) -> Result<()> {
 }
 
 pub fn safetensors(path: &Path) -> Result<()> {
-    let checkpoint = Safetensors::open(path)?;
+    let checkpoint = super::safetensors::open(path)?;
     read_all(checkpoint.names().map(|name| checkpoint.tensor(name)))
 }
 
 pub fn torch(path: &Path) -> Result<()> {
-    let archive = TorchArchive::open(path)?;
+    let archive = super::torch::open(path)?;
     read_all(archive.names().map(|name| archive.tensor(name)))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{gguf::Gguf, mapped::MappedFile, onnx::Onnx, safetensors::Safetensors, without_byte_order_mark};
+use super::{gguf::Gguf, mapped::MappedFile, onnx::Onnx, safetensors, without_byte_order_mark};
 use crate::{Error, Result, error};
 
 /// How much of a file's start is looked at.
@@ -106,7 +106,7 @@ fn describe(path: &Path) -> Result<String> {
                 return Ok(format!("a GGUF file of the architecture \"{architecture:.64}\""));
             }
         }
-        Format::Safetensors => drop(Safetensors::open(path)?),
+        Format::Safetensors => drop(safetensors::open(path)?),
         Format::Onnx => drop(Onnx::open(path)?),
         Format::Zip | Format::Npy | Format::Json | Format::Unknown => {}
     }

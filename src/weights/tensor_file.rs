@@ -1,52 +1,46 @@
 //! A file of named tensors in either of PyTorch's formats, told apart by its contents.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
-use super::{
-    mapped::MappedFile, recognise::Format, safetensors::Safetensors, source::SourceTensor, torch::TorchArchive,
-};
-use crate::Result;
+use super::{mapped::MappedFile, recognise::Format, safetensors, source::SourceTensor, torch};
+use crate::{Result, error};
+
+/// A tensor that cannot be read is an error only for whoever asks for it.
+pub(super) type Tensors = BTreeMap<String, Result<SourceTensor>>;
 
 #[derive(Debug)]
-pub enum TensorFile {
-    Safetensors(Safetensors),
-    Torch(TorchArchive),
+pub struct TensorFile {
+    /// The file that was opened, which may be an index of shards.
+    pub(super) file: MappedFile,
+    pub(super) tensors: Tensors,
 }
 
 impl TensorFile {
     pub fn open(path: &Path) -> Result<Self> {
         match Format::of(MappedFile::open(path)?.as_ref()) {
-            Format::Zip => TorchArchive::open(path).map(Self::Torch),
-            _ => Safetensors::open(path).map(Self::Safetensors),
+            Format::Zip => torch::open(path),
+            _ => safetensors::open(path),
         }
     }
 
     pub fn path(&self) -> &Path {
-        match self {
-            Self::Safetensors(file) => file.path(),
-            Self::Torch(file) => file.path(),
-        }
+        self.file.path()
     }
 
-    /// The tensors' names, sorted.
-    pub fn names(&self) -> Box<dyn Iterator<Item = &str> + '_> {
-        match self {
-            Self::Safetensors(file) => Box::new(file.names()),
-            Self::Torch(file) => Box::new(file.names()),
-        }
+    pub fn is_torch(&self) -> bool {
+        Format::of(self.file.as_ref()) == Format::Zip
+    }
+
+    /// The tensors' names, sorted. The keys of nested dictionaries are joined with dots.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.tensors.keys().map(String::as_str)
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        match self {
-            Self::Safetensors(file) => file.contains(name),
-            Self::Torch(file) => file.contains(name),
-        }
+        self.tensors.contains_key(name)
     }
 
     pub fn tensor(&self, name: &str) -> Result<SourceTensor> {
-        match self {
-            Self::Safetensors(file) => file.tensor(name),
-            Self::Torch(file) => file.tensor(name),
-        }
+        self.tensors.get(name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", self.path().display()))?.clone()
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     Result, bail, ensure,
     models::{Checkpoint, Location},
     runtime::DType,
-    weights::{gguf::GgufWriter, safetensors::Safetensors, source::SourceTensor},
+    weights::{gguf::GgufWriter, safetensors, source::SourceTensor, tensor_file::TensorFile},
 };
 
 pub const CONFIG: &str = "config.json";
@@ -70,8 +70,8 @@ pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
     };
     let (mut metadata, vocabulary) = (documents.metadata()?, documents.text_vocabulary()?);
     let config = Config::read(&metadata)?;
-    let shards = Safetensors::open(checkpoint.path(if has(INDEX) { INDEX } else { UNSHARDED })?)?;
-    let codec = Safetensors::open(checkpoint.path(CODEC_WEIGHTS)?)?;
+    let shards = safetensors::open(checkpoint.path(if has(INDEX) { INDEX } else { UNSHARDED })?)?;
+    let codec = safetensors::open(checkpoint.path(CODEC_WEIGHTS)?)?;
 
     let mut writer = GgufWriter::new();
     let entries = layout::language_model(&config, vocabulary);
@@ -91,7 +91,7 @@ pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
 }
 
 /// A bias or an adapter that we passed over would change the speech. `codec_model` is a codec that the model never runs.
-fn refuse_unknown_layers(shards: &Safetensors, entries: &[Entry]) -> Result<()> {
+fn refuse_unknown_layers(shards: &TensorFile, entries: &[Entry]) -> Result<()> {
     let known: HashSet<&str> = entries.iter().map(|entry| entry.source.as_str()).collect();
     let is_unknown =
         |name: &&str| name.contains(".layers.") && !name.starts_with("codec_model.") && !known.contains(name);
@@ -103,14 +103,14 @@ fn refuse_unknown_layers(shards: &Safetensors, entries: &[Entry]) -> Result<()> 
     }
 }
 
-fn shaped(file: &Safetensors, name: &str, expected: &[usize]) -> Result<SourceTensor> {
+fn shaped(file: &TensorFile, name: &str, expected: &[usize]) -> Result<SourceTensor> {
     let tensor = file.tensor(name)?;
     let found = tensor.shape();
     ensure!(found == expected, ModelInvalid, "{name} has the shape {found:?}, and the configuration says {expected:?}");
     Ok(tensor)
 }
 
-fn transformed(file: &Safetensors, entry: &Entry) -> Result<SourceTensor> {
+fn transformed(file: &TensorFile, entry: &Entry) -> Result<SourceTensor> {
     let (tensor, shape) = (shaped(file, &entry.source, &entry.shape)?, &entry.shape);
     match entry.kind {
         Kind::Matrix => tensor.reshape(&shape[..2]),

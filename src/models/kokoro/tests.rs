@@ -14,7 +14,7 @@ use crate::{
         Array, Input, run_to_end,
         testing::{device_under_test, relative_error, session_on},
     },
-    weights::{gguf::Gguf, random::seeded, safetensors::Safetensors},
+    weights::{gguf::Gguf, random::seeded, safetensors},
 };
 
 const STAGE_TOLERANCE: f64 = 1e-4;
@@ -47,7 +47,7 @@ fn cartesian<'a>(rows: impl Iterator<Item = &'a [f32]>) -> Vec<f32> {
 
 /// Runs the whole chain from the ids, so each stage has the errors of those before it. Returns the error of the source.
 async fn compare_stages(model: &KokoroModel, path: &Path) -> Result<f64> {
-    let (file, session) = (Safetensors::open(path)?, &session_on(device_under_test()));
+    let (file, session) = (safetensors::open(path)?, &session_on(device_under_test()));
     let expected = |name: &str| file.tensor(name).unwrap().to_vec().unwrap();
     let check = |name: &str, actual: &[f32], tolerance: f64| {
         let error = relative_error(actual, &expected(name));

@@ -7,7 +7,6 @@ use std::{
     path::Path,
 };
 
-use bytes::Bytes;
 use safetensors::{Dtype, tensor::Metadata};
 use serde::Deserialize;
 pub use writer::SafetensorsWriter;
@@ -15,27 +14,13 @@ pub use writer::SafetensorsWriter;
 use super::{
     mapped::MappedFile,
     recognise::{Format, truncated},
-    source::{Encoding, SourceTensor},
+    source::Encoding,
+    tensor_file::{TensorFile, Tensors},
 };
 use crate::{Result, bail, ensure, error, runtime::DType};
 
 /// The most JSON that is parsed, in a header or an index. A model of ten thousand tensors needs about a megabyte.
 const MAX_JSON_LEN: usize = 16 << 20;
-
-#[derive(Debug)]
-pub struct Safetensors {
-    /// The file that was opened, which may be an index.
-    file: MappedFile,
-    tensors: BTreeMap<String, Stored>,
-}
-
-#[derive(Debug)]
-struct Stored {
-    shard: MappedFile,
-    dtype: Dtype,
-    shape: Vec<usize>,
-    bytes: Bytes,
-}
 
 #[derive(Deserialize)]
 struct Index {
@@ -43,33 +28,11 @@ struct Index {
     weight_map: BTreeMap<String, String>,
 }
 
-impl Safetensors {
-    /// Opens a `.safetensors` file, or a `.safetensors.index.json` with all its shards.
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = MappedFile::open(path)?;
-        let tensors = if Format::of(file.as_ref()) == Format::Json { read_index(&file) } else { read_shard(path) }?;
-        Ok(Self { file, tensors })
-    }
-
-    pub fn path(&self) -> &Path {
-        self.file.path()
-    }
-
-    /// The tensors' names, sorted.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tensors.keys().map(String::as_str)
-    }
-
-    pub fn contains(&self, name: &str) -> bool {
-        self.tensors.contains_key(name)
-    }
-
-    pub fn tensor(&self, name: &str) -> Result<SourceTensor> {
-        let Stored { shard, dtype, shape, bytes } =
-            self.tensors.get(name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", self.path().display()))?;
-        let tensor = encoding(*dtype).and_then(|encoding| encoding.tensor(shape.clone(), shard, bytes.clone()));
-        tensor.map_err(|error| shard.blame(error.within(name)))
-    }
+/// Opens a `.safetensors` file, or a `.safetensors.index.json` with all its shards.
+pub fn open(path: &Path) -> Result<TensorFile> {
+    let file = MappedFile::open(path)?;
+    let tensors = if Format::of(file.as_ref()) == Format::Json { read_index(&file) } else { read_shard(path) }?;
+    Ok(TensorFile { file, tensors })
 }
 
 fn encoding(dtype: Dtype) -> Result<Encoding> {
@@ -95,7 +58,7 @@ fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8], what: &str) -> Result<T> {
     })
 }
 
-fn read_index(file: &MappedFile) -> Result<BTreeMap<String, Stored>> {
+fn read_index(file: &MappedFile) -> Result<Tensors> {
     let index: Index = parse_json(file.as_ref(), "index").map_err(|error| file.blame(error))?;
     let (mut shards, mut tensors) = (BTreeMap::new(), BTreeMap::new());
     for (name, shard_name) in index.weight_map {
@@ -115,12 +78,12 @@ fn read_index(file: &MappedFile) -> Result<BTreeMap<String, Stored>> {
     Ok(tensors)
 }
 
-fn read_shard(path: &Path) -> Result<BTreeMap<String, Stored>> {
+fn read_shard(path: &Path) -> Result<Tensors> {
     let shard = Format::Safetensors.open(path)?;
     parse_shard(&shard).map_err(|error| shard.blame(error))
 }
 
-fn parse_shard(shard: &MappedFile) -> Result<BTreeMap<String, Stored>> {
+fn parse_shard(shard: &MappedFile) -> Result<Tensors> {
     let file = shard.share();
     let parts = file
         .split_first_chunk()
@@ -131,9 +94,10 @@ fn parse_shard(shard: &MappedFile) -> Result<BTreeMap<String, Stored>> {
     let mut tensors = BTreeMap::new();
     for (name, info) in metadata.tensors() {
         let bytes = data.get(info.data_offsets.0..info.data_offsets.1).ok_or_else(|| truncated("its tensors"))?;
-        let stored =
-            Stored { shard: shard.clone(), dtype: info.dtype, shape: info.shape.clone(), bytes: file.slice_ref(bytes) };
-        tensors.insert(name, stored);
+        let tensor =
+            encoding(info.dtype).and_then(|encoding| encoding.tensor(info.shape.clone(), shard, file.slice_ref(bytes)));
+        let tensor = tensor.map_err(|error| shard.blame(error.within(&name)));
+        tensors.insert(name, tensor);
     }
     Ok(tensors)
 }

@@ -14,7 +14,7 @@ const INDEX: &str = "model.safetensors.index.json";
 
 #[test]
 fn reads_every_type_from_the_shards_of_the_python_package() {
-    let checkpoint = Safetensors::open(&sample(INDEX)).unwrap();
+    let checkpoint = open(&sample(INDEX)).unwrap();
     let names: Vec<_> = checkpoint.names().collect();
     assert_eq!(names, ["bfloat16", "float16", "float32", "float64", "int16", "int32", "int64", "int8"]);
     for name in names {
@@ -39,7 +39,7 @@ fn an_index_must_name_tensors_in_files_beside_it() {
         (INDEX, ModelInvalid, "a JSON document, not a safetensors file"),
     ] {
         fs::write(folder.join(INDEX), json!({ "weight_map": { "float32": shard } }).to_string()).unwrap();
-        assert_refused(Safetensors::open(&folder.join(INDEX)), code, words);
+        assert_refused(open(&folder.join(INDEX)), code, words);
     }
 }
 
@@ -59,7 +59,7 @@ fn written_shards_satisfy_the_safetensors_crate() {
     let single = folder.path().join("single.safetensors");
     writer.write(&single, &Control::default()).unwrap();
     for path in [single, folder.path().join(INDEX)] {
-        let checkpoint = Safetensors::open(&path).unwrap();
+        let checkpoint = open(&path).unwrap();
         assert_ramp(checkpoint.tensor("large"), &[10, 10]);
         assert_ramp(checkpoint.tensor("unaligned"), &[2, 2]);
     }

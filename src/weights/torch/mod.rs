@@ -3,10 +3,7 @@
 mod pickle;
 mod writer;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    path::Path,
-};
+use std::{collections::HashMap, path::Path};
 
 use bytes::Bytes;
 use pickle::View;
@@ -17,46 +14,22 @@ use super::{
     mapped::MappedFile,
     recognise::Format,
     source::{SourceTensor, element_count},
+    tensor_file::{TensorFile, Tensors},
 };
 use crate::{Result, ensure, error};
 
 const PICKLE: &str = "data.pkl";
 const MOST_FILES: usize = 1 << 17;
 
-#[derive(Debug)]
-pub struct TorchArchive {
-    file: MappedFile,
-    tensors: BTreeMap<String, SourceTensor>,
+pub fn open(path: &Path) -> Result<TensorFile> {
+    let file = Format::Zip.open(path)?;
+    let tensors = read_tensors(&file).map_err(|error| file.blame(error))?;
+    // Each file's header brought in the pages around it.
+    file.release(file.as_ref());
+    Ok(TensorFile { file, tensors })
 }
 
-impl TorchArchive {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = Format::Zip.open(path)?;
-        let tensors = read_tensors(&file).map_err(|error| file.blame(error))?;
-        // Each file's header brought in the pages around it.
-        file.release(file.as_ref());
-        Ok(Self { file, tensors })
-    }
-
-    pub fn path(&self) -> &Path {
-        self.file.path()
-    }
-
-    /// The tensors' names, sorted. The keys of nested dictionaries are joined with dots.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tensors.keys().map(String::as_str)
-    }
-
-    pub fn contains(&self, name: &str) -> bool {
-        self.tensors.contains_key(name)
-    }
-
-    pub fn tensor(&self, name: &str) -> Result<SourceTensor> {
-        self.tensors.get(name).cloned().ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", self.path().display()))
-    }
-}
-
-fn read_tensors(file: &MappedFile) -> Result<BTreeMap<String, SourceTensor>> {
+fn read_tensors(file: &MappedFile) -> Result<Tensors> {
     let bytes = file.share();
     let broken =
         |cause| error!(ModelInvalid, "the PyTorch archive is truncated or damaged ({cause}). Download it again.");
@@ -81,7 +54,7 @@ fn read_tensors(file: &MappedFile) -> Result<BTreeMap<String, SourceTensor>> {
     let open = |(name, view): (String, View)| {
         let storage = read(&format!("data/{:.64}", view.storage))?;
         let tensor = tensor_of(view, file, &storage).map_err(|error| error.within(&name))?;
-        Ok((name, tensor))
+        Ok((name, Ok(tensor)))
     };
     pickle::tensors(&pickle)?.into_iter().map(open).collect()
 }

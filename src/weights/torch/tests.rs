@@ -9,7 +9,7 @@ use crate::{
 #[test]
 fn every_type_that_pytorch_saves_is_read_in_both_protocols() {
     for file in ["sample.pt", "protocol-4.pt"] {
-        let archive = TorchArchive::open(&sample(file)).unwrap();
+        let archive = open(&sample(file)).unwrap();
         for dtype in ["float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8"] {
             assert_ramp(archive.tensor(&format!("types.{dtype}")), &[2, 3]);
         }
@@ -18,7 +18,7 @@ fn every_type_that_pytorch_saves_is_read_in_both_protocols() {
 
 #[test]
 fn views_parameters_and_state_dictionaries_are_read_and_plain_data_is_passed_over() {
-    let archive = TorchArchive::open(&sample("sample.pt")).unwrap();
+    let archive = open(&sample("sample.pt")).unwrap();
     let others: Vec<&str> = archive.names().filter(|name| !name.starts_with("types.")).collect();
     assert_eq!(others, ["columns", "empty", "model.weight", "parameter", "row", "scalar", "transposed"]);
     let values = |name| archive.tensor(name).map(|tensor| (tensor.shape().to_vec(), tensor.to_vec().unwrap())).unwrap();
@@ -34,7 +34,7 @@ fn views_parameters_and_state_dictionaries_are_read_and_plain_data_is_passed_ove
 
 #[test]
 fn code_is_refused_by_name() {
-    assert_refused(TorchArchive::open(&sample("module.pt")), ErrorCode::ModelInvalid, "run \"torch.nn.modules.linear");
+    assert_refused(open(&sample("module.pt")), ErrorCode::ModelInvalid, "run \"torch.nn.modules.linear");
     assert_refused(pickle::tensors(b"\x80\x02cbuiltins\nprint\n)R."), ErrorCode::ModelInvalid, "builtins.print");
     assert_refused(pickle::tensors(b"(ibuiltins\nprint\n."), ErrorCode::ModelInvalid, "instruction 0x69");
 }
@@ -78,7 +78,7 @@ fn what_is_written_reads_back_and_a_fault_leaves_nothing() {
     writer.add_dictionary("inner", inner);
     writer.add("long", ramp(&[3, 50_000]), DType::F32);
     writer.write(&path, &Control::default()).unwrap();
-    let archive = TorchArchive::open(&path).unwrap();
+    let archive = open(&path).unwrap();
     assert_ramp(archive.tensor("inner.ids"), &[1, 5]);
     assert_ramp(archive.tensor("long"), &[3, 50_000]);
 

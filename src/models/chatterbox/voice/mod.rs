@@ -82,7 +82,7 @@ impl Voice {
             _ => cause,
         };
         let file = TensorFile::open(path).map_err(not_a_voice)?;
-        if let TensorFile::Torch(_) = file {
+        if file.is_torch() {
             return Self::gather(|part| file.tensor(&format!("{}.{}", part.stage, part.makers_name))).map_err(named);
         }
         let unreadable = |cause| Error::io("read", path, &cause);

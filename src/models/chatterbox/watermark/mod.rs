@@ -26,7 +26,7 @@ use crate::{
         hub::PinnedFile,
         random::seeded,
         source::SourceTensor,
-        torch::{TorchArchive, TorchWriter},
+        torch::{self, TorchWriter},
     },
 };
 
@@ -174,7 +174,7 @@ fn tensor_names(layer: usize) -> [String; 2] {
 }
 
 fn read_layers(path: &Path) -> Result<Layers> {
-    let file = TorchArchive::open(path)?;
+    let file = torch::open(path)?;
     let layer = |index| {
         let [weight, bias] = tensor_names(index).map(|name| file.tensor(&format!("model.{name}")));
         Ok([weight?, bias?])
