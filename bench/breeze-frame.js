@@ -4,14 +4,13 @@
 // real-size file at Q8_0 with random weights.
 
 const { once } = require('node:events')
-const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { Worker } = require('node:worker_threads')
 
 const { Engine, inspect } = require('../index.js')
 const { writeSynthetic } = require('../lib/tools.js')
+const { withScratch } = require('./scratch')
 
 const TEXT = 'When the morning train finally left the station, the passengers opened their newspapers.'
 const SECONDS_PER_FRAME = 0.08
@@ -49,15 +48,15 @@ async function weightBytesPerFrame(model) {
   return backbone.bytes + DEPTH_PASSES * (depth.bytes - depth.types.f32) + depth.types.f32
 }
 
-async function syntheticModel() {
-  const cacheDir = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-bench-'))
-  process.on('exit', () => fs.rmSync(cacheDir, { recursive: true, force: true }))
+/** @param {string} cacheDir */
+async function syntheticModel(cacheDir) {
   const model = path.join(cacheDir, 'checkpoint')
   await writeSynthetic('breeze', model)
   return (await inspect(model, { cacheDir, quantization: 'q8_0' })).path
 }
 
-async function main() {
+/** @param {string} scratch */
+async function main(scratch) {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: {
@@ -71,7 +70,7 @@ async function main() {
   const guided = values.guidance ? { instruction: 'A calm, low voice.', guidance: Number(values.guidance) } : {}
   const options = { seed: 1, normalize: false, ...guided }
   const bandwidth = values.device === 'cpu' ? await memoryBandwidth(threads) : undefined
-  for (const model of positionals.length > 0 ? positionals : [await syntheticModel()]) {
+  for (const model of positionals.length > 0 ? positionals : [await syntheticModel(scratch)]) {
     const engine = await Engine.load({ model, device: values.device, threads })
     await engine.synthesize(TEXT, { ...options, maxFrames: 2 })
     const { duration, timings } = await engine.synthesize(TEXT, { ...options, maxFrames: Number(values.frames) })
@@ -83,8 +82,10 @@ async function main() {
     const times = { text: timings.text, prompt: timings.prompt, ...perFrame, vocoder: timings.vocoder / frames }
     const listed = Object.entries(times).map(([stage, time]) => `${stage} ${time.toFixed(1)}`)
     const share = bandwidth ? `, ${((100 * rate) / bandwidth).toFixed(0)}% of ${(bandwidth / 1e9).toFixed(1)}` : ''
-    console.log(`${model}: ${listed.join(', ')} (ms; the last three a frame). ${(rate / 1e9).toFixed(1)} GB/s${share}`)
+    console.log(
+      `${path.basename(model)}: ${listed.join(', ')} (ms; the last three a frame). ${(rate / 1e9).toFixed(1)} GB/s${share}`,
+    )
   }
 }
 
-main()
+withScratch(main)

@@ -6,11 +6,10 @@
 // Each runs in a fresh process, and its peak is above the level before the call. `quantize` takes what `convert` wrote.
 
 const { execFileSync } = require('node:child_process')
-const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { convert, quantize } = require('..')
 const format = require('../lib/cli/format')
+const { withScratch } = require('./scratch')
 
 const TOOLS = { convert, quantize }
 
@@ -35,25 +34,20 @@ async function runChild([tool, input, output, budget]) {
   console.log(process.resourceUsage().maxRSS * 1024 - before)
 }
 
-/** @param {string[]} parameters */
-async function main([checkpoint, output]) {
+/**
+ * @param {string[]} parameters
+ * @param {string} scratch
+ */
+async function main([checkpoint, output], scratch) {
   if (!checkpoint) throw new Error('Usage: node bench/conversion-memory.js CHECKPOINT [OUTPUT.gguf]')
-  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-tts-'))
-  try {
-    const converted = path.join(scratch, 'converted.gguf')
-    const results = {
-      convert: await measure('convert', checkpoint, converted),
-      quantize: await measure('quantize', converted, output ?? path.join(scratch, 'quantized.gguf')),
-    }
-    const rows = Object.entries(results).map(([tool, { peak, budget }]) => [tool, ...[peak, budget].map(format.bytes)])
-    console.log(format.table([['Tool', 'Peak', 'Smallest budget'], ...rows]))
-  } finally {
-    fs.rmSync(scratch, { recursive: true })
+  const converted = path.join(scratch, 'converted.gguf')
+  const results = {
+    convert: await measure('convert', checkpoint, converted),
+    quantize: await measure('quantize', converted, output ?? path.join(scratch, 'quantized.gguf')),
   }
+  const rows = Object.entries(results).map(([tool, { peak, budget }]) => [tool, ...[peak, budget].map(format.bytes)])
+  console.log(format.table([['Tool', 'Peak', 'Smallest budget'], ...rows]))
 }
 
 const parameters = process.argv.slice(2)
-;(parameters[0] === '--child' ? runChild(parameters.slice(1)) : main(parameters)).catch((error) => {
-  console.error(error.message)
-  process.exitCode = 1
-})
+withScratch((scratch) => (parameters[0] === '--child' ? runChild(parameters.slice(1)) : main(parameters, scratch)))

@@ -8,6 +8,7 @@ const { parseArgs } = require('node:util')
 
 const { run } = require('../scripts/run')
 const { measure } = require('./measure')
+const { withScratch } = require('./scratch')
 const { table } = require('./table')
 
 const DEFAULT_ROUNDS = 7
@@ -65,10 +66,4 @@ async function main(scratch) {
   if (json) console.log(JSON.stringify({ machine, results }, null, 2))
 }
 
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-bench-'))
-process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }))
-process.on('SIGINT', () => process.exit(130))
-main(scratch).catch((error) => {
-  console.error(error.message)
-  process.exitCode = 1
-})
+withScratch(main)

@@ -13,13 +13,13 @@
 
 const { execFileSync } = require('node:child_process')
 const { createHash } = require('node:crypto')
-const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { Engine, devices, inspect } = require('..')
 const format = require('../lib/cli/format')
 const { writeSynthetic } = require('../lib/tools')
+const { withScratch } = require('./scratch')
 
 const MODES = ['standard', 'low_cpu_ram', 'low_gpu_vram', 'all_on']
 const CLAUSE = 'the old keeper climbed the stairs every evening to light the lamp for the boats coming home and '
@@ -155,10 +155,4 @@ async function main(scratch) {
   console.log(`${model} (${format.bytes(bytes)}) on ${hardware}\n${format.table([heading, ...cells])}`)
 }
 
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-tts-'))
-main(scratch)
-  .catch((error) => {
-    console.error(error.message)
-    process.exitCode = 1
-  })
-  .finally(() => fs.rmSync(scratch, { recursive: true }))
+withScratch(main)

@@ -6,8 +6,6 @@
 // A model's name stands for its real-size checkpoint with random weights, so that no network is needed; give a path for
 // real weights. `--stock` also times ggml's CUDA kernels without ours. The baseline needs Python.
 
-const fs = require('node:fs')
-const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { devices } = require('../..')
@@ -15,6 +13,7 @@ const format = require('../../lib/cli/format')
 const { modelNames, writeSynthetic } = require('../../lib/tools')
 const { interpreter, pythonEnvironment } = require('../../scripts/python')
 const { run } = require('../../scripts/run')
+const { withScratch } = require('../scratch')
 const { speed } = require('./measure')
 
 /**
@@ -113,10 +112,4 @@ async function main(scratch) {
   }
 }
 
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-tts-'))
-main(scratch)
-  .catch((error) => {
-    console.error(error.message)
-    process.exitCode = 1
-  })
-  .finally(() => fs.rmSync(scratch, { recursive: true }))
+withScratch(main)
