@@ -1,12 +1,15 @@
 //! What a family tells the engine about its files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use super::{Location, Model};
 use crate::{
     Error, Result,
     control::Control,
-    error,
+    ensure, error,
     runtime::DType,
     weights::{
         Loader,
@@ -18,7 +21,7 @@ use crate::{
 };
 
 /// Several times the largest vocabulary.
-const LARGEST_JSON: u64 = 256 << 20;
+pub const LARGEST_TEXT: u64 = 256 << 20;
 
 pub trait Family: Sync {
     fn name(&self) -> &'static str;
@@ -99,9 +102,17 @@ impl Checkpoint {
         found.map(|(_, path)| path.as_path()).ok_or_else(|| error!(ModelInvalid, "The checkpoint has no {ending}"))
     }
 
+    pub fn text(&self, ending: &str) -> Result<String> {
+        let path = self.path(ending)?;
+        let bytes = read_at_most(path, LARGEST_TEXT + 1)?;
+        // Unlike JSON, a list of lines would not show that it was cut.
+        ensure!(bytes.len() as u64 <= LARGEST_TEXT, ModelInvalid, "{} is too large", path.display());
+        io::read_to_string(without_byte_order_mark(&bytes)).map_err(|cause| Error::io("read", path, &cause))
+    }
+
     pub fn json<T: serde::de::DeserializeOwned>(&self, ending: &str) -> Result<T> {
         let path = self.path(ending)?;
-        let bytes = read_at_most(path, LARGEST_JSON)?;
+        let bytes = read_at_most(path, LARGEST_TEXT)?;
         let text = without_byte_order_mark(&bytes);
         serde_json::from_slice(text).map_err(|cause| match text.trim_ascii_start().first() {
             Some(b'{' | b'[') => error!(ModelInvalid, "{} is not as expected: {cause}", path.display()),

@@ -1,6 +1,6 @@
 //! From the makers' checkpoint to a GGUF file in the layout of the C++ port.
 
-use std::{collections::HashSet, fs, path::Path};
+use std::{collections::HashSet, path::Path};
 
 use serde_json::Value as Json;
 
@@ -12,9 +12,12 @@ use super::{
 };
 use crate::{
     Result, bail, ensure,
-    models::{Checkpoint, Location},
+    models::{Checkpoint, Location, family::LARGEST_TEXT},
     runtime::DType,
-    weights::{gguf::GgufWriter, safetensors, source::SourceTensor, tensor_file::TensorFile},
+    weights::{
+        gguf::GgufWriter, read_at_most, safetensors, source::SourceTensor, tensor_file::TensorFile,
+        without_byte_order_mark,
+    },
 };
 
 pub const CONFIG: &str = "config.json";
@@ -30,8 +33,8 @@ const LEAST_USAGE: f32 = 1e-5;
 /// A folder is judged by its configuration. Of a hub repository only the names are known.
 pub fn is_checkpoint(location: &Location) -> bool {
     let is_breeze = |path: &Path| {
-        let bytes = path.is_file().then(|| fs::read(path).ok()).flatten()?;
-        let config: Json = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).ok()?;
+        let bytes = path.is_file().then(|| read_at_most(path, LARGEST_TEXT).ok()).flatten()?;
+        let config: Json = serde_json::from_slice(without_byte_order_mark(&bytes)).ok()?;
         Some(config["model_type"] == "breeze")
     };
     let by_names = || [CONFIG, TOKENIZER, CODEC_WEIGHTS].iter().all(|name| location.contains(name));

@@ -4,10 +4,10 @@
 //! rate, the counts of codebooks and of frames, the transcript, in version 2 a description and a counted list of pairs of
 //! strings, and then the codes, frame by frame.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use super::config::MOST_CODEBOOKS;
-use crate::{Error, Result, ensure, error};
+use crate::{Result, ensure, error, weights::read_at_most};
 
 const MAGIC: &[u8] = b"BRZV";
 const PLAIN_VERSION: usize = 1;
@@ -44,10 +44,7 @@ impl<'a> Reader<'a> {
 impl Voice {
     /// `path` is a regular file.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(MOST_FILE_BYTES).read_to_end(&mut bytes));
-        read.map_err(|cause| Error::io("read", path, &cause))?;
-        Self::parse(&bytes).map_err(|error| error.within(path.display()))
+        Self::parse(&read_at_most(path, MOST_FILE_BYTES)?).map_err(|error| error.within(path.display()))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {

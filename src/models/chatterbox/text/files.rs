@@ -1,10 +1,10 @@
 //! From the tokenizer files of each variant, or tts-cpp's keys, to our metadata.
 
-use std::{collections::HashMap, fs};
+use std::collections::HashMap;
 
 use super::{Variant, cangjie};
 use crate::{
-    Error, Result, ensure, error,
+    Result, ensure, error,
     models::Checkpoint,
     text::bpe::{MERGES_KEY, TOKENS_KEY, TYPES_KEY, TokenizerFile},
     weights::gguf::Metadata,
@@ -32,8 +32,7 @@ pub fn convert(checkpoint: &Checkpoint, variant: Variant, metadata: &mut Metadat
     if variant != Variant::Turbo {
         return store(&checkpoint.json(files(variant)[0])?, metadata);
     }
-    let path = checkpoint.path(MERGES)?;
-    let merges = fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+    let merges = checkpoint.text(MERGES)?;
     let (vocabulary, mut added): (HashMap<String, usize>, HashMap<_, _>) =
         (checkpoint.json(VOCABULARY)?, checkpoint.json(ADDED_TOKENS)?);
     added.extend(vocabulary.get(END_OF_TEXT).map(|&id| (END_OF_TEXT.to_owned(), id)));

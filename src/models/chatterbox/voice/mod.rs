@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashMap, fs, path::Path};
+use std::{collections::HashMap, path::Path};
 
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
@@ -22,6 +22,7 @@ use crate::{
         gguf::{Gguf, GgufWriter},
         npy,
         random::seeded,
+        read_at_most,
         source::SourceTensor,
         tensor_file::TensorFile,
         torch::TorchWriter,
@@ -85,10 +86,9 @@ impl Voice {
         if file.is_torch() {
             return Self::gather(|part| file.tensor(&format!("{}.{}", part.stage, part.makers_name))).map_err(named);
         }
-        let unreadable = |cause| Error::io("read", path, &cause);
-        let is_small = path.metadata().map_err(unreadable)?.len() <= MOST_FILE_BYTES;
-        ensure!(is_small, ModelInvalid, "{} is too large for a voice", path.display());
-        Self::parse(&fs::read(path).map_err(unreadable)?).map_err(named)
+        let bytes = read_at_most(path, MOST_FILE_BYTES + 1)?;
+        ensure!(bytes.len() as u64 <= MOST_FILE_BYTES, ModelInvalid, "{} is too large for a voice", path.display());
+        Self::parse(&bytes).map_err(named)
     }
 
     /// The bytes of a saved voice.
