@@ -1,13 +1,16 @@
 //! What a loaded model offers the engine.
 
-use std::{ops::Range, path::PathBuf};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{Reference, SpeechOptions};
 use crate::{
-    Result, bail, error,
+    Error, ErrorCode, Result, bail, error,
     runtime::Session,
     text::{Piece, PieceLimit},
     weights::hub::{Hub, Repository},
@@ -76,10 +79,20 @@ pub struct Context {
 }
 
 impl Context {
-    /// Where a saved voice may be: at the path `name`, or under that name beside the model.
-    pub fn voice_paths(&self, name: &str, extension: &str) -> Vec<PathBuf> {
-        let beside_model = self.folder.as_ref().map(|folder| folder.join(format!("{name}.{extension}")));
-        [PathBuf::from(name)].into_iter().chain(beside_model).collect()
+    /// Opens a saved voice in the background: the one at the path `name`, or else, given an `extension`, the one of
+    /// that name beside the model. `None` if neither `exists`.
+    pub(super) async fn open_voice<T: Send + 'static>(
+        &self,
+        name: &str,
+        extension: Option<&str>,
+        exists: fn(&Path) -> bool,
+        open: fn(&Path) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let beside_model =
+            self.folder.as_ref().zip(extension).map(|(folder, end)| folder.join(format!("{name}.{end}")));
+        let paths = [Some(PathBuf::from(name)), beside_model];
+        let find = move |_: &_| paths.iter().flatten().find(|path| exists(path)).map(|path| open(path)).transpose();
+        self.session.pacer().in_background(find).await.map_err(blame_voice)
     }
 
     /// A file that is needed only now, such as a voice.
@@ -91,5 +104,13 @@ impl Context {
         }
         let (hub, file) = (self.hub.clone(), file.to_owned());
         self.session.pacer().in_background(move |control| hub.fetch(&repository, &file, control)).await
+    }
+}
+
+/// A voice is read as a model is, but its faults are those of the option that gave it.
+pub fn blame_voice(error: Error) -> Error {
+    match error.code {
+        ErrorCode::ModelInvalid | ErrorCode::ModelNotFound => Error { code: ErrorCode::InvalidOption, ..error },
+        _ => error,
     }
 }

@@ -1,5 +1,7 @@
 //! One utterance: its voice and settings, the prompt of each piece, and the loop over frames.
 
+use std::path::Path;
+
 use super::{
     BreezeModel, LONGEST_CLIP_SECONDS,
     frames::{Frames, Prompted, Settings},
@@ -215,14 +217,10 @@ async fn choose_voice(model: &BreezeModel, options: &SpeechOptions, context: &Co
         VoiceSource::Clip(reference) => return model.clone_voice(reference, &context.session).await.map(Some),
         VoiceSource::Saved(bytes) => Voice::parse(bytes)?,
         VoiceSource::Named(name) => {
-            let (paths, name) = (context.voice_paths(name, "breeze"), name.to_owned());
-            let open = move |_: &_| {
-                let path = paths.into_iter().find(|path| path.is_file());
-                Voice::open(&path.ok_or_else(|| {
-                    error!(InvalidOption, "Unknown voice '{name}'. This model has none built in: give the path of a .breeze file, an instruction or a reference")
-                })?)
-            };
-            context.session.pacer().in_background(open).await?
+            let found = context.open_voice(name, Some("breeze"), Path::is_file, Voice::open).await?;
+            found.ok_or_else(|| {
+                error!(InvalidOption, "Unknown voice '{name}'. This model has none built in: give the path of a .breeze file, an instruction or a reference")
+            })?
         }
     };
     let config = &model.config;

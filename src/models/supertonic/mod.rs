@@ -142,6 +142,6 @@ impl Model for SupertonicModel {
     }
 
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        Ok(Box::new(SupertonicSpeaker::new(self, options, &context.session).await?))
+        Ok(Box::new(SupertonicSpeaker::new(self, options, context).await?))
     }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Result, ensure, error,
-    models::{Output, Speaker, SpeechOptions, TextRules},
+    models::{Context, Output, Speaker, SpeechOptions, TextRules},
     runtime::{Array, Session},
     text::{Piece, PieceLimit},
 };
@@ -45,12 +45,12 @@ pub struct SupertonicSpeaker<'a> {
 }
 
 impl<'a> SupertonicSpeaker<'a> {
-    pub async fn new(model: &'a SupertonicModel, options: &SpeechOptions, session: &'a Session) -> Result<Self> {
-        let config = &model.config;
+    pub async fn new(model: &'a SupertonicModel, options: &SpeechOptions, context: &'a Context) -> Result<Self> {
+        let (config, session) = (&model.config, &context.session);
         let language = options.language_among(&config.languages)?.unwrap_or(&config.languages[0]);
         let steps = options.steps.unwrap_or(config.steps);
         ensure!((1..=MOST_STEPS).contains(&steps), InvalidOption, "steps must be from 1 to {MOST_STEPS}, not {steps}");
-        let style = model.styles.find(options.voice_name()?, session).await?;
+        let style = model.styles.find(options.voice_name()?, context).await?;
         Ok(Self {
             model,
             session,

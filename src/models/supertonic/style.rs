@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::blocks::CrossAttention;
 use crate::{
     Error, Result, bail, ensure, error,
-    models::options::abridged,
-    runtime::{Array, Session, Tensor, Weight},
+    models::{Context, options::abridged},
+    runtime::{Array, Tensor, Weight},
     weights::{FileTensor, Loader, read_at_most, without_byte_order_mark},
 };
 
@@ -93,26 +93,15 @@ impl Styles {
     }
 
     /// `voice` is a built-in name or the path of a style file.
-    pub async fn find(&self, voice: Option<&str>, session: &Session) -> Result<Style> {
+    pub async fn find(&self, voice: Option<&str>, context: &Context) -> Result<Style> {
         let Some(voice) = voice else { return self.built_in(0) };
         if let Some(index) = self.names.iter().position(|name| name == voice) {
             return self.built_in(index);
         }
-        let (path, names) = (Path::new(voice).to_owned(), abridged(&self.names));
-        let read = session.pacer().in_background(move |_| {
-            if !path.is_file() {
-                bail!(
-                    InvalidOption,
-                    "Unknown voice '{}'. Give a style file's path, or one of: {names}",
-                    path.display()
-                );
-            }
-            Style::read(&path).map_err(|error| match error.code {
-                crate::ErrorCode::ModelInvalid => error!(InvalidOption, "{error}"),
-                _ => error,
-            })
-        });
-        let style = read.await?;
+        let Some(style) = context.open_voice(voice, None, Path::is_file, Style::read).await? else {
+            let names = abridged(&self.names);
+            bail!(InvalidOption, "Unknown voice '{voice}'. Give a style file's path, or one of: {names}")
+        };
         for (found, Table { width, tokens, .. }) in [(&style.timbre, &self.timbre), (&style.pace, &self.pace)] {
             let [found_width, found_tokens, ..] = found.shape;
             ensure!(
@@ -124,7 +113,7 @@ impl Styles {
         Ok(style)
     }
 
-    fn built_in(&self, index: usize) -> Result<Style> {
+    pub fn built_in(&self, index: usize) -> Result<Style> {
         let tokens = |Table { tensor, width, tokens }: &Table| {
             tensor.rows(index * tokens..(index + 1) * tokens).map(|values| Array::from_rows(*width, values))
         };

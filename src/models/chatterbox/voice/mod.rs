@@ -15,7 +15,7 @@ use crate::{
     Error, ErrorCode, Result, bail,
     control::Control,
     ensure, error,
-    models::{Context, SpeechOptions, VoiceSource},
+    models::{Context, SpeechOptions, VoiceSource, model::blame_voice},
     runtime::DType,
     weights::{
         Loader,
@@ -203,26 +203,20 @@ impl Voice {
 
 /// The voice that a call asks for; `None` for the built-in one.
 pub(super) async fn chosen(options: &SpeechOptions, cloner: &Cloner, context: &Context) -> Result<Option<Voice>> {
-    let voice = match options.voice_source()? {
-        VoiceSource::Unspecified | VoiceSource::Named(BUILT_IN) => return Ok(None),
-        VoiceSource::Clip(reference) => return cloner.voice_of(&reference.clip, &context.session).await.map(Some),
-        VoiceSource::Saved(bytes) => Voice::parse(bytes),
+    match options.voice_source()? {
+        VoiceSource::Unspecified | VoiceSource::Named(BUILT_IN) => Ok(None),
+        VoiceSource::Clip(reference) => cloner.voice_of(&reference.clip, &context.session).await.map(Some),
+        VoiceSource::Saved(bytes) => Voice::parse(bytes).map(Some).map_err(blame_voice),
         VoiceSource::Named(name) => {
-            let (paths, name) = (context.voice_paths(name, EXTENSION), name.to_owned());
-            let open = move |_: &_| match paths.iter().find(|path| path.exists()) {
-                Some(path) => Voice::open(path),
-                None => bail!(
-                    InvalidOption,
-                    "Unknown voice '{name}'. Give '{BUILT_IN}', the path of a saved voice, or a reference"
-                ),
-            };
-            context.session.pacer().in_background(open).await
+            let found = context.open_voice(name, Some(EXTENSION), Path::exists, Voice::open).await?;
+            ensure!(
+                found.is_some(),
+                InvalidOption,
+                "Unknown voice '{name}'. Give '{BUILT_IN}', the path of a saved voice, or a reference"
+            );
+            Ok(found)
         }
-    };
-    voice.map(Some).map_err(|error| match error.code {
-        ErrorCode::ModelInvalid | ErrorCode::ModelNotFound => Error { code: ErrorCode::InvalidOption, ..error },
-        _ => error,
-    })
+    }
 }
 
 /// A `conds.pt` of seeded random values, with prompts of these lengths.

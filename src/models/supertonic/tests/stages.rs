@@ -63,7 +63,7 @@ async fn vocode(model: &SupertonicModel, session: &Session, latent: &Array, wind
 
 async fn errors(model: &SupertonicModel, case: &Case) -> Result<[f64; 4]> {
     let (session, SupertonicModel { encoder, estimator, .. }) = (&session(), model);
-    let style = model.styles.find(None, session).await?;
+    let style = model.styles.built_in(0)?;
     let (text, latent) = (input("text", encoder.width(), case.ids.len()), input("latent", 144, case.frames));
     let schedule = estimator.schedule(session, &style, case.steps).await?;
     let prompt = estimator.prompt(session, &text, case.frames).await?;
