@@ -15,6 +15,7 @@ mod lstm;
 mod noise;
 mod norm;
 mod relative_layer;
+mod residual_stack;
 mod rotary;
 pub mod sampling;
 #[cfg(test)]
@@ -36,6 +37,7 @@ pub use lstm::Lstm;
 pub use noise::Noise;
 pub use norm::LayerNorm;
 pub use relative_layer::{RelativeLayer, RelativeLayerSpec};
+pub use residual_stack::{apply_block, average_blocks};
 pub use rotary::{Rotary, RotaryScaling};
 pub use stft::{InverseStft, Stft, phase};
 pub use transformer::{BranchEnd, LayerStyle, Transformer, TransformerShape};

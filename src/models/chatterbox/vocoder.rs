@@ -13,7 +13,7 @@ use crate::{
     Result,
     nn::{
         Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise, PitchSpan,
-        Pointwise, Stft, Window, widen,
+        Pointwise, Stft, Window, apply_block, average_blocks, widen,
     },
     runtime::{Array, Session, Tensor, Weight},
     weights::Loader,
@@ -81,12 +81,12 @@ struct Step {
     spec: StepSpec,
     upsample: ConvTranspose1d,
     source_filter: Conv1d,
-    source_block: Block,
-    blocks: Vec<Block>,
+    source_block: Vec<Branch>,
+    blocks: Vec<Vec<Branch>>,
 }
 
-/// A chain of residual branches, each a dilated layer and a plain one.
-struct Block(Vec<[Layer; 2]>);
+/// A dilated layer and a plain one.
+struct Branch([Layer; 2]);
 
 struct Layer {
     /// Snake's frequency and gain.
@@ -248,7 +248,7 @@ impl Step {
         let (spec, channels) = (STEPS[index], config.vocoder_channels >> (index + 1));
         let upsampling = ConvSpec::new(2 * channels, channels, spec.taps).stride(spec.stride).direct();
         let filtering = ConvSpec::new(SPECTRUM_WIDTH, channels, spec.source_filter_taps()).stride(spec.source_stride);
-        let block = |loader: &Loader, taps| Block::load(loader, config.vocoder_branches, channels, taps);
+        let block = |loader: &Loader, taps| Branch::load_block(loader, config.vocoder_branches, channels, taps);
         Ok(Self {
             spec,
             upsample: ConvTranspose1d::load(&loader.at("upsample"), upsampling)?,
@@ -262,9 +262,9 @@ impl Step {
     fn reach(&self, rows: &Range<usize>, frames: usize) -> StepReach {
         let (StepSpec { stride, source_stride, .. }, reflected) = (self.spec, usize::from(self.spec.is_last()));
         let upsampled_rows = frames * ROWS_PER_FRAME / source_stride;
-        let into_blocks =
-            widen(rows, self.blocks.iter().map(Block::margin).max().unwrap_or(0), upsampled_rows + reflected);
-        let into_source_block = widen(&into_blocks, self.source_block.margin(), upsampled_rows + reflected);
+        let margin = |block: &Vec<Branch>| block.iter().map(Branch::margin).sum::<usize>();
+        let into_blocks = widen(rows, self.blocks.iter().map(margin).max().unwrap_or(0), upsampled_rows + reflected);
+        let into_source_block = widen(&into_blocks, margin(&self.source_block), upsampled_rows + reflected);
         let touched = widen(&into_blocks, self.spec.trim() + reflected, upsampled_rows);
         // Counted from the start of the padding.
         let (before, first) = (source_stride / 2, into_source_block.start * source_stride);
@@ -289,21 +289,16 @@ impl Step {
         let filtered =
             self.source_filter.padded(spectrum.crop(&reach.spectrum).tensor, reach.padding, Fusion::default());
         let source = Window {
-            tensor: self.source_block.apply(filtered.end_block(), None, 1.0),
+            tensor: apply_block(&self.source_block, filtered.end_block(), None, Branch::apply),
             start: reach.into_source_block.start,
         };
-        upsampled.crop(&reach.into_blocks).map(|x| {
-            let (input, count) = (x + source.crop(&reach.into_blocks).tensor, self.blocks.len());
-            let add = |sum, (block, number): (&Block, usize)| {
-                Some(block.apply(input, sum, if number == count { (count as f32).recip() } else { 1.0 }))
-            };
-            self.blocks.iter().zip(1..).fold(None, add).unwrap_or(input)
-        })
+        let average = |x| average_blocks(&self.blocks, x + source.crop(&reach.into_blocks).tensor, Branch::apply);
+        upsampled.crop(&reach.into_blocks).map(average)
     }
 }
 
-impl Block {
-    fn load(loader: &Loader, branches: usize, channels: usize, taps: usize) -> Result<Self> {
+impl Branch {
+    fn load_block(loader: &Loader, branches: usize, channels: usize, taps: usize) -> Result<Vec<Self>> {
         let layer = |loader: Loader, dilation| -> Result<Layer> {
             let gain = loader.transformed("snake", &[channels], |frequency| (frequency + SNAKE_EPSILON).recip())?;
             let filter = Conv1d::load(
@@ -312,26 +307,18 @@ impl Block {
             )?;
             Ok(Layer { snake: [loader.floats("snake", &[channels])?, gain], filter })
         };
-        loader
-            .each("branches", branches, |loader, index| {
-                Ok([layer(loader.at(0), DILATIONS[index])?, layer(loader.at(1), 1)?])
-            })
-            .map(Self)
+        loader.each("branches", branches, |loader, index| {
+            Ok(Self([layer(loader.at(0), DILATIONS[index])?, layer(loader.at(1), 1)?]))
+        })
     }
 
     fn margin(&self) -> usize {
-        self.0.iter().flatten().map(|layer| layer.filter.margin()).sum()
+        self.0.iter().map(|layer| layer.filter.margin()).sum()
     }
 
-    /// `(block(x) + addend) * scale`, all within the last convolution.
-    fn apply<'g>(&self, x: Tensor<'g>, addend: Option<Tensor<'g>>, scale: f32) -> Tensor<'g> {
-        self.0.iter().zip(1..).fold(x, |x, ([dilated, plain], number)| {
-            let (addend, scale) = if number == self.0.len() { (addend, scale) } else { (None, 1.0) };
-            plain.apply(
-                dilated.apply(x, Fusion::default()),
-                Fusion { residuals: [Some(x), addend], scale, ..Fusion::default() },
-            )
-        })
+    fn apply<'g>(&self, x: Tensor<'g>, fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        let [dilated, plain] = &self.0;
+        plain.apply(dilated.apply(x, Fusion::default()), fusion)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{
     Result, ensure,
     nn::{
         Activation, AdaptiveNorm, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise,
-        PitchSpan, Pointwise, Stft, phase,
+        PitchSpan, Pointwise, Stft, apply_block, average_blocks, phase,
     },
     runtime::{Array, Input, Session, Tensor, Weight},
     weights::Loader,
@@ -26,13 +26,13 @@ pub struct Vocoder {
 
 struct Step {
     source_filter: Conv1d,
-    source_block: Block,
+    source_block: Vec<Branch>,
     upsample: ConvTranspose1d,
-    blocks: Vec<Block>,
+    blocks: Vec<Vec<Branch>>,
 }
 
-/// A chain of residual branches, each a dilated layer and a plain one.
-struct Block(Vec<[Layer; 2]>);
+/// A dilated layer and a plain one.
+struct Branch([Layer; 2]);
 
 /// AdaIN, Snake and a convolution, as one pass over the signal after its statistics.
 struct Layer {
@@ -113,7 +113,7 @@ impl Step {
         let source_taps = loader.shape("source_filter.weight")?[0];
         let padding = source_taps.saturating_sub(later).div_ceil(2);
         let source_spec = ConvSpec::new(spectrum, channels, source_taps).stride(later).padding(padding, padding);
-        let block = |loader: &Loader, _| Block::load(loader, config, channels);
+        let block = |loader: &Loader, _| Branch::load_block(loader, config, channels);
         Ok(Self {
             source_filter: Conv1d::load(&loader.at("source_filter"), source_spec)?,
             source_block: block(&loader.at("source_block"), 0)?,
@@ -132,17 +132,14 @@ impl Step {
         if x.len(1) + 1 == source.len(1) {
             x = x.slice(1, 1..2).concat(x, 1).end_block();
         }
-        let input = self.source_block.apply(self.source_filter.apply(source).end_block(), style, Some(x), 1.0);
-        let count = self.blocks.len();
-        let add = |sum, (index, block): (usize, &Block)| {
-            Some(block.apply(input, style, sum, if index + 1 == count { (count as f32).recip() } else { 1.0 }))
-        };
-        self.blocks.iter().enumerate().fold(None, add).unwrap_or(input)
+        let apply = |branch: &Branch, x, fusion| branch.apply(x, style, fusion);
+        let input = apply_block(&self.source_block, self.source_filter.apply(source).end_block(), Some(x), apply);
+        average_blocks(&self.blocks, input, apply)
     }
 }
 
-impl Block {
-    fn load(loader: &Loader, config: &Config, channels: usize) -> Result<Self> {
+impl Branch {
+    fn load_block(loader: &Loader, config: &Config, channels: usize) -> Result<Vec<Self>> {
         let layer = |loader: Loader, dilation| -> Result<Layer> {
             let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0])
                 .dilation(dilation)
@@ -154,21 +151,14 @@ impl Block {
             })
         };
         let dilations = loader.sizes("kokoro.vocoder.dilations")?;
-        let branch =
-            |loader: &Loader, index: usize| Ok([layer(loader.at(0), dilations[index])?, layer(loader.at(1), 1)?]);
-        loader.each("branches", dilations.len(), branch).map(Self)
+        loader.each("branches", dilations.len(), |loader, index| {
+            Ok(Self([layer(loader.at(0), dilations[index])?, layer(loader.at(1), 1)?]))
+        })
     }
 
-    /// `(block(x) + addend) * scale`, all within the last convolution.
-    fn apply<'g>(&self, mut x: Tensor<'g>, style: Tensor<'g>, addend: Option<Tensor<'g>>, scale: f32) -> Tensor<'g> {
-        for (index, [dilated, plain]) in self.0.iter().enumerate() {
-            let mut fusion = Fusion::residual(x);
-            if index + 1 == self.0.len() {
-                (fusion.residuals[1], fusion.scale) = (addend, scale);
-            }
-            x = plain.apply(dilated.apply(x, style, Fusion::default()), style, fusion);
-        }
-        x
+    fn apply<'g>(&self, x: Tensor<'g>, style: Tensor<'g>, fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        let [dilated, plain] = &self.0;
+        plain.apply(dilated.apply(x, style, Fusion::default()), style, fusion)
     }
 }
 

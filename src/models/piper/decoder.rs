@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::config::{Conditioning, Config};
 use crate::{
     Result, ensure,
-    nn::{Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, Window, widen},
+    nn::{Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, Window, average_blocks, widen},
     runtime::Tensor,
     weights::Loader,
 };
@@ -107,7 +107,7 @@ impl Decoder {
         for (step, [into_upsample, into_blocks]) in self.steps.iter().zip(&reach.steps) {
             let tensor = step.upsample.apply(x.crop(into_upsample).tensor, [step.trim(); 2], Fusion::before(LEAKY));
             let upsampled = Window { tensor: tensor.end_block(), start: into_upsample.start * step.upsample.stride() };
-            x = upsampled.crop(into_blocks).map(|x| step.average_blocks(x));
+            x = upsampled.crop(into_blocks).map(|x| average_blocks(&step.blocks, x, Branch::apply));
         }
         let fusion = Fusion { after: Activation::Tanh, ..Fusion::before(Activation::LeakyRelu(0.01)) };
         x.crop(&reach.last).map(|x| self.output.fused(x, fusion)).crop(&reach.samples).tensor
@@ -124,27 +124,15 @@ impl Step {
         let branch_margin = |branch: &Branch| branch.dilated.margin() + branch.plain.as_ref().map_or(0, Conv1d::margin);
         self.blocks.iter().map(|branches| branches.iter().map(branch_margin).sum()).max().unwrap_or(0)
     }
+}
 
-    /// Each block's last convolution also adds the blocks before it, and the very last one divides the sum.
-    fn average_blocks<'g>(&self, input: Tensor<'g>) -> Tensor<'g> {
-        let mut sum = None;
-        for (index, branches) in self.blocks.iter().enumerate() {
-            let mut x = input;
-            for (position, branch) in branches.iter().enumerate() {
-                let mut fusion = Fusion { residuals: [Some(x), None], ..Fusion::before(LEAKY) };
-                if position + 1 == branches.len() {
-                    fusion.residuals[1] = sum;
-                    fusion.scale =
-                        if index + 1 == self.blocks.len() { (self.blocks.len() as f32).recip() } else { 1.0 };
-                }
-                x = match &branch.plain {
-                    Some(plain) => plain.fused(branch.dilated.fused(x, Fusion::before(LEAKY)), fusion),
-                    None => branch.dilated.fused(x, fusion),
-                }
-                .end_block();
-            }
-            sum = Some(x);
+impl Branch {
+    fn apply<'g>(&self, x: Tensor<'g>, fusion: Fusion<Tensor<'g>>) -> Tensor<'g> {
+        let fusion = Fusion { before: LEAKY.into(), ..fusion };
+        match &self.plain {
+            Some(plain) => plain.fused(self.dilated.fused(x, Fusion::before(LEAKY)), fusion),
+            None => self.dilated.fused(x, fusion),
         }
-        sum.unwrap_or(input)
+        .end_block()
     }
 }
