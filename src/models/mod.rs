@@ -10,6 +10,8 @@ mod options;
 mod phonemic;
 mod piper;
 mod supertonic;
+#[cfg(test)]
+mod testing;
 
 pub use family::{Checkpoint, Family, NamedModel, SyntheticSize};
 pub use location::Location;

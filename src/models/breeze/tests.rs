@@ -3,89 +3,39 @@
 
 use std::{
     fs,
-    ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
 
 use super::{frames::Frames, *};
 use crate::{
     ErrorCode,
     audio::Clip,
-    control::Phase,
-    models::{Output, VoiceChoice},
+    engine::testing::miniature,
+    models::{
+        VoiceChoice,
+        testing::{Heard, Loaded, converted, written},
+    },
     nn::NextRows,
     runtime::{
-        Array, Compute, Device, Pacer, Sequence, run_to_end,
+        Array, Sequence, run_to_end,
         testing::{assert_close, wave},
     },
-    weights::{
-        gguf::Value,
-        hub::{Hub, HubOptions},
-    },
+    weights::gguf::Value,
 };
 
-pub(super) struct Miniature {
-    pub model: BreezeModel,
-    pub context: Context,
-    _folder: TempDir,
-}
-
-#[derive(Default)]
-struct Heard {
-    samples: Vec<f32>,
-}
-
-impl Output for Heard {
-    fn audio(&mut self, samples: Vec<f32>) -> Result<()> {
-        self.samples.extend(samples);
-        Ok(())
-    }
-
-    fn timing(&mut self, _: Range<usize>, _: Range<f64>) {}
-
-    fn warn(&mut self, _: String) {}
-}
-
-fn converted(checkpoint: &Path, dtype: DType) -> Result<GgufWriter> {
-    let names = Breeze.find_checkpoint(&Location::of_path(checkpoint)).unwrap()?;
-    Breeze.convert(
-        &Checkpoint { files: names.into_iter().map(|name| (name.clone(), checkpoint.join(name))).collect() },
-        dtype,
-    )
-}
-
-fn synthetic_checkpoint() -> TempDir {
-    let folder = tempdir().unwrap();
-    Breeze.write_synthetic(NAME, SyntheticSize::Miniature, folder.path(), &Control::default()).unwrap();
-    folder
-}
+pub(super) type Miniature = Loaded<BreezeModel>;
 
 impl Miniature {
     pub fn new() -> Self {
-        Self::write(&converted(synthetic_checkpoint().path(), DType::F32).unwrap()).unwrap()
+        Self::from_checkpoint(miniature(NAME).path())
     }
 
-    fn write(writer: &GgufWriter) -> Result<Self> {
-        let folder = tempdir().unwrap();
-        let path = folder.path().join("model.gguf");
-        writer.write(&path, Phase::Convert, &Control::default())?;
-        Self::open(&path, folder)
-    }
-
-    fn open(path: &Path, folder: TempDir) -> Result<Self> {
-        let loader = Loader::new(Arc::new(Gguf::open(path)?), Device::cpu()?);
-        let model = BreezeModel::load(&loader)?;
-        loader.finish()?;
-        let hub = Hub::new(HubOptions { cache_dir: Some(folder.path().into()), offline: true });
-        // The graphs are thousands of tiny operations, which a second thread only slows.
-        let session =
-            Session::new(Arc::new(Compute::new(Device::cpu()?, 1)?), Arc::new(Pacer::new(Control::default())));
-        Ok(Self { model, context: Context { session, hub, folder: None }, _folder: folder })
+    fn from_checkpoint(folder: &Path) -> Self {
+        Self::write(&converted(&Breeze, folder, DType::F32).unwrap(), BreezeModel::load).unwrap()
     }
 
     /// The codes and the samples of each piece.
@@ -93,7 +43,7 @@ impl Miniature {
         let mut speaker = run_to_end(BreezeSpeaker::new(&self.model, options, &self.context))?;
         let say = |text: &&str| {
             let mut heard = Heard::default();
-            Ok((run_to_end(speaker.say(text, &mut heard))?, heard.samples))
+            Ok((run_to_end(speaker.say(text, &mut heard))?, heard.chunks.concat()))
         };
         pieces.iter().map(say).collect()
     }
@@ -282,10 +232,9 @@ fn a_voice_for_another_model_is_refused() {
 
 #[test]
 fn any_number_in_the_metadata_may_be_wrong_without_a_panic() {
-    let folder = synthetic_checkpoint();
+    let folder = miniature(NAME);
     let (original, mut writer) = (folder.path().join("original.gguf"), GgufWriter::new());
-    converted(folder.path(), DType::F16).unwrap().write(&original, Phase::Convert, &Control::default()).unwrap();
-    let file = Gguf::open(&original).unwrap();
+    let file = written(&converted(&Breeze, folder.path(), DType::F16).unwrap(), &original).unwrap();
     file.tensors().iter().for_each(|tensor| writer.copy(&tensor.name, &file, tensor));
     let reference =
         Reference { clip: Clip { samples: wave(1, 12_000).values, ..made_up_clip() }, text: Some("A".into()) };
@@ -295,7 +244,7 @@ fn any_number_in_the_metadata_may_be_wrong_without_a_panic() {
     for ((key, _), wrong) in numbers.zip([0_u32, 1, 1 << 20].into_iter().cycle()) {
         *writer.metadata_mut() = file.metadata().clone();
         writer.metadata_mut().set(key, Value::from(wrong));
-        match Miniature::write(&writer).and_then(|miniature| miniature.say(&["Hi."], &options)) {
+        match Miniature::write(&writer, BreezeModel::load).and_then(|miniature| miniature.say(&["Hi."], &options)) {
             Ok(_) => spoken += 1,
             Err(error) => {
                 assert!(matches!(error.code, ErrorCode::ModelInvalid | ErrorCode::Limit), "{key} = {wrong}: {error:?}");
@@ -308,7 +257,7 @@ fn any_number_in_the_metadata_may_be_wrong_without_a_panic() {
 
 #[test]
 fn a_checkpoint_that_needs_other_code_or_contradicts_itself_is_refused() {
-    let folder = synthetic_checkpoint();
+    let folder = miniature(NAME);
     let path = folder.path().join(convert::CONFIG);
     let original = read_json(path.clone());
     for (pointer, value, words) in [
@@ -320,7 +269,7 @@ fn a_checkpoint_that_needs_other_code_or_contradicts_itself_is_refused() {
         let mut config = original.clone();
         *config.pointer_mut(pointer).unwrap() = value;
         fs::write(&path, config.to_string()).unwrap();
-        let error = converted(folder.path(), DType::F16).err().unwrap();
+        let error = converted(&Breeze, folder.path(), DType::F16).err().unwrap();
         assert!(error.code == ErrorCode::ModelInvalid && error.message.contains(words), "{error:?}");
     }
 }
@@ -334,8 +283,8 @@ fn shared(name: &str) -> Option<PathBuf> {
 fn the_shared_cases_give_their_codes_from_our_file_and_the_ports_and_their_audio_to_80_decibels() {
     let Some(checkpoint) = shared("checkpoint") else { return };
     let path = |name: &str| shared(name).unwrap();
-    let ours = Miniature::write(&converted(&checkpoint, DType::F32).unwrap()).unwrap();
-    let ports = Miniature::open(&path("port-f16.gguf"), tempdir().unwrap()).unwrap();
+    let ours = Miniature::from_checkpoint(&checkpoint);
+    let ports = Miniature::open(&path("port-f16.gguf"), BreezeModel::load).unwrap();
     let (clip, flat) =
         (Clip::open(&path("ref.wav")).unwrap(), |frames: &Json| parse::<Vec<Vec<usize>>>(frames).concat());
     for Miniature { model, context, .. } in [&ours, &ports] {
@@ -354,9 +303,9 @@ fn the_shared_cases_give_their_codes_from_our_file_and_the_ports_and_their_audio
 fn we_write_the_tensors_and_the_metadata_that_the_port_does() {
     let Some(checkpoint) = shared("checkpoint") else { return };
     let folder = tempdir().unwrap();
-    let path = folder.path().join("ours.gguf");
-    converted(&checkpoint, DType::F16).unwrap().write(&path, Phase::Convert, &Control::default()).unwrap();
-    let [ours, ports] = [path, shared("port-f16.gguf").unwrap()].map(|path| Gguf::open(&path).unwrap());
+    let ours =
+        written(&converted(&Breeze, &checkpoint, DType::F16).unwrap(), &folder.path().join("ours.gguf")).unwrap();
+    let ports = Gguf::open(&shared("port-f16.gguf").unwrap()).unwrap();
     let metadata: Vec<_> = ours.metadata().iter().collect();
     ports.metadata().iter().for_each(|entry| assert!(metadata.contains(&entry), "{entry:?}"));
     assert_eq!(ours.tensors().len(), ports.tensors().len());
@@ -373,7 +322,7 @@ fn we_write_the_tensors_and_the_metadata_that_the_port_does() {
 #[ignore = "needs the real weights"]
 fn the_real_weights_give_the_published_tokens_and_frames() {
     let path = PathBuf::from(std::env::var_os("BREEZE_REAL_GGUF").expect("BREEZE_REAL_GGUF names the file"));
-    let real = Miniature::open(&path, tempdir().unwrap()).unwrap();
+    let real = Miniature::open(&path, BreezeModel::load).unwrap();
     let published: [(&str, &[usize]); 3] = [
         ("[S0]Hello, world!", &[2, 262_146, 9259, 236_764, 1902, 236_888]),
         (

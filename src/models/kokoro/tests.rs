@@ -1,6 +1,6 @@
 //! Each stage against ONNX Runtime's results, which `reference/kokoro/parity.py` saves.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use super::{
     speaker::{Decoded, vector},
@@ -8,13 +8,14 @@ use super::{
 };
 use crate::{
     ErrorCode,
-    control::Phase,
+    engine::testing::miniature,
+    models::testing::{converted, load_on, written},
     nn::Noise,
     runtime::{
         Array, Input, run_to_end,
         testing::{device_under_test, relative_error, session_on},
     },
-    weights::{gguf::Gguf, random::seeded, safetensors},
+    weights::{random::seeded, safetensors},
 };
 
 const STAGE_TOLERANCE: f64 = 1e-4;
@@ -24,19 +25,8 @@ const SPECTRUM_WIDTH: usize = 22;
 const PROBE_STEP: usize = 16;
 
 fn convert_and_load(folder: &Path, scratch: &Path) -> Result<KokoroModel> {
-    let names = Kokoro.find_checkpoint(&Location::of_path(folder)).unwrap()?;
-    let checkpoint = Checkpoint { files: names.into_iter().map(|name| (name.clone(), folder.join(name))).collect() };
-    let path = scratch.join("kokoro.gguf");
-    Kokoro.convert(&checkpoint, DType::F32)?.write(&path, Phase::Convert, &Control::default())?;
-    let loader = Loader::new(Arc::new(Gguf::open(&path)?), device_under_test());
-    let model = KokoroModel::load(&loader)?;
-    loader.finish().map(|_| model)
-}
-
-fn miniature() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    synthetic::write(SyntheticSize::Miniature, folder.path(), &Control::default()).unwrap();
-    folder
+    let file = written(&converted(&Kokoro, folder, DType::F32)?, &scratch.join("kokoro.gguf"))?;
+    load_on(device_under_test(), file, KokoroModel::load)
 }
 
 /// From rows of magnitudes and phases to real and imaginary parts, in which a phase of π equals one of -π.
@@ -82,7 +72,7 @@ async fn compare_stages(model: &KokoroModel, path: &Path) -> Result<f64> {
 
 #[test]
 fn every_stage_of_the_miniature_matches_onnx_runtime() {
-    let (folder, root) = (miniature(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let (folder, root) = (miniature(NAME), Path::new(env!("CARGO_MANIFEST_DIR")));
     let model = convert_and_load(folder.path(), folder.path()).unwrap();
     let fixture = root.join("__test__/fixtures/kokoro/miniature.safetensors");
     // So short a signal keeps ONNX Runtime's 32-bit phase nearly exact, and the sources can be compared too.
@@ -107,7 +97,7 @@ fn published_weights_match_onnx_runtime() {
 
 #[test]
 fn another_onnx_file_is_refused_with_the_name_of_the_right_one() {
-    let folder = miniature();
+    let folder = miniature(NAME);
     crate::weights::onnx::OnnxWriter::new().write(&folder.path().join(MODEL_FILE), &Control::default()).unwrap();
     let error = convert_and_load(folder.path(), folder.path()).err().unwrap();
     assert_eq!(error.code, ErrorCode::ModelInvalid);

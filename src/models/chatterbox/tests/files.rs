@@ -55,7 +55,7 @@ fn tensors_are_looked_for_under_the_names_that_tts_cpp_gives_them() {
 fn write_pair(variant: Variant, checkpoint: &Path, folder: &Path, dtype: DType) -> [PathBuf; 2] {
     let files = source::published_files(variant).into_iter().map(|name| (name.clone(), checkpoint.join(name)));
     let source = Source::open(&Checkpoint { files: files.collect() }).unwrap();
-    let mut ours = converted(checkpoint, DType::F32).unwrap();
+    let mut ours = converted(&Chatterbox, checkpoint, DType::F32).unwrap();
     let (config, [mut t3, mut s3gen]) =
         (Config::read(ours.metadata_mut()).unwrap(), [GgufWriter::new(), GgufWriter::new()]);
     for entry in layout::t3(&config, SPEECH_TOKENS) {
@@ -121,7 +121,10 @@ fn quantized_matrices_of_a_pair_keep_their_bits_and_half_a_pair_is_explained() {
     let (checkpoint, folder) = (miniature(Variant::Turbo.name()), tempdir().unwrap());
     let [t3, s3gen] = write_pair(Variant::Turbo, checkpoint.path(), folder.path(), DType::Q4_0);
     let output = checkpoint.path().join("ours.gguf");
-    converted(folder.path(), DType::F16).unwrap().write(&output, Phase::Convert, &Control::default()).unwrap();
+    converted(&Chatterbox, folder.path(), DType::F16)
+        .unwrap()
+        .write(&output, Phase::Convert, &Control::default())
+        .unwrap();
     let [theirs, ours] =
         [(&t3, "model/h1/attn/c_attn/w"), (&output, "t3.blk.1.attn_qkv.weight")].map(|(path, name)| {
             let file = Gguf::open(path).unwrap();

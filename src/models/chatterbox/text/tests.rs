@@ -13,7 +13,8 @@ use crate::{
     engine::testing::miniature,
     models::{
         Checkpoint,
-        chatterbox::tests::{Heard, Loaded, fixture},
+        chatterbox::tests::{Loaded, fixture},
+        testing::Heard,
     },
     runtime::run_to_end,
     text::{Segment, Splitter, TextOptions, kanji},

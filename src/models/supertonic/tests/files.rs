@@ -45,7 +45,7 @@ fn as_tts_cpp(folder: &Path, architecture: &str, dtype: DType) -> Checkpoint {
         sources.push(format!("{stage}:{name}"));
         writer.add(&stored[index], tensor, if fits { dtype } else { DType::F32 });
     }
-    let published = checkpoint(folder).unwrap();
+    let published = checkpoint(&Supertonic, folder).unwrap();
     let indexer = SourceTensor::from_vec([65_536], published.json("unicode_indexer.json").unwrap());
     writer.add("supertonic/unicode_indexer", indexer, DType::I32);
     for voice in ["F1", "M1"] {
@@ -86,7 +86,7 @@ fn a_tts_cpp_file_converts_to_what_its_checkpoint_does() {
     {
         let folder = synthetic(name, SyntheticSize::Miniature);
         let [expected, actual] = ["expected.gguf", "actual.gguf"].map(|name| folder.path().join(name));
-        convert_into(&checkpoint(folder.path()).unwrap(), &expected).unwrap();
+        convert_into(&checkpoint(&Supertonic, folder.path()).unwrap(), &expected).unwrap();
         convert_into(&as_tts_cpp(folder.path(), architecture, DType::F32), &actual).unwrap();
         assert!(std::fs::read(expected).unwrap() == std::fs::read(actual).unwrap(), "{name}");
     }
@@ -107,7 +107,8 @@ fn an_engine_loads_a_tts_cpp_file_by_its_path() {
 #[test]
 fn a_quantized_tts_cpp_file_stays_small_but_for_the_vocoder() {
     let folder = synthetic(NAME, SyntheticSize::Miniature);
-    let exact = convert_into(&checkpoint(folder.path()).unwrap(), &folder.path().join("exact.gguf")).unwrap();
+    let exact =
+        convert_into(&checkpoint(&Supertonic, folder.path()).unwrap(), &folder.path().join("exact.gguf")).unwrap();
     for (dtype, tolerance) in [(DType::Q8_0, 0.01), (DType::Q4_0, 0.15)] {
         let published = as_tts_cpp(folder.path(), "supertonic3", dtype);
         let file = convert_into(&published, &folder.path().join(dtype.name())).unwrap();
@@ -123,7 +124,8 @@ fn a_quantized_tts_cpp_file_stays_small_but_for_the_vocoder() {
 #[test]
 fn quantizing_leaves_the_duration_predictor_and_the_vocoder_exact() {
     let folder = synthetic(NAME, SyntheticSize::Miniature);
-    let exact = convert_into(&checkpoint(folder.path()).unwrap(), &folder.path().join("exact.gguf")).unwrap();
+    let exact =
+        convert_into(&checkpoint(&Supertonic, folder.path()).unwrap(), &folder.path().join("exact.gguf")).unwrap();
     let (path, options) =
         (folder.path().join("small.gguf"), QuantizeOptions { kind: QuantizationType::Q8_0, depth: None });
     quantize(&exact, &path, Supertonic.quantization_policy(), options, &Control::default()).unwrap();

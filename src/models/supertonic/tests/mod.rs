@@ -2,12 +2,16 @@ mod files;
 mod stages;
 mod text;
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use tempfile::TempDir;
 
 use super::*;
-use crate::{control::Phase, runtime::Device};
+use crate::{
+    control::Phase,
+    models::testing::{checkpoint, load_on, written},
+    runtime::Device,
+};
 
 /// A file of the reference data, which is not part of the project.
 fn shared(name: &str) -> Option<String> {
@@ -20,18 +24,11 @@ fn synthetic(name: &str, size: SyntheticSize) -> TempDir {
     folder
 }
 
-fn checkpoint(folder: &Path) -> Result<Checkpoint> {
-    let names = Supertonic.find_checkpoint(&Location::of_path(folder)).unwrap()?;
-    Ok(Checkpoint { files: names.into_iter().map(|name| (name.clone(), folder.join(name))).collect() })
-}
-
-fn convert_into(checkpoint: &Checkpoint, path: &Path) -> Result<Arc<Gguf>> {
-    Supertonic.convert(checkpoint, DType::F32)?.write(path, Phase::Convert, &Control::default())?;
-    Gguf::open(path).map(Arc::new)
+fn convert_into(checkpoint: &Checkpoint, path: &Path) -> Result<Gguf> {
+    written(&Supertonic.convert(checkpoint, DType::F32)?, path)
 }
 
 fn load(folder: &Path) -> Result<SupertonicModel> {
-    let loader = Loader::new(convert_into(&checkpoint(folder)?, &folder.join("model.gguf"))?, Device::cpu()?);
-    let model = SupertonicModel::load(&loader)?;
-    loader.finish().map(|_| model)
+    let file = convert_into(&checkpoint(&Supertonic, folder)?, &folder.join("model.gguf"))?;
+    load_on(Device::cpu()?, file, SupertonicModel::load)
 }

@@ -1,0 +1,86 @@
+//! What the families' tests share: converting a checkpoint and loading it, without an engine.
+
+use std::{ops::Range, path::Path, sync::Arc};
+
+use tempfile::{TempDir, tempdir};
+
+use super::{Checkpoint, Context, Family, Location, Output};
+use crate::{
+    Result,
+    control::{Control, Phase},
+    runtime::{Compute, DType, Device, Pacer, Session},
+    weights::{
+        Loader,
+        gguf::{Gguf, GgufWriter},
+        hub::{Hub, HubOptions},
+    },
+};
+
+pub fn checkpoint(family: &dyn Family, folder: &Path) -> Result<Checkpoint> {
+    let names = family.find_checkpoint(&Location::of_path(folder)).unwrap()?;
+    Ok(Checkpoint { files: names.into_iter().map(|name| (name.clone(), folder.join(name))).collect() })
+}
+
+pub fn converted(family: &dyn Family, folder: &Path, dtype: DType) -> Result<GgufWriter> {
+    family.convert(&checkpoint(family, folder)?, dtype)
+}
+
+pub fn written(writer: &GgufWriter, path: &Path) -> Result<Gguf> {
+    writer.write(path, Phase::Convert, &Control::default())?;
+    Gguf::open(path)
+}
+
+/// Fails if the model leaves a tensor unused.
+pub fn load_on<M>(device: Device, file: Gguf, load: fn(&Loader) -> Result<M>) -> Result<M> {
+    let loader = Loader::new(Arc::new(file), device);
+    let model = load(&loader)?;
+    loader.finish().map(|_| model)
+}
+
+/// A model on the CPU, with all that it needs to speak offline.
+pub struct Loaded<M> {
+    pub model: M,
+    pub context: Context,
+    _folder: TempDir,
+}
+
+impl<M> Loaded<M> {
+    pub fn write(writer: &GgufWriter, load: fn(&Loader) -> Result<M>) -> Result<Self> {
+        let folder = tempdir().unwrap();
+        Self::within(written(writer, &folder.path().join("model.gguf"))?, folder, load)
+    }
+
+    pub fn open(path: &Path, load: fn(&Loader) -> Result<M>) -> Result<Self> {
+        Self::within(Gguf::open(path)?, tempdir().unwrap(), load)
+    }
+
+    fn within(file: Gguf, folder: TempDir, load: fn(&Loader) -> Result<M>) -> Result<Self> {
+        let cpu = Device::cpu()?;
+        let model = load_on(cpu, file, load)?;
+        let hub = Hub::new(HubOptions { cache_dir: Some(folder.path().into()), offline: true });
+        // The graphs are thousands of tiny operations, which a second thread only slows.
+        let session = Session::new(Arc::new(Compute::new(cpu, 1)?), Arc::new(Pacer::new(Control::default())));
+        Ok(Self { model, context: Context { session, hub, folder: None }, _folder: folder })
+    }
+}
+
+#[derive(Default)]
+pub struct Heard {
+    /// A speaker returns these, so the test fills them in.
+    pub tokens: Vec<usize>,
+    pub chunks: Vec<Vec<f32>>,
+    pub warnings: Vec<String>,
+}
+
+impl Output for Heard {
+    fn audio(&mut self, samples: Vec<f32>) -> Result<()> {
+        self.chunks.push(samples);
+        Ok(())
+    }
+
+    fn timing(&mut self, _: Range<usize>, _: Range<f64>) {}
+
+    fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+}
