@@ -52,8 +52,8 @@ for (const [name, languages] of Object.entries({ supertonic: 32, 'supertonic-2':
     const { text, ...options } = request
     const engine = await loadFor(t, await miniature(name))
     const { samples, sampleRate } = await engine.synthesize(text, options)
-    assert.deepEqual([sampleRate, samples.length], [44100, speech.count])
-    const excerpt = samples.filter((_, index) => index % speech.stride === 0)
+    assert.deepEqual([sampleRate, samples.length], [44100, speech.length])
+    const excerpt = samples.filter((_, index) => index % speech.step === 0)
     assertWithin(excerpt, speech.values, TOLERANCE)
     assert.equal(engine.info.languages.length, languages)
     assert.match(engine.info.license, /OpenRAIL-M/)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from results import thinned
 from seeded import seeded
 from supertonic import oracle
 from supertonic.pipeline import LATENT_CHANNELS, Pipeline, Stage, mask, scalar
@@ -29,19 +29,14 @@ TEXT = "Un café, s'il vous plait."
 SPEECH = {"steps": 3, "speed": 1.3, "seed": 42}
 LEAST_DECIBELS = 90
 COMMITTED_VALUES = 48
+ALL_VALUES = sys.maxsize
 
 
 def as_stage(module: torch.nn.Module) -> Stage:
     return lambda *inputs: module(*map(torch.from_numpy, inputs)).numpy()
 
 
-def excerpt(values: NDArray[np.float32], most: int | None) -> dict[str, Any]:
-    """Evenly spaced values. The stride is odd, so that it visits different channels."""
-    stride = 1 if most is None else values.size // most | 1
-    return {"count": values.size, "stride": stride, "values": [float(str(x)) for x in values.ravel()[::stride]]}
-
-
-def run_stages(stages: list[Stage], pipeline: Pipeline, case: tuple[int, ...], most: int | None) -> dict[str, Any]:
+def run_stages(stages: list[Stage], pipeline: Pipeline, case: tuple[int, ...], most: int) -> dict[str, Any]:
     """Each on inputs of its own. Signals are stored as this engine holds them, with channels side by side."""
     duration, encoder, estimator, vocoder = stages
     characters, frames, step, steps = case
@@ -54,14 +49,14 @@ def run_stages(stages: list[Stage], pipeline: Pipeline, case: tuple[int, ...], m
         "frames": frames,
         "step": step,
         "steps": steps,
-        "duration": excerpt(duration(ids, pipeline.pace, mask(characters)), most),
-        "encoder": excerpt(encoder(ids, pipeline.timbre, mask(characters)).mT, most),
-        "estimator": excerpt((stepped - latent).mT, most),
-        "vocoder": excerpt(vocoder(latent), most),
+        "duration": thinned(duration(ids, pipeline.pace, mask(characters)), most),
+        "encoder": thinned(encoder(ids, pipeline.timbre, mask(characters)).mT, most),
+        "estimator": thinned((stepped - latent).mT, most),
+        "vocoder": thinned(vocoder(latent), most),
     }
 
 
-def check(name: str, results: Path, *, miniature: bool, most: int | None) -> bool:
+def check(name: str, results: Path, *, miniature: bool, most: int) -> bool:
     """Writes the oracle's results for a model, and says whether an utterance agrees."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "checkpoint")
@@ -75,7 +70,7 @@ def check(name: str, results: Path, *, miniature: bool, most: int | None) -> boo
         "miniature": miniature,
         "cases": [run_stages(stages, pipeline, case, most) for case in CASES],
         "request": request,
-        "speech": excerpt(expected, most),
+        "speech": thinned(expected, most),
     }
     label = name if miniature else f"{name}-real-size"
     (results / f"{label}.json").write_text(json.dumps(record, separators=(",", ":")) + "\n", encoding="utf-8")
@@ -92,7 +87,9 @@ def main() -> int:
         passed = [check(name, fixtures, miniature=True, most=COMMITTED_VALUES) for name in MODELS]
         return not all(passed)
     with tempfile.TemporaryDirectory() as results:
-        passed = [check(name, Path(results), miniature=small, most=None) for small in [True, False] for name in MODELS]
+        passed = [
+            check(name, Path(results), miniature=small, most=ALL_VALUES) for small in [True, False] for name in MODELS
+        ]
         test = ["cargo", "test", "--release", "--lib", "supertonic::tests::stages", "--", "--nocapture"]
         stages = subprocess.run(test, cwd=ROOT, env=os.environ | {"BREEZE_PARITY_RESULTS": results}, check=False)
     return stages.returncode or not all(passed)

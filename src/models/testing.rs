@@ -1,14 +1,15 @@
-//! What the families' tests share: converting a checkpoint and loading it, without an engine.
+//! What the families' tests share: converting and loading a checkpoint without an engine, and reading fixtures.
 
 use std::{ops::Range, path::Path, sync::Arc};
 
+use serde::Deserialize;
 use tempfile::{TempDir, tempdir};
 
 use super::{Checkpoint, Context, Family, Location, Output};
 use crate::{
     Result,
     control::{Control, Phase},
-    runtime::{Compute, DType, Device, Pacer, Session},
+    runtime::{Compute, DType, Device, Pacer, Session, testing::relative_error},
     weights::{
         Loader,
         gguf::{Gguf, GgufWriter},
@@ -82,5 +83,23 @@ impl Output for Heard {
 
     fn warn(&mut self, warning: String) {
         self.warnings.push(warning);
+    }
+}
+
+/// Every `step`th value of a signal, as `thinned` of reference/results.py writes it.
+#[derive(Deserialize)]
+pub struct Thinned {
+    length: usize,
+    step: usize,
+    values: Vec<f32>,
+}
+
+impl Thinned {
+    #[track_caller]
+    pub fn assert_matches(&self, name: &str, actual: &[f32], tolerance: f64) {
+        assert_eq!(actual.len(), self.length, "{name}");
+        let error = relative_error(&actual.iter().copied().step_by(self.step).collect::<Vec<_>>(), &self.values);
+        println!("  {name:28} {error:.1e} (limit {tolerance:.0e})");
+        assert!(error < tolerance, "{name} is off by {error:e}");
     }
 }

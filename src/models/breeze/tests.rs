@@ -17,7 +17,7 @@ use crate::{
     engine::testing::miniature,
     models::{
         VoiceChoice,
-        testing::{Heard, Loaded, converted, written},
+        testing::{Heard, Loaded, Thinned, converted, written},
     },
     nn::NextRows,
     runtime::{
@@ -26,6 +26,8 @@ use crate::{
     },
     weights::gguf::Value,
 };
+
+const TOLERANCE: f64 = 2e-5;
 
 pub(super) type Miniature = Loaded<BreezeModel>;
 
@@ -74,15 +76,8 @@ fn expected(name: &str) -> Json {
 }
 
 #[track_caller]
-fn assert_thinned(actual: &[f32], expected: &Json) {
-    assert_eq!(actual.len(), expected["length"]);
-    let kept: Vec<f32> = actual.iter().copied().step_by(parse(&expected["step"])).collect();
-    assert_close(&kept, &parse::<Vec<f32>>(&expected["values"]), 2e-5);
-}
-
-#[track_caller]
 pub(super) fn assert_matches(actual: &[f32], name: &str) {
-    assert_thinned(actual, &expected(name));
+    parse::<Thinned>(&expected(name)).assert_matches(name, actual, TOLERANCE);
 }
 
 pub(super) fn made_up_codes(frames: usize) -> Vec<usize> {
@@ -191,7 +186,7 @@ fn every_mode_gives_the_reference_codes_also_on_a_cache_kept_from_the_last_piece
     for case in parse::<Vec<Json>>(&expected("cases")) {
         for (codes, samples) in miniature.say_case(&case, &made_up_clip(), 2) {
             assert_eq!(codes, parse::<Vec<usize>>(&case["codes"]), "{}", case["name"]);
-            assert_thinned(&samples, &case["samples"]);
+            parse::<Thinned>(&case["samples"]).assert_matches("samples", &samples, TOLERANCE);
         }
     }
 }

@@ -1,6 +1,6 @@
 mod files;
 mod speech;
-pub mod stages;
+mod stages;
 
 use std::path::Path;
 

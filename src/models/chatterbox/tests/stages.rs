@@ -4,12 +4,12 @@ use serde::Deserialize;
 
 use super::*;
 use crate::{
-    models::chatterbox::{estimator::Conditions, sampler::Sampler, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
-    nn::{NextRows, Noise},
-    runtime::{
-        Array,
-        testing::{relative_error, wave},
+    models::{
+        chatterbox::{estimator::Conditions, sampler::Sampler, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
+        testing::Thinned,
     },
+    nn::{NextRows, Noise},
+    runtime::{Array, testing::wave},
 };
 
 const STAGE_TOLERANCE: f64 = 1e-4;
@@ -28,13 +28,6 @@ struct Expected {
 }
 
 #[derive(Deserialize)]
-pub struct Thinned {
-    length: usize,
-    step: usize,
-    values: Vec<f32>,
-}
-
-#[derive(Deserialize)]
 struct Draw {
     earlier: Vec<usize>,
     tokens: Vec<usize>,
@@ -47,16 +40,6 @@ struct Case {
     options: SpeechOptions,
     tokens: Vec<usize>,
     samples: Thinned,
-}
-
-impl Thinned {
-    #[track_caller]
-    pub fn assert_matches(&self, name: &str, actual: &[f32], tolerance: f64) {
-        assert_eq!(actual.len(), self.length, "{name}");
-        let error = relative_error(&actual.iter().copied().step_by(self.step).collect::<Vec<_>>(), &self.values);
-        println!("  {name:28} {error:.1e} (limit {tolerance:.0e})");
-        assert!(error < tolerance, "{name} is off by {error:e}");
-    }
 }
 
 fn ids(count: usize, limit: usize) -> Vec<usize> {

@@ -1,8 +1,11 @@
 use super::*;
 use crate::{
-    models::chatterbox::{
-        Variant,
-        tests::{Loaded, fixture, stages::Thinned},
+    models::{
+        chatterbox::{
+            Variant,
+            tests::{Loaded, fixture},
+        },
+        testing::Thinned,
     },
     runtime::{run_to_end, testing::wave},
 };

@@ -6,10 +6,8 @@ use serde::Deserialize;
 
 use super::*;
 use crate::{
-    runtime::{
-        Array, Session, run_to_end,
-        testing::{relative_error, session},
-    },
+    models::testing::Thinned,
+    runtime::{Array, Session, run_to_end, testing::session},
     weights::random::seeded,
 };
 
@@ -28,25 +26,11 @@ struct Case {
     frames: usize,
     step: usize,
     steps: usize,
-    duration: Excerpt,
-    encoder: Excerpt,
+    duration: Thinned,
+    encoder: Thinned,
     /// The change in the latent.
-    estimator: Excerpt,
-    vocoder: Excerpt,
-}
-
-#[derive(Deserialize)]
-struct Excerpt {
-    count: usize,
-    stride: usize,
-    values: Vec<f32>,
-}
-
-impl Excerpt {
-    fn error(&self, actual: &[f32]) -> f64 {
-        assert_eq!(actual.len(), self.count);
-        relative_error(&actual.iter().copied().step_by(self.stride).collect::<Vec<_>>(), &self.values)
-    }
+    estimator: Thinned,
+    vocoder: Thinned,
 }
 
 fn input(name: &str, width: usize, rows: usize) -> Array {
@@ -61,7 +45,7 @@ async fn vocode(model: &SupertonicModel, session: &Session, latent: &Array, wind
     Ok(samples)
 }
 
-async fn errors(model: &SupertonicModel, case: &Case) -> Result<[f64; 4]> {
+async fn check(model: &SupertonicModel, case: &Case) -> Result<()> {
     let (session, SupertonicModel { encoder, estimator, .. }) = (&session(), model);
     let style = model.styles.built_in(0)?;
     let (text, latent) = (input("text", encoder.width(), case.ids.len()), input("latent", 144, case.frames));
@@ -69,12 +53,12 @@ async fn errors(model: &SupertonicModel, case: &Case) -> Result<[f64; 4]> {
     let prompt = estimator.prompt(session, &text, case.frames).await?;
     let next = estimator.step(session, &latent, &prompt, &schedule, case.step).await?;
     let change: Vec<f32> = next.values.iter().zip(&latent.values).map(|(after, before)| after - before).collect();
-    Ok([
-        case.duration.error(&[model.duration.seconds(session, &case.ids, &style).await?]),
-        case.encoder.error(&encoder.encode(session, &case.ids, &encoder.prepare(session, &style).await?).await?.values),
-        case.estimator.error(&change),
-        case.vocoder.error(&vocode(model, session, &latent, 50).await?),
-    ])
+    case.duration.assert_matches("duration", &[model.duration.seconds(session, &case.ids, &style).await?], TOLERANCE);
+    let encoded = encoder.encode(session, &case.ids, &encoder.prepare(session, &style).await?).await?;
+    case.encoder.assert_matches("encoder", &encoded.values, TOLERANCE);
+    case.estimator.assert_matches("estimator", &change, TOLERANCE);
+    case.vocoder.assert_matches("vocoder", &vocode(model, session, &latent, 50).await?, TOLERANCE);
+    Ok(())
 }
 
 #[test]
@@ -90,15 +74,8 @@ fn each_stage_matches_the_oracle() {
         let folder = synthetic(&results.model, size);
         let model = load(folder.path()).unwrap();
         for case in &results.cases {
-            let errors @ [duration, encoder, estimator, vocoder] = run_to_end(errors(&model, case)).unwrap();
-            println!(
-                "{} {size:?}, {} characters, {} frames: duration {duration:.1e}, encoder {encoder:.1e}, \
-                 estimator {estimator:.1e}, vocoder {vocoder:.1e}",
-                results.model,
-                case.ids.len(),
-                case.frames
-            );
-            assert!(errors.iter().all(|&error| error < TOLERANCE), "a relative error is over {TOLERANCE:e}");
+            println!("{} {size:?}, {} characters, {} frames:", results.model, case.ids.len(), case.frames);
+            run_to_end(check(&model, case)).unwrap();
         }
     }
 }
