@@ -29,6 +29,42 @@ pub struct NextRows<'a> {
     pub positions: &'a [i32],
 }
 
+/// A prompt that has been read, and goes on by one row a step, the same in every slot.
+pub struct Continuation {
+    pub cache: KvCache,
+    /// By slot: where `unread` goes.
+    positions: Vec<i32>,
+    /// The results after the prompt, slot by slot.
+    first: Vec<f32>,
+    /// The last row for each slot, which the decoder has yet to read. Empty at the start.
+    unread: Vec<f32>,
+}
+
+impl Continuation {
+    /// `positions` are those after each slot's prompt, and `first` the results there.
+    pub fn new(cache: KvCache, positions: Vec<i32>, first: Vec<f32>) -> Self {
+        Self { cache, positions, first, unread: Vec::new() }
+    }
+
+    /// Where the next row that is pushed goes in the first slot.
+    pub fn next_position(&self) -> usize {
+        self.positions[0] as usize + usize::from(!self.unread.is_empty())
+    }
+
+    /// Once after each [`Decoder::advance`].
+    pub fn push(&mut self, row: &[f32]) {
+        if !self.unread.is_empty() {
+            self.positions.iter_mut().for_each(|position| *position += 1);
+        }
+        self.unread = row.repeat(self.cache.slots());
+    }
+
+    fn next_rows(&self) -> Option<NextRows<'_>> {
+        let Self { cache, positions, unread, .. } = self;
+        (!unread.is_empty()).then_some(NextRows { cache, rows: unread, positions })
+    }
+}
+
 impl Decoder {
     pub fn width(&self) -> usize {
         self.transformer.shape().width
@@ -86,6 +122,21 @@ impl Decoder {
             .await?;
         let mut values = results.values.into_iter();
         Ok(caches.iter().map(|cache| values.by_ref().take(cache.slots() * results.shape[0]).collect()).collect())
+    }
+
+    /// Gives each member's results after its last row. One that has only its prompt takes no part in the step.
+    pub async fn advance(
+        &self,
+        session: &Session,
+        name: &'static str,
+        batch: &[&Continuation],
+    ) -> Result<Vec<Vec<f32>>> {
+        let unread: Vec<_> = batch.iter().filter_map(|member| member.next_rows()).collect();
+        let mut read = self.step(session, name, &unread).await?.into_iter();
+        let results = |member: &&Continuation| {
+            member.next_rows().and_then(|_| read.next()).unwrap_or_else(|| member.first.clone())
+        };
+        Ok(batch.iter().map(results).collect())
     }
 
     fn finish<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {

@@ -29,7 +29,7 @@ mod window;
 pub use adaptive_norm::AdaptiveNorm;
 pub use causal::{CausalConv1d, Histories, History};
 pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
-pub use decoder::{Decoder, NextRows};
+pub use decoder::{Continuation, Decoder, NextRows};
 pub use harmonic::{HarmonicSource, PitchSpan};
 pub use kv_cache::{KvCache, Placement};
 pub use linear::Linear;

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Result,
-    nn::{KvCache, NextRows, Noise, sampling::Sampling},
+    nn::{Continuation, KvCache, Noise, sampling::Sampling},
     runtime::{Array, Sequence, Session},
 };
 
@@ -18,25 +18,14 @@ pub struct Settings {
     pub repetition_penalty: f32,
 }
 
-/// The backbone after a prompt.
-pub struct Prompted {
-    pub cache: KvCache,
-    /// By slot: where the next row goes.
-    pub positions: Vec<i32>,
-    /// `[width, slots]`
-    pub hidden: Vec<f32>,
-    pub most_frames: usize,
-}
-
 pub(super) struct Frames {
-    pub backbone: Prompted,
+    pub backbone: Continuation,
+    pub most_frames: usize,
     depth_cache: KvCache,
     settings: Settings,
     noise: Noise,
     penalties: Vec<f32>,
     made: usize,
-    /// The last frame's row for each slot, which the backbone has yet to read. Empty at the start.
-    unread: Vec<f32>,
     /// Whether the model ended the piece, rather than the limit.
     pub has_stopped: bool,
 }
@@ -45,18 +34,19 @@ impl Frames {
     pub fn new(
         model: &BreezeModel,
         session: &Session,
-        backbone: Prompted,
+        backbone: Continuation,
+        most_frames: usize,
         settings: Settings,
         noise: Noise,
     ) -> Result<Self> {
         Ok(Self {
             depth_cache: model.depth.lease_cache(session, backbone.cache.slots())?,
             backbone,
+            most_frames,
             settings,
             noise,
             penalties: vec![1.0; model.backbone.logit_count()],
             made: 0,
-            unread: Vec::new(),
             has_stopped: false,
         })
     }
@@ -66,20 +56,12 @@ impl Frames {
         Choice { sampling: sampling[part], noise: self.noise.at(self.made).at(part), guidance }
     }
 
-    fn next_rows(&self) -> Option<NextRows<'_>> {
-        let Prompted { cache, positions, .. } = &self.backbone;
-        (!self.unread.is_empty()).then_some(NextRows { cache, rows: &self.unread, positions })
-    }
-
     /// `frame` comes with its row.
     fn advance(&mut self, frame: Option<(Vec<usize>, Vec<f32>)>) -> Option<Vec<usize>> {
         self.has_stopped = frame.is_none();
         let (codes, row) = frame?;
-        if !self.unread.is_empty() {
-            self.backbone.positions.iter_mut().for_each(|position| *position += 1);
-        }
         self.penalties[codes[0]] = self.settings.repetition_penalty;
-        self.unread = row.repeat(self.slots());
+        self.backbone.push(&row);
         self.made += 1;
         Some(codes)
     }
@@ -95,7 +77,7 @@ impl Sequence for Frames {
     }
 
     fn has_ended(&self) -> bool {
-        self.has_stopped || self.made >= self.backbone.most_frames
+        self.has_stopped || self.made >= self.most_frames
     }
 
     fn goes_with(&self, other: &Self) -> bool {
@@ -106,12 +88,8 @@ impl Sequence for Frames {
     async fn step(model: &BreezeModel, session: &Session, batch: &mut [Self]) -> Result<Vec<Option<Vec<usize>>>> {
         let Some(choices) = Choices::of(batch.iter().map(|member| member.choice(0))) else { return Ok(Vec::new()) };
         let (backbone, width) = (&model.backbone, model.backbone.decoder.width());
-        let unread: Vec<_> = batch.iter().filter_map(Self::next_rows).collect();
-        let mut read = backbone.decoder.step(session, "backbone", &unread).await?.into_iter();
-        let hidden_of = |member: &Self| {
-            member.next_rows().and_then(|_| read.next()).unwrap_or_else(|| member.backbone.hidden.clone())
-        };
-        let hidden: Vec<Vec<f32>> = batch.iter().map(hidden_of).collect();
+        let members: Vec<_> = batch.iter().map(|member| &member.backbone).collect();
+        let hidden = backbone.decoder.advance(session, "backbone", &members).await?;
 
         let penalties = batch.iter().flat_map(|member| &member.penalties).copied().collect();
         let penalties = Array::from_rows(backbone.logit_count(), penalties);

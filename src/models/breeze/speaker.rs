@@ -4,14 +4,14 @@ use std::path::Path;
 
 use super::{
     BreezeModel, LONGEST_CLIP_SECONDS,
-    frames::{Frames, Prompted, Settings},
+    frames::{Frames, Settings},
     vocoder::{LONGEST_CHUNK, VocoderStream},
     voice::Voice,
 };
 use crate::{
     Result, ensure, error,
     models::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceSource},
-    nn::{KvCache, Noise, sampling::Sampling},
+    nn::{Continuation, KvCache, Noise, sampling::Sampling},
     runtime::{Array, Seat, Session},
     text::{Piece, PieceLimit},
 };
@@ -97,24 +97,16 @@ impl<'a> BreezeSpeaker<'a> {
             chunks.push(&frame, output).await?;
         }
         chunks.flush(output).await?;
-        let Frames { backbone, has_stopped, .. } = seat.leave()?;
+        let Frames { backbone, most_frames, has_stopped, .. } = seat.leave()?;
         self.kept = Some((backbone.cache, voice_rows));
         if !has_stopped {
-            output.warn(format!("The speech was cut off at the limit of {} frames (maxFrames)", backbone.most_frames));
+            output.warn(format!("The speech was cut off at the limit of {most_frames} frames (maxFrames)"));
         } else if chunks.codes.is_empty() {
             output.warn("The model ended a piece before saying anything".into());
         } else {
             self.extend_own_voice(text, &chunks.codes);
         }
         Ok(chunks.codes)
-    }
-
-    /// Also gives the number of rows in the cache that are the voice's.
-    pub(super) async fn start_piece(&mut self, text: &str) -> Result<(Frames, usize)> {
-        let noise = self.noise.at(self.pieces_spoken);
-        self.pieces_spoken += 1;
-        let (prompted, voice_rows) = self.read_prompt(text).await?;
-        Ok((Frames::new(self.model, self.session, prompted, self.settings, noise)?, voice_rows))
     }
 
     fn voice_seconds(&self) -> f64 {
@@ -135,8 +127,10 @@ impl<'a> BreezeSpeaker<'a> {
     }
 
     /// The first slot gets the whole prompt. With guidance, a second gets it without the instruction.
-    async fn read_prompt(&mut self, text: &str) -> Result<(Prompted, usize)> {
-        let (model, session) = (self.model, self.session);
+    /// Also gives the number of rows in the cache that are the voice's.
+    pub(super) async fn start_piece(&mut self, text: &str) -> Result<(Frames, usize)> {
+        let (model, session, noise) = (self.model, self.session, self.noise.at(self.pieces_spoken));
+        self.pieces_spoken += 1;
         let mut segments = Vec::new();
         if let Some(instruction) = self.instruction {
             let directed = format!("<ins_bos>{instruction}<ins_eos>{text}");
@@ -176,7 +170,8 @@ impl<'a> BreezeSpeaker<'a> {
             hidden.extend(model.backbone.decoder.read(session, &cache, slot, voice_rows, rows).await?);
         }
         let positions = segments.iter().map(|rows| (voice_rows + rows.rows()) as i32).collect();
-        Ok((Prompted { cache, positions, hidden, most_frames }, voice_rows))
+        let backbone = Continuation::new(cache, positions, hidden);
+        Ok((Frames::new(model, session, backbone, most_frames, self.settings, noise)?, voice_rows))
     }
 
     /// The transcript, the clip's frames and a closing frame; with no voice, no rows.

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Result, error,
-    nn::{KvCache, NextRows, Noise},
+    nn::{Continuation, Noise},
     runtime::{Sequence, Session},
     text::PieceLimit,
 };
@@ -55,13 +55,7 @@ pub struct Settings {
 
 pub struct Generation {
     settings: Settings,
-    cache: KvCache,
-    /// By slot: where the next row goes.
-    positions: Vec<i32>,
-    /// `[SPEECH_TOKENS, slots]`, after the prompt.
-    first_logits: Vec<f32>,
-    /// The last token's row for each slot, which T3 has yet to read. Empty at the start.
-    unread: Vec<f32>,
+    sequence: Continuation,
     made: usize,
     is_repeat: Vec<bool>,
     has_stopped: bool,
@@ -87,22 +81,11 @@ impl Generation {
         }
         Ok(Self {
             settings,
-            cache,
-            positions: vec![position as i32; slots],
-            first_logits,
-            unread: Vec::new(),
+            sequence: Continuation::new(cache, vec![position as i32; slots], first_logits),
             made: 0,
             is_repeat: vec![false; SPEECH_TOKENS],
             has_stopped: false,
             stopped_early: false,
-        })
-    }
-
-    fn next_rows(&self) -> Option<NextRows<'_>> {
-        (!self.unread.is_empty()).then_some(NextRows {
-            cache: &self.cache,
-            rows: &self.unread,
-            positions: &self.positions,
         })
     }
 
@@ -114,9 +97,7 @@ impl Generation {
         if self.has_stopped {
             return Ok(None);
         }
-        let position = self.positions[0] + i32::from(self.made > 0);
-        self.unread = t3.speech_row(token, self.made + 1, position as usize)?.repeat(self.slots());
-        self.positions.fill(position);
+        self.sequence.push(&t3.speech_row(token, self.made + 1, self.sequence.next_position())?);
         self.is_repeat[token] = true;
         self.made += 1;
         Ok(Some(token))
@@ -161,7 +142,7 @@ impl Sequence for Generation {
     type Item = Result<usize>;
 
     fn slots(&self) -> usize {
-        self.cache.slots()
+        self.sequence.cache.slots()
     }
 
     fn has_ended(&self) -> bool {
@@ -169,12 +150,9 @@ impl Sequence for Generation {
     }
 
     async fn step(t3: &T3, session: &Session, batch: &mut [Self]) -> Result<Vec<Option<Self::Item>>> {
-        let unread: Vec<_> = batch.iter().filter_map(Self::next_rows).collect();
-        let mut read = t3.decoder.step(session, "t3", &unread).await?.into_iter();
-        let advance = |member: &mut Self| {
-            let logits = member.next_rows().and_then(|_| read.next()).unwrap_or_else(|| member.first_logits.clone());
-            member.advance(t3, session, &logits).transpose()
-        };
-        Ok(session.timed("t3", || batch.iter_mut().map(advance).collect()))
+        let members: Vec<_> = batch.iter().map(|member| &member.sequence).collect();
+        let logits = t3.decoder.advance(session, "t3", &members).await?;
+        let advance = |(member, logits): (&mut Self, Vec<f32>)| member.advance(t3, session, &logits).transpose();
+        Ok(session.timed("t3", || batch.iter_mut().zip(logits).map(advance).collect()))
     }
 }
