@@ -77,11 +77,8 @@ fn padded(tensor: &SourceTensor, multiple: usize) -> Result<SourceTensor> {
     SourceTensor::concat(&[tensor.clone(), SourceTensor::from_fn(shape, |_, zeros| zeros.fill(0.0))])
 }
 
-/// `addend` is repeated to the length of `tensor`.
-fn sum(tensor: SourceTensor, addend: SourceTensor) -> SourceTensor {
-    SourceTensor::computed(tensor.shape().to_vec(), move || {
-        Ok(tensor.to_vec()?.iter().zip(addend.to_vec()?.iter().cycle()).map(|(a, b)| a + b).collect())
-    })
+fn sum(first: SourceTensor, second: SourceTensor) -> Result<SourceTensor> {
+    SourceTensor::combined([first, second], |[first, second]| first + second)
 }
 
 struct Converter<'a> {
@@ -113,7 +110,9 @@ impl Converter<'_> {
 
     fn albert(&mut self) -> Result<()> {
         let table = |name: &str| self.input(&format!("/encoder/bert/embeddings/{name}_embeddings/Gather"), 0);
-        let (symbols, positions) = (table("word")?, sum(table("position")?, table("token_type")?.slice(0..1)?));
+        let (symbols, positions) = (table("word")?, table("position")?);
+        let [rows, _] = sizes(&positions)?;
+        let positions = sum(positions, SourceTensor::concat(&vec![table("token_type")?.slice(0..1)?; rows])?)?;
         self.writer.add("albert.symbols", symbols, self.dtype);
         self.writer.add("albert.positions", positions, DType::F32);
         self.layer_norm("albert.embedding_norm", "/encoder/bert/embeddings/LayerNorm")?;
@@ -261,7 +260,7 @@ impl Converter<'_> {
         // ONNX orders each direction's gates as input, output, forget, cell.
         let reordered = |rows: SourceTensor| parts(&rows, 8, &[0, 2, 3, 1, 4, 6, 7, 5]);
         let biases = biases.reshape([4 * gates])?;
-        let bias = reordered(sum(parts(&biases, 4, &[0, 2])?, parts(&biases, 4, &[1, 3])?))?;
+        let bias = reordered(sum(parts(&biases, 4, &[0, 2])?, parts(&biases, 4, &[1, 3])?)?)?;
         self.add(&format!("{to}.input"), reordered(input.reshape([2 * gates, sizes::<3>(&input)?[2]])?)?, Some(bias));
         let recurrent = reordered(recurrent.reshape([2 * gates, hidden])?)?.reshape([2, gates, hidden])?;
         self.writer.add(format!("{to}.recurrent"), recurrent, DType::F32);

@@ -81,6 +81,16 @@ impl SourceTensor {
         Self { held_bytes: tensor.whole_bytes().saturating_mul(2), ..tensor }
     }
 
+    /// Element by element, from one or more tensors of one shape.
+    pub fn combined<const N: usize>(parts: [Self; N], combine: fn([f32; N]) -> f32) -> Result<Self> {
+        let shape = parts[0].shape.clone();
+        ensure!(parts.iter().all(|part| part.shape == shape), ModelInvalid, "cannot combine {parts:?}");
+        Ok(Self::computed(shape, move || {
+            let parts = parts.iter().map(Self::to_vec).collect::<Result<Vec<_>>>()?;
+            Ok((0..parts[0].len()).map(|at| combine(std::array::from_fn(|part| parts[part][at]))).collect())
+        }))
+    }
+
     fn in_memory(shape: Vec<usize>, load: impl Fn() -> Result<Arc<Vec<f32>>> + Send + Sync + 'static) -> Self {
         Self::new(shape.clone(), move || {
             let values = load()?;
@@ -214,6 +224,18 @@ impl SourceTensor {
         });
         Ok(joined.holding(held_bytes))
     }
+}
+
+/// The scale and shift that do what a batch norm does with its running statistics.
+pub fn fold_batch_norm(
+    [gain, offset]: [SourceTensor; 2],
+    [mean, variance]: [SourceTensor; 2],
+) -> Result<[SourceTensor; 2]> {
+    // PyTorch's default.
+    const EPSILON: f32 = 1e-5;
+    let scale = SourceTensor::combined([gain, variance], |[gain, variance]| gain / (variance + EPSILON).sqrt())?;
+    let shift = SourceTensor::combined([offset, mean, scale.clone()], |[offset, mean, scale]| offset - mean * scale)?;
+    Ok([scale, shift])
 }
 
 /// Reads a permuted view of `values`, one run of the innermost axis at a time.

@@ -58,6 +58,7 @@ fn transforms_that_do_not_fit_are_errors() {
     assert_refused(matrix.slice(1..3), ModelInvalid, "rows");
     assert_refused(ramp(&[]).slice(0..1), ModelInvalid, "rows");
     assert_refused(SourceTensor::concat(&[matrix, ramp(&[3, 2])]), ModelInvalid, "cannot join");
+    assert_refused(SourceTensor::combined([ramp(&[2]), ramp(&[3])], |[a, b]| a + b), ModelInvalid, "cannot combine");
     assert_refused(SourceTensor::concat(&[]), ModelInvalid, "cannot join");
     assert_refused(SourceTensor::from_vec([3], vec![0.0; 2]).to_vec(), ModelInvalid, "do not fill");
 }

@@ -11,10 +11,12 @@ use crate::{
         chatterbox::source::{Part, Source},
     },
     runtime::DType,
-    weights::{gguf::GgufWriter, source::SourceTensor, tensor_file::TensorFile},
+    weights::{
+        gguf::GgufWriter,
+        source::{SourceTensor, fold_batch_norm},
+        tensor_file::TensorFile,
+    },
 };
-
-const BATCH_NORM_EPSILON: f32 = 1e-5;
 
 /// Adds nothing if the files lack one of the models, as tts-cpp's may.
 pub fn convert(checkpoint: &Checkpoint, source: &Source, writer: &mut GgufWriter) -> Result<()> {
@@ -31,7 +33,7 @@ pub fn convert(checkpoint: &Checkpoint, source: &Source, writer: &mut GgufWriter
             Kind::Depthwise => read(source)?.permute(&[2, 1, 0])?,
             Kind::Planar => read(source)?.permute(&[0, 3, 1, 2])?.reshape([shape[0], shape[3] * shape[1], shape[2]])?,
             Kind::InputBias => {
-                combined([read(source)?, read(&layout::state_bias(source))?], |[first, second]| first + second)
+                SourceTensor::combined([read(source)?, read(&layout::state_bias(source))?], |[a, b]| a + b)?
             }
             Kind::BatchNorm { learns } => {
                 let [scale, shift] = folded(|part| read(&format!("{source}.{part}")), learns, files.s3gen)?;
@@ -51,17 +53,8 @@ fn folded(read: impl Fn(&str) -> Result<SourceTensor>, learns: bool, file: &Part
         return Ok([read("s")?, read("b")?]);
     }
     let (mean, variance) = (read("running_mean")?, read("running_var")?);
-    let [gain, offset] = if learns { [read("weight")?, read("bias")?] } else { [mean.map(|_| 1.0), mean.map(|_| 0.0)] };
-    let scale = combined([gain, variance], |[gain, variance]| gain / (variance + BATCH_NORM_EPSILON).sqrt());
-    Ok([scale.clone(), combined([offset, mean, scale], |[offset, mean, scale]| offset - mean * scale)])
-}
-
-/// Element by element, from tensors of one shape.
-fn combined<const N: usize>(parts: [SourceTensor; N], combine: fn([f32; N]) -> f32) -> SourceTensor {
-    SourceTensor::computed(parts[0].shape().to_vec(), move || {
-        let parts = parts.iter().map(SourceTensor::to_vec).collect::<Result<Vec<_>>>()?;
-        Ok((0..parts[0].len()).map(|at| combine(std::array::from_fn(|part| parts[part][at]))).collect())
-    })
+    let learned = if learns { [read("weight")?, read("bias")?] } else { [mean.map(|_| 1.0), mean.map(|_| 0.0)] };
+    fold_batch_norm(learned, [mean, variance])
 }
 
 struct Files<'a> {

@@ -14,7 +14,10 @@ use crate::{
     Result, ensure,
     models::Checkpoint,
     runtime::{Array, DType},
-    weights::{gguf::GgufWriter, source::SourceTensor},
+    weights::{
+        gguf::GgufWriter,
+        source::{SourceTensor, fold_batch_norm},
+    },
 };
 
 /// Kept at full precision. Rounding in the duration changes the number of frames, and so all of the noise; in the
@@ -29,7 +32,6 @@ pub const EXACT: &[&str] = &[
     "*keys",
     "*values",
 ];
-const BATCH_NORM_EPSILON: f32 = 1e-5;
 
 pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
     let (source, path) = match checkpoint.files.as_slice() {
@@ -175,13 +177,10 @@ fn vocoder(converter: &mut Converter) -> Result<()> {
     converter.set("vocoder.dilations", dilations);
 
     let [weight, bias, mean, variance] = ["weight", "bias", "running_mean", "running_var"]
-        .map(|part| converter.vector(&format!("{decoder}.final_norm.norm.{part}"))?.to_vec());
-    let scale =
-        weight?.into_iter().zip(variance?).map(|(weight, variance)| weight / (variance + BATCH_NORM_EPSILON).sqrt());
-    let scale: Vec<f32> = scale.collect();
-    let shift = bias?.into_iter().zip(mean?).zip(&scale).map(|((bias, mean), scale)| bias - mean * scale).collect();
-    converter.add("vocoder.norm.bias", SourceTensor::from_vec([scale.len()], shift));
-    converter.add("vocoder.norm.weight", SourceTensor::from_vec([scale.len()], scale));
+        .map(|part| converter.vector(&format!("{decoder}.final_norm.norm.{part}")));
+    let [scale, shift] = fold_batch_norm([weight?, bias?], [mean?, variance?])?;
+    converter.add("vocoder.norm.bias", shift);
+    converter.add("vocoder.norm.weight", scale);
 
     converter.copy("vocoder.head", &format!("{decoder}.head.layer1.net"))?;
     converter.set("vocoder.slope", converter.scalar(&format!("vocoder:{HEAD_SLOPE}"))?);
