@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{planning::BudgetOption, resolve::family_of, turns::available_cores};
+use super::{budget::BudgetOption, resolve::family_of, turns::available_cores};
 use crate::{
     Result,
     control::{Control, Phase},

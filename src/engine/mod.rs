@@ -1,5 +1,6 @@
 //! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
 
+mod budget;
 mod conversion;
 mod delivery;
 mod exit;
@@ -20,12 +21,12 @@ mod utterance;
 
 use std::sync::Arc;
 
+pub use budget::BudgetOption;
 pub use delivery::{Chunk, TimedWord};
 use loading::Core;
 pub use loading::LoadOptions;
 pub use owner::Owner;
 use parking_lot::Mutex;
-pub use planning::BudgetOption;
 pub use prepare::ModelOptions;
 pub use resolve::model_names;
 use serde::Serialize;

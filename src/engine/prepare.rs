@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::{
+    budget::BudgetOption,
     conversion::Converter,
-    planning::BudgetOption,
     resolve::{Files, resolve},
 };
 use crate::{

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, path::Path};
 use serde_json::{Value, json};
 
 use super::{
+    budget::BudgetOption,
     conversion::Converter,
-    planning::BudgetOption,
     prepare::ModelOptions,
     resolve::{Files, model_names, resolve},
     shared::SharedModel,
