@@ -4,6 +4,7 @@
 mod stream;
 #[cfg(test)]
 mod tests;
+mod weights;
 
 use std::{
     path::{Path, PathBuf},
@@ -12,32 +13,17 @@ use std::{
 
 use parking_lot::Mutex;
 pub use stream::WatermarkStream;
+use weights::Layers;
+pub use weights::{FILE, PUBLISHED, convert, write_synthetic};
 
 use crate::{
-    Error, ErrorCode, Result,
-    control::Control,
-    ensure,
-    models::{Checkpoint, Context, SpeechOptions, SyntheticSize, WatermarkChoice},
+    Result,
+    models::{Context, SpeechOptions, WatermarkChoice},
     nn::{Activation, Conv1d, ConvSpec, Fusion},
-    runtime::{DType, Residency::OnDemand, Stage, Tensor},
-    weights::{
-        Loader,
-        gguf::GgufWriter,
-        hub::PinnedFile,
-        random::seeded,
-        source::SourceTensor,
-        torch::{self, TorchWriter},
-    },
+    runtime::{Residency::OnDemand, Stage, Tensor},
+    weights::Loader,
 };
 
-/// In a checkpoint's folder it is built into the model, whatever its contents.
-pub const FILE: &str = "perth_net_250000.pth.tar";
-pub const PUBLISHED: PinnedFile = PinnedFile {
-    repository: "resemble-ai/Perth@ff1c8ac55a976971245cdd53c18d6131ca00d993",
-    path: "src/perth/perth_net/pretrained/implicit/perth_net_250000.pth.tar",
-    sha256: "a15bce457ebc53ce5e6c9c3f11df78cf7ee2bf9cdab0a798902135b4c4027670",
-    size: 37_429_684,
-};
 const NAME: &str = "watermark";
 const BINS: usize = 128;
 const PUBLISHED_WIDTH: usize = 256;
@@ -45,9 +31,6 @@ const LAYERS: usize = 7;
 const TAPS: usize = 7;
 /// Frames on either side that a frame's mark depends on.
 const MARGIN: usize = (LAYERS - 2) * (TAPS / 2);
-
-/// Each layer's weight and bias.
-type Layers = Vec<[SourceTensor; 2]>;
 
 pub struct Watermarker {
     built_in: Option<Network>,
@@ -109,35 +92,11 @@ impl Watermarker {
         if is_known || context.session.is_dry_run() {
             return Ok(&self.published);
         }
-        let (chosen, hub) = (chosen.map(PathBuf::from), context.hub.clone());
-        let beside_model = context.folder.as_ref().map(|folder| folder.join(FILE));
-        let find = move |control: &_| {
-            let path = match chosen.or(beside_model.filter(|path| path.is_file())) {
-                Some(path) => {
-                    let is_published = PUBLISHED.matches(&path, control)?;
-                    ensure!(is_published, InvalidOption, "{} is not Perth's {FILE}, or is damaged", path.display());
-                    path
-                }
-                None => hub.fetch_pinned(&PUBLISHED, control)?,
-            };
-            Ok((read_layers(&path)?, path))
-        };
-        let (layers, path) = context.session.pacer().in_background(find).await.map_err(with_advice)?;
+        let (layers, path) = weights::find_published(chosen, context).await?;
         self.published_layers.get_or_init(|| layers);
         *self.verified.lock() = Some(path);
         Ok(&self.published)
     }
-}
-
-fn with_advice(error: Error) -> Error {
-    if error.code == ErrorCode::Aborted {
-        return error;
-    }
-    let advice = format!(
-        "The watermark needs its weights. Set `watermark` to the path of {FILE} (from github.com/resemble-ai/Perth), \
-         or speak unmarked with `watermark: false`. The cause"
-    );
-    error.within(advice)
 }
 
 impl Network {
@@ -166,43 +125,4 @@ fn shape(layer: usize, width: usize) -> [usize; 3] {
         _ if layer + 1 == LAYERS => [BINS, width, 1],
         _ => [width, width, TAPS],
     }
-}
-
-/// Within the checkpoint's dictionary `model`.
-fn tensor_names(layer: usize) -> [String; 2] {
-    ["weight", "bias"].map(|part| format!("encoder.layers.{layer}.conv.{part}"))
-}
-
-fn read_layers(path: &Path) -> Result<Layers> {
-    let file = torch::open(path)?;
-    let layer = |index| {
-        let [weight, bias] = tensor_names(index).map(|name| file.tensor(&format!("model.{name}")));
-        Ok([weight?, bias?])
-    };
-    (0..LAYERS).map(layer).collect()
-}
-
-/// Builds in the watermarker that lies in a checkpoint's folder, if one does.
-pub fn convert(checkpoint: &Checkpoint, writer: &mut GgufWriter) -> Result<()> {
-    let layers = checkpoint.path(FILE).ok().map(read_layers).transpose()?;
-    for (index, [weight, bias]) in layers.into_iter().flatten().enumerate() {
-        writer.add(format!("perth.{index}.weight"), weight, DType::F32);
-        writer.add(format!("perth.{index}.bias"), bias, DType::F32);
-    }
-    Ok(())
-}
-
-/// One of seeded random weights, which changes a bin by a few decibels. No detector finds its mark.
-pub fn write_synthetic(size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-    const SEED: u64 = 6;
-    let (mut model, mut file) = (TorchWriter::new(), TorchWriter::new());
-    for index in 0..LAYERS {
-        let shape @ [outputs, inputs, taps] =
-            shape(index, if size == SyntheticSize::Real { PUBLISHED_WIDTH } else { 8 });
-        let ([weight, bias], gain) = (tensor_names(index), if index + 1 < LAYERS { 1.4 } else { 0.01 });
-        model.add(&weight, seeded(SEED, &weight, shape, 0.0, gain / ((inputs * taps) as f32).sqrt()), DType::F32);
-        model.add(&bias, seeded(SEED, &bias, [outputs], 0.0, 0.1 * gain), DType::F32);
-    }
-    file.add_dictionary("model", model);
-    file.write(&folder.join(FILE), control)
 }
