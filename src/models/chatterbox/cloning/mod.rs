@@ -4,6 +4,7 @@ mod config;
 mod convert;
 mod features;
 mod layout;
+mod lowpass;
 mod speech_tokenizer;
 mod synthetic;
 #[cfg(test)]
