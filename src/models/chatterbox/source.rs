@@ -2,7 +2,7 @@
 
 use super::{Variant, layout::normalized_parts, text, tts_cpp, watermark};
 use crate::{
-    Result, bail, ensure, error,
+    Result, bail, ensure,
     models::{Checkpoint, Location},
     weights::{gguf::Gguf, source::SourceTensor, tensor_file::TensorFile},
 };
@@ -80,12 +80,7 @@ impl Part {
                     None => file.tensor(name),
                 }
             }
-            Self::TtsCpp(file) => {
-                let name = tts_cpp::tensor_name(name);
-                file.source(
-                    file.tensor(&name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", file.path().display()))?,
-                )
-            }
+            Self::TtsCpp(file) => file.source_named(&tts_cpp::tensor_name(name)),
         }
     }
 }

@@ -145,6 +145,11 @@ impl Gguf {
         )
     }
 
+    /// [`Self::source`] of a tensor that must be there.
+    pub fn source_named(&self, name: &str) -> Result<SourceTensor> {
+        self.source(self.tensor(name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", self.path().display()))?)
+    }
+
     fn shared_bytes(&self, tensor: &TensorInfo) -> Bytes {
         self.file.share().slice_ref(self.bytes(tensor))
     }

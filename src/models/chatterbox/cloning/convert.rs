@@ -5,7 +5,7 @@ use super::{
     layout::{self, Entry, Kind, PREFIXES, VOICE_ENCODER},
 };
 use crate::{
-    Result, error,
+    Result,
     models::{
         Checkpoint,
         chatterbox::source::{Part, Source},
@@ -69,10 +69,7 @@ impl Files<'_> {
             Part::TtsCpp(file) => {
                 let renamed =
                     PREFIXES.iter().find_map(|(ours, theirs)| Some(format!("{theirs}{}", name.strip_prefix(ours)?)));
-                let name = renamed.unwrap_or_default().replace('.', "/");
-                file.source(
-                    file.tensor(&name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", file.path().display()))?,
-                )
+                file.source_named(&renamed.unwrap_or_default().replace('.', "/"))
             }
         }
     }

@@ -114,10 +114,7 @@ impl Voice {
     pub fn from_tts_cpp(t3: &Gguf, s3gen: &Gguf) -> Result<Self> {
         Self::gather(|part| {
             let (file, prefix) = if part.stage == "t3" { (t3, "chatterbox") } else { (s3gen, "s3gen") };
-            let name = format!("{prefix}/builtin/{}", part.makers_name);
-            file.source(
-                file.tensor(&name).ok_or_else(|| error!(ModelInvalid, "{} lacks {name}", file.path().display()))?,
-            )
+            file.source_named(&format!("{prefix}/builtin/{}", part.makers_name))
         })
     }
 

@@ -9,15 +9,15 @@ use crate::{
     Result, bail, error,
     models::supertonic::{config::Release, style::Style},
     runtime::Array,
-    weights::gguf::{Gguf, Metadata, TensorInfo},
+    weights::gguf::{Gguf, Metadata},
 };
 
 pub fn read(path: &Path) -> Result<Source> {
     let file = Gguf::open(path)?;
     let metadata = file.metadata();
     let array = |name: &str| {
-        let tensor = find(&file, &format!("supertonic/{name}"))?;
-        Ok::<_, crate::Error>(Array::from_rows(tensor.shape[0], file.source(tensor)?.to_vec()?))
+        let tensor = file.source_named(&format!("supertonic/{name}"))?;
+        Ok::<_, crate::Error>(Array::from_rows(tensor.shape().last().copied().unwrap_or(1), tensor.to_vec()?))
     };
     let mut names: Vec<&str> = metadata.get("supertonic.voice_names")?;
     let default = metadata.optional("supertonic.default_voice")?;
@@ -34,10 +34,6 @@ pub fn read(path: &Path) -> Result<Source> {
         voices: names.into_iter().map(voice).collect::<Result<_>>()?,
         usage: usage(metadata)?,
     })
-}
-
-fn find<'a>(file: &'a Gguf, name: &str) -> Result<&'a TensorInfo> {
-    file.tensor(name).ok_or_else(|| error!(ModelInvalid, "it lacks the tensor {name}"))
 }
 
 fn tensors(file: &Gguf) -> Result<Tensors> {
