@@ -1,9 +1,7 @@
 //! The model's sizes and defaults, from the `breeze.*` metadata that we share with the C++ port.
 
 use crate::{
-    Result,
-    audio::SAMPLE_RATES,
-    ensure,
+    Result, ensure,
     nn::{
         Activation, BranchEnd, LayerNorm, LayerStyle, Rotary, RotaryScaling, Transformer, TransformerShape,
         sampling::Sampling,
@@ -130,12 +128,9 @@ impl Keys<'_> {
 
 impl Config {
     pub fn read(metadata: &Metadata) -> Result<Self> {
-        let version = metadata.optional("breeze.format_version")?.unwrap_or(FORMAT_VERSION);
-        ensure!(
-            version == FORMAT_VERSION,
-            ModelInvalid,
-            "its format is version {version}. Update breeze-tts to open it"
-        );
+        if metadata.contains("breeze.format_version") {
+            metadata.check_version("breeze.format_version", FORMAT_VERSION)?;
+        }
         let [top, text, backbone, depth] = ["", "te.", "bb.", "dd."].map(|prefix| Keys(metadata, prefix));
         let qwen = LayerStyle { head_norms: true, ..LayerStyle::LLAMA };
         let gemma = LayerStyle { activation: Activation::GeluTanh, branch_end: BranchEnd::Norm, ..qwen };
@@ -147,7 +142,7 @@ impl Config {
             context: depth.size("rope_orig_ctx")?,
         };
         let config = Self {
-            sample_rate: metadata.get("breeze.sample_rate")?,
+            sample_rate: metadata.sample_rate("breeze.sample_rate")?,
             samples_per_frame: top.at_most("samples_per_frame", MOST_SAMPLES_PER_FRAME)?,
             codebooks: top.at_most("num_codebooks", MOST_CODEBOOKS)?,
             codebook_size: top.size("codec_codebook_size")?,
@@ -174,8 +169,6 @@ impl Config {
     }
 
     fn check(&self) -> Result<()> {
-        let rate = self.sample_rate;
-        ensure!(SAMPLE_RATES.contains(&rate), ModelInvalid, "its sample rate of {rate} Hz is impossible");
         let codes_fit = self.codebooks > 1
             && (self.codebook_size..=self.code_stride).contains(&self.end_code)
             && self.closing_code < self.code_stride;

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{
-    Result, audio::SAMPLE_RATES, ensure, nn::Linear, runtime::Tensor, text::phonemes::Dialect, weights::Loader,
-};
+use crate::{Result, ensure, nn::Linear, runtime::Tensor, text::phonemes::Dialect, weights::Loader};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -32,8 +30,7 @@ impl Config {
     pub fn read(loader: &Loader) -> Result<Self> {
         let metadata = loader.metadata();
         metadata.check_version("piper.format_version", FORMAT_VERSION)?;
-        let sample_rate = metadata.get("piper.sample_rate")?;
-        ensure!(SAMPLE_RATES.contains(&sample_rate), ModelInvalid, "its sample rate of {sample_rate} Hz is impossible");
+        let sample_rate = metadata.sample_rate("piper.sample_rate")?;
 
         let mut ids = HashMap::<char, Vec<i32>>::new();
         let symbols: &str = metadata.get("piper.symbols")?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Result, audio::SAMPLE_RATES, ensure, weights::Loader};
+use crate::{Result, ensure, weights::Loader};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// The makers' limit.
@@ -65,7 +65,7 @@ impl Config {
         metadata.check_version("supertonic.format_version", FORMAT_VERSION)?;
         let characters: &str = metadata.get("supertonic.characters")?;
         let config = Self {
-            sample_rate: metadata.get("supertonic.sample_rate")?,
+            sample_rate: metadata.sample_rate("supertonic.sample_rate")?,
             languages: metadata.get("supertonic.languages")?,
             tags_language: metadata.get("supertonic.tags_language")?,
             ids: characters.chars().zip(metadata.get::<Vec<usize>>("supertonic.character_ids")?).collect(),
@@ -73,8 +73,7 @@ impl Config {
             speed: metadata.get("supertonic.speed")?,
             latent: loader.shape("estimator.input.weight")?[0],
         };
-        let Self { sample_rate, speed, languages, .. } = &config;
-        ensure!(SAMPLE_RATES.contains(sample_rate), ModelInvalid, "its sample rate of {sample_rate} Hz is impossible");
+        let Self { speed, languages, .. } = &config;
         ensure!(*speed > 0.0, ModelInvalid, "its speed of {speed} is impossible");
         let are_codes = !languages.is_empty() && languages.iter().all(|code| code.len() <= 16);
         ensure!(are_codes, ModelInvalid, "its languages are not a list of codes");
