@@ -130,11 +130,6 @@ impl<'a> KokoroSpeaker<'a> {
         let Decoded { starts, curves: [pitch, _], features } = model.decode(session, &ids, styles, self.speed).await?;
         let source = model.vocoder.excite(session, &pitch.values, noise, self.temperature).await?;
         let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
-        ensure!(
-            samples.iter().all(|sample| sample.is_finite()),
-            ModelInvalid,
-            "Kokoro's samples are not finite. The voice file or the model is damaged"
-        );
         let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
         let lead = SOUND_LEAD / f64::from(self.speed);
         let seconds = |symbols: &Range<usize>| {
