@@ -55,7 +55,7 @@ fn a_sine_shows_in_its_bin_and_the_inverse_restores_any_signal() {
     stft.analyze(&tone, 0..usize::MAX, |bins| magnitudes.extend(bins.iter().map(|bin| bin.norm()))).unwrap();
     assert_close(&magnitudes, &[0.0, 0.0, 0.0, 2.5, 5.0, 2.5, 0.0, 0.0, 0.0, 0.0, 0.0].repeat(21), 1e-5);
 
-    let (signal, inverse, mut polar) = (wave(1, 100).values, stft.inverse(&loader, 1.0 / 1.5).unwrap(), Vec::new());
+    let (signal, inverse, mut polar) = (wave(1, 100).values, stft.inverse(&loader).unwrap(), Vec::new());
     stft.analyze(&signal, 0..21, |bins| {
         polar.extend(bins.iter().map(|bin| bin.norm()).chain(bins.iter().map(|bin| bin.arg())));
     })
@@ -66,7 +66,9 @@ fn a_sine_shows_in_its_bin_and_the_inverse_restores_any_signal() {
     }))
     .unwrap();
     assert_eq!(restored.values.len(), 100);
-    assert_close(&restored.values[10..90], &signal[10..90], 1e-5);
+    // Away from the ends, the squared windows add up to 1.5.
+    let expected: Vec<f32> = signal[10..90].iter().map(|sample| 1.5 * sample).collect();
+    assert_close(&restored.values[10..90], &expected, 1e-5);
 }
 
 #[test]

@@ -65,8 +65,8 @@ impl Stft {
         places.map_while(|place| self.window.get(place)).map(|weight| weight * weight).sum()
     }
 
-    /// The inverse as a layer of the loader's stage, with its samples multiplied by `gain`. It reads no tensor.
-    pub fn inverse(&self, loader: &Loader, gain: f32) -> Result<InverseStft> {
+    /// The inverse as a layer of the loader's stage. It reads no tensor.
+    pub fn inverse(&self, loader: &Loader) -> Result<InverseStft> {
         let (window, bins) = (self.window.clone(), self.bins());
         let size = window.len();
         let basis = move || {
@@ -75,7 +75,7 @@ impl Stft {
                 let (sine, cosine) = (TAU * (bin * at) as f64 / size as f64).sin_cos();
                 // The other bins stand for their mirror images too.
                 let count = if bin == 0 || bin == bins - 1 { 1.0 } else { 2.0 };
-                (if channel < bins { cosine } else { -sine }) as f32 * window[at] * count * gain / size as f32
+                (if channel < bins { cosine } else { -sine }) as f32 * window[at] * count / size as f32
             };
             (0..2 * bins * size).map(|index| weight(index / size, index % size)).collect()
         };

@@ -123,7 +123,7 @@ impl Vocoder {
             input: outer("input", MEL_BINS, channels)?,
             steps: loader.each("steps", STEPS.len(), |loader, index| Step::load(loader, config, index))?,
             output: outer("output", channels >> STEPS.len(), SPECTRUM_WIDTH)?,
-            inverse: stft.inverse(loader, 1.0)?,
+            inverse: stft.inverse(loader)?,
             stft,
         })
     }

@@ -58,7 +58,7 @@ impl Vocoder {
             steps: loader.each("steps", strides.len(), step)?,
             output: Conv1d::load(&loader.at("output"), ConvSpec::new(channels, 2 * stft.bins(), taps))?,
             // As in the published graph, which does not divide by the windows' overlap.
-            inverse: stft.inverse(loader, 1.0)?,
+            inverse: stft.inverse(loader)?,
             stft,
             samples_per_row,
         })
