@@ -23,12 +23,18 @@ function assertAgrees(actual, expected, least, name = 'the signal') {
   return decibels
 }
 
-/**
- * The same model on other hardware. Kokoro's vocoder reads phases, which rounding can turn by a whole circle, so its
- * waveform is only ever close; its exact test is stage by stage.
- */
+/** Decibels to which a model agrees with itself on other hardware. */
+const USUAL_AGREEMENT = 50
+const AGREEMENT_BY_MODEL = {
+  // Its vocoder reads phases, which rounding can turn by a whole circle, so its waveform is only ever close. Its exact
+  // test is stage by stage.
+  kokoro: 20,
+}
+
+/** The same model on other hardware. */
 function assertSpeaksAlike(t, name, actual, expected) {
-  t.diagnostic(`${name}: ${assertAgrees(actual, expected, name === 'kokoro' ? 20 : 50, name).toFixed()} dB`)
+  const least = AGREEMENT_BY_MODEL[name] ?? USUAL_AGREEMENT
+  t.diagnostic(`${name}: ${assertAgrees(actual, expected, least, name).toFixed()} dB`)
 }
 
 module.exports = { assertAgrees, assertSpeaksAlike, energy, floatsOf, readWav }
