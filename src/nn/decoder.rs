@@ -218,9 +218,11 @@ mod tests {
     #[test]
     fn steps_of_a_batch_on_any_device_give_what_the_cpu_reads_in_one_pass() {
         let (device, cpu) = (device_under_test(), Device::cpu().unwrap());
-        let ([session, on_cpu], rows) = ([device, cpu].map(session_on), wave(256, 160));
+        let rows = wave(256, 160);
         let between = |start: usize, end: usize| Array::from_rows(256, rows.values[256 * start..256 * end].into());
         for is_gated in [true, false] {
+            // A session replays the graphs of one model.
+            let [session, on_cpu] = [device, cpu].map(session_on);
             let [decoder, plain] = [device, cpu].map(|device| decoder(is_gated, device));
             let caches =
                 [(144, 1), (16, 2)].map(|(capacity, slots)| decoder.lease_cache(&session, capacity, slots).unwrap());

@@ -91,9 +91,12 @@ mod tests {
         unsafe {
             // From now on glibc lets the top of an arena reach twice this size.
             drop(Block(std::hint::black_box(libc::malloc(8 << 20))));
+            // Allocated after the blocks, it could become a fence itself.
+            let mut addresses = std::hint::black_box(Vec::with_capacity(60));
             let blocks: Vec<_> = (0..60).map(|_| Block(libc::malloc(100_000))).collect();
             blocks.iter().for_each(|block| block.0.write_bytes(1, 100_000));
-            std::hint::black_box(&blocks).iter().map(|block| block.0.addr() + 50_000).collect()
+            addresses.extend(std::hint::black_box(&blocks).iter().map(|block| block.0.addr() + 50_000));
+            addresses
         }
     }
 

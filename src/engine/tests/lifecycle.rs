@@ -13,7 +13,7 @@ use super::miniature_gguf;
 use crate::{
     ErrorCode, Result,
     engine::{Engine, LoadOptions, ModelOptions, Owner, Step, Task, model_names, shared::SharedModel, testing},
-    models::SpeechOptions,
+    models::{SpeechOptions, WatermarkChoice},
     runtime::{
         Compute,
         registry::{self, Generation},
@@ -72,7 +72,9 @@ fn speak(engine: &Engine) -> Result<Vec<f32>> {
 
 /// An utterance that has given its first audio, and has far more to give.
 fn half_spoken(engine: &Engine) -> Arc<Task> {
-    let task = engine.speak(SpeechOptions::default(), None);
+    // A watermark's weights are the utterance's own, and go with it before anything of the engine's.
+    let task =
+        engine.speak(SpeechOptions { watermark: Some(WatermarkChoice::Switch(false)), ..Default::default() }, None);
     task.mailbox().push_text(&"Hello there. ".repeat(10_000), true);
     while task.mailbox().take_chunks().is_empty() {
         assert!(!matches!(task.step(), Step::Finished(_)));

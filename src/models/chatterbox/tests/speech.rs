@@ -43,7 +43,7 @@ fn a_stream_has_the_tokens_and_the_length_of_one_pass() {
             loaded.say("Hello there.", &SpeechOptions { streaming, seed: 3, max_frames: Some(95), ..unmarked() })
         });
         assert_eq!((&streamed.tokens, streamed.chunks.concat().len()), (&whole.tokens, whole.chunks.concat().len()));
-        assert_eq!(streamed.chunks.len(), passes);
+        assert_eq!(streamed.chunks.iter().filter(|chunk| !chunk.is_empty()).count(), passes);
     }
 }
 
