@@ -17,6 +17,8 @@ use crate::Result;
 
 /// Enough for a few requests in a row to find their addresses, and so their graphs, unchanged.
 const MOST_IDLE: usize = 4;
+/// An idle state above this size, such as a KV cache, goes when a request needs another.
+const LARGE_BYTES: usize = 8 << 20;
 
 pub(super) struct StateMemory {
     pub id: usize,
@@ -28,6 +30,7 @@ pub(super) struct StateMemory {
 struct Placed {
     device: Device,
     slots: Vec<Slot>,
+    bytes: usize,
     /// `None` in a dry run.
     buffer: Option<Buffer>,
     _charge: Charge,
@@ -52,6 +55,7 @@ impl StateMemory {
         self.placed.get_or_init(|| Placed {
             device,
             slots,
+            bytes,
             buffer,
             _charge: compute.ledgers().of(device).charge(bytes),
         });
@@ -112,10 +116,34 @@ impl StatePool {
 
     fn take_idle(&self, tensors: &[(DType, Shape)]) -> Option<Arc<StateMemory>> {
         let mut idle = self.idle.lock();
-        idle.iter().rposition(|memory| memory.tensors == tensors).map(|index| idle.remove(index))
+        let found = idle.iter().rposition(|memory| memory.tensors == tensors).map(|index| idle.remove(index));
+        if found.is_none() {
+            idle.retain(|memory| memory.placed.get().is_none_or(|placed| placed.bytes <= LARGE_BYTES));
+        }
+        found
     }
 
     pub fn clear(&self) {
         self.idle.lock().clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_idle_state_is_kept_only_until_another_size_is_needed() {
+        let cpu = Device::cpu().unwrap();
+        let compute = Compute::new(cpu, 1).unwrap();
+        let used = |bytes: usize| {
+            let state = compute.states.lease(&[(DType::F32, [bytes / 4, 1, 1, 1])], true);
+            state.memory.place(&compute, cpu).unwrap();
+            Arc::downgrade(&state.memory)
+        };
+        let (small, large) = (used(1024), used(2 * LARGE_BYTES));
+        assert!(small.ptr_eq(&used(1024)) && large.ptr_eq(&used(2 * LARGE_BYTES)));
+        let larger = used(3 * LARGE_BYTES);
+        assert_eq!([small, large, larger].map(|memory| memory.strong_count()), [1, 0, 1]);
     }
 }
