@@ -78,6 +78,14 @@ test('long text is split, and each piece has its own limit', async (t) => {
   assert.equal(samples.length, 3 * (2 + 3) * SAMPLES_PER_TOKEN)
 })
 
+test('synthesize speaks short sentences as one piece, and a stream each alone', async (t) => {
+  const engine = await loadMiniature(t, TURBO)
+  const [text, options] = ['Yes. Go on. Now.', { maxFrames: 2 }]
+  assert.equal((await engine.synthesize(text, options)).samples.length, (2 + 3) * SAMPLES_PER_TOKEN)
+  const chunks = await collect(engine.stream(text, options))
+  assert.deepEqual(chunks.map((chunk) => chunk.text.trim()).filter(Boolean), ['Yes.', 'Go on.', 'Now.'])
+})
+
 test('quantizing narrows T3 and the flow, and leaves the vocoder exact', async (t) => {
   const [exact, narrow] = ['f32.gguf', 'q4.gguf'].map((name) => path.join(scratch, name))
   await convert((await miniature(TURBO)).checkpoint, exact, { dtype: 'f32' })

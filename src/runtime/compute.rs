@@ -205,6 +205,12 @@ impl Compute {
         idle.push(allocator);
     }
 
+    #[cfg(test)]
+    pub(super) fn replayed_graphs(&self) -> (usize, usize) {
+        let replayed = self.replayed.lock();
+        (replayed.len(), replayed.iter().map(|(_, program)| program.bytes() + program.description_bytes()).sum())
+    }
+
     pub(super) fn take_replayed(&self, key: &ReplayKey) -> Option<Program> {
         let mut replayed = self.replayed.lock();
         let index = replayed.iter().rposition(|(other, _)| other == key)?;

@@ -140,6 +140,11 @@ impl Program {
         self.allocator.charge.bytes()
     }
 
+    #[cfg(test)]
+    pub fn description_bytes(&self) -> usize {
+        self.recording.description_bytes()
+    }
+
     /// False once the pool has let go of a state that this graph uses, after which nothing can ask for the graph.
     pub fn has_its_state(&self) -> bool {
         self.recording.states.iter().all(|state| state.strong_count() > 0)

@@ -106,6 +106,12 @@ impl Session {
         }
     }
 
+    /// The count and the bytes of the graphs that are kept for replay.
+    #[cfg(test)]
+    pub fn replayed_graphs(&self) -> (usize, usize) {
+        self.compute.replayed_graphs()
+    }
+
     /// Leases zeroed tensors, which take their memory on the device of the first graph that uses them.
     pub fn state(&self, tensors: &[(DType, Shape)]) -> Result<State> {
         Ok(self.compute.states.lease(tensors, !self.is_dry_run()))

@@ -46,23 +46,35 @@ impl Default for TextOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PieceLimit {
     pub max_weight: usize,
-    /// The weight of a Han, kana or hangul character; any other weighs 1.
+    /// The weight of a Han, kana or hangul character. Other letters weigh 1.
     pub wide_weight: usize,
+    /// Of a digit that is left for the model to read.
+    pub digit_weight: usize,
+    /// Whether a piece takes as many sentences of a paragraph as fit, for a model that pays much for each piece.
+    pub joins_sentences: bool,
 }
 
 impl Default for PieceLimit {
     fn default() -> Self {
-        Self { max_weight: 300, wide_weight: 3 }
+        Self::new(300, 3)
     }
 }
 
 impl PieceLimit {
+    pub const fn new(max_weight: usize, wide_weight: usize) -> Self {
+        Self { max_weight, wide_weight, digit_weight: 1, joins_sentences: false }
+    }
+
     pub fn weigh(&self, text: &str) -> usize {
         text.chars().map(|character| self.weigh_character(character)).fold(0, usize::saturating_add)
     }
 
     fn weigh_character(&self, character: char) -> usize {
-        if characters::is_wide(character) { self.wide_weight.max(1) } else { 1 }
+        match character {
+            _ if characters::is_wide(character) => self.wide_weight.max(1),
+            _ if character.is_numeric() => self.digit_weight.max(1),
+            _ => 1,
+        }
     }
 }
 

@@ -60,6 +60,7 @@ pub struct Context {
 pub struct Reader {
     normalize: bool,
     english: bool,
+    joins_sentences: bool,
     tags: &'static [&'static str],
     pronunciations: Pronunciations,
     context: Context,
@@ -70,6 +71,7 @@ impl Reader {
         Self {
             normalize: options.normalize,
             english: options.english && options.normalize,
+            joins_sentences: options.limit.joins_sentences,
             tags: options.tags,
             pronunciations: Pronunciations::new(options.pronunciations),
             context: Context {
@@ -116,7 +118,7 @@ impl Reader {
             punctuation::read(scanner, &self.context, self.english)?
         };
         let spoken = scanner.since(start).to_owned();
-        if kind == Kind::Stop && self.normalize {
+        if kind == Kind::Stop && self.normalize && !self.joins_sentences {
             // Keeps closing markup, which lies before the space, in the sentence's source.
             scanner.eat(' ');
         }

@@ -127,9 +127,11 @@ impl Splitter {
             Kind::Pause => self.pause(source),
             _ => {
                 self.add_spaced(token);
-                if self.normalize && (kind == Kind::Stop || source.end - self.released > MAX_SOURCE_BYTES) {
+                let is_eager = self.normalize && !self.limit.joins_sentences;
+                if (is_eager && kind == Kind::Stop) || (self.normalize && source.end - self.released > MAX_SOURCE_BYTES)
+                {
                     self.release(self.pending.len(), source.end);
-                } else if self.normalize && !self.has_spoken && kind.is_word() && self.weight > LONG_FIRST_SENTENCE {
+                } else if is_eager && !self.has_spoken && kind.is_word() && self.weight > LONG_FIRST_SENTENCE {
                     self.release_first_clause();
                 }
             }

@@ -18,7 +18,7 @@ use crate::{
 use async_trait::async_trait;
 
 /// About 35 seconds. The model loses its place after a minute.
-const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 600, wide_weight: 3 };
+const PIECE_LIMIT: PieceLimit = PieceLimit::new(600, 3);
 const VOCAL_EVENTS: &[&str] =
     &["(laugh)", "(sigh)", "(cough)", "(clears throat)", "[笑]", "[叹气]", "[咳嗽]", "[清嗓子]"];
 /// Of a prompt and its frames, which bounds the cache. Twice what the makers' own tool allows.

@@ -3,12 +3,12 @@
 use super::{
     sampler::Sampler,
     t3::{SPEECH_TOKENS, START, STOP, T3, VoiceRows},
+    text::PIECE_LIMIT,
 };
 use crate::{
     Result, error,
     nn::{Continuation, Noise},
     runtime::{Sequence, Session},
-    text::PieceLimit,
 };
 
 /// The makers' limit: 40 seconds.
@@ -16,8 +16,6 @@ const MOST_TOKENS: usize = 1000;
 /// Ordinary speech takes under two tokens a character. Past these, the model has run on.
 const SPARE_TOKENS: usize = 40;
 const MOST_TOKENS_PER_CHARACTER: usize = 4;
-/// A digit takes as long to say as this many more characters.
-const DIGIT_SURPLUS: usize = 4;
 /// 50 letters a second, which is twice as fast as anyone speaks.
 const MOST_LETTERS_PER_TOKEN: usize = 2;
 
@@ -30,12 +28,10 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// `max_frames` takes the place of the upper bound that the text would set.
-    pub fn new(text: &str, limit: PieceLimit, max_frames: Option<usize>) -> Self {
-        let count = |is_counted: fn(char) -> bool| text.chars().filter(|&character| is_counted(character)).count();
-        let weight = limit.weigh(text) + DIGIT_SURPLUS * count(char::is_numeric);
-        let most = max_frames.unwrap_or(SPARE_TOKENS + MOST_TOKENS_PER_CHARACTER * weight);
-        let fewest = (count(char::is_alphanumeric) / MOST_LETTERS_PER_TOKEN).max(1);
+    /// For a text of which so many `letters` can be said. `max_frames` takes the place of the upper bound that it sets.
+    pub fn new(text: &str, letters: usize, max_frames: Option<usize>) -> Self {
+        let most = max_frames.unwrap_or(SPARE_TOKENS + MOST_TOKENS_PER_CHARACTER * PIECE_LIMIT.weigh(text));
+        let fewest = (letters / MOST_LETTERS_PER_TOKEN).max(1);
         Self { fewest, most, is_from_text: max_frames.is_none() }.at_most(MOST_TOKENS)
     }
 

@@ -15,7 +15,7 @@ use super::{
     generation::{Bounds, Generation, Settings},
     sampler::Sampler,
     t3::VoiceRows,
-    text::Reader,
+    text::{Encoded, Reader},
     vocoder::{SAMPLES_PER_FRAME, VocoderStream},
     voice::{self, SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
     watermark::WatermarkStream,
@@ -66,11 +66,9 @@ impl<'a> ChatterboxSpeaker<'a> {
     pub async fn new(model: &'a ChatterboxModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
         let (session, reader) = (&context.session, model.frontend.reader(options, context).await?);
         let watermark = model.watermarker.stream(options, context).await?;
-        let voice = voice::chosen(options, &model.cloner, context)
-            .await?
-            .map(Cow::Owned)
-            .or(model.voice.as_ref().map(Cow::Borrowed));
-        let voice = voice.or_else(|| session.is_dry_run().then(|| Cow::Owned(longest_voice())));
+        let chosen = voice::chosen(options, &model.cloner, context).await?;
+        let voice = chosen.or_else(|| session.is_dry_run().then(longest_voice));
+        let voice = voice.map(Cow::Owned).or(model.voice.as_ref().map(Cow::Borrowed));
         let voice = voice.ok_or_else(|| {
             error!(
                 InvalidOption,
@@ -177,13 +175,16 @@ impl<'a> ChatterboxSpeaker<'a> {
 #[async_trait]
 impl Speaker for ChatterboxSpeaker<'_> {
     fn text_rules(&self) -> TextRules {
-        self.reader.rules()
+        let mut rules = self.reader.rules();
+        // The flow pays for the whole voice in each piece, which only early audio is worth.
+        rules.limit.joins_sentences = !self.options.streaming;
+        rules
     }
 
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        let text = self.reader.encode(&piece.text, output).await?;
-        if !text.is_empty() {
-            self.say(&text, Bounds::new(&piece.text, self.text_rules().limit, self.options.max_frames), output).await?;
+        let Encoded { ids, letters } = self.reader.encode(&piece.text, output).await?;
+        if !ids.is_empty() {
+            self.say(&ids, Bounds::new(&piece.text, letters, self.options.max_frames), output).await?;
         }
         Ok(())
     }
@@ -197,7 +198,7 @@ fn fade_in(samples: &mut [f32], start: usize) {
     }
 }
 
-/// What a dry run plans for in a model without a voice of its own.
+/// What a dry run plans for, since a cloned voice can be longer than the built-in one.
 fn longest_voice() -> Voice {
     let [t3_tokens, flow_tokens] = [375, 250].map(|count| vec![0; count]);
     let mel = vec![0.0; flow_tokens.len() * FRAMES_PER_TOKEN * MEL_BINS];

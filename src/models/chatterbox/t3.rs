@@ -94,7 +94,8 @@ impl T3 {
         let (tokens, positions, first) = match &self.backbone {
             Backbone::Gpt2 { positions } => (&voice.t3_tokens[..], positions, 1),
             Backbone::Llama(llama) => {
-                (&voice.t3_tokens[..voice.t3_tokens.len().min(LLAMA_VOICE_TOKENS)], &llama.speech_positions, 0)
+                let count = voice.t3_tokens.len().min(LLAMA_VOICE_TOKENS).min(self.speech_positions);
+                (&voice.t3_tokens[..count], &llama.speech_positions, 0)
             }
         };
         let prompt = self.placed(self.speech_embeddings.rows(tokens.iter().copied())?, positions, first)?;

@@ -147,7 +147,7 @@ impl<'a> KokoroSpeaker<'a> {
 impl Speaker for KokoroSpeaker<'_> {
     fn text_rules(&self) -> TextRules {
         let max_weight = (LONGEST_PIECE * self.speed).clamp(SHORTEST_LIMIT, LONGEST_PIECE) as usize;
-        TextRules { english: true, limit: PieceLimit { max_weight, wide_weight: 1 }, tags: &[] }
+        TextRules { english: true, limit: PieceLimit::new(max_weight, 1), tags: &[] }
     }
 
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {

@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 400, wide_weight: 1 };
+const PIECE_LIMIT: PieceLimit = PieceLimit::new(400, 1);
 /// The encoder's memory grows with the square of this.
 const MOST_PHONEMES: usize = 1000;
 /// Nearly twelve seconds, which only a broken model asks for.

@@ -18,8 +18,8 @@ use crate::{
 };
 
 /// The makers' lengths of a chunk, in code points.
-const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 300, wide_weight: 3 };
-const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit { max_weight: 120, wide_weight: 1 };
+const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);
+const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit::new(120, 1);
 /// Of a character.
 const TYPICAL_SECONDS: f32 = 0.075;
 /// The makers' graphs have positions for this many characters, and as many frames.

@@ -82,5 +82,5 @@ fn verbatim() -> TextOptions {
 }
 
 fn limited(max_weight: usize, options: TextOptions) -> TextOptions {
-    TextOptions { limit: PieceLimit { max_weight, wide_weight: 3 }, ..options }
+    TextOptions { limit: PieceLimit::new(max_weight, 3), ..options }
 }

@@ -21,7 +21,9 @@ fn random_text(random: &mut Pcg32, fragments: &[&str]) -> String {
 
 fn random_options(random: &mut Pcg32) -> TextOptions {
     let options = [TextOptions::default(), TextOptions::default(), other_language(), verbatim()];
-    limited(*[3, 12, 50, 300].choose(random).unwrap(), options.choose(random).unwrap().clone())
+    let mut options = limited(*[3, 12, 50, 300].choose(random).unwrap(), options.choose(random).unwrap().clone());
+    options.limit.joins_sentences = random.random_bool(0.2);
+    options
 }
 
 fn letters_and_digits(text: &str) -> String {

@@ -12,6 +12,31 @@ fn a_piece_is_a_sentence() {
 }
 
 #[test]
+fn joined_sentences_fill_a_piece_up_to_the_limit_or_the_paragraph() {
+    let mut options = limited(40, TextOptions::default());
+    options.limit.joins_sentences = true;
+    check_with(
+        &options,
+        &[
+            (
+                "Yes. **It costs $3.**  Why? Nobody knows, it seems.",
+                "Yes. It costs three dollars. Why?|Nobody knows, it seems.",
+            ),
+            ("One. Two.\n\nThree. Four", "One. Two.|Three. Four."),
+            ("你好。再见。", "你好。再见。"),
+        ],
+    );
+}
+
+#[test]
+fn digits_can_weigh_more_than_letters() {
+    let mut options = limited(20, other_language());
+    check_with(&options, &[("Il a 12, ou 345 ans.", "Il a 12, ou 345 ans.")]);
+    options.limit.digit_weight = 3;
+    check_with(&options, &[("Il a 12, ou 345 ans.", "Il a 12,|ou 345 ans.")]);
+}
+
+#[test]
 fn a_sentence_is_released_as_soon_as_it_is_certain() {
     let mut splitter = Splitter::new(TextOptions::default());
     for (text, expected) in [

@@ -41,8 +41,8 @@ impl Loaded {
     fn say(&self, text: &str, options: &SpeechOptions) -> Heard {
         let mut heard = Heard::default();
         let reader = run_to_end(self.model.frontend.reader(options, &self.context)).unwrap();
-        let ids = run_to_end(reader.encode(text, &mut heard)).unwrap();
-        let bounds = Bounds::new(text, reader.rules().limit, options.max_frames);
+        let text::Encoded { ids, letters } = run_to_end(reader.encode(text, &mut heard)).unwrap();
+        let bounds = Bounds::new(text, letters, options.max_frames);
         let mut speaker = run_to_end(ChatterboxSpeaker::new(&self.model, options, &self.context)).unwrap();
         heard.tokens = run_to_end(speaker.say(&ids, bounds, &mut heard)).unwrap();
         heard

@@ -12,7 +12,6 @@ use crate::{
         Sequence,
         testing::{assert_close, relative_error, wave},
     },
-    text::PieceLimit,
 };
 
 #[test]
@@ -58,6 +57,45 @@ fn speech_that_runs_on_is_cut_off_by_the_length_of_its_text() {
 }
 
 #[test]
+fn skipped_letters_do_not_put_off_the_stop() {
+    let (Loaded { model, context, .. }, options) = (&Loaded::miniature(Variant::Turbo), SpeechOptions::default());
+    let reader = run_to_end(model.frontend.reader(&options, context)).unwrap();
+    let encoded = run_to_end(reader.encode("请发请发请发 OK then.", &mut Heard::default())).unwrap();
+    assert_eq!(encoded.letters, 6);
+}
+
+/// The count and the bytes of the graphs that are kept after 500 steps.
+fn step_graphs(loaded: &Loaded) -> (usize, usize) {
+    let Loaded { model: ChatterboxModel { t3, voice, .. }, context: Context { session, .. }, .. } = loaded;
+    let voice = run_to_end(t3.read_voice(session, voice.as_ref().unwrap(), 0.5)).unwrap();
+    let sampler = Sampler::new(Variant::Turbo, &SpeechOptions::default());
+    let settings = Settings { sampler, guidance: 0.0, noise: Noise::new(0), bounds: Bounds::new("", 1000, Some(500)) };
+    let mut batch = [run_to_end(Generation::start(t3, session, &voice, &[1, 2], settings)).unwrap()];
+    while !batch[0].has_ended() {
+        run_to_end(Generation::step(t3, session, &mut batch)).unwrap();
+    }
+    session.replayed_graphs()
+}
+
+#[test]
+fn one_step_graph_serves_128_positions() {
+    let (count, _) = step_graphs(&Loaded::miniature(Variant::Turbo));
+    assert!((4..=5).contains(&count), "{count} graphs");
+}
+
+#[test]
+#[ignore = "writes 6 GB"]
+fn step_graphs_take_under_10_mb_at_real_size() {
+    let checkpoint = tempfile::tempdir().unwrap();
+    Chatterbox
+        .write_synthetic("chatterbox-turbo", SyntheticSize::Real, checkpoint.path(), &Default::default())
+        .unwrap();
+    let (count, bytes) = step_graphs(&Loaded::from_checkpoint(checkpoint.path()));
+    println!("{count} graphs take {bytes} bytes");
+    assert!(bytes < 10_000_000);
+}
+
+#[test]
 fn a_stop_is_put_off_until_the_text_could_have_been_said() {
     let Loaded { model, context: Context { session, .. }, .. } = &Loaded::miniature(Variant::Turbo);
     let voice = run_to_end(model.t3.read_voice(session, model.voice.as_ref().unwrap(), 0.5)).unwrap();
@@ -66,7 +104,7 @@ fn a_stop_is_put_off_until_the_text_could_have_been_said() {
             sampler: Sampler::new(Variant::Turbo, &SpeechOptions::default()),
             guidance: 0.0,
             noise: Noise::new(0),
-            bounds: Bounds::new("Hello there.", PieceLimit::default(), None),
+            bounds: Bounds::new("Hello there.", 10, None),
         };
         let mut generation = run_to_end(Generation::start(&model.t3, session, &voice, &[1, 2], settings)).unwrap();
         let stops = |&made: &usize| {
@@ -124,8 +162,7 @@ fn pieces_that_share_their_steps_get_the_tokens_that_they_get_alone() {
     let voice = run_to_end(t3.read_voice(session, voice.as_ref().unwrap(), 0.5)).unwrap();
     let start = |(text, guidance): (&[usize], f32)| {
         let sampler = Sampler::new(Variant::English, &SpeechOptions { temperature: Some(0.0), ..Default::default() });
-        let settings =
-            Settings { sampler, guidance, noise: Noise::new(0), bounds: Bounds::new("", PieceLimit::default(), None) };
+        let settings = Settings { sampler, guidance, noise: Noise::new(0), bounds: Bounds::new("", 0, None) };
         run_to_end(Generation::start(t3, session, &voice, text, settings)).unwrap()
     };
     let step = |batch: &mut [Generation]| -> Vec<usize> {

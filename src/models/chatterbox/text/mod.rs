@@ -44,8 +44,8 @@ const START_ID: usize = 255;
 const STOP_ID: usize = 0;
 /// What their table of positions has room for.
 const MOST_TOKENS: usize = 2048;
-/// About 20 s of speech, half of what T3 was trained on.
-const PIECE_LIMIT: PieceLimit = PieceLimit { max_weight: 300, wide_weight: 3 };
+/// About 20 s of speech, half of what T3 was trained on. A digit takes as long to say as five letters.
+pub const PIECE_LIMIT: PieceLimit = PieceLimit { digit_weight: 5, ..PieceLimit::new(300, 3) };
 /// A folder beside the model that stands in for the option `kanjiDictionary`.
 const KANJI_FOLDER: &str = "ipadic";
 
@@ -110,14 +110,22 @@ pub struct Reader<'a> {
     skips_unknown: bool,
 }
 
+/// A piece as T3 reads it.
+#[derive(Default)]
+pub struct Encoded {
+    pub ids: Vec<usize>,
+    /// The letters and digits that are left to say.
+    pub letters: usize,
+}
+
 impl Reader<'_> {
     pub fn rules(&self) -> TextRules {
         let tags: &[&str] = if self.variant == Variant::Turbo { &TURBO_TAGS } else { &[] };
         TextRules { english: self.language == "en", limit: PIECE_LIMIT, tags }
     }
 
-    /// The tokens that T3 reads; none if there is nothing to say, since punctuation alone makes it babble.
-    pub async fn encode(&self, text: &str, output: &mut dyn Output) -> Result<Vec<usize>> {
+    /// No tokens if there is nothing to say, since punctuation alone makes it babble.
+    pub async fn encode(&self, text: &str, output: &mut dyn Output) -> Result<Encoded> {
         let written = self.rewrite(text, output);
         let is_known = |character: char| self.tokenizer.knows(character);
         let mut unknown: Vec<char> = written.chars().filter(|&character| !is_known(character)).collect();
@@ -130,8 +138,11 @@ impl Reader<'_> {
                 .warn(format!("{fate} characters that this model cannot say in the language '{language}': {unknown}"));
         }
         let kept: String = written.chars().filter(|&character| !self.skips_unknown || is_known(character)).collect();
-        if !kept.contains(char::is_alphanumeric) {
-            return Ok(Vec::new());
+        // Rewriting can only add to them, as Cangjie's keys do.
+        let [given, left] =
+            [text, &kept].map(|text| text.chars().filter(|character| character.is_alphanumeric()).count());
+        if left == 0 {
+            return Ok(Encoded::default());
         }
         let ids = match self.variant {
             Variant::Turbo => self.tokenizer.encode(&kept),
@@ -141,7 +152,7 @@ impl Reader<'_> {
             }
         };
         ensure!(ids.len() <= MOST_TOKENS, Limit, "A piece of the text has {} tokens. Use shorter sentences", ids.len());
-        Ok(ids)
+        Ok(Encoded { ids, letters: given.min(left) })
     }
 
     /// The makers' steps before their tokenizer. The decomposition also turns Hangul into the jamo that it knows.

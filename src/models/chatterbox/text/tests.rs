@@ -35,7 +35,7 @@ fn in_language(language: &str) -> SpeechOptions {
 /// The tokens and the warnings.
 fn encode(loaded: &Loaded, text: &str, options: &SpeechOptions) -> Result<(Vec<usize>, Vec<String>)> {
     let (reader, mut heard) = (run_to_end(loaded.model.frontend.reader(options, &loaded.context))?, Heard::default());
-    Ok((run_to_end(reader.encode(text, &mut heard))?, heard.warnings))
+    Ok((run_to_end(reader.encode(text, &mut heard))?.ids, heard.warnings))
 }
 
 fn cases(variant: Variant, key: &str) -> Vec<Json> {
