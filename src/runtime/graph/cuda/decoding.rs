@@ -159,9 +159,11 @@ impl<'g> Tensor<'g> {
     /// [`Self::top_indices`], for a `count` that the rows have.
     pub(in crate::runtime::graph) fn top_indices_on_cuda(self, count: usize) -> Option<Self> {
         let shape = [count, self.len(1), self.len(2), self.len(3)];
+        if !self.is_plain(DType::F32, self.shape()) {
+            return None;
+        }
         // SAFETY: the input is contiguous F32. The kernel's order is total, so it fills every place with an index.
-        self.is_plain(DType::F32, self.shape())
-            .then(|| unsafe { self.graph.launch(Ranking(self.into()), [self], shape) })?
+        unsafe { self.graph.launch(Ranking(self.into()), [self], shape) }
     }
 
     /// Whole tensors always are.

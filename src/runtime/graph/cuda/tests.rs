@@ -162,7 +162,7 @@ fn attention_matches_plain_loops_over_caches_of_different_sizes() {
                 },
             ))
             .unwrap();
-            if step < 20 || step > 290 {
+            if !(20..=290).contains(&step) {
                 let pairs = tokens.iter().flat_map(|&token| (0..HEADS).map(move |head| (token, head)));
                 let expected: Vec<f32> =
                     pairs.flat_map(|((slot, position), head)| mixed(slot, position, head)).collect();
