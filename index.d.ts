@@ -216,9 +216,9 @@ export interface SpeechOptions {
    * Chatterbox marks its speech as synthetic with Resemble AI's Perth watermark, whose weights are downloaded once.
    * `false` turns it off. A path names those weights, `perth_net_250000.pth.tar`.
    */
-  watermark?: boolean | string | URL
+  watermark?: boolean | PathLike
   /** A folder with MeCab's IPAdic, by which Chatterbox Multilingual reads kanji. By default `ipadic` beside the model. */
-  kanjiDictionary?: string | URL
+  kanjiDictionary?: PathLike
 }
 
 /** A written word, or an expression that is read as a whole, such as `$5 million`. */
