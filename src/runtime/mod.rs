@@ -18,6 +18,7 @@ pub mod kernels;
 pub mod memory;
 mod pacer;
 mod paging;
+mod placement;
 mod plan;
 mod program;
 pub mod registry;

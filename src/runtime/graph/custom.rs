@@ -16,6 +16,7 @@ use crate::{
     runtime::{
         DType, Shape,
         kernels::{Io, Kernel},
+        placement::LeaderCore,
         registry::{Generation, Scratch},
     },
 };
@@ -30,6 +31,7 @@ pub struct CustomOperation {
     generation: Generation,
     next_task: AtomicUsize,
     finished: AtomicBool,
+    leader: LeaderCore,
     failure: Mutex<Option<Error>>,
 }
 
@@ -52,6 +54,7 @@ impl Graph {
             generation: self.generation,
             next_task: AtomicUsize::new(0),
             finished: AtomicBool::new(false),
+            leader: LeaderCore::new(),
             failure: Mutex::new(None),
         });
         let operations = &self.builder;
@@ -89,6 +92,7 @@ impl CustomOperation {
     pub fn reset(&self) {
         self.next_task.store(0, Ordering::Relaxed);
         self.finished.store(false, Ordering::Relaxed);
+        self.leader.forget();
     }
 
     /// False after an instalment that left tasks, which running its node again takes up.
@@ -122,7 +126,7 @@ impl CustomOperation {
 
 /// # Safety
 /// Only for ggml to call, on every thread, with a node that [`Graph::kernel`] made and its operation.
-unsafe extern "C" fn run(node: *mut ggml_tensor, _thread: c_int, threads: c_int, operation: *mut c_void) {
+unsafe extern "C" fn run(node: *mut ggml_tensor, thread: c_int, threads: c_int, operation: *mut c_void) {
     let floats = |tensor: *mut ggml_tensor| {
         // SAFETY: the node and its sources are live, allocated, contiguous, and aligned for F32.
         unsafe {
@@ -133,6 +137,7 @@ unsafe extern "C" fn run(node: *mut ggml_tensor, _thread: c_int, threads: c_int,
     // source only where `reuse_inputs` gave it that source's memory, and such a source is left out.
     unsafe {
         let operation = &*operation.cast::<CustomOperation>();
+        operation.leader.arrive(thread == 0);
         let is_input = |source: *mut ggml_tensor| !source.is_null() && (*source).data != (*node).data;
         let inputs = (*node).src.map(|source| if is_input(source) { &*floats(source) } else { &[][..] });
         let io = Io::new(&inputs, floats(node), threads as usize);
