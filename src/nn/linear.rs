@@ -29,6 +29,7 @@ impl Linear {
         let is_in_place = matrix.dtype() != DType::F32 || stage.residency() == Residency::Streamed;
         let plan = ConvPlan::stored(inputs, outputs, matrix.dtype()).filter(|_| is_in_place && stage.device().is_cpu());
         let Some(plan) = plan else { return Self::load(loader, inputs, outputs) };
+        let plan = if loader.allows_fast_math() { plan.with_coarse_input() } else { plan };
         // A kernel's inputs are all declared as floats.
         let bytes = stage.stored(DType::F32, &[plan.packed_len()], Arc::new(matrix))?;
         Ok(Self(Conv1d::from_stored(plan, bytes, optional_bias(loader, outputs)?)))

@@ -20,6 +20,8 @@ use super::{
 const BLOCK_FLOATS: usize = 48 * 1024;
 /// Stored weights are transposed anew for each block, so longer blocks pay although they spill into the third level.
 const STORED_BLOCK_FLOATS: usize = 288 * 1024;
+/// Rows whose outputs stay in the cache from their prefetch until they are written, even when they are 8 KiB apart.
+const STRIP_ROWS: usize = 48;
 /// Multiplications by the direct method that take one core about 20 ms.
 const LONG_WORK: usize = 1 << 30;
 
@@ -93,7 +95,7 @@ impl ConvKernel {
                 let unit_tiles = phases.filter(|&unit_tiles| unit_tiles <= 36).unwrap_or(dilation);
                 (unit_tiles * method.outputs, (tiles / unit_tiles).max(1))
             }
-            Method::Stored(_) => (TILE_ROWS, (STORED_BLOCK_FLOATS / inputs).clamp(48, 288) / TILE_ROWS),
+            Method::Stored { .. } => (TILE_ROWS, (STORED_BLOCK_FLOATS / inputs).clamp(48, 288) / TILE_ROWS),
             _ => (TILE_ROWS, (BLOCK_FLOATS / (inputs * stride)).clamp(48, 192) / TILE_ROWS),
         };
         let units = extent.output_rows.div_ceil(unit);
@@ -130,7 +132,7 @@ impl ConvKernel {
         let is_in_place = maps_rows(&self.plan.shape, &self.extent) && self.fusion.before.is_identity();
         let staged = if is_in_place { 0 } else { (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL) };
         let results = self.block_rows * PANEL;
-        if let Method::Stored(dtype) = self.plan.method {
+        if let Method::Stored { dtype, .. } = self.plan.method {
             return [staged, results, stored::scratch_len(dtype, inputs, self.block_rows), 0];
         }
         let Method::Winograd(method) = &self.plan.method else { return [staged, results, 0, 0] };
@@ -209,7 +211,7 @@ impl Vectorized for (Block<'_>, &mut [f32]) {
         match &block.kernel.plan.method {
             Method::Direct => block.direct(simd, input, results),
             Method::Dot => block.dot(simd, input, results),
-            Method::Stored(dtype) => block.stored(simd, *dtype, input, results, scratch),
+            &Method::Stored { dtype, is_coarse } => block.stored(simd, (dtype, is_coarse), input, results, scratch),
             Method::Winograd(method) => {
                 let scratch = scratch.split_at_mut(evaluated_len);
                 match method.points {
@@ -256,17 +258,28 @@ impl<'a> Block<'a> {
         // Without dilation, the taps of a row lie side by side.
         let (segments, segment_len) = if dilation == 1 { (1, taps * inputs) } else { (taps, inputs) };
         for panel in self.panels.clone() {
-            simd.run(PanelProduct {
-                activations: input,
-                row_stride: stride * inputs,
-                segments,
-                segment_len,
-                segment_stride: dilation * inputs,
-                weights: self.weights(panel),
-                output: &mut results[..self.rows.len() * PANEL],
-            });
-            self.finish(simd, panel, results);
+            for rows in self.strips() {
+                let results = &mut results[..rows.len() * PANEL];
+                self.prefetch_rows(simd, panel, rows.clone());
+                simd.run(PanelProduct {
+                    activations: &input[rows.start * stride * inputs..],
+                    row_stride: stride * inputs,
+                    segments,
+                    segment_len,
+                    segment_stride: dilation * inputs,
+                    weights: self.weights(panel),
+                    output: results,
+                });
+                self.finish(simd, panel, rows.start, results);
+            }
         }
+    }
+
+    /// The block's rows in even parts.
+    fn strips(&self) -> impl Iterator<Item = Range<usize>> {
+        let rows = self.rows.len();
+        let len = rows.div_ceil(rows.div_ceil(STRIP_ROWS)).next_multiple_of(TILE_ROWS);
+        (0..rows).step_by(len).map(move |start| start..rows.min(start + len))
     }
 
     #[inline(always)]
@@ -277,7 +290,7 @@ impl<'a> Block<'a> {
         for row in 0..self.rows.len() {
             results[row * PANEL] = simd.dot(&input[row * stride * inputs..][..weights.len()], weights);
         }
-        self.finish(simd, 0, results);
+        self.finish(simd, 0, 0, &mut results[..self.rows.len() * PANEL]);
     }
 
     #[inline(always)]
@@ -317,7 +330,7 @@ impl<'a> Block<'a> {
                 let to = (&mut results[row * PANEL..], dilation * PANEL);
                 method.interpolate::<S, POINTS>(simd, (&products[tile * PANEL..], product_stride), to);
             }
-            self.finish(simd, panel, results);
+            self.finish(simd, panel, 0, &mut results[..self.rows.len() * PANEL]);
         }
     }
 
@@ -344,24 +357,26 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Takes one panel of raw sums, `[PANEL, rows]`, through the rest of the fusion and into the output.
+    /// Takes one panel of raw sums, `[PANEL, rows]` from `first_row`, through the rest of the fusion and into the output.
     #[inline(always)]
-    fn finish<S: Simd>(&self, simd: S, panel: usize, results: &mut [f32]) {
+    fn finish<S: Simd>(&self, simd: S, panel: usize, first_row: usize, results: &mut [f32]) {
         let outputs = self.kernel.plan.shape.outputs;
         let width = PANEL.min(outputs - panel * PANEL);
-        let results = &mut results[..self.rows.len() * PANEL];
         let mut bias = [0.0; PANEL];
         if let Some(index) = self.kernel.bias {
             bias[..width].copy_from_slice(&self.io.input(index)[panel * PANEL..][..width]);
         }
         if self.fusion.after != Activation::Identity {
             for row in results.as_chunks_mut::<PANEL>().0 {
-                row.iter_mut().zip(bias).for_each(|(sum, bias)| *sum += bias);
+                for lane in (0..PANEL).step_by(S::LANES) {
+                    simd.store(simd.add(simd.load(&row[lane..]), simd.load(&bias[lane..])), &mut row[lane..]);
+                }
             }
             self.fusion.after.apply(simd, None, results);
             bias = [0.0; PANEL];
         }
-        let (sums, start, scale) = (results.as_chunks().0, self.output_start(panel), self.fusion.scale);
+        let (sums, start, scale) =
+            (results.as_chunks().0, self.output_start(panel) + first_row * outputs, self.fusion.scale);
         let accumulates = self.fusion.residuals[0].is_some_and(<[f32]>::is_empty);
         let scatter = Scatter { io: self.io, sums, bias, scale, start, stride: outputs, width, accumulates };
         match self.separate_residuals() {

@@ -45,13 +45,21 @@ impl Vectorized for (&DepthwiseKernel, usize, &Io<'_>) {
                     continue;
                 }
                 let input = &io.input(0)[(item * extent.input_rows + nearest) * channels..][..channels];
-                for ((output, input), weights) in
-                    output.chunks_mut(S::LANES).zip(input.chunks(S::LANES)).zip(weights.chunks(S::LANES))
-                {
-                    let sum = simd.mul_add(simd.load(input), simd.load(weights), simd.load(output));
-                    simd.store(sum, output);
+                // Whole vectors apart, so that their loop has no branches.
+                let (whole, rest) = output.split_at_mut(channels - channels % S::LANES);
+                let factors = input.chunks_exact(S::LANES).zip(weights.chunks_exact(S::LANES));
+                for (output, (input, weights)) in whole.chunks_exact_mut(S::LANES).zip(factors) {
+                    accumulate(simd, input, weights, output);
+                }
+                if !rest.is_empty() {
+                    accumulate(simd, &input[whole.len()..], &weights[whole.len()..], rest);
                 }
             }
         }
     }
+}
+
+#[inline(always)]
+fn accumulate<S: Simd>(simd: S, input: &[f32], weights: &[f32], output: &mut [f32]) {
+    simd.store(simd.mul_add(simd.load(input), simd.load(weights), simd.load(output)), output);
 }

@@ -33,7 +33,7 @@ pub(super) enum Method {
     /// One output channel, which would leave a panel nearly empty. Weights as `[inputs, taps]`.
     Dot,
     /// A dense layer whose weights are not packed: the bytes of `[inputs, outputs]` in this type.
-    Stored(DType),
+    Stored { dtype: DType, is_coarse: bool },
 }
 
 #[derive(Clone, Debug)]
@@ -82,8 +82,18 @@ impl ConvPlan {
     pub fn stored(inputs: usize, outputs: usize, dtype: DType) -> Option<Self> {
         let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(NARROW.max(dtype.block_len()));
         let is_fast = cfg!(target_arch = "x86_64") || !dtype.is_quantized();
-        (fits && is_fast)
-            .then_some(Self { shape: ConvShape::pointwise(inputs, outputs), method: Method::Stored(dtype) })
+        (fits && is_fast).then_some(Self {
+            shape: ConvShape::pointwise(inputs, outputs),
+            method: Method::Stored { dtype, is_coarse: false },
+        })
+    }
+
+    /// Lets a layer on stored Q8_0 weights round its input to 8 bits too, on a CPU where that is faster.
+    pub fn with_coarse_input(mut self) -> Self {
+        if let Method::Stored { is_coarse, .. } = &mut self.method {
+            *is_coarse = true;
+        }
+        self
     }
 
     pub(super) fn panels(&self) -> usize {
@@ -97,7 +107,7 @@ impl ConvPlan {
             Method::Direct => inputs * taps * PANEL,
             Method::Winograd(method) => inputs * method.points * method.groups * PANEL,
             Method::Dot => inputs * taps,
-            Method::Stored(dtype) => dtype.byte_len(inputs * PANEL).unwrap_or(0) / size_of::<f32>(),
+            Method::Stored { dtype, .. } => dtype.byte_len(inputs * PANEL).unwrap_or(0) / size_of::<f32>(),
         }
     }
 
@@ -119,7 +129,7 @@ impl ConvPlan {
             };
             let rows = packed.as_chunks_mut::<PANEL>().0;
             match &self.method {
-                Method::Stored(_) => unreachable!("stored weights are read as they are"),
+                Method::Stored { .. } => unreachable!("stored weights are read as they are"),
                 Method::Dot => {
                     (0..inputs * taps).for_each(|at| packed[at] = filters[at % inputs * taps + at / inputs]);
                 }

@@ -40,6 +40,14 @@ macro_rules! with_height {
 #[cfg(target_arch = "x86_64")]
 pub(super) use with_height;
 
+/// A way to multiply rows of activations by weights as a file has them, one panel after another.
+pub(super) trait StoredProduct {
+    /// `weights` is the bytes of `[inputs, PANEL]`.
+    fn load<S: Simd>(&mut self, simd: S, weights: &[u8]);
+    /// `output` is `[PANEL, rows]`.
+    fn multiply<S: Simd>(&mut self, simd: S, rows: Range<usize>, output: &mut [f32]);
+}
+
 /// `output[row] = activations[row] · weights`, where a row of activations is `segments` runs of `segment_len` values.
 pub struct PanelProduct<'a> {
     pub activations: &'a [f32],

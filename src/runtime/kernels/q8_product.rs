@@ -5,18 +5,15 @@
 
 use std::arch::x86_64::*;
 
-use super::{Io, Kernel};
+use super::{
+    Io, Kernel,
+    integer::{BLOCK, BLOCK_BYTES, InputBlock, is_supported, quantize},
+};
 
-const BLOCK_LEN: usize = 32;
-/// A half-precision scale, then the values.
-const BLOCK_BYTES: usize = 2 + BLOCK_LEN;
 const STREAMS: usize = 4;
 const PREFETCH_BYTES: usize = 768;
 /// With more, multiplying costs more than reading, and ggml's tiles are as fast.
 const MOST_ROWS: usize = 4;
-
-/// A block of an input row: its values as bytes, then their scale.
-type InputBlock = [f32; BLOCK_LEN / size_of::<f32>() + 1];
 
 /// Input 0 is the rows, and input 1 the bytes of the matrix. A value proves that the CPU has the instructions.
 pub struct Q8Product {
@@ -28,10 +25,8 @@ pub struct Q8Product {
 impl Q8Product {
     /// For rows `[depth, rows]` and a matrix `[depth, outputs]`, if this kernel suits them and the CPU.
     pub fn new(depth: usize, outputs: usize, rows: usize) -> Option<Self> {
-        let is_supported =
-            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");
-        let suits = depth.is_multiple_of(BLOCK_LEN) && outputs.is_multiple_of(STREAMS) && rows <= MOST_ROWS;
-        (is_supported && suits).then_some(Self { blocks: depth / BLOCK_LEN, outputs, rows })
+        let suits = depth.is_multiple_of(BLOCK) && outputs.is_multiple_of(STREAMS) && rows <= MOST_ROWS;
+        (is_supported() && suits).then_some(Self { blocks: depth / BLOCK, outputs, rows })
     }
 
     #[target_feature(enable = "avx2,fma,f16c")]
@@ -79,21 +74,6 @@ impl Kernel for Q8Product {
         // SAFETY: `new` found the instructions.
         unsafe { self.multiply(task, io, scratch.as_chunks_mut().0) }
     }
-}
-
-#[target_feature(enable = "avx2,fma,f16c")]
-fn quantize(values: &[f32; BLOCK_LEN]) -> InputBlock {
-    // The bits of floats without their signs are ordered as the floats are, and compare faster.
-    let largest = f32::from_bits(values.iter().fold(0, |largest, value| value.abs().to_bits().max(largest)));
-    let factor = _mm256_set1_ps((127.0 / largest).min(f32::MAX));
-    let [a, b, c, d] =
-        bytemuck::cast::<_, [__m256; 4]>(*values).map(|part| _mm256_cvtps_epi32(_mm256_mul_ps(part, factor)));
-    // Packing works within the halves of a vector, which interleaves the parts.
-    let packed = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
-    let ordered = _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    let mut block = [largest / 127.0; _];
-    block[..8].copy_from_slice(&bytemuck::cast::<_, [f32; 8]>(ordered));
-    block
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]

@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use super::{
     Io, Kernel,
     attention::exponentiate,
-    integer::IntegerProduct,
+    integer,
     simd::{NARROW, Simd, Vectorized, dispatch_narrow},
 };
 
@@ -31,7 +31,7 @@ pub struct StepAttentionKernel {
 impl StepAttentionKernel {
     /// Whether it suits these sizes and this CPU.
     pub fn is_possible(&self) -> bool {
-        IntegerProduct::is_supported()
+        integer::is_supported()
             && self.head_size.is_multiple_of(NARROW)
             && self.visible.is_multiple_of(NARROW)
             && self.visible <= self.capacity

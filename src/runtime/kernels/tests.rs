@@ -230,12 +230,16 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
         let expected: Vec<f64> =
             signal.chunks(inputs).flat_map(|row| weights.chunks(inputs).map(move |filter| dot(row, filter))).collect();
         let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch };
-        let kernel = ConvKernel::new(plan, extent, None, Fusion::default());
+        let [kernel, coarse] =
+            [plan.clone(), plan.with_coarse_input()].map(|plan| ConvKernel::new(plan, extent, None, Fusion::default()));
         // Rounding activations to 16 bits costs one part in 65,534 of a row's peak.
         let tolerance = if dtype == Q8_0 { 3e-5 } else { 1e-6 };
         with_each_instruction_set(|| {
             let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
             assert!(relative_error(&actual, &expected) < tolerance, "{dtype:?}, {rows} rows");
+            // And to 8 bits, one part in 254 of a block's.
+            let error = relative_error(&run(&coarse, &[&signal, &stored], expected.len(), 3), &expected);
+            assert!(error < if dtype == Q8_0 { 6e-3 } else { tolerance }, "{dtype:?}, {rows} rows, coarse: {error}");
         });
     }
 }

@@ -1,21 +1,18 @@
-//! Q8_0 weights times activations in 16-bit integers, on AVX2 and AVX-512.
+//! Activations in 16 bits, with one scale for each row.
 //!
-//! One `vpmaddwd` does sixteen multiplications and leaves the sums to the adders, which is a third faster than
-//! fused multiply-adds; VNNI also sums, and is twice as fast. Signed bytes would need as many instructions, and round the activations far more.
+//! One `vpmaddwd` does sixteen multiplications and leaves the sums to the adders, which is a third faster than fused
+//! multiply-adds. VNNI also sums, and is twice as fast.
 
-use std::arch::x86_64::*;
+use std::{arch::x86_64::*, ops::Range};
 
 use bytemuck::cast;
 
-use super::{
-    product::{PANEL, TILE_ROWS, tiles, with_height},
+use super::{BLOCK, BLOCK_BYTES, Prefetch, eight_outputs, is_supported};
+use crate::runtime::kernels::{
+    product::{PANEL, StoredProduct, TILE_ROWS, tiles, with_height},
     simd::{Avx512, Simd, transpose_avx},
 };
-use crate::runtime::DType;
 
-/// A block of Q8_0 is an F16 scale and this many signed bytes.
-const BLOCK: usize = 32;
-const BLOCK_BYTES: usize = 2 + BLOCK;
 /// Keeps the rows of a tile in different cache sets.
 const ROW_PADDING: usize = 32;
 
@@ -29,21 +26,14 @@ struct PanelBlock {
 }
 
 /// Rows of activations, each scaled to fill 16 bits, and room for a panel of weights.
-pub struct IntegerProduct<'a> {
+pub struct WordProduct<'a> {
     values: &'a [i16],
     scales: &'a [f32],
     panel: &'a mut [PanelBlock],
+    ahead: Prefetch,
 }
 
-impl<'a> IntegerProduct<'a> {
-    pub fn is_supported() -> bool {
-        is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c")
-    }
-
-    pub fn takes(dtype: DType) -> bool {
-        dtype == DType::Q8_0 && Self::is_supported()
-    }
-
+impl<'a> WordProduct<'a> {
     /// In floats, with room to align the panel.
     pub fn scratch_len(rows: usize, inputs: usize) -> usize {
         (inputs / BLOCK * size_of::<PanelBlock>() + align_of::<PanelBlock>()) / size_of::<f32>()
@@ -52,7 +42,7 @@ impl<'a> IntegerProduct<'a> {
 
     /// `activations` is `[inputs, rows]`.
     pub fn new(activations: &[f32], inputs: usize, scratch: &'a mut [f32]) -> Self {
-        assert!(Self::is_supported() && inputs.is_multiple_of(BLOCK));
+        assert!(is_supported() && inputs.is_multiple_of(BLOCK));
         let rows = activations.len() / inputs;
         let (panel, rest) = scratch.split_at_mut(Self::scratch_len(0, inputs));
         let (scales, rest) = rest.split_at_mut(rows);
@@ -64,47 +54,21 @@ impl<'a> IntegerProduct<'a> {
             // SAFETY: the CPU has the instructions.
             *scale = unsafe { round_row(row, values) };
         }
-        Self { values, scales, panel }
-    }
-
-    /// `weights` is `PANEL` rows as the file has them, and `output` is `[PANEL, rows]`.
-    pub fn multiply<S: Simd>(&mut self, simd: S, weights: &[u8], output: &mut [f32]) {
-        assert!(weights.len() == PANEL * self.panel.len() * BLOCK_BYTES && output.len() == PANEL * self.scales.len());
-        // SAFETY: `new` has checked that the CPU has the instructions.
-        unsafe { self.pack(weights) };
-        let (tiles, output) = (tiles::<S>(self.scales.len()), output.as_chunks_mut().0);
-        // The rows that follow in the file are the next panel. Each tile fetches its share of them.
-        let lines = weights.len().div_ceil(64 * tiles.len() * self.panel.len());
-        let mut ahead = Prefetch { address: weights.as_ptr_range().end, lines };
-        for tile in tiles {
-            let (first, output) = (tile.start, &mut output[tile]);
-            // SAFETY: as above, and `wide` proves that the CPU has its own.
-            with_height!(output.len(), |ROWS| unsafe {
-                match simd.avx512() {
-                    Some(wide) => self.wide_tile::<ROWS>(wide, first, output, &mut ahead),
-                    None => self.tile::<ROWS>(first, output, &mut ahead),
-                }
-            });
-        }
+        Self { values, scales, panel, ahead: Prefetch::default() }
     }
 
     #[target_feature(enable = "avx2,f16c")]
     fn pack(&mut self, weights: &[u8]) {
-        let (stored, blocks) = (weights.as_chunks::<BLOCK_BYTES>().0, self.panel.len());
         for (index, packed) in self.panel.iter_mut().enumerate() {
             for half in 0..2 {
-                let (mut scales, mut widened) = ([0_u16; 8], [[_mm256_setzero_ps(); 8]; 2]);
-                for lane in 0..8 {
-                    let block = &stored[(8 * half + lane) * blocks + index];
-                    scales[lane] = u16::from_le_bytes([block[0], block[1]]);
-                    for (widened, bytes) in widened.iter_mut().zip(block[2..].as_chunks::<16>().0) {
-                        // SAFETY: there are sixteen bytes.
-                        let bytes = unsafe { _mm_loadu_si128(bytes.as_ptr().cast()) };
-                        widened[lane] = _mm256_castsi256_ps(_mm256_cvtepi8_epi16(bytes));
+                let (values, scales) = eight_outputs(weights, half, index);
+                packed.scales[half] = scales;
+                let mut widened = [[_mm256_setzero_ps(); 8]; 2];
+                for (lane, values) in values.into_iter().enumerate() {
+                    for (widened, bytes) in widened.iter_mut().zip(cast::<_, [__m128i; 2]>(values)) {
+                        widened[lane] = cast(_mm256_cvtepi8_epi16(bytes));
                     }
                 }
-                // SAFETY: there are sixteen bytes.
-                packed.scales[half] = _mm256_cvtph_ps(unsafe { _mm_loadu_si128(scales.as_ptr().cast()) });
                 for (pairs, widened) in packed.pairs.as_chunks_mut::<8>().0.iter_mut().zip(widened) {
                     for (pair, across_outputs) in pairs.iter_mut().zip(transpose_avx(widened)) {
                         pair[half] = _mm256_castps_si256(across_outputs);
@@ -193,20 +157,29 @@ impl<'a> IntegerProduct<'a> {
     }
 }
 
-struct Prefetch {
-    address: *const u8,
-    /// Cache lines for each block of a tile.
-    lines: usize,
-}
+impl StoredProduct for WordProduct<'_> {
+    #[inline(always)]
+    fn load<S: Simd>(&mut self, _: S, weights: &[u8]) {
+        assert_eq!(weights.len(), PANEL * self.panel.len() * BLOCK_BYTES);
+        // SAFETY: `new` has checked that the CPU has the instructions.
+        unsafe { self.pack(weights) };
+        self.ahead = Prefetch::after::<S>(weights, self.scales.len());
+    }
 
-impl Prefetch {
-    #[target_feature(enable = "sse")]
-    #[inline]
-    fn one_block(&mut self) {
-        for _ in 0..self.lines {
-            _mm_prefetch::<_MM_HINT_T1>(self.address.cast());
-            self.address = self.address.wrapping_add(64);
+    #[inline(always)]
+    fn multiply<S: Simd>(&mut self, simd: S, rows: Range<usize>, output: &mut [f32]) {
+        let mut ahead = std::mem::take(&mut self.ahead);
+        for tile in tiles::<S>(rows.len()) {
+            let (first, output) = (rows.start + tile.start, &mut output.as_chunks_mut().0[tile]);
+            // SAFETY: as above, and `wide` proves that the CPU has its own.
+            with_height!(output.len(), |ROWS| unsafe {
+                match simd.avx512() {
+                    Some(wide) => self.wide_tile::<ROWS>(wide, first, output, &mut ahead),
+                    None => self.tile::<ROWS>(first, output, &mut ahead),
+                }
+            });
         }
+        self.ahead = ahead;
     }
 }
 
