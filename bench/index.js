@@ -13,7 +13,7 @@ const { table } = require('./table')
 
 const DEFAULT_ROUNDS = 7
 const FAMILIES = fs.readdirSync(path.join(__dirname, 'families')).map((file) => path.parse(file).name)
-const USAGE = `Usage: npm run bench -- [FAMILY...] [--threads 1,2] [--rounds N] [--no-baseline] [--json]
+const USAGE = `Usage: npm run bench -- [FAMILY...] [--threads 1,2] [--rounds N] [--no-baseline] [--json] [--save FILE]
 FAMILY is one of ${FAMILIES.join(', ')}; piper by default.`
 
 function readArguments() {
@@ -24,6 +24,7 @@ function readArguments() {
       rounds: { type: 'string' },
       'no-baseline': { type: 'boolean' },
       json: { type: 'boolean' },
+      save: { type: 'string' },
     },
   })
   const families = positionals.length > 0 ? positionals : ['piper']
@@ -31,12 +32,12 @@ function readArguments() {
   const rounds = values.rounds === undefined ? undefined : Number(values.rounds)
   const countsAreValid = [...threadCounts, rounds ?? 1].every((count) => Number.isInteger(count) && count > 0)
   if (!countsAreValid || !families.every((family) => FAMILIES.includes(family))) throw new Error(USAGE)
-  return { families, threadCounts, rounds, alone: values['no-baseline'], json: values.json }
+  return { families, threadCounts, rounds, alone: values['no-baseline'], json: values.json, save: values.save }
 }
 
 /** @param {string} scratch */
 async function main(scratch) {
-  const { families, threadCounts, rounds, alone, json } = readArguments()
+  const { families, threadCounts, rounds, alone, json, save } = readArguments()
   const machine = { cpu: os.cpus()[0]?.model, cores: os.availableParallelism(), node: process.version }
   if (!json)
     console.log(`${machine.cpu}, ${machine.cores} cores, Node ${machine.node}. Above 1x, breeze-tts is ahead.\n`)
@@ -64,6 +65,7 @@ async function main(scratch) {
     }
   }
   if (json) console.log(JSON.stringify({ machine, results }, null, 2))
+  if (save) fs.writeFileSync(save, `${JSON.stringify({ machine, results })}\n`)
 }
 
 withScratch(main)

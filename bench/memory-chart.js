@@ -9,6 +9,7 @@ const fs = require('node:fs')
 const { parseArgs } = require('node:util')
 const format = require('../lib/cli/format')
 const { barChart } = require('./chart')
+const { markdownTable } = require('./table')
 
 /**
  * @typedef {Record<'hostPeak' | 'hostPlan' | 'gpuPeak' | 'gpuPlan' | 'secondsPerSecond', number>} Figures
@@ -59,7 +60,7 @@ function table(runs) {
       ratio(secondsPerSecond),
     ]),
   )
-  return [heading, heading.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |\n`).join('')
+  return markdownTable(heading, rows)
 }
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { table: { type: 'boolean' } } })

@@ -1,5 +1,5 @@
 'use strict'
-// One result as a Markdown table.
+// Results as Markdown tables.
 
 /** @param {number} seconds */
 const milliseconds = (seconds) => `${(seconds * 1000).toFixed(0)} ms`
@@ -15,6 +15,14 @@ const ROWS = [
   ['peakBytes', 'Peak RSS, runtime included', (bytes) => `${(bytes / 1e6).toFixed(0)} MB`],
 ]
 
+/**
+ * @param {string[]} heading
+ * @param {string[][]} rows
+ */
+function markdownTable(heading, rows) {
+  return [heading, heading.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |\n`).join('')
+}
+
 /** @param {import('./measure').Result} result */
 function table({ workload, rival, threads, figures }) {
   const columns = figures.secondsPerAudioSecond.baseline ? 4 : 2
@@ -24,10 +32,10 @@ function table({ workload, rival, threads, figures }) {
     const { engine, baseline, ratio } = figures[name]
     return [label, format(engine), baseline ? format(baseline) : '', ratio ? `${ratio.toFixed(2)}x` : '']
   })
-  const widths = header.map((_, column) => Math.max(...[header, ...rows].map((cells) => cells[column].length)))
-  /** @param {string[]} cells */
-  const line = (cells) => `| ${widths.map((width, column) => cells[column].padEnd(width)).join(' | ')} |\n`
-  return [header, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('')
+  return markdownTable(
+    header,
+    rows.map((cells) => cells.slice(0, columns)),
+  )
 }
 
-module.exports = { table }
+module.exports = { markdownTable, table }

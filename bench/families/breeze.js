@@ -4,7 +4,7 @@
 /** @type {import('../contenders.js').Family} */
 module.exports = ({ synthetic }) => [
   {
-    name: 'breeze, Q8_0, random weights',
+    name: 'breeze, Q8_0',
     load: { model: synthetic('breeze'), quantization: 'q8_0' },
     text: 'The morning train finally left the station.',
     options: { maxFrames: 25, seed: 1 },

@@ -12,13 +12,13 @@ module.exports = ({ synthetic }) => {
   const checkpoint = synthetic(name)
   return [
     {
-      name: `${name}, Q8_0, random weights`,
+      name: `${name}, Q8_0`,
       load: { model: checkpoint, quantization: 'q8_0' },
       text,
       options: { maxFrames, seed: 1, normalize: false, watermark: false },
       baseline: { name, checkpoint, text, maxFrames },
       rival: { name: 'PyTorch', requirements: 'reference/chatterbox/requirements.txt' },
-      rounds: 3,
+      rounds: 2,
     },
   ]
 }

@@ -2,6 +2,7 @@
 const path = require('node:path')
 
 const { kokoroVoices } = require('../../scripts/kokoro-voices')
+const { ONNX_RUNTIME } = require('../contenders')
 
 const text =
   'When the morning train finally left the station, the passengers opened their newspapers, ' +
@@ -13,14 +14,20 @@ const phonemes =
 /** @type {import('../contenders').Family} */
 module.exports = () => {
   const voice = path.join(kokoroVoices(), 'af_heart.bin')
-  const baselines = { F32: 'onnx/model.onnx', '8-bit': 'onnx/model_quantized.onnx' }
-  return Object.entries(baselines).map(([precision, file]) => ({
-    name: `kokoro at F32, against ONNX Runtime at ${precision}`,
-    load: { model: 'kokoro' },
+  const files = { F32: 'onnx/model.onnx', '8-bit': 'onnx/model_quantized.onnx' }
+  const cases = /** @type {const} */ ([
+    ['F32', false],
+    ['8-bit', false],
+    ['8-bit', true],
+  ])
+  return cases.map(([precision, fastMath]) => ({
+    name: `kokoro${fastMath ? ', fastMath' : ''}`,
+    load: { model: 'kokoro', fastMath },
     text,
     phonemes,
     options: { voice },
-    baseline: { file, voice, phonemes },
+    baseline: { file: files[precision], voice, phonemes },
+    rival: { ...ONNX_RUNTIME, name: `${ONNX_RUNTIME.name}, ${precision}` },
     rounds: 3,
   }))
 }

@@ -10,7 +10,7 @@ const phonemes =
 /** @type {import('../contenders').Family} */
 module.exports = () => [
   {
-    name: `piper/${voice}`,
+    name: 'piper',
     load: { model: `piper/${voice}` },
     text,
     phonemes,

@@ -17,13 +17,15 @@ module.exports = ({ synthetic }) => {
     graphs,
   ])
   if (status !== 0) throw new Error('The graphs for ONNX Runtime could not be exported')
-  return /** @type {const} */ ([undefined, 'q8_0']).map((quantization) => ({
-    name: `supertonic at ${quantization ?? 'f32'}`,
-    load: { model: checkpoint, quantization },
+  /** @type {Record<string, import('../../index').LoadOptions>} */
+  const cases = { F32: {}, Q8_0: { quantization: 'q8_0' }, 'Q8_0, fastMath': { quantization: 'q8_0', fastMath: true } }
+  return Object.entries(cases).map(([name, load]) => ({
+    name: `supertonic, ${name}`,
+    load: { model: checkpoint, ...load },
     text,
     // One piece, as on the other side.
     options: { ...speech, normalize: false },
     baseline: { checkpoint, graphs, speech: { text, ...speech } },
-    rounds: 3,
+    rounds: 5,
   }))
 }

@@ -1,7 +1,7 @@
 'use strict'
 // Draws what `npm run bench:gpu -- --stock --json` measured.
 //
-//   node bench/gpu/chart.js bench/results/gpu.json > docs/performance.svg
+//   node bench/gpu/chart.js RESULTS.json > CHART.svg
 
 const fs = require('node:fs')
 const { barChart } = require('../chart')
