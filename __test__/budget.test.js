@@ -98,9 +98,11 @@ test('a request that is larger than planned pages more weights, or says what it 
   await tight.synthesize(TEXT)
   assertSameSamples(await tight.synthesize(...longest), expected)
 
-  const least = await load(t, { model: 'piper', memoryBudget: await smallestBudget('piper') })
-  const needed = await namedBudget(least.synthesize(...longest))
-  assert.ok(needed < peakHostBytes)
+  // Kokoro's vocoder holds a whole piece, and this one is several times as long as any that it plans for.
+  const { gguf: model } = await miniature('kokoro')
+  const smallest = await smallestBudget(model)
+  const least = await load(t, { model, memoryBudget: smallest })
+  assert.ok((await namedBudget(least.synthesize('ə'.repeat(510), { phonemes: true, speed: 0.5 }))) > smallest)
   assert.ok((await least.synthesize('Still here.')).duration > 0)
 })
 
