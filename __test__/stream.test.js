@@ -25,9 +25,11 @@ function watchedSource() {
 for (const name of modelNames()) {
   test(`the chunks of ${name} join to the samples of synthesize`, async (t) => {
     const engine = await load(t, { model: (await miniature(name)).gguf })
-    const text = 'Hello there. See you soon'
-    // Chatterbox streams a piece of more than a second in several passes, which changes its samples.
-    const short = { seed: 1, ...(engine.info.family === 'chatterbox' && { maxFrames: 25 }) }
+    // Chatterbox's samples differ if it streams a piece of more than a second, or joins sentences with no break between.
+    const [text, short] =
+      engine.info.family === 'chatterbox'
+        ? ['Hello there. <break time="0.2s"/> See you soon', { seed: 1, maxFrames: 25 }]
+        : ['Hello there. See you soon', { seed: 1 }]
     for (const options of [short, { ...short, sampleRate: 16_000 }]) {
       assertSameSamples(await collect(engine.stream(text.split(''), options)), await engine.synthesize(text, options))
     }
