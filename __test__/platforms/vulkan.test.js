@@ -1,6 +1,6 @@
 'use strict'
 // Every family's miniature on Mesa's software Vulkan driver, or on the one that VK_ICD_FILENAMES names. It needs the
-// module (`npm run build:gpu -- vulkan`), the system's Vulkan loader, and micromamba for the driver.
+// module: `npm run build:gpu -- vulkan`.
 
 const assert = require('node:assert/strict')
 const path = require('node:path')
@@ -8,26 +8,15 @@ const { describe, test } = require('node:test')
 const { devices, inspect } = require('../..')
 const { modelNames } = require('../../lib/tools')
 const { prebuilds } = require('../../scripts/build')
-const { installTools } = require('../../scripts/conda')
 const { assertNothingHeld, exactMiniatures, load, miniature } = require('../support/engines')
 const { root } = require('../support/install')
 const { succeed } = require('../support/programs')
 const { assertSpeaksAlike } = require('../support/samples')
+const { useSoftwareVulkan } = require('../support/software-vulkan')
 
 const SLOW = { cwd: root, timeout: 3_600_000 }
 
-if (!process.env.VK_ICD_FILENAMES) {
-  // Debian 12's Mesa 22.3 crashes in these shaders.
-  const prefix = installTools('mesa', ['mesa-lavapipe=26.2.1'])
-  Object.assign(process.env, {
-    VK_ICD_FILENAMES: path.join(prefix, 'share', 'vulkan', 'icd.d', 'lvp_icd.x86_64.json'),
-    // ggml passes over a software device unless it is named.
-    GGML_VK_VISIBLE_DEVICES: '0',
-    // Optimising the shaders would take longer than running them.
-    GALLIVM_PERF: 'nopt',
-  })
-}
-
+useSoftwareVulkan()
 const device = devices().find(({ backend }) => backend === 'Vulkan')?.name
 assert.ok(device, `There is no Vulkan device in ${JSON.stringify(devices())}`)
 

@@ -1,0 +1,21 @@
+'use strict'
+// Mesa's software Vulkan driver, which stands in for a GPU. It needs the system's Vulkan loader, and micromamba.
+
+const path = require('node:path')
+const { installTools } = require('../../scripts/conda')
+
+/** Call it before the addon first looks for devices. A driver that VK_ICD_FILENAMES names is kept. */
+function useSoftwareVulkan() {
+  if (process.env.VK_ICD_FILENAMES) return
+  // Debian 12's Mesa 22.3 crashes in these shaders.
+  const prefix = installTools('mesa', ['mesa-lavapipe=26.2.1'])
+  Object.assign(process.env, {
+    VK_ICD_FILENAMES: path.join(prefix, 'share', 'vulkan', 'icd.d', 'lvp_icd.x86_64.json'),
+    // ggml passes over a software device unless it is named.
+    GGML_VK_VISIBLE_DEVICES: '0',
+    // Optimising the shaders would take longer than running them.
+    GALLIVM_PERF: 'nopt',
+  })
+}
+
+module.exports = { useSoftwareVulkan }
