@@ -17,21 +17,21 @@ const { withScratch } = require('../scratch')
 const { speed } = require('./measure')
 
 /**
- * @import { QuantizationType } from '../..'
+ * @import { QuantizationType, SpeechOptions } from '../..'
  * @import { Measured, Workload } from './measure'
  * @typedef {Measured & { name: string, stock?: Measured, baseline?: Record<string, number> }} Row
  */
 
 /**
  * `maxFrames` makes ten seconds, since random weights never stop.
- * @type {Record<string, { quantization?: QuantizationType, maxFrames?: number, streams?: number[], hasBaseline?: true }>}
+ * @type {Record<string, { quantization?: QuantizationType, options?: SpeechOptions, streams?: number[], hasBaseline?: true }>}
  */
 const MODELS = {
   piper: {},
   kokoro: {},
   supertonic: {},
-  'chatterbox-turbo': { quantization: 'q8_0', maxFrames: 247, streams: [1, 8] },
-  breeze: { quantization: 'q8_0', maxFrames: 125, streams: [1, 8], hasBaseline: true },
+  'chatterbox-turbo': { quantization: 'q8_0', options: { maxFrames: 247, watermark: false }, streams: [1, 8] },
+  breeze: { quantization: 'q8_0', options: { maxFrames: 125 }, streams: [1, 8], hasBaseline: true },
 }
 
 const { values, positionals } = parseArgs({
@@ -54,12 +54,12 @@ async function measure(name, scratch) {
   const isSynthetic = modelNames().includes(name)
   const model = isSynthetic ? path.join(scratch, name) : path.resolve(name)
   if (isSynthetic) await writeSynthetic(name, model)
-  const { quantization: usual, maxFrames, streams = [1], hasBaseline } = MODELS[name] ?? {}
+  const { quantization: usual, options, streams = [1], hasBaseline } = MODELS[name] ?? {}
   const quantization = /** @type {QuantizationType | undefined} */ (values.quantization ?? usual)
   /** @type {Workload} */
   const workload = {
     load: { model, quantization, cacheDir: scratch },
-    options: { voice: values.voice, seed: 1, normalize: false, maxFrames },
+    options: { voice: values.voice, seed: 1, normalize: false, ...options },
     streams,
     comparesWithCpu: true,
   }
