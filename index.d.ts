@@ -107,7 +107,10 @@ export interface LoadOptions extends InspectOptions {
   memoryMode?: MemoryMode | Uppercase<MemoryMode>
   /** `false` never pages weights to fit the available memory or a budget: the model fits whole, or fails. */
   sharding?: boolean
-  /** Speeds up Kokoro's and Chatterbox's vocoders on the CPU, whose samples are then exact to about 80 dB. Off by default. */
+  /**
+   * Less exact kernels on the CPU, off by default: longer Winograd transforms in Kokoro's and Chatterbox's vocoders, and
+   * 8-bit activations for Q8_0 weights on AVX-512. docs/performance.md has the gain and the cost.
+   */
   fastMath?: boolean
 }
 

@@ -90,7 +90,7 @@ const LOADING = {
   device: { value: 'NAME', help: 'auto, cpu, gpu, or a name from "breeze-tts devices"' },
   threads: numeric('CPU threads'),
   memoryMode: { value: 'MODE', help: 'standard, low_cpu_ram, low_gpu_vram or all_on' },
-  fastMath: { value: 'on|off', parse: onOrOff, help: 'on speeds up some vocoders on the CPU, exact to about 80 dB' },
+  fastMath: { value: 'on|off', parse: onOrOff, help: 'on takes faster kernels on the CPU, which round more' },
   sharding: { value: 'on|off', parse: onOrOff, help: 'off never pages weights: the model fits whole, or fails' },
   ...PREPARING,
 }
