@@ -30,10 +30,9 @@ pub(super) struct StateMemory {
 struct Placed {
     device: Device,
     slots: Vec<Slot>,
-    bytes: usize,
     /// `None` in a dry run.
     buffer: Option<Buffer>,
-    _charge: Charge,
+    charge: Charge,
 }
 
 impl StateMemory {
@@ -55,9 +54,8 @@ impl StateMemory {
         self.placed.get_or_init(|| Placed {
             device,
             slots,
-            bytes,
             buffer,
-            _charge: compute.ledgers().of(device).charge(bytes),
+            charge: compute.ledgers().of(device).charge(bytes),
         });
         Ok(())
     }
@@ -118,7 +116,7 @@ impl StatePool {
         let mut idle = self.idle.lock();
         let found = idle.iter().rposition(|memory| memory.tensors == tensors).map(|index| idle.remove(index));
         if found.is_none() {
-            idle.retain(|memory| memory.placed.get().is_none_or(|placed| placed.bytes <= LARGE_BYTES));
+            idle.retain(|memory| memory.placed.get().is_none_or(|placed| placed.charge.bytes() <= LARGE_BYTES));
         }
         found
     }
