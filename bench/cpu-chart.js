@@ -6,7 +6,7 @@
 const fs = require('node:fs')
 const { parseArgs } = require('node:util')
 const { barChart } = require('./chart')
-const { markdownTable } = require('./table')
+const { markdownTable, megabytes, milliseconds, threadsInWords } = require('./table')
 
 /** @import { Result } from './measure' */
 
@@ -15,7 +15,7 @@ const { values, positionals } = parseArgs({ allowPositionals: true, options: { t
 const { machine, results } = JSON.parse(fs.readFileSync(positionals[0], 'utf8'))
 
 const threadCounts = [...new Set(results.map(({ threads }) => threads))]
-const threadNames = threadCounts.map((count) => `${count} ${count === 1 ? 'thread' : 'threads'}`)
+const threadNames = threadCounts.map(threadsInWords)
 /** A comparison's results follow each other, by thread count. */
 const comparisons = results.flatMap((_, at) =>
   at % threadCounts.length ? [] : [results.slice(at, at + threadCounts.length)],
@@ -51,8 +51,8 @@ function table() {
       last.workload,
       last.rival,
       ...[...each.map(lead), realTime(last)].map(times),
-      `${(1000 * firstAudioSeconds.engine).toFixed(0)} ms`,
-      ...[peakBytes.engine, peakBytes.baseline ?? 0].map((bytes) => `${(bytes / 1e6).toFixed(0)} MB`),
+      milliseconds(firstAudioSeconds.engine),
+      ...[peakBytes.engine, peakBytes.baseline ?? 0].map(megabytes),
     ]
   })
   return markdownTable(heading, rows)

@@ -20,6 +20,7 @@ const { Engine, devices, inspect } = require('..')
 const format = require('../lib/cli/format')
 const { writeSynthetic } = require('../lib/tools')
 const { withScratch } = require('./scratch')
+const { threadsInWords } = require('./table')
 
 const MODES = ['standard', 'low_cpu_ram', 'low_gpu_vram', 'all_on']
 const CLAUSE = 'the old keeper climbed the stairs every evening to light the lamp for the boats coming home and '
@@ -117,7 +118,7 @@ function stagesOnCpu({ shards }) {
 
 function describeHardware() {
   if (values.device === 'cpu')
-    return `${os.cpus()[0].model}${loading.threads ? `, ${loading.threads} ${loading.threads === 1 ? 'thread' : 'threads'}` : ''}`
+    return `${os.cpus()[0].model}${loading.threads ? `, ${threadsInWords(loading.threads)}` : ''}`
   const gpus = devices().filter(({ type }) => type === 'gpu')
   return (gpus.find(({ name }) => name === values.device) ?? gpus[0]).description
 }

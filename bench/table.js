@@ -3,6 +3,10 @@
 
 /** @param {number} seconds */
 const milliseconds = (seconds) => `${(seconds * 1000).toFixed(0)} ms`
+/** @param {number} bytes */
+const megabytes = (bytes) => `${(bytes / 1e6).toFixed(0)} MB`
+/** @param {number} count */
+const threadsInWords = (count) => `${count} ${count === 1 ? 'thread' : 'threads'}`
 
 /** @type {[figure: string, label: string, format: (value: number) => string][]} */
 const ROWS = [
@@ -12,7 +16,7 @@ const ROWS = [
   ['firstChunkSeconds', 'Length of that first chunk', milliseconds],
   ['loadSeconds', 'Warm load, fresh process', milliseconds],
   ['loadAndSpeakSeconds', 'Load and first synthesis', milliseconds],
-  ['peakBytes', 'Peak RSS, runtime included', (bytes) => `${(bytes / 1e6).toFixed(0)} MB`],
+  ['peakBytes', 'Peak RSS, runtime included', megabytes],
 ]
 
 /**
@@ -26,7 +30,7 @@ function markdownTable(heading, rows) {
 /** @param {import('./measure').Result} result */
 function table({ workload, rival, threads, figures }) {
   const columns = figures.secondsPerAudioSecond.baseline ? 4 : 2
-  const title = `${workload}, ${threads} ${threads === 1 ? 'thread' : 'threads'}`
+  const title = `${workload}, ${threadsInWords(threads)}`
   const header = [title, 'breeze-tts', rival, 'Ratio'].slice(0, columns)
   const rows = ROWS.map(([name, label, format]) => {
     const { engine, baseline, ratio } = figures[name]
@@ -38,4 +42,4 @@ function table({ workload, rival, threads, figures }) {
   )
 }
 
-module.exports = { markdownTable, table }
+module.exports = { markdownTable, megabytes, milliseconds, table, threadsInWords }
