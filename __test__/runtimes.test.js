@@ -10,9 +10,11 @@ const { DEFAULT_MODEL, NOTHING_HELD, RUNTIMES, load, miniature, runHost, scratch
 const { serveHub } = require('./support/hub')
 const { start } = require('./support/programs')
 
+const EXIT_MOMENTS = ['loading', 'speaking', 'disposing', 'collecting an engine', 'collecting a stream']
+
 async function exitAt(runtime, ...parameters) {
   const program = path.join(__dirname, 'hosts', 'exit.js')
-  const { status, signal, stdout, stderr } = await start(...runtime, [program, ...parameters]).ended
+  const { status, signal, stdout, stderr } = await start(...runtime, ['--expose-gc', program, ...parameters]).ended
   assert.deepEqual({ signal, printed: stdout + stderr }, { signal: null, printed: '' }, parameters.join(' '))
   return status
 }
@@ -53,7 +55,7 @@ for (const [name, runtime] of Object.entries(RUNTIMES)) {
     })
 
     // Bare's own exit waits for every thread to end.
-    for (const moment of ['loading', 'speaking', 'disposing', ...(name === 'Node' ? ['threads'] : [])]) {
+    for (const moment of [...EXIT_MOMENTS, ...(name === 'Node' ? ['threads'] : [])]) {
       test(`an explicit exit is clean: ${moment}`, async () => {
         const model = await defaultGguf()
         for (const delay of ['0', '2', '5', '15', '60']) assert.equal(await exitAt(runtime, moment, model, delay), 7)

@@ -18,10 +18,16 @@ const { Voice } = require('./voice')
 const NO_BYTES = new Uint8Array(0)
 const FROM_LOAD = Symbol('Engine.load')
 
-/** Frees a forgotten engine on the pool. Its native finaliser would do it on the JavaScript thread. */
-const forgotten = new FinalizationRegistry((/** @type {NativeEngine} */ native) => {
-  new Job(native.dispose()).run().catch(() => {})
-})
+/** @param {NativeEngine} native */
+async function free(native) {
+  await new Job(native.dispose()).run()
+}
+
+/**
+ * Frees a forgotten engine on the pool. Its native finaliser would do it on the JavaScript thread. Nothing may be
+ * thrown: Bare also calls this while it exits, when the addon is gone and an uncaught error crashes it.
+ */
+const forgotten = new FinalizationRegistry((/** @type {NativeEngine} */ native) => void free(native).catch(() => {}))
 
 /** Ends a stream that its reader dropped half-way, which would otherwise count as a request until its engine goes. */
 const dropped = new FinalizationRegistry((/** @type {{ job: Job, requests: Set<Job> }} */ { job, requests }) => {
@@ -55,7 +61,7 @@ class Engine {
       return new Engine(FROM_LOAD, task.takeEngine(), info)
     } catch (error) {
       // Aborted just as it finished.
-      if (job.result) await new Job(task.takeEngine().dispose()).run()
+      if (job.result) await free(task.takeEngine())
       throw error
     }
   }
@@ -171,7 +177,7 @@ class Engine {
   async #dispose() {
     forgotten.unregister(this)
     await Promise.all([...this.#abortRequests(disposedError), this.#preloading.abort(disposedError())])
-    await new Job(this.#native.dispose()).run()
+    await free(this.#native)
   }
 
   /** @param {() => Error} makeError */

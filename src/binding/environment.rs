@@ -14,16 +14,19 @@ use crate::engine::Owner;
 /// By the environment's address.
 static OWNERS: Mutex<Vec<(usize, Arc<Owner>)>> = Mutex::new(Vec::new());
 
-pub fn owner_of(env: &Env) -> napi::Result<Arc<Owner>> {
-    let (mut owners, address) = (OWNERS.lock(), env.raw().addr());
-    if let Some((_, owner)) = owners.iter().find(|(other, _)| *other == address) {
-        return Ok(owner.clone());
+/// Call once the addon is loaded into `env`. A second call does nothing.
+pub fn watch(env: &Env) -> napi::Result<()> {
+    if owner_of(env).is_none() {
+        // SAFETY: an `Env` exists only on its own thread, and the hook uses its argument only as a number.
+        check_status!(unsafe { napi_add_env_cleanup_hook(env.raw(), Some(on_end), env.raw().cast()) })?;
+        OWNERS.lock().push((env.raw().addr(), Arc::new(Owner::new())));
     }
-    // SAFETY: an `Env` exists only on its own thread, and the hook uses its argument only as a number.
-    check_status!(unsafe { napi_add_env_cleanup_hook(env.raw(), Some(on_end), env.raw().cast()) })?;
-    let owner = Arc::new(Owner::new());
-    owners.push((address, owner.clone()));
-    Ok(owner)
+    Ok(())
+}
+
+/// None once `env` has begun to end. Bare may still run JavaScript then: the callbacks of a `FinalizationRegistry`.
+pub fn owner_of(env: &Env) -> Option<Arc<Owner>> {
+    OWNERS.lock().iter().find(|(address, _)| *address == env.raw().addr()).map(|(_, owner)| owner.clone())
 }
 
 extern "C" fn on_end(env: *mut c_void) {

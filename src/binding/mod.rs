@@ -90,11 +90,12 @@ impl NativeEngine {
 
 /// `folder` holds the addon. GPU modules are looked for in `gpu_folders`, a JSON list, and in its own `gpu`.
 #[napi(catch_unwind)]
-pub fn initialize(folder: String, gpu_folders: String) {
+pub fn initialize(env: Env, folder: String, gpu_folders: String) -> napi::Result<()> {
     // Panics are caught and become errors. The hook is this library's own: it has its own copy of Rust's runtime.
     static QUIET_PANICS: Once = Once::new();
     QUIET_PANICS.call_once(|| std::panic::set_hook(Box::new(|panic| log!("{panic}"))));
     runtime::locate_modules(Modules::find(folder.into(), parse(&gpu_folders).unwrap_or_default()));
+    environment::watch(&env)
 }
 
 #[napi(catch_unwind)]

@@ -42,9 +42,10 @@ impl From<Result<Arc<Task>>> for NativeTask {
 
 #[napi]
 impl NativeTask {
+    /// Never calls `done` in an environment that is ending: Bare aborts on new work then, and on any uncaught error.
     #[napi(catch_unwind)]
     pub fn step(&mut self, env: Env, done: Function<'_, (), ()>) -> napi::Result<()> {
-        let owner = environment::owner_of(&env)?;
+        let Some(owner) = environment::owner_of(&env) else { return Ok(()) };
         if !std::mem::replace(&mut self.has_stepped, true) {
             owner.adopt_task(&self.task);
         }
