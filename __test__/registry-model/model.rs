@@ -44,7 +44,7 @@ impl Engine {
     }
 
     fn slice(&self, thread: ThreadHandle, bytes: usize) {
-        let value = self.caches.take(thread, self.generation, bytes).unwrap_or_else(|| {
+        let value = self.caches.take(thread, self.generation, bytes..=bytes).unwrap_or_else(|| {
             self.backend.values.fetch_add(1, SeqCst);
             Value(self.backend.clone())
         });

@@ -12,7 +12,6 @@ use super::{
     Array, Compute, DType, Device, Graph, Input, Pacer, Pause, Place, Shape, Stage, State, Tensor,
     compute::ReplayKey,
     program::{Allocator, Program},
-    registry::Scratch,
 };
 use crate::Result;
 
@@ -150,11 +149,6 @@ impl Session {
                 None => self.pacer.pause(Pause::Waiting(Duration::from_millis(10))).await?,
             }
         }
-    }
-
-    /// Small working memory from this thread's cache.
-    pub fn scratch(&self, bytes: usize) -> Result<Scratch> {
-        Scratch::take(self.compute.generation(), bytes)
     }
 
     /// For long work on the host: ends the slice if its time is up, and fails if the utterance is cancelled.

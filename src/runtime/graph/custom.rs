@@ -107,7 +107,7 @@ impl CustomOperation {
     /// Threads take tasks as they become free, so a core that the host is also using holds nobody up.
     fn take_tasks(&self, io: &Io<'_>) -> Result<()> {
         let (tasks, len) = (self.kernel.tasks(io.threads()), self.kernel.scratch_len());
-        let mut memory = (len > 0).then(|| Scratch::take(self.generation, len * size_of::<f32>())).transpose()?;
+        let mut memory = (len > 0).then(|| Scratch::borrow(self.generation, len * size_of::<f32>())).transpose()?;
         let scratch: &mut [f32] = memory.as_mut().map_or(&mut [], |bytes| &mut bytemuck::cast_slice_mut(bytes)[..len]);
         let deadline = self.kernel.is_long().then(|| Instant::now() + INSTALMENT);
         loop {

@@ -1,5 +1,7 @@
 //! The registry's bookkeeping. It is generic, and takes its mutex from its parent, so that it can be model-checked.
 
+use std::ops::RangeBounds;
+
 use super::Mutex;
 
 /// Identifies an engine for the life of the process; never reused.
@@ -55,11 +57,12 @@ impl<T> Caches<T> {
         })
     }
 
-    /// Moves a cached value out; its user owns it until `put`.
-    pub fn take(&self, thread: ThreadHandle, generation: Generation, bytes: usize) -> Option<T> {
+    /// Moves out the most recent value with a size in `bytes`; its user owns it until `put`.
+    pub fn take(&self, thread: ThreadHandle, generation: Generation, bytes: impl RangeBounds<usize>) -> Option<T> {
         self.locked(|state| {
-            let matches =
-                |entry: &Entry<T>| (entry.thread, entry.generation, entry.bytes) == (thread, generation, bytes);
+            let matches = |entry: &Entry<T>| {
+                (entry.thread, entry.generation) == (thread, generation) && bytes.contains(&entry.bytes)
+            };
             state.entries.iter().rposition(matches).map(|index| state.entries.remove(index).value)
         })
     }

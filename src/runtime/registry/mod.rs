@@ -64,6 +64,10 @@ impl Drop for Registration {
     }
 }
 
+fn size_class(bytes: usize) -> usize {
+    bytes.max(SMALLEST_SCRATCH).next_power_of_two()
+}
+
 /// Page-aligned memory with stale contents, from this thread's cache. It returns to the cache of the thread that drops it.
 pub struct Scratch {
     pages: Option<Pages>,
@@ -71,10 +75,19 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// At least `bytes` long.
+    /// At least `bytes` long, and of their size class.
     pub fn take(generation: Generation, bytes: usize) -> Result<Self> {
-        let bytes = bytes.max(SMALLEST_SCRATCH).next_power_of_two();
-        let cached = this_thread().and_then(|thread| CACHES.take(thread, generation, bytes));
+        Self::within(generation, bytes, size_class(bytes))
+    }
+
+    /// For a moment's use, so any larger one will do. One of each class would not fit, and each would evict another.
+    pub fn borrow(generation: Generation, bytes: usize) -> Result<Self> {
+        Self::within(generation, bytes, usize::MAX)
+    }
+
+    fn within(generation: Generation, least: usize, most: usize) -> Result<Self> {
+        let bytes = size_class(least);
+        let cached = this_thread().and_then(|thread| CACHES.take(thread, generation, bytes..=most));
         Ok(Self { pages: Some(cached.map_or_else(|| Pages::new(bytes), Ok)?), generation })
     }
 }
