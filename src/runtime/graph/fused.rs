@@ -250,7 +250,7 @@ impl Tensor<'_> {
         function.affine.iter().chain(&function.snake).flatten().all(|values| values.shape() == [self.len(0), 1, 1, 1])
     }
 
-    fn rows(self) -> usize {
+    pub(super) fn rows(self) -> usize {
         self.len(1) * self.len(2) * self.len(3)
     }
 }

@@ -181,7 +181,7 @@ impl Pointwise<&[f32]> {
 }
 
 /// Rows in a task: enough to outweigh taking it, few enough to stay in the first-level cache.
-fn rows_per_task(channels: usize) -> usize {
+pub(super) fn rows_per_task(channels: usize) -> usize {
     (4096 / channels).max(1)
 }
 

@@ -3,7 +3,7 @@
 
 use super::{
     Io, Kernel, math,
-    product::{PANEL, PanelProduct},
+    product::{BAND, Band, PANEL, Product, Rows, bands},
     simd::{Simd, Vectorized, dispatch},
 };
 
@@ -73,7 +73,7 @@ impl Kernel for AttentionKernel {
     }
 
     fn scratch_len(&self) -> usize {
-        BLOCK_QUERIES * (PANEL + self.shape.keys.next_multiple_of(PANEL))
+        BLOCK_QUERIES * (BAND * PANEL + self.shape.keys.next_multiple_of(PANEL))
     }
 
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]) {
@@ -95,18 +95,20 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
         let packed = &io.input(1)[(item * key_heads + head / (heads / key_heads)) * shape.packed_head_len()..];
         let (packed_keys, packed_values) = packed[..shape.packed_head_len()].split_at(shape.packed_lens()[0]);
         let width = keys.next_multiple_of(PANEL);
-        let (sums, scores) = scratch.split_at_mut(BLOCK_QUERIES * PANEL);
-        let (sums, scores) = (&mut sums[..rows * PANEL], &mut scores[..rows * width]);
+        let (sums, scores) = scratch.split_at_mut(BLOCK_QUERIES * BAND * PANEL);
+        let scores = &mut scores[..rows * width];
 
-        for (panel, weights) in packed_keys.chunks_exact(head_size * PANEL).enumerate() {
-            simd.run(PanelProduct::dense(&io.input(0)[start_of(0)..], heads * head_size, weights, sums));
-            for (scores, sums) in scores.chunks_exact_mut(width).zip(sums.chunks_exact(PANEL)) {
-                scores[panel * PANEL..][..PANEL].copy_from_slice(sums);
-            }
+        for panels in bands::<S>(0..width / PANEL, BAND) {
+            simd.run(Product {
+                rows: Rows::dense(&io.input(0)[start_of(0)..], rows, head_size, heads * head_size),
+                output: &mut scores[panels.start * PANEL..],
+                output_stride: width,
+                band: Band::new(packed_keys, panels, head_size * PANEL),
+            });
         }
 
         // The keys within the window of a query, each with its row of a table.
-        let band = |row: usize, table: usize| {
+        let window = |row: usize, table: usize| {
             let by_distance = io.input(table).chunks_exact(head_size);
             let nearest = (first + row).wrapping_sub(by_distance.len() / 2);
             by_distance
@@ -116,7 +118,7 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
         };
         let mut reciprocals = [0.0; BLOCK_QUERIES];
         for (row, scores) in scores.chunks_exact_mut(width).enumerate() {
-            for (key, entry) in relative.into_iter().flat_map(|[table, _]| band(row, table)) {
+            for (key, entry) in relative.into_iter().flat_map(|[table, _]| window(row, table)) {
                 scores[key] += simd.dot(&io.input(0)[start_of(row)..][..head_size], entry);
             }
             scores.iter_mut().for_each(|score| *score *= scale);
@@ -129,11 +131,12 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
             reciprocals[row] = exponentiate(simd, scores).recip();
         }
 
-        for (panel, weights) in packed_values.chunks_exact(keys * PANEL).enumerate() {
-            simd.run(PanelProduct::dense(scores, width, weights, sums));
-            let channels = panel * PANEL..head_size.min((panel + 1) * PANEL);
-            for (row, sums) in sums.chunks_exact_mut(PANEL).enumerate() {
-                for (key, entry) in relative.into_iter().flat_map(|[_, table]| band(row, table)) {
+        for panels in bands::<S>(0..head_size.div_ceil(PANEL), BAND) {
+            let values = Band::new(packed_values, panels.clone(), keys * PANEL);
+            simd.run(Product::new(Rows::dense(scores, rows, keys, width), values, sums));
+            let channels = panels.start * PANEL..head_size.min(panels.end * PANEL);
+            for (row, sums) in sums.chunks_exact_mut(panels.len() * PANEL).take(rows).enumerate() {
+                for (key, entry) in relative.into_iter().flat_map(|[_, table]| window(row, table)) {
                     let weight = scores[row * width + key];
                     sums.iter_mut().zip(&entry[channels.clone()]).for_each(|(sum, value)| *sum += weight * value);
                 }

@@ -1,8 +1,9 @@
 //! 1-D convolution over `[channels, time, batch]`, with the activations, bias and residuals around it fused in.
 //!
-//! A task is a block of output rows, sized so that its input stays in the second-level cache while every panel of
+//! A task is a block of output rows, sized so that its input stays in the second-level cache while every band of
 //! weights passes over it. Sums are taken in one fixed order, so the result does not depend on the thread count.
 
+mod finish;
 mod stored;
 
 use std::ops::Range;
@@ -11,7 +12,7 @@ use super::{
     Io, Kernel,
     activation::{Activation, Pointwise},
     plan::{ConvPlan, ConvShape, Method},
-    product::{PANEL, PanelProduct, TILE_ROWS},
+    product::{BAND, Band, PANEL, Product, Rows, TILE_ROWS, bands},
     simd::{Simd, Vectorized, dispatch, dispatch_narrow},
     winograd::Winograd,
 };
@@ -19,9 +20,11 @@ use super::{
 /// What a block's input may take of the second-level cache, in floats.
 const BLOCK_FLOATS: usize = 48 * 1024;
 /// Stored weights are transposed anew for each block, so longer blocks pay although they spill into the third level.
-const STORED_BLOCK_FLOATS: usize = 288 * 1024;
-/// Rows whose outputs stay in the cache from their prefetch until they are written, even when they are 8 KiB apart.
-const STRIP_ROWS: usize = 48;
+const STORED_BLOCK_FLOATS: usize = 576 * 1024;
+/// What a band of weights may take of the second-level cache.
+const BAND_FLOATS: usize = 128 * 1024;
+/// Lines of output that stay in the cache from their prefetch until they are written, even in rows 8 KiB apart.
+const STRIP_LINES: usize = 48;
 /// Multiplications by the direct method that take one core about 20 ms.
 const LONG_WORK: usize = 1 << 30;
 
@@ -95,7 +98,11 @@ impl ConvKernel {
                 let unit_tiles = phases.filter(|&unit_tiles| unit_tiles <= 36).unwrap_or(dilation);
                 (unit_tiles * method.outputs, (tiles / unit_tiles).max(1))
             }
-            Method::Stored { .. } => (TILE_ROWS, (STORED_BLOCK_FLOATS / inputs).clamp(48, 288) / TILE_ROWS),
+            Method::Stored { .. } => {
+                // A staged copy must fit in a thread's cached scratch, beside the integers made of it.
+                let floats = if fusion.before.is_identity() { STORED_BLOCK_FLOATS } else { STORED_BLOCK_FLOATS / 3 };
+                (TILE_ROWS, (floats / inputs).clamp(48, 288) / TILE_ROWS)
+            }
             _ => (TILE_ROWS, (BLOCK_FLOATS / (inputs * stride)).clamp(48, 192) / TILE_ROWS),
         };
         let units = extent.output_rows.div_ceil(unit);
@@ -113,6 +120,16 @@ impl ConvKernel {
         if blocks >= 6 * threads || blocks.is_multiple_of(threads) { 1 } else { threads.min(self.plan.panels()) }
     }
 
+    /// The most panels in a band. Winograd's method is done with the weights of one point before it reads the next.
+    fn band_panels(&self) -> usize {
+        let ConvShape { inputs, taps, .. } = self.plan.shape;
+        let fitting = match self.plan.method {
+            Method::Winograd(_) => BAND,
+            _ => (BAND_FLOATS / (inputs * taps * PANEL)).clamp(2, BAND),
+        };
+        fitting.min(self.plan.panels())
+    }
+
     /// Input rows that are read for `rows` output rows.
     fn rows_read(&self, rows: usize) -> usize {
         let shape = &self.plan.shape;
@@ -125,19 +142,20 @@ impl ConvKernel {
         }
     }
 
-    /// Floats for the staged input, a panel of results, and what the method needs: for Winograd's, the evaluated
+    /// Floats for the staged input, a band of results, and what the method needs: for Winograd's, the evaluated
     /// input and the products.
     fn scratch_parts(&self) -> [usize; 4] {
         let inputs = self.plan.shape.inputs;
         let is_in_place = maps_rows(&self.plan.shape, &self.extent) && self.fusion.before.is_identity();
         let staged = if is_in_place { 0 } else { (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL) };
-        let results = self.block_rows * PANEL;
+        let width = self.band_panels() * PANEL;
+        let results = self.block_rows * width;
         if let Method::Stored { dtype, .. } = self.plan.method {
-            return [staged, results, stored::scratch_len(dtype, inputs, self.block_rows), 0];
+            return [staged, results, stored::scratch_len(dtype, inputs, self.band_panels(), self.block_rows), 0];
         }
         let Method::Winograd(method) = &self.plan.method else { return [staged, results, 0, 0] };
         let tiles = self.block_rows / method.outputs;
-        let per_point = [method.groups * inputs, PANEL].map(|row_len| method.points * point_stride(tiles * row_len));
+        let per_point = [method.groups * inputs, width].map(|row_len| method.points * point_stride(tiles * row_len));
         [staged, results, per_point[0], per_point[1]]
     }
 }
@@ -247,9 +265,15 @@ impl<'a> Block<'a> {
         staged
     }
 
-    fn weights(&self, panel: usize) -> &[f32] {
-        let len = self.kernel.plan.panel_len();
-        &self.io.input(1)[panel * len..][..len]
+    fn bands<S: Simd>(&self) -> impl Iterator<Item = Range<usize>> {
+        bands::<S>(self.panels.clone(), self.kernel.band_panels())
+    }
+
+    /// The block's rows in even parts for a band of `panels`, each but the last a multiple of `unit`.
+    fn strips(&self, panels: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
+        let rows = self.rows.len();
+        let len = rows.div_ceil(rows.div_ceil(STRIP_LINES / panels)).next_multiple_of(unit);
+        (0..rows).step_by(len).map(move |start| start..rows.min(start + len))
     }
 
     #[inline(always)]
@@ -257,40 +281,33 @@ impl<'a> Block<'a> {
         let ConvShape { inputs, taps, dilation, stride, .. } = self.kernel.plan.shape;
         // Without dilation, the taps of a row lie side by side.
         let (segments, segment_len) = if dilation == 1 { (1, taps * inputs) } else { (taps, inputs) };
-        for panel in self.panels.clone() {
-            for rows in self.strips() {
-                let results = &mut results[..rows.len() * PANEL];
-                self.prefetch_rows(simd, panel, rows.clone());
-                simd.run(PanelProduct {
-                    activations: &input[rows.start * stride * inputs..],
-                    row_stride: stride * inputs,
+        for panels in self.bands::<S>() {
+            for strip in self.strips(panels.len(), TILE_ROWS) {
+                self.prefetch_rows(simd, &panels, &strip);
+                let rows = Rows {
+                    values: &input[strip.start * stride * inputs..],
+                    count: strip.len(),
+                    stride: stride * inputs,
                     segments,
                     segment_len,
                     segment_stride: dilation * inputs,
-                    weights: self.weights(panel),
-                    output: results,
-                });
-                self.finish(simd, panel, rows.start, results);
+                };
+                let band = Band::new(self.io.input(1), panels.clone(), self.kernel.plan.panel_len());
+                simd.run(Product::new(rows, band.for_rows(&strip, self.rows.len()), results));
+                self.finish(simd, &panels, &strip, results);
             }
         }
-    }
-
-    /// The block's rows in even parts.
-    fn strips(&self) -> impl Iterator<Item = Range<usize>> {
-        let rows = self.rows.len();
-        let len = rows.div_ceil(rows.div_ceil(STRIP_ROWS)).next_multiple_of(TILE_ROWS);
-        (0..rows).step_by(len).map(move |start| start..rows.min(start + len))
     }
 
     #[inline(always)]
     fn dot<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
         let ConvShape { inputs, stride, .. } = self.kernel.plan.shape;
-        let weights = self.weights(0);
+        let weights = &self.io.input(1)[..self.kernel.plan.panel_len()];
         results.fill(0.0);
         for row in 0..self.rows.len() {
             results[row * PANEL] = simd.dot(&input[row * stride * inputs..][..weights.len()], weights);
         }
-        self.finish(simd, 0, 0, &mut results[..self.rows.len() * PANEL]);
+        self.finish(simd, &(0..1), &(0..self.rows.len()), results);
     }
 
     #[inline(always)]
@@ -305,131 +322,42 @@ impl<'a> Block<'a> {
         let ConvShape { inputs, dilation, .. } = self.kernel.plan.shape;
         // A dilated filter is a plain one on each of `dilation` interleaved phases, so a tile takes every such row.
         let period = method.outputs * dilation;
-        let first_rows = || (0..self.rows.len()).step_by(period).flat_map(|start| start..start + dilation).enumerate();
-        let tiles = self.rows.len().div_ceil(period) * dilation;
-        let depth = method.groups * inputs;
-        let (evaluated_stride, product_stride) = (point_stride(tiles * depth), point_stride(tiles * PANEL));
-        for (tile, row) in first_rows() {
+        let first_rows = |rows: &Range<usize>| {
+            let starts = rows.clone().step_by(period).flat_map(move |start| start..start + dilation);
+            (rows.start / method.outputs..).zip(starts)
+        };
+        let (rows, depth) = (self.rows.len(), method.groups * inputs);
+        let tiles = rows.div_ceil(period) * dilation;
+        let evaluated_stride = point_stride(tiles * depth);
+        for (tile, row) in first_rows(&(0..rows)) {
             for group in 0..method.groups {
                 let from = (&input[(row + group * method.taps * dilation) * inputs..], dilation * inputs);
                 let to = (&mut evaluated[tile * depth + group * inputs..], evaluated_stride);
                 method.evaluate::<S, POINTS>(simd, from, to, inputs);
             }
         }
-        for panel in self.panels.clone() {
-            for (point, weights) in self.weights(panel).chunks_exact(depth * PANEL).enumerate() {
-                self.prefetch_rows(
-                    simd,
-                    panel,
-                    self.rows.len() * point / POINTS..self.rows.len() * (point + 1) / POINTS,
-                );
-                let products = &mut products[point * product_stride..][..tiles * PANEL];
-                simd.run(PanelProduct::dense(&evaluated[point * evaluated_stride..], depth, weights, products));
+        let (weights, panel_len, point_len) = (self.io.input(1), self.kernel.plan.panel_len(), depth * PANEL);
+        for panels in self.bands::<S>() {
+            let width = panels.len() * PANEL;
+            let product_stride = point_stride(tiles * width);
+            for point in 0..POINTS {
+                self.prefetch_rows(simd, &panels, &(rows * point / POINTS..rows * (point + 1) / POINTS));
+                let is_last = point + 1 == POINTS;
+                let next =
+                    if is_last { panels.end * panel_len } else { panels.start * panel_len + (point + 1) * point_len };
+                let band = Band::new(&weights[point * point_len..], panels.clone(), panel_len);
+                simd.run(Product::new(
+                    Rows::dense(&evaluated[point * evaluated_stride..], tiles, depth, depth),
+                    band.fetching(weights.as_ptr().wrapping_add(next), point_len),
+                    &mut products[point * product_stride..],
+                ));
             }
-            for (tile, row) in first_rows() {
-                let to = (&mut results[row * PANEL..], dilation * PANEL);
-                method.interpolate::<S, POINTS>(simd, (&products[tile * PANEL..], product_stride), to);
-            }
-            self.finish(simd, panel, 0, &mut results[..self.rows.len() * PANEL]);
-        }
-    }
-
-    /// Where a panel starts in the output's first row of this block.
-    fn output_start(&self, panel: usize) -> usize {
-        (self.item * self.kernel.extent.output_rows + self.rows.start) * self.kernel.plan.shape.outputs + panel * PANEL
-    }
-
-    /// Without one that the output has replaced, which is empty.
-    fn separate_residuals(&self) -> [Option<&'a [f32]>; 2] {
-        self.fusion.residuals.map(|residual| residual.filter(|residual| !residual.is_empty()))
-    }
-
-    /// A panel touches one cache line in each row of the output and the residuals, which no hardware prefetcher
-    /// follows in time. Asked for during the products, they are there for `finish`.
-    #[inline(always)]
-    fn prefetch_rows<S: Simd>(&self, simd: S, panel: usize, rows: Range<usize>) {
-        let (start, outputs) = (self.output_start(panel), self.kernel.plan.shape.outputs);
-        let [first, second] = self.separate_residuals().map(|residual| residual.map(<[f32]>::as_ptr));
-        for tensor in [Some(self.io.output_address()), first, second].into_iter().flatten() {
-            for row in rows.clone() {
-                simd.prefetch(tensor.wrapping_add(start + row * outputs).cast());
-            }
-        }
-    }
-
-    /// Takes one panel of raw sums, `[PANEL, rows]` from `first_row`, through the rest of the fusion and into the output.
-    #[inline(always)]
-    fn finish<S: Simd>(&self, simd: S, panel: usize, first_row: usize, results: &mut [f32]) {
-        let outputs = self.kernel.plan.shape.outputs;
-        let width = PANEL.min(outputs - panel * PANEL);
-        let mut bias = [0.0; PANEL];
-        if let Some(index) = self.kernel.bias {
-            bias[..width].copy_from_slice(&self.io.input(index)[panel * PANEL..][..width]);
-        }
-        if self.fusion.after != Activation::Identity {
-            for row in results.as_chunks_mut::<PANEL>().0 {
-                for lane in (0..PANEL).step_by(S::LANES) {
-                    simd.store(simd.add(simd.load(&row[lane..]), simd.load(&bias[lane..])), &mut row[lane..]);
+            for strip in self.strips(panels.len(), period) {
+                for (tile, row) in first_rows(&strip) {
+                    let to = (&mut results[(row - strip.start) * width..], dilation * width);
+                    method.interpolate::<S, POINTS>(simd, (&products[tile * width..], product_stride), to, width);
                 }
-            }
-            self.fusion.after.apply(simd, None, results);
-            bias = [0.0; PANEL];
-        }
-        let (sums, start, scale) =
-            (results.as_chunks().0, self.output_start(panel) + first_row * outputs, self.fusion.scale);
-        let accumulates = self.fusion.residuals[0].is_some_and(<[f32]>::is_empty);
-        let scatter = Scatter { io: self.io, sums, bias, scale, start, stride: outputs, width, accumulates };
-        match self.separate_residuals() {
-            [None, None] => simd.run((scatter, [])),
-            [Some(residual), None] | [None, Some(residual)] => simd.run((scatter, [residual])),
-            [Some(first), Some(second)] => simd.run((scatter, [first, second])),
-        }
-    }
-}
-
-/// Writes `(sums + bias + residuals) * scale` to `width` channels of rows `stride` apart, which the task has alone.
-struct Scatter<'a> {
-    io: &'a Io<'a>,
-    sums: &'a [[f32; PANEL]],
-    bias: [f32; PANEL],
-    scale: f32,
-    start: usize,
-    stride: usize,
-    width: usize,
-    /// The output holds a residual already.
-    accumulates: bool,
-}
-
-impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let (Scatter { io, sums, bias, scale, start, stride, width, accumulates }, residuals) = self;
-        let rows = sums.iter().zip((start..).step_by(stride));
-        if width < PANEL {
-            for (sums, at) in rows {
-                // SAFETY: the task has these channels of this row alone.
-                for (lane, value) in unsafe { io.output(at..at + width) }.iter_mut().enumerate() {
-                    let sum = sums[lane] + bias[lane] + if accumulates { *value } else { 0.0 };
-                    *value = residuals.iter().fold(sum, |sum, residual| sum + residual[at + lane]) * scale;
-                }
-            }
-            return;
-        }
-        let scale = simd.splat(scale);
-        for (sums, at) in rows {
-            // SAFETY: as above.
-            let output = unsafe { io.output(at..at + PANEL) };
-            for lane in (0..PANEL).step_by(S::LANES) {
-                let mut sum = simd.add(simd.load(&sums[lane..]), simd.load(&bias[lane..]));
-                if accumulates {
-                    sum = simd.add(sum, simd.load(&output[lane..]));
-                }
-                for residual in residuals {
-                    sum = simd.add(sum, simd.load(&residual[at..at + PANEL][lane..]));
-                }
-                simd.store(simd.mul(sum, scale), &mut output[lane..]);
+                self.finish(simd, &panels, &strip, results);
             }
         }
     }

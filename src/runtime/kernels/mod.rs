@@ -8,6 +8,7 @@ mod depthwise;
 mod integer;
 pub mod math;
 mod moments;
+mod norm;
 mod plan;
 mod product;
 #[cfg(target_arch = "x86_64")]
@@ -28,6 +29,7 @@ pub use attention::{AttentionKernel, AttentionShape, PackHeadsKernel};
 pub use conv::{ConvExtent, ConvKernel, Fusion};
 pub use depthwise::DepthwiseKernel;
 pub use moments::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
+pub use norm::LayerNormKernel;
 pub use plan::{ConvPlan, ConvShape};
 pub use recurrence::{GATES, RecurrenceKernel};
 pub use unfold::UnfoldKernel;

@@ -1,224 +1,222 @@
-//! The innermost loop of every convolution and dense layer: rows of activations times one panel of weights.
+//! The innermost loop of every convolution and dense layer: rows of activations times a band of weights.
 
 use std::ops::Range;
 
-#[cfg(target_arch = "x86_64")]
-use super::simd::Avx512;
 use super::simd::{NARROW, Simd, Vectorized};
 
 /// Output channels in a panel. A panel is stored as `[PANEL, depth]`, so that it is read in one stream.
 pub const PANEL: usize = 2 * NARROW;
-/// Rows multiplied at once: with two vectors a row, twelve sums fill AVX2's sixteen registers.
+/// Rows multiplied at once. With one panel, twelve sums fill AVX2's sixteen registers.
 pub const TILE_ROWS: usize = 6;
-/// On AVX-512. There are registers for more, but rows 4 KiB apart would then push each other out of the cache.
-const WIDE_TILE_ROWS: usize = 8;
+/// Panels multiplied at once on AVX-512: 24 sums, and ten loads for as many multiplications.
+pub const BAND: usize = 4;
 
-/// Rows cut into tiles of even heights, because one of fewer than four rows cannot hide the latency of its sums.
+/// `whole` in the fewest parts of at most `most`, and of even lengths: a short one cannot hide the latency of its sums.
 #[inline(always)]
-pub(super) fn tiles<S: Simd>(rows: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
-    let count = rows.div_ceil(if S::LANES == NARROW { TILE_ROWS } else { WIDE_TILE_ROWS });
-    let (height, taller) = (rows / count, rows % count);
-    let start = move |tile: usize| tile * height + tile.min(taller);
-    (0..count).map(move |tile| start(tile)..start(tile + 1))
+pub(super) fn even_parts(whole: Range<usize>, most: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
+    let count = whole.len().div_ceil(most);
+    let (len, longer) = (whole.len() / count.max(1), whole.len() % count.max(1));
+    let start = move |part: usize| whole.start + part * len + part.min(longer);
+    (0..count).map(move |part| start(part)..start(part + 1))
 }
 
-/// Evaluates `$tile` with `$rows` as a constant, which is the height of one of [`tiles`].
-macro_rules! with_height {
-    ($height:expr, |$rows:ident| $tile:expr) => {
-        with_height!($height, $rows, $tile, 1 2 3 4 5 6 7 8)
-    };
-    ($height:expr, $rows:ident, $tile:expr, $($each:literal)+) => {
-        match $height {
+/// `panels` in the groups that this instruction set multiplies at once, of at most `most`.
+#[inline(always)]
+pub(super) fn bands<S: Simd>(panels: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    even_parts(panels, if S::LANES == PANEL { most } else { 1 })
+}
+
+/// Evaluates `$body` with `$name` as a constant, which is one of those listed.
+macro_rules! with_constant {
+    ($value:expr, [$($each:literal)+], |$name:ident| $body:expr) => {
+        match $value {
             $($each => {
-                const $rows: usize = $each;
-                $tile
+                const $name: usize = $each;
+                $body
             })+
-            _ => unreachable!("no tile is so tall"),
+            _ => unreachable!("no tile is so large"),
         }
     };
 }
-#[cfg(target_arch = "x86_64")]
-pub(super) use with_height;
 
-/// A way to multiply rows of activations by weights as a file has them, one panel after another.
+/// Evaluates `$tile` with constants for a tile's rows and, if given, its band's panels.
+macro_rules! with_shape {
+    ($rows:expr, |$row_count:ident| $tile:expr) => {
+        $crate::runtime::kernels::product::with_constant!($rows, [1 2 3 4 5 6], |$row_count| $tile)
+    };
+    ($rows:expr, $panels:expr, |$row_count:ident, $panel_count:ident| $tile:expr) => {
+        $crate::runtime::kernels::product::with_constant!($panels, [1 2 3 4], |$panel_count| {
+            with_shape!($rows, |$row_count| $tile)
+        })
+    };
+}
+pub(super) use with_constant;
+#[cfg(target_arch = "x86_64")]
+pub(super) use with_shape;
+
+/// A way to multiply rows of activations by weights as a file has them, one band after another.
 pub(super) trait StoredProduct {
-    /// `weights` is the bytes of `[inputs, PANEL]`.
-    fn load<S: Simd>(&mut self, simd: S, weights: &[u8]);
-    /// `output` is `[PANEL, rows]`.
+    /// `weights` is the bytes of `[inputs, PANEL, panels]`.
+    fn load<S: Simd>(&mut self, simd: S, weights: &[u8], panels: usize);
+    /// `rows` start at a multiple of `TILE_ROWS`, and `output` is `[PANEL, panels, rows]`.
     fn multiply<S: Simd>(&mut self, simd: S, rows: Range<usize>, output: &mut [f32]);
 }
 
-/// `output[row] = activations[row] · weights`, where a row of activations is `segments` runs of `segment_len` values.
-pub struct PanelProduct<'a> {
-    pub activations: &'a [f32],
-    pub row_stride: usize,
+/// Rows of activations, `stride` apart. Each is `segments` runs of `segment_len` values.
+pub struct Rows<'a> {
+    pub values: &'a [f32],
+    pub count: usize,
+    pub stride: usize,
     pub segments: usize,
     pub segment_len: usize,
     pub segment_stride: usize,
-    /// `[PANEL, segments * segment_len]`
-    pub weights: &'a [f32],
-    /// `[PANEL, rows]`
+}
+
+impl<'a> Rows<'a> {
+    /// Rows that are each one run of `depth` values.
+    pub fn dense(values: &'a [f32], count: usize, depth: usize, stride: usize) -> Self {
+        Self { values, count, stride, segments: 1, segment_len: depth, segment_stride: 0 }
+    }
+}
+
+/// Panels, `stride` floats apart.
+pub struct Band<'a> {
+    weights: &'a [f32],
+    panels: usize,
+    stride: usize,
+    /// The addresses that are fetched meanwhile, for the first panel. The others' lie `stride` further each.
+    upcoming: Range<usize>,
+}
+
+impl<'a> Band<'a> {
+    /// Some of the panels in `weights`, of which those that follow are the next to be used.
+    pub fn new(weights: &'a [f32], panels: Range<usize>, stride: usize) -> Self {
+        let band = Self { weights: &weights[panels.start * stride..], panels: panels.len(), stride, upcoming: 0..0 };
+        band.fetching(weights.as_ptr().wrapping_add(panels.end * stride), stride)
+    }
+
+    /// With `len` floats from `next` as the next to be used.
+    pub fn fetching(self, next: *const f32, len: usize) -> Self {
+        Self { upcoming: next.addr()..next.addr() + len * size_of::<f32>(), ..self }
+    }
+
+    /// Fetches only the share of `rows`, among the `total` that pass over this band.
+    pub fn for_rows(self, rows: &Range<usize>, total: usize) -> Self {
+        let (start, per_row) = (self.upcoming.start, self.upcoming.len().div_ceil(total));
+        Self { upcoming: start + rows.start * per_row..start + rows.end * per_row, ..self }
+    }
+}
+
+/// `output[row] = rows[row] · band`. Each sum is taken in the order of its inputs, whatever the shape of its tile.
+pub struct Product<'a> {
+    pub rows: Rows<'a>,
+    pub band: Band<'a>,
+    /// Rows of `[PANEL, panels]`, `output_stride` apart.
     pub output: &'a mut [f32],
+    pub output_stride: usize,
 }
 
-impl<'a> PanelProduct<'a> {
-    /// For rows that are each one run of values.
-    pub fn dense(activations: &'a [f32], row_stride: usize, weights: &'a [f32], output: &'a mut [f32]) -> Self {
-        Self {
-            activations,
-            row_stride,
-            segments: 1,
-            segment_len: weights.len() / PANEL,
-            segment_stride: 0,
-            weights,
-            output,
-        }
+impl<'a> Product<'a> {
+    /// With the rows of the output side by side.
+    pub fn new(rows: Rows<'a>, band: Band<'a>, output: &'a mut [f32]) -> Self {
+        Self { output_stride: band.panels * PANEL, rows, band, output }
     }
 }
 
-impl Vectorized for PanelProduct<'_> {
+impl Vectorized for Product<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        // The panel that follows in memory is the next to be used.
-        let upcoming = self.weights.as_ptr_range().end;
-        self.multiply(simd, upcoming);
-    }
-}
+    fn run<S: Simd>(mut self, simd: S) {
+        let Rows { values, count, stride, segments, segment_len, segment_stride } = self.rows;
+        let (depth, panels) = (segments * segment_len, self.band.panels);
+        assert!((count - 1) * stride + (segments - 1) * segment_stride + segment_len <= values.len());
+        assert!((panels - 1) * self.band.stride + depth * PANEL <= self.band.weights.len());
+        assert!((count - 1) * self.output_stride + panels * PANEL <= self.output.len());
 
-/// With the address of the next panel's weights.
-impl Vectorized for (PanelProduct<'_>, *const f32) {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        self.0.multiply(simd, self.1);
-    }
-}
-
-impl PanelProduct<'_> {
-    #[inline(always)]
-    fn multiply<S: Simd>(mut self, simd: S, upcoming: *const f32) {
-        let rows = self.output.len() / PANEL;
-        let last_row = (rows - 1) * self.row_stride;
-        assert!(last_row + (self.segments - 1) * self.segment_stride + self.segment_len <= self.activations.len());
-        assert_eq!(self.weights.len(), self.segments * self.segment_len * PANEL);
-
-        // Each tile fetches its share of the upcoming panel.
-        let tiles = tiles::<S>(rows);
-        let mut ahead = Prefetch { address: upcoming.cast(), step: (PANEL * size_of::<f32>()).div_ceil(tiles.len()) };
+        let tiles = even_parts(0..count, TILE_ROWS);
+        let step = (self.band.upcoming.len() * unrolled::<S>()).div_ceil(tiles.len() * depth);
+        let mut ahead = Prefetch { address: self.band.upcoming.start, step };
         for tile in tiles {
-            // SAFETY: a tile lies within the rows, and the assertions above cover every row.
-            with_height!(tile.len(), |ROWS| unsafe { self.tile::<S, ROWS>(simd, tile.start, &mut ahead) });
+            // SAFETY: a tile lies within the rows, and the assertions above cover every row and panel.
+            unsafe {
+                if S::LANES == PANEL {
+                    with_shape!(tile.len(), panels, |ROWS, PANELS| {
+                        self.tile::<S, ROWS, PANELS>(simd, tile.start, &mut ahead)
+                    });
+                } else {
+                    assert_eq!(panels, 1);
+                    with_shape!(tile.len(), |ROWS| self.tile::<S, ROWS, 2>(simd, tile.start, &mut ahead));
+                }
+            }
         }
     }
+}
+
+/// Inputs in one turn of the loop, which also fetches once for each panel.
+const fn unrolled<S: Simd>() -> usize {
+    S::LANES / 4
 }
 
 struct Prefetch {
-    address: *const u8,
-    /// Bytes per row of weights.
+    address: usize,
+    /// In bytes.
     step: usize,
 }
 
-impl Prefetch {
-    #[inline(always)]
-    fn two_rows<S: Simd>(&mut self, simd: S) {
-        simd.prefetch(self.address);
-        self.address = self.address.wrapping_add(2 * self.step);
-    }
-}
-
-impl PanelProduct<'_> {
+impl Product<'_> {
     /// # Safety
-    /// Rows `first..first + ROWS` lie within the activations and the output, and the weights are a whole panel.
+    /// Rows `first..first + ROWS` lie within the activations and the output, and the band is `VECTORS` wide.
     #[inline(always)]
-    unsafe fn tile<S: Simd, const ROWS: usize>(&mut self, simd: S, first: usize, ahead: &mut Prefetch) {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(wide) = simd.avx512() {
-            // SAFETY: the caller's promise.
-            return unsafe { self.wide_tile::<ROWS>(wide, first, ahead) };
-        }
-        assert!(ROWS <= TILE_ROWS);
-        let mut sums = [[simd.splat(0.0); 2]; ROWS];
+    unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        ahead: &mut Prefetch,
+    ) {
+        let Rows { values, stride, segments, segment_len, segment_stride, .. } = self.rows;
+        let vector_stride = if S::LANES == PANEL { self.band.stride } else { S::LANES };
+        let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
+        let mut weights = self.band.weights.as_ptr();
         // SAFETY: the caller's promise.
         unsafe {
-            let mut weights = self.weights.as_ptr();
-            for segment in 0..self.segments {
-                let rows = self.segment::<ROWS>(first, segment);
+            for segment in 0..segments {
+                let mut inputs = values.as_ptr().add(segment * segment_stride + first * stride);
                 macro_rules! accumulate {
-                    ($at:expr) => {
-                        let (low, high) = (simd.read(weights), simd.read(weights.add(NARROW)));
-                        for (sum, row) in sums.iter_mut().zip(rows) {
-                            let value = simd.splat(*row.add($at));
-                            *sum = [simd.mul_add(value, low, sum[0]), simd.mul_add(value, high, sum[1])];
+                    () => {
+                        let mut vectors = [simd.splat(0.0); VECTORS];
+                        for (index, vector) in vectors.iter_mut().enumerate() {
+                            *vector = simd.read(weights.add(index * vector_stride));
                         }
-                        weights = weights.add(PANEL);
+                        for (row, sums) in sums.iter_mut().enumerate() {
+                            let value = simd.splat(*inputs.add(row * stride));
+                            for (sum, vector) in sums.iter_mut().zip(vectors) {
+                                *sum = simd.mul_add(value, vector, *sum);
+                            }
+                        }
+                        (weights, inputs) = (weights.add(PANEL), inputs.add(1));
                     };
                 }
-                let mut at = 0;
-                while at + 2 <= self.segment_len {
-                    ahead.two_rows(simd);
-                    accumulate!(at);
-                    accumulate!(at + 1);
-                    at += 2;
+                for _ in 0..segment_len / unrolled::<S>() {
+                    let upcoming = std::ptr::without_provenance::<f32>(ahead.address);
+                    for panel in 0..VECTORS * S::LANES / PANEL {
+                        simd.prefetch(upcoming.wrapping_add(panel * vector_stride).cast());
+                    }
+                    ahead.address += ahead.step;
+                    for _ in 0..unrolled::<S>() {
+                        accumulate!();
+                    }
                 }
-                if at < self.segment_len {
-                    accumulate!(at);
-                }
-            }
-            for (row, [low, high]) in sums.into_iter().enumerate() {
-                let output = self.output.as_mut_ptr().add((first + row) * PANEL);
-                simd.write(low, output);
-                simd.write(high, output.add(NARROW));
-            }
-        }
-    }
-
-    /// Even and odd inputs are summed apart: see [`Avx512::interleave`].
-    ///
-    /// # Safety
-    /// As for [`Self::tile`].
-    #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
-    unsafe fn wide_tile<const ROWS: usize>(&mut self, simd: Avx512, first: usize, ahead: &mut Prefetch) {
-        let mut sums = [[simd.splat(0.0); 2]; ROWS];
-        // SAFETY: the caller's promise.
-        unsafe {
-            let mut weights = self.weights.as_ptr();
-            for segment in 0..self.segments {
-                let rows = self.segment::<ROWS>(first, segment);
-                macro_rules! accumulate {
-                    ($second:expr, |$row:ident| $inputs:expr) => {
-                        let [low, high] = simd.interleave(simd.read(weights), $second);
-                        for (sum, $row) in sums.iter_mut().zip(rows) {
-                            let inputs = $inputs;
-                            *sum = [simd.mul_add(inputs, low, sum[0]), simd.mul_add(inputs, high, sum[1])];
-                        }
-                    };
-                }
-                let mut at = 0;
-                while at + 2 <= self.segment_len {
-                    ahead.two_rows(simd);
-                    accumulate!(simd.read(weights.add(PANEL)), |row| simd.splat_pair(row.add(at)));
-                    (weights, at) = (weights.add(2 * PANEL), at + 2);
-                }
-                if at < self.segment_len {
-                    accumulate!(simd.splat(0.0), |row| simd.splat(*row.add(at)));
-                    weights = weights.add(PANEL);
+                for _ in 0..segment_len % unrolled::<S>() {
+                    accumulate!();
                 }
             }
             for (row, sums) in sums.into_iter().enumerate() {
-                let [even, odd] = simd.separate(sums);
-                simd.write(simd.add(even, odd), self.output.as_mut_ptr().add((first + row) * PANEL));
+                let output = self.output.as_mut_ptr().add((first + row) * self.output_stride);
+                for (index, sum) in sums.into_iter().enumerate() {
+                    simd.write(sum, output.add(index * S::LANES));
+                }
             }
         }
-    }
-
-    /// Where a segment starts in each row from `first`.
-    #[inline(always)]
-    fn segment<const ROWS: usize>(&self, first: usize, segment: usize) -> [*const f32; ROWS] {
-        let start = self.activations.as_ptr().wrapping_add(segment * self.segment_stride);
-        std::array::from_fn(|row| start.wrapping_add((first + row) * self.row_stride))
     }
 }

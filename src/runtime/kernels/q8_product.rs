@@ -37,13 +37,16 @@ impl Q8Product {
         let matrix = bytemuck::cast_slice::<f32, u8>(io.input(1)).as_chunks::<BLOCK_BYTES>().0;
         let [start, end] = [task, task + 1].map(|task| self.outputs / STREAMS * task / self.tasks(io.threads()));
         for step in 0..end - start {
-            let outputs: [usize; STREAMS] =
-                std::array::from_fn(|stream| STREAMS * start + stream * (end - start) + step);
-            let weights = outputs.map(|output| &matrix[output * self.blocks..][..self.blocks]);
+            let output = |stream: usize| STREAMS * start + stream * (end - start) + step;
+            let mut weights = [&matrix[..0]; STREAMS];
+            for (stream, weights) in weights.iter_mut().enumerate() {
+                *weights = &matrix[output(stream) * self.blocks..][..self.blocks];
+            }
             let input = |row: usize| &inputs[row * self.blocks..][..self.blocks];
             let store = |first_row: usize, sums: &[[f32; STREAMS]]| {
                 for (row, sums) in (first_row..).zip(sums) {
-                    for (at, &sum) in outputs.map(|output| row * self.outputs + output).into_iter().zip(sums) {
+                    for (stream, &sum) in sums.iter().enumerate() {
+                        let at = row * self.outputs + output(stream);
                         // SAFETY: this task alone has the outputs from `STREAMS * start` to `STREAMS * end`.
                         unsafe { io.output(at..at + 1)[0] = sum };
                     }
@@ -106,7 +109,12 @@ fn dot<const ROWS: usize>(
             }
         }
     }
-    sums.map(|sums| totals(sums))
+    // Not `map`, which cannot inline a closure that has target features.
+    let mut products = [[0.0; STREAMS]; ROWS];
+    for (products, sums) in products.iter_mut().zip(sums) {
+        *products = totals(sums);
+    }
+    products
 }
 
 /// The sum of each vector's lanes.

@@ -90,12 +90,11 @@ impl Vectorized for (StepAttentionKernel, usize, &Io<'_>, &mut [f32]) {
 fn multiply(matrix: &[u16], stride: usize, vector: &[f32], products: &mut [f32]) {
     let ahead = NEAREST_PREFETCH.max(GROUP * stride);
     for (group, products) in products.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-        let rows: [&[u16]; GROUP] =
-            std::array::from_fn(|row| &matrix[(group * GROUP + row) * stride..][..vector.len()]);
+        let rows = &matrix[group * GROUP * stride..][..(GROUP - 1) * stride + vector.len()];
         let mut sums = [_mm256_setzero_ps(); GROUP];
         for (index, &factors) in vector.as_chunks::<NARROW>().0.iter().enumerate() {
-            for (sum, row) in sums.iter_mut().zip(rows) {
-                let address = row.as_ptr().wrapping_add(index * NARROW);
+            for (row, sum) in sums.iter_mut().enumerate() {
+                let address = rows.as_ptr().wrapping_add(row * stride + index * NARROW);
                 _mm_prefetch::<_MM_HINT_T0>(address.wrapping_add(ahead).cast());
                 // SAFETY: the row is as long as the vector, which has eight values here.
                 let values = _mm256_cvtph_ps(unsafe { _mm_loadu_si128(address.cast()) });

@@ -85,6 +85,28 @@ fn a_gate_multiplies_the_halves_of_each_row() {
     });
 }
 
+#[test]
+fn layer_norm_matches_plain_loops_far_from_zero_too() {
+    let generator = &mut Pcg64::seed_from_u64(6);
+    for (channels, rows, offset) in [(1, 3, 0.0), (7, 5, 0.0), (512, 21, 0.0), (5001, 2, 0.0), (83, 60, 3.0)] {
+        let [mut signal, scale, shift] = [channels * rows, channels, channels].map(|len| random(generator, len));
+        signal.iter_mut().for_each(|value| *value += offset);
+        let normalized = |row: &[f32]| {
+            let mean = row.iter().map(|&value| f64::from(value)).sum::<f64>() / channels as f64;
+            let variance = row.iter().map(|&value| (f64::from(value) - mean).powi(2)).sum::<f64>() / channels as f64;
+            let standard = |at: usize| (f64::from(row[at]) - mean) / (variance + 0.01).sqrt();
+            let affine = |at: usize| standard(at) * f64::from(scale[at]) + f64::from(shift[at]);
+            (0..channels).map(|at| exact(Activation::Mish, affine(at))).collect::<Vec<_>>()
+        };
+        let expected: Vec<f64> = signal.chunks(channels).flat_map(normalized).collect();
+        let kernel = LayerNormKernel { channels, rows, epsilon: 0.01, activation: Activation::Mish };
+        with_each_instruction_set(|| {
+            let error = relative_error(&run(&kernel, &[&signal, &scale, &shift], expected.len(), 2), &expected);
+            assert!(error < 1e-6, "{channels} channels: {error}");
+        });
+    }
+}
+
 /// Checks one convolution with everything fused, and returns its error.
 fn check_convolution(generator: &mut Pcg64, plan: ConvPlan, extent: ConvExtent) -> f64 {
     let ConvShape { inputs, outputs, taps, dilation, stride } = plan.shape;
@@ -153,7 +175,7 @@ fn direct_convolution_matches_plain_loops() {
     for case in 0..120 {
         let shape = ConvShape {
             inputs: generator.random_range(1..40),
-            outputs: if case % 6 == 0 { 1 } else { generator.random_range(1..50) },
+            outputs: if case % 6 == 0 { 1 } else { generator.random_range(1..150) },
             taps: generator.random_range(1..9),
             dilation: generator.random_range(1..4),
             stride: generator.random_range(1..4),
@@ -171,7 +193,7 @@ fn winograd_convolution_matches_plain_loops() {
         for (taps, dilation) in
             [2, 3, 5, 7, 11].into_iter().flat_map(|taps| [1, 2, 5, 7, 12].map(|dilation| (taps, dilation)))
         {
-            let (inputs, outputs) = (8 * generator.random_range(1..5), generator.random_range(16..50));
+            let (inputs, outputs) = (8 * generator.random_range(1..5), generator.random_range(16..150));
             let shape = ConvShape { inputs, outputs, taps, dilation, stride: 1 };
             let method = plan::Method::Winograd(Box::new(winograd::Winograd::new(points, taps)));
             let extent = random_extent(generator, shape.span());
@@ -211,10 +233,13 @@ fn depthwise_convolution_matches_plain_loops() {
 fn dense_layers_on_stored_weights_match_their_decoded_values() {
     use crate::runtime::DType::*;
     let generator = &mut Pcg64::seed_from_u64(5);
-    for (dtype, inputs, rows) in
-        [(F32, 24, 1), (F32, 64, 151), (F16, 40, 7), (Q4K, 256, 9), (Q8_0, 32, 1), (Q8_0, 96, 151)]
+    // Every height of a tile and width of a band, and a layer so deep that its bands are narrower.
+    let shapes = (1..=7).flat_map(|rows| [16, 32, 48, 64, 144].map(|outputs| (64, outputs, rows, 1)));
+    let shapes = shapes.chain([(96, 48, 151, 2), (2080, 112, 7, 1)]);
+    let cases = shapes.flat_map(|shape| [F32, F16, Q8_0].map(|dtype| (dtype, shape)));
+    for (dtype, (inputs, outputs, rows, batch)) in
+        cases.chain([(F32, (24, 80, 1, 2)), (F16, (40, 48, 7, 2)), (Q4K, (256, 80, 9, 2))])
     {
-        let (outputs, batch) = (48, 2);
         let Some(plan) = ConvPlan::stored(inputs, outputs, dtype) else {
             assert!(dtype.is_quantized() && !cfg!(target_arch = "x86_64"));
             continue;
@@ -224,7 +249,7 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
         dtype.decode(bytemuck::cast_slice(&stored), &mut weights);
         // Each row has a scale of its own, and one is silent.
         let mut signal = random(generator, inputs * rows * batch);
-        signal.iter_mut().enumerate().for_each(|(at, value)| *value *= (at / inputs % 5) as f32);
+        signal.iter_mut().enumerate().for_each(|(at, value)| *value *= ((at / inputs + 1) % 5) as f32);
         let dot =
             |row: &[f32], filter: &[f32]| row.iter().zip(filter).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
         let expected: Vec<f64> =
@@ -236,7 +261,8 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
         let tolerance = if dtype == Q8_0 { 3e-5 } else { 1e-6 };
         with_each_instruction_set(|| {
             let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
-            assert!(relative_error(&actual, &expected) < tolerance, "{dtype:?}, {rows} rows");
+            assert!(relative_error(&actual, &expected) < tolerance, "{dtype:?}, {inputs} by {outputs}, {rows} rows");
+            assert!(actual == run(&kernel, &[&signal, &stored], expected.len(), 1), "the thread count changed it");
             // And to 8 bits, one part in 254 of a block's.
             let error = relative_error(&run(&coarse, &[&signal, &stored], expected.len(), 3), &expected);
             assert!(error < if dtype == Q8_0 { 6e-3 } else { tolerance }, "{dtype:?}, {rows} rows, coarse: {error}");

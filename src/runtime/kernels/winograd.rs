@@ -7,7 +7,7 @@
 
 use std::{array, f64::consts::PI};
 
-use super::{product::PANEL, simd::Simd};
+use super::simd::Simd;
 
 pub const MAX_POINTS: usize = 16;
 const MAX_PAIRS: usize = MAX_POINTS / 2 - 1;
@@ -117,19 +117,20 @@ impl Winograd {
         }
     }
 
-    /// Turns one panel's products at the `POINTS` points, `product_stride` apart, into its rows of results.
+    /// Turns the products of `channels` outputs at the `POINTS` points, `product_stride` apart, into rows of results.
     #[inline(always)]
     pub fn interpolate<S: Simd, const POINTS: usize>(
         &self,
         simd: S,
         (products, product_stride): (&[f32], usize),
         (output, output_stride): (&mut [f32], usize),
+        channels: usize,
     ) {
-        assert!((POINTS - 1) * product_stride + PANEL <= products.len());
-        assert!(self.outputs < POINTS && (self.outputs - 1) * output_stride + PANEL <= output.len());
+        assert!(channels.is_multiple_of(S::LANES) && (POINTS - 1) * product_stride + channels <= products.len());
+        assert!(self.outputs < POINTS && (self.outputs - 1) * output_stride + channels <= output.len());
         let pairs = POINTS / 2 - 1;
-        for at in (0..PANEL).step_by(S::LANES) {
-            // SAFETY: the assertions cover `POINTS` panels of products and `self.outputs` panels of results.
+        for at in (0..channels).step_by(S::LANES) {
+            // SAFETY: the assertions cover `POINTS` rows of products and `self.outputs` of results, in whole vectors.
             unsafe {
                 let products = products.as_ptr().add(at);
                 // Even powers weigh the sum of a pair's products, odd powers their difference.

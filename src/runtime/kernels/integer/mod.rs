@@ -3,15 +3,13 @@
 mod bytes;
 mod words;
 
-use std::arch::x86_64::*;
+use std::{arch::x86_64::*, ops::Range};
 
+use bytemuck::Pod;
 pub use bytes::ByteProduct;
 pub use words::WordProduct;
 
-use super::{
-    product::{PANEL, tiles},
-    simd::Simd,
-};
+use super::product::{PANEL, TILE_ROWS};
 
 /// A block of Q8_0 is an F16 scale and this many signed bytes.
 pub const BLOCK: usize = 32;
@@ -40,38 +38,92 @@ pub fn quantize(values: &[f32; BLOCK]) -> InputBlock {
     block
 }
 
-/// One block of each of eight outputs of a panel that the file has as rows, and their scales.
+/// One block of each output of a panel that the file has as rows, and their scales.
 #[target_feature(enable = "avx2,f16c")]
 #[inline]
-fn eight_outputs(weights: &[u8], half: usize, index: usize) -> ([[u8; BLOCK]; 8], __m256) {
-    let stored = weights.as_chunks::<BLOCK_BYTES>().0;
-    let (mut values, mut scales) = ([[0; BLOCK]; 8], [0_u16; 8]);
-    for lane in 0..8 {
-        let [low, high, rest @ ..] = stored[(8 * half + lane) * (stored.len() / PANEL) + index];
+fn across_outputs(panel: &[u8], index: usize) -> ([[u8; BLOCK]; PANEL], [__m256; 2]) {
+    let stored = panel.as_chunks::<BLOCK_BYTES>().0;
+    let (mut values, mut scales) = ([[0; BLOCK]; PANEL], [0_u16; PANEL]);
+    for lane in 0..PANEL {
+        let [low, high, rest @ ..] = stored[lane * (stored.len() / PANEL) + index];
         (values[lane], scales[lane]) = (rest, u16::from_le_bytes([low, high]));
     }
-    (values, _mm256_cvtph_ps(bytemuck::cast(scales)))
+    let [low, high] = bytemuck::cast(scales);
+    (values, [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)])
 }
 
-/// The rows that follow a panel in the file are the next panel. Each block of each tile fetches its share of them.
-#[derive(Default)]
+/// Rounded activations, `[TILE_ROWS, blocks, tiles]`: a tile reads them in one stream, at constant offsets.
+struct Tiles<'a, Block> {
+    values: &'a mut [[Block; TILE_ROWS]],
+    blocks: usize,
+    rows: usize,
+}
+
+impl<'a, Block: Pod> Tiles<'a, Block> {
+    /// In floats.
+    fn len(rows: usize, inputs: usize) -> usize {
+        rows.next_multiple_of(TILE_ROWS) * inputs / BLOCK * size_of::<Block>() / size_of::<f32>()
+    }
+
+    /// Takes its room from `scratch`, and returns the rest.
+    fn within(scratch: &'a mut [f32], rows: usize, inputs: usize) -> (Self, &'a mut [f32]) {
+        let (values, rest) = scratch.split_at_mut(Self::len(rows, inputs));
+        (Self { values: bytemuck::cast_slice_mut(values), blocks: inputs / BLOCK, rows }, rest)
+    }
+
+    fn row_mut(&mut self, row: usize) -> impl Iterator<Item = &mut Block> {
+        self.values[row / TILE_ROWS * self.blocks..][..self.blocks]
+            .iter_mut()
+            .map(move |tile| &mut tile[row % TILE_ROWS])
+    }
+
+    /// The tile that starts at row `first`.
+    fn at(&self, first: usize) -> &[[Block; TILE_ROWS]] {
+        &self.values[first / TILE_ROWS * self.blocks..][..self.blocks]
+    }
+}
+
+/// `rows`, which start with a tile, as tiles.
+#[inline(always)]
+fn tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    assert!(rows.start.is_multiple_of(TILE_ROWS));
+    rows.clone().step_by(TILE_ROWS).map(move |first| first..rows.end.min(first + TILE_ROWS))
+}
+
+/// Zeroed totals for a tile whose sums fill the registers.
+#[inline(always)]
+fn cleared<const ROWS: usize, const PANELS: usize>(output: &mut [[f32; PANEL]]) -> &mut [[[f32; PANEL]; PANELS]] {
+    let totals = &mut output.as_chunks_mut().0[..ROWS];
+    totals.fill([[0.0; PANEL]; PANELS]);
+    totals
+}
+
+/// Keeps the compiler from moving totals to the stack, where they would straddle cache lines.
+#[inline(always)]
+fn keep_in_place<T>(totals: &mut [T]) {
+    std::hint::black_box(totals.as_mut_ptr());
+}
+
+/// The rows that follow a band in the file are the next band. Each block of each tile fetches its share of them.
+#[derive(Clone, Copy, Default)]
 struct Prefetch {
     address: usize,
-    lines: usize,
+    /// For each block.
+    bytes: usize,
 }
 
 impl Prefetch {
-    fn after<S: Simd>(weights: &[u8], rows: usize) -> Self {
-        let lines = (PANEL * BLOCK_BYTES).div_ceil(64 * tiles::<S>(rows).len());
-        Self { address: weights.as_ptr_range().end.addr(), lines }
+    fn after(weights: &[u8], panels: usize, rows: usize) -> Self {
+        let bytes = (panels * PANEL * BLOCK_BYTES).div_ceil(rows.div_ceil(TILE_ROWS));
+        Self { address: weights.as_ptr_range().end.addr(), bytes }
     }
 
     #[target_feature(enable = "sse")]
     #[inline]
     fn one_block(&mut self) {
-        for _ in 0..self.lines {
-            _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(self.address));
-            self.address += 64;
+        for offset in (0..self.bytes).step_by(64) {
+            _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(self.address + offset));
         }
+        self.address += self.bytes;
     }
 }

@@ -18,27 +18,25 @@ impl Avx512 {
         has_all.then_some(Self(()))
     }
 
-    /// Two rows of a panel as its even and its odd pairs of outputs, with the rows' values for an output side by side.
-    /// One broadcast of two neighbouring inputs then feeds two multiplications, so that loads are no longer the limit.
     #[inline(always)]
-    pub fn interleave(self, first: __m512, second: __m512) -> [__m512; 2] {
-        // SAFETY: `self` proves that the CPU has the instructions.
-        unsafe { [_mm512_unpacklo_ps(first, second), _mm512_unpackhi_ps(first, second)] }
-    }
-
-    /// Undoes [`Self::interleave`].
-    #[inline(always)]
-    pub fn separate(self, [low, high]: [__m512; 2]) -> [__m512; 2] {
-        // SAFETY: `self` proves that the CPU has the instructions.
-        unsafe { [_mm512_shuffle_ps::<0b10_00_10_00>(low, high), _mm512_shuffle_ps::<0b11_01_11_01>(low, high)] }
-    }
-
-    /// # Safety
-    /// `pointer` is valid for reading eight bytes.
-    #[inline(always)]
-    pub unsafe fn splat_pair(self, pointer: *const f32) -> __m512 {
-        // SAFETY: the caller's promise, and `self` proves that the CPU has the instructions.
-        unsafe { _mm512_castpd_ps(_mm512_set1_pd(pointer.cast::<f64>().read_unaligned())) }
+    pub fn transpose_wide(self, mut rows: [__m512; 16]) -> [__m512; 16] {
+        /// Replaces each two rows that are `distance` apart by two mixes of them.
+        macro_rules! mix {
+            ($distance:literal, $low:expr, $high:expr) => {
+                for pair in 0..8 {
+                    let first = pair / $distance * 2 * $distance + pair % $distance;
+                    let (a, b) = (rows[first], rows[first + $distance]);
+                    // SAFETY: `self` proves that the CPU has the instructions.
+                    (rows[first], rows[first + $distance]) = unsafe { ($low(a, b), $high(a, b)) };
+                }
+            };
+        }
+        // Within each quarter of the vectors, and then the quarters themselves.
+        mix!(2, _mm512_unpacklo_ps, _mm512_unpackhi_ps);
+        mix!(1, _mm512_unpacklo_ps, _mm512_unpackhi_ps);
+        mix!(4, _mm512_shuffle_f32x4::<0b10_00_10_00>, _mm512_shuffle_f32x4::<0b11_01_11_01>);
+        mix!(8, _mm512_shuffle_f32x4::<0b10_00_10_00>, _mm512_shuffle_f32x4::<0b11_01_11_01>);
+        rows
     }
 }
 

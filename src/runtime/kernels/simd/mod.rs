@@ -105,6 +105,16 @@ pub trait Simd: Copy {
     }
 
     #[inline(always)]
+    fn total(self, values: &[f32]) -> f32 {
+        let vectors = values.chunks_exact(Self::LANES);
+        let (rest, mut sum) = (vectors.remainder().iter().sum::<f32>(), self.splat(0.0));
+        for vector in vectors {
+            sum = self.add(sum, self.load(vector));
+        }
+        self.sum(sum) + rest
+    }
+
+    #[inline(always)]
     fn dot(self, first: &[f32], second: &[f32]) -> f32 {
         let (first, second) = (first.chunks_exact(Self::LANES), second.chunks_exact(Self::LANES));
         let rest: f32 = first.remainder().iter().zip(second.remainder()).map(|(first, second)| first * second).sum();
