@@ -24,7 +24,7 @@ impl Avx512 {
         macro_rules! mix {
             ($distance:literal, $low:expr, $high:expr) => {
                 for pair in 0..8 {
-                    let first = pair / $distance * 2 * $distance + pair % $distance;
+                    let first = pair + pair / $distance * $distance;
                     let (a, b) = (rows[first], rows[first + $distance]);
                     // SAFETY: `self` proves that the CPU has the instructions.
                     (rows[first], rows[first + $distance]) = unsafe { ($low(a, b), $high(a, b)) };
