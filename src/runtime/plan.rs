@@ -23,8 +23,8 @@ const POOL_THREADS: usize = 4;
 /// A weight is idle if it is read once a piece. Uploading is cheaper than packing, so on a GPU it is also idle if most
 /// weights are read this many times as often, as a language model's are against its vocoder's.
 const GPU_IDLE_RATIO: usize = 3;
-/// ggml's scratch pool, captured graphs and the kernels that the driver loads: 186 MB for the largest model on CUDA.
-const GPU_OVERHEAD: usize = 208 << 20;
+/// ggml's scratch pool, captured graphs and the kernels that the driver loads: on CUDA 121 MB for Breeze, 158 for Kokoro.
+const GPU_OVERHEAD: usize = 160 << 20;
 /// What a GPU's driver takes on the host for those.
 const DRIVER_OVERHEAD: usize = 8 << 20;
 
