@@ -23,7 +23,7 @@ function run(program, parameters, { capture = false, env = {} } = {}) {
     maxBuffer: 64 << 20,
     shell,
   })
-  if (error) console.error(`Cannot run ${program}: ${error.message}. The README lists what a build needs.`)
+  if (error) console.error(`Cannot run ${program}: ${error.message}. Is it installed, and on the PATH?`)
   if (status !== 0) process.exit(status ?? 1)
   return stdout
 }
