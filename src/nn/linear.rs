@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Activation, Conv1d, ConvSpec, Fusion, LayerNorm, conv::optional_bias};
 use crate::{
     Result,
-    runtime::{DType, Dense, Mapped, Residency, Tensor, kernels::ConvPlan},
+    runtime::{DType, Dense, Graph, Mapped, Residency, Tensor, kernels::ConvPlan},
     weights::{FileTensor, Loader},
 };
 
@@ -70,18 +70,17 @@ impl Linear {
     }
 
     pub fn after_norm<'g>(&self, x: Tensor<'g>, norm: &LayerNorm) -> Tensor<'g> {
-        self.in_one_launch(x, norm, None, Activation::Identity).unwrap_or_else(|| self.apply(norm.apply(x)))
+        let dense = self.as_dense(x.graph(), Some(norm), None);
+        dense.and_then(|dense| x.dense_on_cuda(dense)).unwrap_or_else(|| self.apply(norm.apply(x)))
     }
 
-    /// The norm, this layer and its gate or activation, where a GPU has one kernel for them: see [`Dense`].
-    pub(super) fn in_one_launch<'g>(
+    /// This layer with the norm before it and its gate, where a GPU may have one kernel for them.
+    pub(super) fn as_dense<'g>(
         &self,
-        x: Tensor<'g>,
-        norm: &LayerNorm,
+        graph: &'g Graph,
+        norm: Option<&LayerNorm>,
         gate: Option<&Self>,
-        activation: Activation,
-    ) -> Option<Tensor<'g>> {
-        let graph = x.graph();
+    ) -> Option<Dense<'g>> {
         let (matrix, bias) =
             self.0.matrix().filter(|(matrix, _)| matrix.dtype() == DType::Q8_0 && !graph.device().is_cpu())?;
         let gate = match gate.map(|gate| gate.0.matrix()) {
@@ -90,12 +89,12 @@ impl Linear {
             None => None,
         };
         let [gate, bias] = [gate, bias].map(|weight| weight.map(|weight| graph.weight(weight)));
-        x.dense_on_cuda(Dense {
-            norm: Some(norm.in_graph(graph)),
+        Some(Dense {
+            norm: norm.map(|norm| norm.in_graph(graph)),
             matrix: graph.weight(matrix),
             gate,
             bias,
-            activation,
+            activation: Activation::Identity,
             residual: None,
         })
     }

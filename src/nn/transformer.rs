@@ -6,7 +6,7 @@
 use super::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, Rotary, attention::split_heads};
 use crate::{
     Result,
-    runtime::{CachedAttention, Tensor, Weight},
+    runtime::{CachedAttention, Dense, Tensor, Weight},
     weights::Loader,
 };
 
@@ -178,8 +178,17 @@ impl Transformer {
         self.layers.iter().enumerate().fold(x, |x, (index, layer)| {
             let mixed = attend(index, layer, layer.project(x, &self.shape));
             let x = pause(layer.attention.join(x, mixed));
-            let Layer { feed_forward: Branch { norm, .. }, gate, up, .. } = layer;
-            let inner = up.in_one_launch(x, norm, gate.as_ref(), self.activation).unwrap_or_else(|| {
+            let Layer { feed_forward: Branch { norm, output, end }, gate, up, .. } = layer;
+            let first = up.as_dense(x.graph(), Some(norm), gate.as_ref());
+            let first = first.map(|dense| Dense { activation: self.activation, ..dense });
+            // For one token, rounding it again costs less than fetching it rounded.
+            if let Some(first) = first.filter(|_| end.is_none() && !is_long && x.len(1) > 1)
+                && let Some(second) = output.as_dense(x.graph(), None, None)
+                && let Some(x) = x.dense_pair_on_cuda(first, Dense { residual: Some(x), ..second })
+            {
+                return x.end_block();
+            }
+            let inner = first.and_then(|dense| x.dense_on_cuda(dense)).unwrap_or_else(|| {
                 let normed = norm.apply(x);
                 let activated = |linear: &Linear| linear.fused(normed, Fusion::after(self.activation));
                 match gate {

@@ -105,7 +105,7 @@ impl Sequence for Frames {
             let cache = shared.as_ref().unwrap_or(&batch[going_on[0]].depth_cache);
             let completed = model.depth.complete(session, cache, &hidden, &firsts, &choices).await?;
             for (&index, codes) in going_on.iter().zip(completed) {
-                let row = backbone.embed(&codes)?;
+                let row = session.timed("backbone", || backbone.embed(&codes))?;
                 frames[index] = Some((codes, row));
             }
         }

@@ -13,6 +13,15 @@ const MOST_SLOTS: usize = 16;
 /// In bytes, of the kernels' widest loads.
 const ALIGNMENT: usize = 16;
 
+/// Which side of a product lies in memory in 8 bits, in a layout that only the kernel knows.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(i32)]
+enum Side {
+    Neither,
+    Input,
+    Output,
+}
+
 #[repr(C)]
 struct Product {
     input: Operand,
@@ -22,10 +31,11 @@ struct Product {
     residual: Operand,
     norm: NormParameters,
     activation: ActivationParameters,
+    rounded: Side,
 }
 
 impl Parameters for Product {
-    const KERNEL: &CStr = c"breeze_product_1";
+    const KERNEL: &CStr = c"breeze_product_2";
 }
 
 #[repr(C)]
@@ -77,34 +87,69 @@ pub struct CachedAttention<'g> {
     pub slots: Vec<[Tensor<'g>; 2]>,
 }
 
+impl<'g> Dense<'g> {
+    fn operands(self) -> impl Iterator<Item = Tensor<'g>> {
+        let affine = self.norm.map_or([None; 2], |norm| [Some(norm.scale), norm.shift]);
+        [Some(self.matrix), self.gate, self.bias, self.residual].into_iter().chain(affine).flatten()
+    }
+
+    fn parameters(self, input: Tensor<'g>, rounded: Side) -> Product {
+        Product {
+            input: input.into(),
+            matrix: self.matrix.into(),
+            gate: self.gate.into(),
+            bias: self.bias.into(),
+            residual: self.residual.into(),
+            norm: self.norm.into(),
+            activation: self.activation.into(),
+            rounded,
+        }
+    }
+}
+
 impl<'g> Tensor<'g> {
     /// For Q8_0 matrices and few rows.
     pub fn dense_on_cuda(self, dense: Dense<'g>) -> Option<Self> {
-        self.graph.find_kernel::<Product>()?;
-        let Dense { norm, matrix, gate, bias, activation, residual } = dense;
-        let ([depth, rows, planes, volumes], outputs) = (self.shape(), matrix.len(1));
-        let (shape, affine) =
-            ([outputs, rows, planes, volumes], norm.map_or([None; 2], |norm| [Some(norm.scale), norm.shift]));
-        let inputs = [Some(self), Some(matrix), gate, bias, residual].into_iter().chain(affine).flatten();
-        let fits = self.is_plain(DType::F32, self.shape())
-            && [matrix].iter().chain(&gate).all(|matrix| matrix.is_plain(DType::Q8_0, [depth, outputs, 1, 1]))
-            && bias.is_none_or(|bias| bias.is_vector(outputs))
-            && residual.is_none_or(|residual| residual.is_plain(DType::F32, shape))
-            && affine.iter().flatten().all(|values| values.is_vector(depth))
-            && inputs.clone().all(Self::is_aligned);
-        let parameters = Product {
-            input: self.into(),
-            matrix: matrix.into(),
-            gate: gate.into(),
-            bias: bias.into(),
-            residual: residual.into(),
-            norm: norm.into(),
-            activation: activation.into(),
-        };
-        // SAFETY: the types, shapes and alignment are checked. The kernel reads the matrices before earlier kernels
-        // end, and no operation writes a quantized tensor.
-        let product = fits.then(|| unsafe { self.graph.launch(parameters, inputs, shape) })??;
-        [matrix].iter().chain(&gate).for_each(|matrix| matrix.count_product(shape));
+        // SAFETY: it is checked for this input.
+        self.suits(dense, self.len(0), Side::Neither).then(|| unsafe { self.multiply(dense, Side::Neither) })?
+    }
+
+    /// What [`Self::dense_on_cuda`] gives for one layer after the other, but quicker. The second has no norm.
+    pub fn dense_pair_on_cuda(self, first: Dense<'g>, second: Dense<'g>) -> Option<Self> {
+        let fits = second.norm.is_none()
+            && self.suits(first, self.len(0), Side::Output)
+            && self.suits(second, first.matrix.len(1), Side::Input);
+        // SAFETY: the first is checked for this input, and the second for the first's output.
+        fits.then(|| unsafe { self.multiply(first, Side::Output)?.multiply(second, Side::Input) })?
+    }
+
+    /// Whether the kernel takes the layer, for as many rows as this has and `depth` values in each.
+    fn suits(self, dense: Dense<'g>, depth: usize, rounded: Side) -> bool {
+        let ([_, rows, planes, volumes], outputs) = (self.shape(), dense.matrix.len(1));
+        self.is_plain(DType::F32, self.shape())
+            && [dense.matrix]
+                .iter()
+                .chain(&dense.gate)
+                .all(|matrix| matrix.is_plain(DType::Q8_0, [depth, outputs, 1, 1]))
+            && dense.bias.is_none_or(|bias| bias.is_vector(outputs))
+            && dense.residual.is_none_or(|residual| residual.is_plain(DType::F32, [outputs, rows, planes, volumes]))
+            && dense.norm.is_none_or(|norm| [norm.scale].iter().chain(&norm.shift).all(|part| part.is_vector(depth)))
+            && dense.operands().chain([self]).all(Self::is_aligned)
+            && self.graph.accepting_kernel(&dense.parameters(self, rounded)).is_some()
+    }
+
+    /// # Safety
+    /// [`Self::suits`] holds for this input, which is a product's rounded output exactly if `rounded` is `Input`.
+    unsafe fn multiply(self, dense: Dense<'g>, rounded: Side) -> Option<Self> {
+        let ([_, rows, planes, volumes], outputs) = (self.shape(), dense.matrix.len(1));
+        // In floats: a byte for each value, and a scale for each 32.
+        let row_len = if rounded == Side::Output { outputs / 4 + outputs / 32 } else { outputs };
+        let (parameters, inputs) = (dense.parameters(self, rounded), [self].into_iter().chain(dense.operands()));
+        // SAFETY: the caller's promise. The kernel reads the matrices before earlier kernels end, and no operation
+        // writes a quantized tensor.
+        let product = unsafe { self.graph.launch(parameters, inputs, [row_len, rows, planes, volumes]) }?;
+        let shape = [outputs, rows, planes, volumes];
+        [dense.matrix].iter().chain(&dense.gate).for_each(|matrix| matrix.count_product(shape));
         Some(product)
     }
 

@@ -98,6 +98,11 @@ impl Graph {
         self.is_settled.get().then(|| self.device().export(P::KERNEL))?.map(NonNull::cast)
     }
 
+    fn accepting_kernel<P: Parameters>(&self, parameters: &P) -> Option<NonNull<Description>> {
+        // SAFETY: modules are never unloaded, and the kernel's name vouches for the parameters' layout.
+        self.find_kernel::<P>().filter(|kernel| unsafe { (kernel.as_ref().accepts)((&raw const *parameters).cast()) })
+    }
+
     /// # Safety
     /// The parameters' tensors have the types and shapes that the kernel expects, for an output of this shape.
     /// `inputs` lists all of them but those of states, and at most nine.
@@ -109,12 +114,8 @@ impl Graph {
     ) -> Option<Tensor<'g>> {
         // ggml replays a captured graph if the nodes look the same, and cannot see the parameters. This tells nodes apart.
         static SERIAL: AtomicI32 = AtomicI32::new(0);
-        let (kernel, parameters) = (self.find_kernel::<P>()?, Box::new(parameters));
+        let (kernel, parameters) = (self.accepting_kernel(&parameters)?, Box::new(parameters));
         let address = (&raw const *parameters).cast::<c_void>();
-        // SAFETY: modules are never unloaded, and the kernel's name vouches for the parameters' layout.
-        if !unsafe { (kernel.as_ref().accepts)(address) } {
-            return None;
-        }
         self.builder.borrow_mut().recording.parameters.push(parameters);
         let mut inputs: Vec<Raw> = inputs.into_iter().map(|input| input.raw).collect();
         let ([a, b, c, d], serial) = (shape.map(|len| len as i64), SERIAL.fetch_add(1, Ordering::Relaxed));

@@ -94,6 +94,34 @@ fn the_product_matches_plain_loops_and_gives_a_token_the_same_in_any_batch() {
 
 #[test]
 #[ignore = "needs CUDA"]
+fn a_pair_of_products_gives_what_they_give_one_by_one() {
+    let session = gpu();
+    // The last has an inner width that ends within the pairs that are in flight, and a second layer of several tiles.
+    for (width, inner, outputs, is_gated) in
+        [(1024, 8192, 1024, true), (1024, 4096, 1024, false), (256, 4352, 2051, true)]
+    {
+        let weights = [(width, inner, 1), (width, inner, 2), (inner, outputs, 3)]
+            .map(|(depth, rows, seed)| weight(&session, DType::Q8_0, varied(depth, rows, seed)).0);
+        for tokens in [1, 3, 8, 19] {
+            let x = varied(width, tokens, 77_777);
+            let [together, apart] = run_to_end(session.run("test", [x.input()], |graph, [x]| {
+                let [up, gate, down] = weights.each_ref().map(|weight| graph.weight(weight));
+                let activation = Activation::Identity;
+                let second = Dense { norm: None, matrix: down, gate: None, bias: None, activation, residual: None };
+                let first =
+                    Dense { matrix: up, gate: is_gated.then_some(gate), activation: Activation::Silu, ..second };
+                let apart = x.dense_on_cuda(first).unwrap().dense_on_cuda(second).unwrap();
+                [x.dense_pair_on_cuda(first, second).unwrap(), apart]
+            }))
+            .unwrap();
+            assert!(apart.values.iter().any(|value| value.abs() > 1.0));
+            assert!(together.values == apart.values, "{tokens} tokens through {inner}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
 fn attention_matches_plain_loops_over_caches_of_different_sizes() {
     const HEADS: usize = 4;
     const KEY_HEADS: usize = 2;
