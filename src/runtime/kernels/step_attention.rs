@@ -10,10 +10,10 @@ use super::{
     simd::{NARROW, Simd, Vectorized, dispatch_narrow},
 };
 
-/// Rows that are multiplied at once.
+/// Rows that are multiplied at once. They lie far apart, because one core reads several streams faster than one.
 const GROUP: usize = 4;
 /// In halves. A row of values is too short for the hardware to start fetching ahead.
-const NEAREST_PREFETCH: usize = 1024;
+const NEAREST_PREFETCH: usize = 384;
 
 /// Input 0 is the queries, `[head_size, heads, slots]`, and the output has their shape. Input 1 is the keys,
 /// `[head_size, capacity, key_heads, slots]`, input 2 the values, `[capacity, head_size, key_heads, slots]`, and input 3
@@ -88,19 +88,21 @@ impl Vectorized for (StepAttentionKernel, usize, &Io<'_>, &mut [f32]) {
 /// The product of `vector` with the start of each row of `matrix`, whose rows are `stride` apart.
 #[target_feature(enable = "avx2,fma,f16c")]
 fn multiply(matrix: &[u16], stride: usize, vector: &[f32], products: &mut [f32]) {
-    let ahead = NEAREST_PREFETCH.max(GROUP * stride);
-    for (group, products) in products.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-        let rows = &matrix[group * GROUP * stride..][..(GROUP - 1) * stride + vector.len()];
+    let (ahead, apart) = (NEAREST_PREFETCH.max(stride), products.len() / GROUP);
+    for step in 0..apart {
+        let rows = &matrix[step * stride..][..(GROUP - 1) * apart * stride + vector.len()];
         let mut sums = [_mm256_setzero_ps(); GROUP];
         for (index, &factors) in vector.as_chunks::<NARROW>().0.iter().enumerate() {
             for (row, sum) in sums.iter_mut().enumerate() {
-                let address = rows.as_ptr().wrapping_add(row * stride + index * NARROW);
+                let address = rows.as_ptr().wrapping_add(row * apart * stride + index * NARROW);
                 _mm_prefetch::<_MM_HINT_T0>(address.wrapping_add(ahead).cast());
                 // SAFETY: the row is as long as the vector, which has eight values here.
                 let values = _mm256_cvtph_ps(unsafe { _mm_loadu_si128(address.cast()) });
                 *sum = _mm256_fmadd_ps(values, bytemuck::cast(factors), *sum);
             }
         }
-        *products = super::q8_product::totals(sums);
+        for (row, total) in super::q8_product::totals(sums).into_iter().enumerate() {
+            products[row * apart + step] = total;
+        }
     }
 }
