@@ -2,7 +2,7 @@
 
 const assert = require('node:assert/strict')
 const path = require('node:path')
-const { test } = require('node:test')
+const { describe, test } = require('node:test')
 const { inspect } = require('..')
 const { modelNames } = require('../lib/tools')
 const { DEFAULT_MODEL, miniature } = require('./support/engines')
@@ -24,11 +24,13 @@ async function assertHundredCyclesPass(t, model, ...flags) {
   return rss
 }
 
-for (const name of modelNames()) {
-  test(`the miniature of ${name} survives 100 cycles`, async (t) => {
-    await assertHundredCyclesPass(t, (await miniature(name)).gguf, '--threads', '1')
-  })
-}
+describe('on one thread', { concurrency: 2 }, () => {
+  for (const name of modelNames()) {
+    test(`the miniature of ${name} survives 100 cycles`, async (t) => {
+      await assertHundredCyclesPass(t, (await miniature(name)).gguf, '--threads', '1')
+    })
+  }
+})
 
 test('the default model survives 100 cycles, and leaves under 25 MB', async (t) => {
   await inspect(DEFAULT_MODEL)

@@ -88,7 +88,8 @@ fn failure<T>(result: Result<T>) -> Option<ErrorCode> {
 
 #[test]
 fn dispose_frees_graphs_then_caches_then_weights_then_the_backend() {
-    for name in model_names() {
+    // One model of each family: under valgrind a large family's takes minutes.
+    for name in model_names().into_iter().filter(|name| !name.contains('-')) {
         let engine = ModelFile::of(name).load();
         let (parts, unfinished) = (Parts::of(&engine), half_spoken(&engine));
         assert_eq!(
