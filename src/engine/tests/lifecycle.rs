@@ -88,8 +88,17 @@ fn failure<T>(result: Result<T>) -> Option<ErrorCode> {
 
 #[test]
 fn dispose_frees_graphs_then_caches_then_weights_then_the_backend() {
-    // One model of each family: under valgrind a large family's takes minutes.
-    for name in model_names().into_iter().filter(|name| !name.contains('-')) {
+    assert_free_order(|name| !name.contains('-'));
+}
+
+/// Apart, so that valgrind can skip them: each would take it minutes.
+#[test]
+fn variants_of_a_family_free_in_the_same_order() {
+    assert_free_order(|name| name.contains('-'));
+}
+
+fn assert_free_order(is_chosen: fn(&str) -> bool) {
+    for name in model_names().into_iter().filter(|name| is_chosen(name)) {
         let engine = ModelFile::of(name).load();
         let (parts, unfinished) = (Parts::of(&engine), half_spoken(&engine));
         assert_eq!(
