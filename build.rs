@@ -1,4 +1,4 @@
-#[path = "build/mod.rs"]
+#[path = "src/text/build/mod.rs"]
 mod phoneme_tables;
 
 use std::{env, error::Error};

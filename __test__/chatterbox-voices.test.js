@@ -16,7 +16,7 @@ const WATERMARKER = 'perth_net_250000.pth.tar'
 const TEXT = 'Hello there.'
 const BRIEF = { seed: 1, maxFrames: 10 }
 
-/** `made_up_clip` of reference/chatterbox/cloning.py, at 24 kHz. */
+/** `made_up_clip` of quality/chatterbox/cloning.py, at 24 kHz. */
 const CLIP = Float32Array.from({ length: 157_300 }, (_, index) => {
   const time = index / 24_000
   const phase = 2 * Math.PI * (140 * time + 9 * Math.sin(3 * time))
@@ -111,7 +111,7 @@ test('cloning can be aborted, and what is no voice is refused with the reason', 
   const samples = path.join(__dirname, '..', 'src', 'weights', 'samples')
   for (const [voice, message] of [
     ['nobody', /Unknown voice 'nobody'/],
-    [path.join(__dirname, 'fixtures', 'audio', 'tone.flac'), /a clip goes in reference/],
+    [path.join(__dirname, 'fixtures', 'audio', 'tone.flac'), /a clip goes in quality/],
     [path.join(samples, 'module.pt'), /asks to run/],
     [path.join(samples, 'floats.safetensors'), /not a whole Chatterbox voice/],
     [samples, /speaker_emb\.npy does not exist/],

@@ -9,7 +9,7 @@ const { after, before, describe, test } = require('node:test')
 
 const { Engine, convert, inspect } = require('../index')
 const { writeSynthetic } = require('../lib/tools')
-const { kokoroVoices } = require('../scripts/kokoro-voices')
+const { kokoroVoices } = require('../quality/kokoro-voices')
 const { serveHub } = require('./support/hub')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, energy, floatsOf } = require('./support/samples')

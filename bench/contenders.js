@@ -6,7 +6,7 @@ const path = require('node:path')
 const readline = require('node:readline')
 const { setTimeout: sleep } = require('node:timers/promises')
 
-const { interpreter, pythonEnvironment } = require('../scripts/python')
+const { interpreter, pythonEnvironment } = require('../quality/python')
 
 /** Lets the threads of the side that ran last stop spinning. */
 const SETTLE_MILLISECONDS = 100

@@ -14,7 +14,7 @@ const MOST_BYTES = 220e6
 const TOKEN_CHARACTERS = 16
 const USAGE = 'Usage: node bench/long-text.js [punctuated] [unpunctuated] [--characters N] [--threads N]'
 
-const prose = fs.readFileSync(path.join(root, 'reference', 'sentences.txt'), 'utf8').replaceAll('\n', ' ')
+const prose = fs.readFileSync(path.join(root, 'quality', 'sentences.txt'), 'utf8').replaceAll('\n', ' ')
 /** @type {Record<string, string>} */
 const TEXTS = { punctuated: prose, unpunctuated: prose.toLowerCase().replace(/[^a-z ]/g, '') }
 

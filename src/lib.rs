@@ -3,13 +3,16 @@
 pub mod audio;
 #[cfg(feature = "node")]
 pub mod binding;
-pub mod control;
+pub mod catalog;
 pub mod engine;
 pub mod error;
-pub mod log;
+pub mod hub;
+pub mod kernels;
 pub mod models;
 pub mod nn;
 pub mod runtime;
+pub mod system;
+pub mod task;
 pub mod text;
 pub mod weights;
 

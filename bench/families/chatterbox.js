@@ -17,7 +17,7 @@ module.exports = ({ synthetic }) => {
       text,
       options: { maxFrames, seed: 1, normalize: false, watermark: false },
       baseline: { name, checkpoint, text, maxFrames },
-      rival: { name: 'PyTorch', requirements: 'reference/chatterbox/requirements.txt' },
+      rival: { name: 'PyTorch', requirements: 'quality/chatterbox/requirements.txt' },
       rounds: 2,
     },
   ]

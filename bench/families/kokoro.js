@@ -1,7 +1,7 @@
 'use strict'
 const path = require('node:path')
 
-const { kokoroVoices } = require('../../scripts/kokoro-voices')
+const { kokoroVoices } = require('../../quality/kokoro-voices')
 const { ONNX_RUNTIME } = require('../contenders')
 
 const text =

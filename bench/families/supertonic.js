@@ -1,7 +1,7 @@
 'use strict'
 const path = require('node:path')
 
-const { runPython } = require('../../scripts/python.js')
+const { runPython } = require('../../quality/python.js')
 
 const text =
   'When the morning train finally left the station, the passengers opened their newspapers, ' +
@@ -12,7 +12,7 @@ const speech = { language: 'en', steps: 8, speed: 1.05, seed: 1 }
 module.exports = ({ synthetic }) => {
   const checkpoint = synthetic('supertonic')
   const graphs = path.join(checkpoint, 'runnable')
-  const status = runPython('reference/supertonic/export.py', 'reference/supertonic/requirements.txt', [
+  const status = runPython('quality/supertonic/export.py', 'quality/supertonic/requirements.txt', [
     checkpoint,
     graphs,
   ])

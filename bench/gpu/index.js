@@ -11,7 +11,7 @@ const { parseArgs } = require('node:util')
 const { devices } = require('../..')
 const format = require('../../lib/cli/format')
 const { modelNames, writeSynthetic } = require('../../lib/tools')
-const { interpreter, pythonEnvironment } = require('../../scripts/python')
+const { interpreter, pythonEnvironment } = require('../../quality/python')
 const { run } = require('../../scripts/run')
 const { withScratch } = require('../scratch')
 const { speed } = require('./measure')
@@ -66,7 +66,7 @@ async function measure(name, scratch) {
   /** @type {(workload: Workload, env?: NodeJS.ProcessEnv) => Measured} */
   const inChild = (workload, env) =>
     JSON.parse(run(process.execPath, ['bench/gpu/measure.js', JSON.stringify(workload)], { capture: true, env }))
-  const python = () => interpreter('reference/breeze/requirements.txt')
+  const python = () => interpreter('quality/breeze/requirements.txt')
   return {
     name: [isSynthetic ? name : path.basename(name), quantization, isSynthetic && 'random'].filter(Boolean).join(', '),
     ...inChild(workload),

@@ -2,9 +2,9 @@
 
 #![no_main]
 
-#[path = "../../src/audio/mp4.rs"]
+#[path = "../../src/audio/decode/mp4.rs"]
 mod mp4;
-#[path = "../../src/audio/wav.rs"]
+#[path = "../../src/audio/decode/wav.rs"]
 mod wav;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/gguf
-//! cargo fuzz run -s none gguf fuzz/corpus/gguf src/weights/samples -- -max_total_time=600
+//! cargo fuzz run -s none gguf fuzz/corpus/gguf src/weights/formats/samples -- -max_total_time=600
 //! ```
 
 use std::{fs, path::Path};

@@ -4,11 +4,9 @@ mod clip;
 mod decode;
 mod loudness;
 mod mel;
-mod mp4;
 mod resampler;
 #[cfg(test)]
 mod tests;
-mod wav;
 
 pub use clip::{Clip, MAX_CLIP_SECONDS};
 pub use mel::MelFilters;

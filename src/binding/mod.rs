@@ -1,8 +1,6 @@
 //! The Node-API surface, for `lib/` alone. It only converts: options arrive as JSON that JavaScript has checked,
 //! because a wrongly typed argument crashes Bare, and all that takes time comes back as a task.
 
-#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-mod allocator;
 mod environment;
 mod slice;
 mod task;
@@ -20,11 +18,13 @@ use task::NativeTask;
 
 use crate::{
     Result,
-    control::Control,
-    engine::{self, BudgetOption, Engine, ModelOptions, Outcome, ReferenceSource, Task, tools},
+    catalog::{ModelOptions, tools},
+    engine::{Engine, Outcome, ReferenceSource, Task},
     error, log,
     models::{SpeechOptions, SyntheticSize, VoiceChoice},
-    runtime::{self, Device, Modules, registry},
+    runtime,
+    runtime::{BudgetOption, Device, Modules, registry},
+    task::Control,
     weights,
 };
 
@@ -158,7 +158,7 @@ pub fn devices() -> String {
 
 #[napi(catch_unwind)]
 pub fn model_names() -> String {
-    json!(engine::model_names()).to_string()
+    json!(crate::catalog::model_names()).to_string()
 }
 
 #[napi(catch_unwind)]

@@ -12,7 +12,7 @@ use std::{
 
 use napi::{check_status, sys::*};
 
-use crate::control::Control;
+use crate::task::Control;
 
 struct Slice {
     work: Box<dyn Fn() + Send + Sync>,

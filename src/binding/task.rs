@@ -14,7 +14,7 @@ use super::{NativeEngine, environment, slice};
 use crate::{
     Result,
     engine::{Engine, Outcome, Step, Task},
-    runtime::Pause,
+    task::Pause,
 };
 
 #[napi]

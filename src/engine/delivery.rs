@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::task::Mailbox;
+use super::scheduling::task::Mailbox;
 use crate::{
     Result,
     audio::Resampler,

@@ -5,17 +5,20 @@ use std::{path::PathBuf, sync::Arc};
 use serde::Deserialize;
 
 use super::{
-    exit,
     planning::{MemoryOptions, Workload},
-    prepare::{ModelOptions, Prepared},
-    shared::SharedModel,
-    turns,
+    scheduling::{exit, turns},
 };
 use crate::{
-    ErrorCode, Result, log,
+    ErrorCode, Result,
+    catalog::{
+        prepare::{ModelOptions, Prepared},
+        shared::SharedModel,
+    },
+    hub::Hub,
+    log,
     models::Context,
-    runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Pacer, Plan, Session, Stage},
-    weights::hub::Hub,
+    runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Plan, Session, Stage},
+    task::Pacer,
 };
 
 /// More threads than this gain little on graphs of this size, and cost the host its cores.

@@ -1,43 +1,34 @@
 //! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
 
-mod budget;
-mod conversion;
 mod delivery;
-mod exit;
 mod loading;
-mod owner;
 mod planning;
-mod prepare;
-mod resolve;
-mod shared;
-mod task;
+pub(crate) mod scheduling;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
-pub mod tools;
-mod turns;
 mod utterance;
 
 use std::sync::Arc;
 
-pub use budget::BudgetOption;
 pub use delivery::{Chunk, TimedWord};
 use loading::Core;
 pub use loading::LoadOptions;
-pub use owner::Owner;
 use parking_lot::Mutex;
-pub use prepare::ModelOptions;
-pub use resolve::model_names;
+use scheduling::task::{Mailbox, WeakList};
+pub use scheduling::{
+    owner::Owner,
+    task::{Outcome, Step, Task},
+};
 use serde::Serialize;
-use task::{Mailbox, WeakList};
-pub use task::{Outcome, Step, Task};
 pub use utterance::ReferenceSource;
 
 use crate::{
     Result, error,
     models::{Context, ModelInfo, SpeechOptions},
-    runtime::{MemoryMode, Session, memory},
+    runtime::{MemoryMode, Session},
+    system::memory,
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -77,7 +68,7 @@ impl Engine {
             };
             let core = Mutex::new(Some(Arc::new(core)));
             let engine = Arc::new(Self { info, core, tasks: WeakList::new(), disposing: Mutex::new(()) });
-            exit::PROCESS.adopt_engine(&engine);
+            scheduling::exit::PROCESS.adopt_engine(&engine);
             Ok(Outcome::Engine(engine))
         })
     }

@@ -4,14 +4,13 @@ use std::{ops::Range, sync::Arc};
 
 use serde::Deserialize;
 
-use super::{
-    budget::{BudgetOption, variable},
-    shared::SharedModel,
-};
 use crate::{
-    Result, ensure, log,
+    Result,
+    catalog::shared::SharedModel,
+    ensure, log,
     models::{Context, Output, SpeechOptions},
-    runtime::{Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, available_bytes, memory::megabytes},
+    runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, variable},
+    system::{available_bytes, memory::megabytes},
     text::Piece,
 };
 

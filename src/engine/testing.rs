@@ -4,11 +4,12 @@ use std::{path::Path, sync::Arc};
 
 use tempfile::TempDir;
 
-use super::{Chunk, Engine, LoadOptions, ModelOptions, Outcome, tools};
+use super::{Chunk, Engine, LoadOptions, Outcome};
 use crate::{
     Result,
-    control::Control,
+    catalog::{ModelOptions, tools},
     models::{SpeechOptions, SyntheticSize},
+    task::Control,
 };
 
 /// A folder with the miniature checkpoint of a model name.

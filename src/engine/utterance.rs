@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{delivery::Delivery, task::Mailbox};
+use super::{delivery::Delivery, scheduling::task::Mailbox};
 use crate::{
     Result,
     audio::Clip,
     ensure,
     models::{Context, Model, Reference, SpeechOptions},
-    runtime::{Pacer, Pause},
+    task::{Pacer, Pause},
     text::{Segment, Splitter, TextOptions},
 };
 

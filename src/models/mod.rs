@@ -2,21 +2,19 @@
 
 pub mod breeze;
 pub mod chatterbox;
-mod family;
+mod contract;
 mod kokoro;
-mod location;
-mod model;
-mod options;
-mod phonemic;
 mod piper;
 mod supertonic;
 #[cfg(test)]
 mod testing;
 
-pub use family::{Checkpoint, Family, NamedModel, SyntheticSize};
-pub use location::Location;
-pub use model::{Context, Model, ModelInfo, Output, Speaker, TextRules};
-pub use options::{Reference, SpeechOptions, VoiceChoice, VoiceSource, WatermarkChoice};
+pub use contract::{
+    family::{Checkpoint, Family, NamedModel, SyntheticSize},
+    location::Location,
+    model::{Context, Model, ModelInfo, Output, Speaker, TextRules},
+    options::{Reference, SpeechOptions, VoiceChoice, VoiceSource, WatermarkChoice},
+};
 
 /// The first is the default.
 pub const FAMILIES: &[&dyn Family] = &[

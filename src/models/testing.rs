@@ -8,12 +8,12 @@ use tempfile::{TempDir, tempdir};
 use super::{Checkpoint, Context, Family, Location, Output};
 use crate::{
     Result,
-    control::{Control, Phase},
-    runtime::{Compute, DType, Device, Pacer, Session, testing::relative_error},
+    hub::{Hub, HubOptions},
+    runtime::{Compute, DType, Device, Session, testing::relative_error},
+    task::{Control, Pacer, Phase},
     weights::{
         Loader,
-        gguf::{Gguf, GgufWriter},
-        hub::{Hub, HubOptions},
+        formats::gguf::{Gguf, GgufWriter},
     },
 };
 
@@ -86,7 +86,7 @@ impl Output for Heard {
     }
 }
 
-/// Every `step`th value of a signal, as `thinned` of reference/results.py writes it.
+/// Every `step`th value of a signal, as `thinned` of quality/results.py writes it.
 #[derive(Deserialize)]
 pub struct Thinned {
     length: usize,

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use super::Fusion;
 use crate::{
     Result, ensure,
-    runtime::{
-        DType, Mapped, Tensor, Weight,
-        kernels::{ConvPlan, ConvShape},
-    },
+    kernels::{ConvPlan, ConvShape},
+    runtime::{DType, Mapped, Tensor, Weight},
     weights::{FileTensor, Loader},
 };
 

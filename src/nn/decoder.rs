@@ -153,10 +153,11 @@ mod tests {
     use crate::{
         nn::{Activation, LayerStyle, RotaryScaling, TransformerShape, tests::loader_of},
         runtime::{
-            Device, run_to_end,
+            Device,
             testing::{assert_close, device_under_test, session_on, wave},
         },
-        weights::{gguf::GgufWriter, random::seeded},
+        task::run_to_end,
+        weights::{formats::gguf::GgufWriter, random::seeded},
     };
 
     /// The least that our CUDA kernels take.

@@ -143,9 +143,12 @@ impl KvCache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::{
-        Input, run_to_end,
-        testing::{assert_close, session, wave},
+    use crate::{
+        runtime::{
+            Input,
+            testing::{assert_close, session, wave},
+        },
+        task::run_to_end,
     };
 
     /// Two slots at different positions, with four heads of 16 that share two heads of keys and of values.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Activation, Conv1d, ConvSpec, Fusion, LayerNorm, conv::optional_bias};
 use crate::{
     Result,
-    runtime::{DType, Dense, Graph, Mapped, Residency, Tensor, kernels::ConvPlan},
+    kernels::ConvPlan,
+    runtime::{DType, Dense, Graph, Mapped, Residency, Tensor},
     weights::{FileTensor, Loader},
 };
 

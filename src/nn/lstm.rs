@@ -4,10 +4,8 @@
 use super::Linear;
 use crate::{
     Result, ensure,
-    runtime::{
-        Array, Session, Tensor, Weight,
-        kernels::{GATES, RecurrenceKernel, simd::NARROW},
-    },
+    kernels::{GATES, RecurrenceKernel, simd::NARROW},
+    runtime::{Array, Session, Tensor, Weight},
     weights::Loader,
 };
 

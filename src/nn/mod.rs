@@ -43,4 +43,4 @@ pub use stft::{InverseStft, Stft, phase};
 pub use transformer::{BranchEnd, LayerStyle, Transformer, TransformerShape};
 pub use window::{Window, widen};
 
-pub use crate::runtime::kernels::{Activation, Fusion, Pointwise};
+pub use crate::kernels::{Activation, Fusion, Pointwise};

@@ -3,9 +3,12 @@
 use std::f64::consts::TAU;
 
 use super::{tests::loader_with, *};
-use crate::runtime::{
-    Input, run_to_end,
-    testing::{assert_close, session, wave},
+use crate::{
+    runtime::{
+        Input,
+        testing::{assert_close, session, wave},
+    },
+    task::run_to_end,
 };
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {

@@ -2,14 +2,14 @@ use std::sync::Arc;
 
 use super::{attention::*, *};
 use crate::{
-    control::{Control, Phase},
     runtime::{
-        Assignment, DType, Device, Residency, run_to_end,
+        Assignment, DType, Device, Residency,
         testing::{assert_close, session, wave},
     },
+    task::{Control, Phase, run_to_end},
     weights::{
         Loader,
-        gguf::{Gguf, GgufWriter},
+        formats::gguf::{Gguf, GgufWriter},
         random::seeded,
     },
 };

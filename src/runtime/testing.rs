@@ -2,8 +2,8 @@
 
 use std::{env, sync::Arc};
 
-use super::{Array, Compute, Device, Modules, Pacer, Session, locate_modules};
-use crate::control::Control;
+use super::{Array, Compute, Device, Modules, Session, locate_modules};
+use crate::task::{Control, Pacer};
 
 /// On the CPU, with two threads so that kernels are shared out.
 pub fn session() -> Session {

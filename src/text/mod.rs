@@ -5,9 +5,7 @@
 
 pub mod bpe;
 mod characters;
-mod clean;
-mod english;
-pub mod kanji;
+pub mod languages;
 mod markup;
 pub mod phonemes;
 mod pronunciations;

@@ -1,12 +1,13 @@
 //! The caller's respellings of words and phrases.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::{cmp::Reverse, collections::HashMap};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::characters::is_word_part;
-use super::scanner::{Scanner, require};
+use super::{
+    characters::is_word_part,
+    scanner::{Scanner, require},
+};
 
 struct Entry {
     written: String,

@@ -1,8 +1,10 @@
 //! Decides which punctuation ends a sentence or a clause, in any language.
 
-use super::characters::is_unspaced;
-use super::reader::{Context, Kind};
-use super::scanner::{Scanner, is_listed};
+use super::{
+    characters::is_unspaced,
+    reader::{Context, Kind},
+    scanner::{Scanner, is_listed},
+};
 
 /// Ends of sentences that need no space after them.
 const UNSPACED_STOPS: &str = "。！？｡।॥؟۔።။។";

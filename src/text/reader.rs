@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use super::characters::{is_attached, is_capitalized, is_unspaced, is_word_part};
-use super::clean::{BLOCK_END, Cleaner, PAUSE};
-use super::pronunciations::Pronunciations;
-use super::scanner::{Scanner, require, scan};
-use super::{TextOptions, english, punctuation};
+use super::{
+    TextOptions,
+    characters::{is_attached, is_capitalized, is_unspaced, is_word_part},
+    languages::en,
+    markup::clean::{BLOCK_END, Cleaner, PAUSE},
+    pronunciations::Pronunciations,
+    punctuation,
+    scanner::{Scanner, require, scan},
+};
 
 /// Characters. A longer run of letters becomes several tokens, which join up again in a piece.
 const MAX_WORD_LENGTH: usize = 48;
@@ -105,7 +109,7 @@ impl Reader {
         } else if let Some(spoken) = self.pronunciations.read(scanner, self.context.before) {
             return Some(if spoken.is_empty() { (Kind::Space, " ".into()) } else { (Kind::Rewritten, spoken) });
         } else if self.english
-            && let Some(reading) = english::read(scanner, &self.context)
+            && let Some(reading) = en::read(scanner, &self.context)
         {
             return Some(reading);
         } else if first.is_alphanumeric() {

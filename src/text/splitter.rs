@@ -1,16 +1,17 @@
 //! The last stage: groups tokens into pieces, and cuts at the best boundary where a sentence is over the limit.
 
-use std::collections::VecDeque;
-use std::ops::Range;
+use std::{collections::VecDeque, ops::Range};
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::characters::{is_unspaced, is_word_part};
-use super::clean::Cleaner;
-use super::punctuation::is_closing;
-use super::reader::{Kind, Reader, Token};
-use super::scanner::is_listed;
-use super::{Piece, PieceLimit, Segment, TextOptions, Word};
+use super::{
+    Piece, PieceLimit, Segment, TextOptions, Word,
+    characters::{is_unspaced, is_word_part},
+    markup::clean::Cleaner,
+    punctuation::is_closing,
+    reader::{Kind, Reader, Token},
+    scanner::is_listed,
+};
 
 /// A first sentence heavier than this is cut at a clause, for early audio.
 const LONG_FIRST_SENTENCE: usize = 120;

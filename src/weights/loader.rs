@@ -2,10 +2,10 @@
 
 use std::{cell::RefCell, collections::HashSet, fmt::Display, rc::Rc, sync::Arc};
 
-use super::gguf::{Gguf, Metadata, TensorInfo};
+use super::formats::gguf::{Gguf, Metadata, TensorInfo};
 use crate::{
     Result, ensure, error,
-    runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, shape},
+    runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, ggml::shape},
 };
 
 /// Values, in whole blocks of every type.

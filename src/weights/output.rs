@@ -13,15 +13,12 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
-use super::{
-    mapped::MappedFile,
-    source::{CHUNK_LEN, SourceTensor, element_count},
-};
+use super::source::{CHUNK_LEN, SourceTensor, element_count};
 use crate::{
-    Error, Result, bail,
-    control::{Control, Phase, Progress},
-    ensure, error,
+    Error, Result, bail, ensure, error,
     runtime::DType,
+    system::mapped::MappedFile,
+    task::{Control, Phase, Progress},
 };
 
 /// Bytes copied at a time from one file to another.
@@ -132,7 +129,7 @@ pub fn write_atomically(target: &Path, bytes: Vec<u8>, control: &Control) -> Res
     stage(target, &[Part::Literal(bytes)], Phase::Convert, control)?.publish()
 }
 
-pub(super) fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {
+pub(crate) fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {
     let failure = Error::io("write", path, cause);
     error!(Io, "{failure}. Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space")
 }

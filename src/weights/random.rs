@@ -1,4 +1,4 @@
-//! Seeded random weights. `reference/seeded.py` makes the same bits, so tests can regenerate the weights that a
+//! Seeded random weights. `quality/seeded.py` makes the same bits, so tests can regenerate the weights that a
 //! Python reference ran on.
 
 use super::source::SourceTensor;
@@ -38,7 +38,7 @@ mod tests {
         tensor.to_vec().unwrap().into_iter().map(f32::to_bits).collect()
     }
 
-    /// The expected values are from `reference/seeded.py`.
+    /// The expected values are from `quality/seeded.py`.
     #[test]
     fn values_are_those_of_the_numpy_twin() {
         let large = bits(&seeded(7, "blk.0.weight", [3, 500_000], 0.5, 0.02));

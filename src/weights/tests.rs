@@ -1,4 +1,4 @@
-//! What holds for every format, and helpers for the tests of each. `reference/*_samples.py` made the samples.
+//! What holds for every format, and helpers for the tests of each. `quality/*_samples.py` made the samples.
 
 use std::{
     fmt::Debug,
@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use tempfile::tempdir;
 
-use super::{exercise, explain_unrecognised, source::SourceTensor};
+use super::{explain_unrecognised, formats::exercise, source::SourceTensor};
 use crate::{ErrorCode, Result};
 
 type Parser = fn(&Path) -> Result<()>;
@@ -24,7 +24,7 @@ const PARSERS: [(&str, Parser); 5] = [
 ];
 
 pub fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("src/weights/samples").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src/weights/formats/samples").join(name)
 }
 
 /// -2, -1, 0, 1 and so on, as in the samples.

@@ -12,13 +12,10 @@ use tempfile::TempDir;
 use super::miniature_gguf;
 use crate::{
     ErrorCode, Result,
-    engine::{Engine, LoadOptions, ModelOptions, Owner, Step, Task, model_names, shared::SharedModel, testing},
+    catalog::{ModelOptions, model_names, shared::SharedModel},
+    engine::{Engine, LoadOptions, Owner, Step, Task, testing},
     models::{SpeechOptions, WatermarkChoice},
-    runtime::{
-        Compute,
-        registry::{self, Generation},
-        release_order,
-    },
+    runtime::{Compute, registry, registry::Generation, release_order},
 };
 
 struct ModelFile {

@@ -3,8 +3,8 @@ mod mutation;
 
 use std::path::{Path, PathBuf};
 
-use super::{ModelOptions, testing::miniature};
-use crate::control::Control;
+use super::testing::miniature;
+use crate::{catalog::ModelOptions, task::Control};
 
 /// The miniature of a model name, converted into `cache`.
 fn miniature_gguf(name: &str, cache: &Path) -> PathBuf {

@@ -10,13 +10,14 @@ use rand_pcg::Pcg64;
 use super::miniature_gguf;
 use crate::{
     ErrorCode, Result,
-    control::{Control, Phase},
-    engine::{Step, model_names, testing},
+    catalog::model_names,
+    engine::{Step, testing},
     log,
     models::SpeechOptions,
     runtime::DType,
+    task::{Control, Phase},
     weights::{
-        gguf::{Gguf, GgufWriter, Metadata, TensorInfo, Value},
+        formats::gguf::{Gguf, GgufWriter, Metadata, TensorInfo, Value},
         random::seeded,
     },
 };

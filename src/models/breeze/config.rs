@@ -6,7 +6,7 @@ use crate::{
         Activation, BranchEnd, LayerNorm, LayerStyle, Rotary, RotaryScaling, Transformer, TransformerShape,
         sampling::Sampling,
     },
-    weights::{Loader, gguf::Metadata},
+    weights::{Loader, formats::gguf::Metadata},
 };
 
 /// Of what we add to the port's format. The port's own files have no version.

@@ -12,11 +12,12 @@ use super::{
 };
 use crate::{
     Result, bail, ensure,
-    models::{Checkpoint, Location, family::LARGEST_TEXT},
+    models::{Checkpoint, Location, contract::family::LARGEST_TEXT},
     runtime::DType,
+    system::{read_at_most, without_byte_order_mark},
     weights::{
-        gguf::GgufWriter, read_at_most, safetensors, source::SourceTensor, tensor_file::TensorFile,
-        without_byte_order_mark,
+        formats::{gguf::GgufWriter, safetensors, tensor_file::TensorFile},
+        source::SourceTensor,
     },
 };
 

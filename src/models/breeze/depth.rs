@@ -144,7 +144,8 @@ mod tests {
     use super::*;
     use crate::{
         models::breeze::tests::{Miniature, assert_matches, made_up_codes},
-        runtime::{run_to_end, testing::wave},
+        runtime::testing::wave,
+        task::run_to_end,
     };
 
     #[test]

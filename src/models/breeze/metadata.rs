@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Result, ensure, error,
     text::bpe::{BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, TYPES_KEY, TokenizerFile},
-    weights::gguf::{Metadata, Value},
+    weights::formats::gguf::{Metadata, Value},
 };
 
 const MOST_TOKENS: usize = 1 << 20;

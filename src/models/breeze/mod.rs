@@ -37,17 +37,16 @@ use super::{
     SyntheticSize,
 };
 use crate::{
-    Result,
-    control::Control,
-    ensure,
+    Result, ensure,
     runtime::{
         DType,
         Residency::{OnDemand, Preloaded},
         Session,
     },
+    task::Control,
     weights::{
         Loader,
-        gguf::{Gguf, GgufWriter},
+        formats::gguf::{Gguf, GgufWriter},
         quantize::{DepthGroup, Policy, QuantizationType},
     },
 };

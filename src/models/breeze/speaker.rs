@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use async_trait::async_trait;
+
 use super::{
     BreezeModel, LONGEST_CLIP_SECONDS,
     frames::{Frames, Settings},
@@ -15,7 +17,6 @@ use crate::{
     runtime::{Array, Seat, Session},
     text::{Piece, PieceLimit},
 };
-use async_trait::async_trait;
 
 /// About 35 seconds. The model loses its place after a minute.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(600, 3);

@@ -13,11 +13,11 @@ use super::{
 };
 use crate::{
     Result,
-    control::Control,
-    models::{SyntheticSize, family::write_json},
+    models::{SyntheticSize, contract::family::write_json},
     runtime::DType,
+    task::Control,
     text::bpe::made_up_words,
-    weights::{random::seeded, safetensors::SafetensorsWriter, source::SourceTensor},
+    weights::{formats::safetensors::SafetensorsWriter, random::seeded, source::SourceTensor},
 };
 
 const SEED: u64 = 2;

@@ -1,4 +1,4 @@
-//! Each stage against what `reference/breeze/parity.py` computed on the synthetic miniature, and the whole model
+//! Each stage against what `quality/breeze/parity.py` computed on the synthetic miniature, and the whole model
 //! against the independent miniature in `../shared`, where that folder exists.
 
 use std::{
@@ -21,10 +21,11 @@ use crate::{
     },
     nn::NextRows,
     runtime::{
-        Array, Sequence, run_to_end,
+        Array, Sequence,
         testing::{assert_close, wave},
     },
-    weights::gguf::Value,
+    task::run_to_end,
+    weights::formats::gguf::Value,
 };
 
 const TOLERANCE: f64 = 2e-5;

@@ -3,7 +3,7 @@
 use crate::{
     Result, ensure,
     text::bpe::{Bpe, SPECIAL_TYPE, UNKNOWN_KEY},
-    weights::gguf::Metadata,
+    weights::formats::gguf::Metadata,
 };
 
 /// Lists the added tokens, since the port's `token_type` marks only those that are also special.

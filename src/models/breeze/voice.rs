@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use super::config::MOST_CODEBOOKS;
-use crate::{Result, ensure, error, weights::read_at_most};
+use crate::{Result, ensure, error, system::read_at_most};
 
 const MAGIC: &[u8] = b"BRZV";
 const PLAIN_VERSION: usize = 1;

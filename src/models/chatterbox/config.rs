@@ -4,7 +4,7 @@ use super::Variant;
 use crate::{
     Result, ensure, error,
     nn::{Activation, LayerStyle, TransformerShape},
-    weights::gguf::Metadata,
+    weights::formats::gguf::Metadata,
 };
 
 pub const FORMAT_KEY: &str = "chatterbox.format_version";

@@ -14,7 +14,7 @@ use crate::{
     Result, ensure, error,
     models::Checkpoint,
     runtime::DType,
-    weights::{gguf::GgufWriter, quantize::matches_any},
+    weights::{formats::gguf::GgufWriter, quantize::matches_any},
 };
 
 /// Kept at full precision. Rounding is audible in the vocoder, and ruins a voice. The rest is small, or read by the row.

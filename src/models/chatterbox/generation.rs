@@ -1,13 +1,12 @@
 //! The speech tokens of one piece, one after another, within bounds that its text sets. Requests can share the steps.
 
 use super::{
-    sampler::Sampler,
     t3::{SPEECH_TOKENS, START, STOP, T3, VoiceRows},
     text::PIECE_LIMIT,
 };
 use crate::{
     Result, error,
-    nn::{Continuation, Noise},
+    nn::{Continuation, Noise, sampling::Sampler},
     runtime::{Sequence, Session},
 };
 

@@ -10,7 +10,6 @@ mod generation;
 mod layout;
 mod perceiver;
 mod pitch;
-mod sampler;
 pub mod source;
 mod speaker;
 mod synthetic;
@@ -44,14 +43,13 @@ use super::{
     SyntheticSize,
 };
 use crate::{
-    Result,
-    control::Control,
-    error,
+    Result, error,
+    hub::PinnedFile,
     runtime::{DType, Residency::Preloaded},
+    task::Control,
     weights::{
         Loader,
-        gguf::{Gguf, GgufWriter},
-        hub::PinnedFile,
+        formats::gguf::{Gguf, GgufWriter},
         quantize::{Policy, QuantizationType},
     },
 };

@@ -4,7 +4,10 @@ use super::{Variant, layout::normalized_parts, text, tts_cpp, watermark};
 use crate::{
     Result, bail, ensure,
     models::{Checkpoint, Location},
-    weights::{gguf::Gguf, source::SourceTensor, tensor_file::TensorFile},
+    weights::{
+        formats::{gguf::Gguf, tensor_file::TensorFile},
+        source::SourceTensor,
+    },
 };
 
 pub const BUILT_IN_VOICE: &str = "conds.pt";

@@ -13,17 +13,17 @@ use super::{
     encoder::{FRAMES_PER_TOKEN, LOOK_AHEAD},
     estimator::{Conditions, Schedule},
     generation::{Bounds, Generation, Settings},
-    sampler::Sampler,
     t3::VoiceRows,
     text::{Encoded, Reader},
     vocoder::{SAMPLES_PER_FRAME, VocoderStream},
-    voice::{self, SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
+    voice,
+    voice::{SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
     watermark::WatermarkStream,
 };
 use crate::{
     Result, error,
     models::{Context, Output, Speaker, SpeechOptions, TextRules},
-    nn::Noise,
+    nn::{Noise, sampling::Sampler},
     runtime::{Array, Seat, Session},
     text::Piece,
 };

@@ -12,10 +12,14 @@ use super::{
 };
 use crate::{
     Result,
-    control::Control,
     models::SyntheticSize,
     runtime::DType,
-    weights::{random::seeded, safetensors::SafetensorsWriter, source::SourceTensor, torch::TorchWriter},
+    task::Control,
+    weights::{
+        formats::{safetensors::SafetensorsWriter, torch::TorchWriter},
+        random::seeded,
+        source::SourceTensor,
+    },
 };
 
 const SEED: u64 = 6;

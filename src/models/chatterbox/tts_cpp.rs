@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Result, bail, error,
     models::{Checkpoint, Location},
-    weights::gguf::Gguf,
+    weights::formats::gguf::Gguf,
 };
 
 /// From the makers' names to tts-cpp's, applied in this order.

@@ -13,8 +13,10 @@ use crate::{
     models::Checkpoint,
     runtime::DType,
     weights::{
-        gguf::{GgufWriter, Value},
-        onnx::{Node, Onnx},
+        formats::{
+            gguf::{GgufWriter, Value},
+            onnx::{Node, Onnx},
+        },
         source::SourceTensor,
     },
 };

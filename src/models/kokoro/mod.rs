@@ -33,12 +33,12 @@ use super::{
 };
 use crate::{
     Result,
-    control::Control,
     runtime::{
         DType,
         Residency::{Preloaded, Streamed},
     },
-    weights::{Loader, gguf::GgufWriter, quantize::Policy},
+    task::Control,
+    weights::{Loader, formats::gguf::GgufWriter, quantize::Policy},
 };
 
 const NAME: &str = "kokoro";

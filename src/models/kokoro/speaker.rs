@@ -13,7 +13,7 @@ use crate::{
     Result, ensure,
     models::{
         Output, Speaker, SpeechOptions, TextRules,
-        phonemic::{self, Run},
+        contract::{phonemic, phonemic::Run},
     },
     nn::Noise,
     runtime::{Array, Input, Session},

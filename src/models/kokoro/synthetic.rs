@@ -11,9 +11,9 @@ use super::{
 };
 use crate::{
     Error, Result,
-    control::Control,
-    models::{SyntheticSize, family::write_json},
-    weights::{onnx::OnnxWriter, random::seeded},
+    models::{SyntheticSize, contract::family::write_json},
+    task::Control,
+    weights::{formats::onnx::OnnxWriter, random::seeded},
 };
 
 const SEED: u64 = 1;

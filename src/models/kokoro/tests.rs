@@ -1,4 +1,4 @@
-//! Each stage against ONNX Runtime's results, which `reference/kokoro/parity.py` saves.
+//! Each stage against ONNX Runtime's results, which `quality/kokoro/parity.py` saves.
 
 use std::path::PathBuf;
 
@@ -12,10 +12,11 @@ use crate::{
     models::testing::{converted, load_on, written},
     nn::Noise,
     runtime::{
-        Array, Input, run_to_end,
+        Array, Input,
         testing::{device_under_test, relative_error, session_on},
     },
-    weights::{random::seeded, safetensors},
+    task::run_to_end,
+    weights::{formats::safetensors, random::seeded},
 };
 
 const STAGE_TOLERANCE: f64 = 1e-4;
@@ -98,7 +99,9 @@ fn published_weights_match_onnx_runtime() {
 #[test]
 fn another_onnx_file_is_refused_with_the_name_of_the_right_one() {
     let folder = miniature(NAME);
-    crate::weights::onnx::OnnxWriter::new().write(&folder.path().join(MODEL_FILE), &Control::default()).unwrap();
+    crate::weights::formats::onnx::OnnxWriter::new()
+        .write(&folder.path().join(MODEL_FILE), &Control::default())
+        .unwrap();
     let error = convert_and_load(folder.path(), folder.path()).err().unwrap();
     assert_eq!(error.code, ErrorCode::ModelInvalid);
     assert!(error.message.contains(REPOSITORY), "{}", error.message);

@@ -7,8 +7,9 @@ use crate::{
     Result, bail, ensure,
     models::{Context, VoiceChoice},
     runtime::Array,
+    system::read_at_most,
     text::phonemes::Dialect,
-    weights::{FileTensor, Loader, read_at_most},
+    weights::{FileTensor, Loader},
 };
 
 pub const DEFAULT: &str = "af_heart";

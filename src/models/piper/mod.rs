@@ -24,11 +24,10 @@ use super::{
     Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
 };
 use crate::{
-    Result,
-    control::Control,
-    error,
+    Result, error,
     runtime::{DType, Residency::Preloaded},
-    weights::{FileTensor, Loader, gguf::GgufWriter, quantize::Policy},
+    task::Control,
+    weights::{FileTensor, Loader, formats::gguf::GgufWriter, quantize::Policy},
 };
 
 const NAME: &str = "piper";

@@ -10,8 +10,7 @@ use crate::{
     Result, ensure, error,
     models::{
         Output, Speaker, SpeechOptions, TextRules,
-        options::abridged,
-        phonemic::{self, Run},
+        contract::{options::abridged, phonemic, phonemic::Run},
     },
     nn::{Noise, Window, widen},
     runtime::{Array, Input, Session},

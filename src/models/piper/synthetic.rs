@@ -6,9 +6,9 @@ use serde_json::{Map, json};
 
 use crate::{
     Result,
-    control::Control,
-    models::{SyntheticSize, family::write_json},
-    weights::{onnx::OnnxWriter, random::seeded},
+    models::{SyntheticSize, contract::family::write_json},
+    task::Control,
+    weights::{formats::onnx::OnnxWriter, random::seeded},
 };
 
 const SEED: u64 = 1;

@@ -31,16 +31,15 @@ use super::{
     Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
 };
 use crate::{
-    Result,
-    control::Control,
-    error,
+    Result, error,
     runtime::{
         DType,
         Residency::{Preloaded, Streamed},
     },
+    task::Control,
     weights::{
         Loader,
-        gguf::{Gguf, GgufWriter},
+        formats::gguf::{Gguf, GgufWriter},
         quantize::Policy,
     },
 };

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use super::blocks::CrossAttention;
 use crate::{
     Error, Result, bail, ensure, error,
-    models::{Context, options::abridged},
+    models::{Context, contract::options::abridged},
     runtime::{Array, Tensor, Weight},
-    weights::{FileTensor, Loader, read_at_most, without_byte_order_mark},
+    system::{read_at_most, without_byte_order_mark},
+    weights::{FileTensor, Loader},
 };
 
 /// The makers' files have about 400 KB.

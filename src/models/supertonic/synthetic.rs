@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     Error, Result,
-    control::Control,
-    models::{SyntheticSize, family::write_json},
-    weights::{onnx::OnnxWriter, random::seeded, source::SourceTensor},
+    models::{SyntheticSize, contract::family::write_json},
+    task::Control,
+    weights::{formats::onnx::OnnxWriter, random::seeded, source::SourceTensor},
 };
 
 const SEED: u64 = 1;

@@ -1,7 +1,7 @@
 //! Attention: kernels of ours on the CPU, the same function from ggml's operations on a GPU.
 
 use super::{Tensor, fused::numbered};
-use crate::runtime::kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
+use crate::kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
 
 /// With fewer queries than this, packing the keys and values costs more than it saves.
 const FEWEST_PACKED_QUERIES: usize = 8;
@@ -50,7 +50,7 @@ impl<'g> Tensor<'g> {
     pub fn attend_one_step(self, cache: [Self; 2], mask: Self) -> Option<Self> {
         #[cfg(target_arch = "x86_64")]
         {
-            use crate::runtime::{DType, kernels::step_attention::StepAttentionKernel};
+            use crate::{kernels::step_attention::StepAttentionKernel, runtime::DType};
             let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
             let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
             let fits = cache.map(Self::shape)

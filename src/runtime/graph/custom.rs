@@ -13,12 +13,12 @@ use parking_lot::Mutex;
 use super::{Graph, Tensor};
 use crate::{
     Error, Result, error,
+    kernels::{Io, Kernel},
     runtime::{
         DType, Shape,
-        kernels::{Io, Kernel},
-        placement::LeaderCore,
         registry::{Generation, Scratch},
     },
+    system::cores::LeaderCore,
 };
 
 /// ggml asserts that a custom operation has fewer sources than its limit of ten.

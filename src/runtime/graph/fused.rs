@@ -3,12 +3,12 @@
 use ggml_sys::*;
 
 use super::{Dense, Tensor};
-use crate::runtime::{
-    DType,
+use crate::{
     kernels::{
         Activation, ConvExtent, ConvKernel, ConvPlan, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
         PointwiseKernel, UnfoldKernel,
     },
+    runtime::DType,
 };
 
 /// Adds a kernel's input and gives its number.
@@ -109,7 +109,7 @@ impl Tensor<'_> {
             && matrix.fields().view_src.is_null()
         {
             let (rows, shape) = (self.rows(), [outputs, self.len(1), self.len(2), self.len(3)]);
-            if let Some(kernel) = crate::runtime::kernels::q8_product::Q8Product::new(depth, outputs, rows) {
+            if let Some(kernel) = crate::kernels::q8_product::Q8Product::new(depth, outputs, rows) {
                 return self.graph.kernel(kernel, &[self, matrix], shape);
             }
             // With fewer, as in a step, transposing the panels costs more than it saves.

@@ -35,10 +35,13 @@ use ggml_sys::*;
 pub use norm::Norm;
 
 use super::{
-    DType, Device, Input, Shape, State, Weight, device, kernels::Kernel, registry::Generation, shape, split::Work,
-    state::StateMemory,
+    DType, Device, Input, Shape, State, Weight,
+    ggml::{device, shape},
+    plan::split::Work,
+    registry::Generation,
+    run::state::StateMemory,
 };
-use crate::{Error, Result, error};
+use crate::{Error, Result, error, kernels::Kernel};
 
 /// Far above any real model's, and low enough to refuse a hostile layer count quickly.
 const MAX_TENSORS: usize = 200_000;
@@ -48,7 +51,7 @@ const UNBOUND: usize = 1 << 12;
 
 type Raw = *mut ggml_tensor;
 
-pub(super) struct GraphInput {
+pub(crate) struct GraphInput {
     pub raw: Raw,
     /// Ranges of these indices, each with the rows of a table that it is looked up in.
     pub index_limits: Vec<(Range<usize>, usize)>,
@@ -56,14 +59,14 @@ pub(super) struct GraphInput {
 
 /// The nodes up to `end`, which run without a pause.
 #[derive(Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub end: i32,
     /// Those that its nodes read, by their number in the recording.
     pub weights: Vec<usize>,
 }
 
 /// A graph's tensors, and all that they point to.
-pub(super) struct Recording {
+pub(crate) struct Recording {
     pub graph: *mut ggml_cgraph,
     pub device: Device,
     pub work: Work,
@@ -167,7 +170,7 @@ pub struct Tensor<'g> {
 }
 
 impl Graph {
-    pub(super) fn new(device: Device, generation: Generation) -> Result<Self> {
+    pub(crate) fn new(device: Device, generation: Generation) -> Result<Self> {
         let mut arena = Arena::new(generation);
         // SAFETY: the context has room, and the shape has the one axis stated.
         let placeholder = unsafe { ggml_new_tensor(arena.context_for_operation()?, DType::F32.id(), 1, &1) };
@@ -251,7 +254,7 @@ impl Graph {
         Tensor { graph: self, raw: self.placeholder }
     }
 
-    pub(super) fn input(&self, input: &Input<'_>) -> Tensor<'_> {
+    pub(crate) fn input(&self, input: &Input<'_>) -> Tensor<'_> {
         self.leaf(input.dtype, input.shape, |builder, raw| {
             // SAFETY: the tensor is live.
             unsafe { ggml_set_input(raw) };
@@ -259,7 +262,7 @@ impl Graph {
         })
     }
 
-    pub(super) fn output(&self, tensor: Tensor<'_>) {
+    pub(crate) fn output(&self, tensor: Tensor<'_>) {
         let tensor = if tensor.dtype() == DType::I32 { tensor } else { tensor.to(DType::F32) }.contiguous();
         // Weights and state lie outside the graph's buffer, through which outputs are read.
         let tensor = if tensor.root().data.is_null() { tensor } else { tensor.copy() };
@@ -271,7 +274,7 @@ impl Graph {
         self.builder.borrow_mut().recording.outputs.push(tensor.raw);
     }
 
-    pub(super) fn finish(self) -> Result<Recording> {
+    pub(crate) fn finish(self) -> Result<Recording> {
         self.end_block();
         let Builder { mut recording, kernels, failure, .. } = self.builder.into_inner();
         recording.device = self.device.get();

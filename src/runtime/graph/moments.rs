@@ -1,7 +1,7 @@
 //! Statistics over time: kernels of ours on the CPU, ggml's operations on a GPU.
 
 use super::Tensor;
-use crate::runtime::kernels::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
+use crate::kernels::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 
 impl Tensor<'_> {
     /// The mean and the variance of each channel of `[channels, time]`, each as `[channels]`.
@@ -24,9 +24,9 @@ impl Tensor<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::runtime::{
-        run_to_end,
-        testing::{assert_close, session, wave},
+    use crate::{
+        runtime::testing::{assert_close, session, wave},
+        task::run_to_end,
     };
 
     #[test]

@@ -1,7 +1,7 @@
 //! Norms over the channels of a row.
 
 use super::Tensor;
-use crate::runtime::kernels::{Activation, LayerNormKernel, Pointwise};
+use crate::kernels::{Activation, LayerNormKernel, Pointwise};
 
 /// A layer norm over axis 0, or without a shift an RMS norm. `T` holds one value per channel.
 #[derive(Clone, Copy)]

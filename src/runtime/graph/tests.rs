@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use crate::{
     ErrorCode, Result,
+    kernels::{Activation, ConvPlan, ConvShape, Fusion, Io, Kernel, Pointwise},
     runtime::{
-        Array, DType, Device, Graph, Input, Pause, Residency, Stage, Tensor, Weight,
-        kernels::{Activation, ConvPlan, ConvShape, Fusion, Io, Kernel, Pointwise},
-        run_to_end,
+        Array, DType, Device, Graph, Input, Residency, Stage, Tensor, Weight,
         testing::{assert_close, session, wave},
     },
+    task::{Pause, run_to_end},
 };
 
 /// Runs `build` on the matrix with rows `[0, 1, 2]` and `[3, 4, 5]`.

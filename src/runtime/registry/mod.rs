@@ -16,8 +16,10 @@ pub use caches::Generation;
 use caches::{Caches, ThreadHandle};
 use serde::Serialize;
 
-use super::memory::{self, Pages};
-use crate::Result;
+use crate::{
+    Result,
+    system::{memory, memory::Pages},
+};
 
 const BYTES_PER_THREAD: usize = 2 << 20;
 const SMALLEST_SCRATCH: usize = 64 << 10;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::{ADDED_TYPE, MERGES_KEY, NORMAL_TYPE, TOKENS_KEY, TYPES_KEY, UNKNOWN_KEY};
-use crate::{Result, ensure, error, weights::gguf::Metadata};
+use crate::{Result, ensure, error, weights::formats::gguf::Metadata};
 
 #[derive(Deserialize)]
 pub struct TokenizerFile {

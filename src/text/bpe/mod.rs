@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 pub use file::{TokenizerFile, made_up_words};
 use hashbrown::HashTable;
 
-use crate::{Result, ensure, error, weights::gguf::Metadata};
+use crate::{Result, ensure, error, weights::formats::gguf::Metadata};
 
 pub const TOKENS_KEY: &str = "tokenizer.ggml.tokens";
 pub const MERGES_KEY: &str = "tokenizer.ggml.merges";

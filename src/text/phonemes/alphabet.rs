@@ -1,8 +1,10 @@
 //! Rewrites the dictionary's phonemes, and punctuation, the way each kind of model saw them in training.
 
-use super::clause::starts_with_vowel;
-use super::format::{Dialect, is_vowel};
-use super::inflection::has_silent_r;
+use super::{
+    clause::starts_with_vowel,
+    format::{Dialect, is_vowel},
+    inflection::has_silent_r,
+};
 
 /// The symbols that a model takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

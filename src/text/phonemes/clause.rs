@@ -1,11 +1,13 @@
 //! Pronounces the words between two punctuation marks, each in the light of its neighbours.
 
-use super::dictionary::find;
-use super::format::{Dialect, is_vowel};
-use super::grammar::{Place, ends_noun_phrase, is_function_word};
-use super::inflection::add_s;
-use super::tokens::Word;
-use super::words::{Reading, is_capitals};
+use super::{
+    dictionary::find,
+    format::{Dialect, is_vowel},
+    grammar::{Place, ends_noun_phrase, is_function_word},
+    inflection::add_s,
+    tokens::Word,
+    words::{Reading, is_capitals},
+};
 
 /// The dictionary's phonemes for each word. `opens_sentence` explains a capital on the first one.
 pub fn pronounce(words: &[&Word], opens_sentence: bool, dialect: Dialect) -> Vec<String> {

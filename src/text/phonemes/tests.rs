@@ -1,6 +1,8 @@
-use super::Alphabet::{Espeak, Misaki};
-use super::Dialect::{American, British};
-use super::*;
+use super::{
+    Alphabet::{Espeak, Misaki},
+    Dialect::{American, British},
+    *,
+};
 
 fn american(text: &str) -> String {
     transcribe(text, American, Misaki).symbols
@@ -30,7 +32,7 @@ fn the_dictionary_finds_its_entries_and_nothing_else() {
     {
         let name = word[..1].to_uppercase() + &word[1..];
         let found = [word, &name].map(|key| dictionary::find(key, American));
-        let corrected = include_str!("../../../build/corrections.txt").contains(&format!("\n{word} "));
+        let corrected = include_str!("../build/corrections.txt").contains(&format!("\n{word} "));
         assert!(corrected || found.contains(&Some(sounds.to_owned())), "{word}: {found:?}");
         assert_eq!(dictionary::find(&format!("{word}qq"), American), None);
     }

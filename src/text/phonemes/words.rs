@@ -1,10 +1,12 @@
 //! Pronounces one word: from the dictionary, as a regular form, letter by letter, or by sounding it out.
 
-use super::dictionary::{find, find_tagged};
-use super::format::{Dialect, is_vowel};
-use super::grammar::{is_among, is_function_word};
-use super::inflection::{add_s, inflect};
-use super::sound_model::sound_out;
+use super::{
+    dictionary::{find, find_tagged},
+    format::{Dialect, is_vowel},
+    grammar::{is_among, is_function_word},
+    inflection::{add_s, inflect},
+    sound_model::sound_out,
+};
 
 /// Longer words are not taken apart at their apostrophes, which bounds the recursion.
 const LONGEST_CONTRACTION: usize = 48;

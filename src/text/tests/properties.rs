@@ -1,7 +1,6 @@
 //! Seeded random texts. `split` itself checks that streaming agrees, sources join up and pieces fit.
 
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg32;
 
 use super::{TextOptions, limited, other_language, pieces, render, split, split_parts, verbatim};

@@ -2,12 +2,11 @@
 
 use std::{fmt, fs, path::Path, str::FromStr};
 
-use super::gguf::{Gguf, GgufWriter, TensorInfo};
+use super::formats::gguf::{Gguf, GgufWriter, TensorInfo};
 use crate::{
-    Error, Result,
-    control::{Control, Phase},
-    ensure, error,
+    Error, Result, ensure, error,
     runtime::DType,
+    task::{Control, Phase},
 };
 
 /// Biases and norms are vectors, which are never quantized. These patterns catch any that is stored as a matrix.

@@ -1,6 +1,6 @@
 //! The sizes of the cloning models.
 
-use crate::{Result, ensure, weights::gguf::Metadata};
+use crate::{Result, ensure, weights::formats::gguf::Metadata};
 
 pub const HEAD_SIZE: usize = 64;
 /// Sizes, in the order of the fields.

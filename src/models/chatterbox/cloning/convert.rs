@@ -12,9 +12,8 @@ use crate::{
     },
     runtime::DType,
     weights::{
-        gguf::GgufWriter,
+        formats::{gguf::GgufWriter, tensor_file::TensorFile},
         source::{SourceTensor, fold_batch_norm},
-        tensor_file::TensorFile,
     },
 };
 

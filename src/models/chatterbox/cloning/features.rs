@@ -11,10 +11,10 @@ use super::{
 use crate::{
     Result,
     audio::{Clip, MelFilters},
-    control::Control,
     error,
     nn::Stft,
     runtime::Array,
+    task::Control,
 };
 
 pub const SPEAKER_BANDS: usize = 40;

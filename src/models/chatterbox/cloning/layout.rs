@@ -8,9 +8,12 @@ use super::{
     x_vector::{ENTRY_TAPS, LAST_BANDS, RESIDUAL_BLOCKS, TAPS},
 };
 use crate::{
+    kernels::GATES,
     models::chatterbox::voice::{SPEAKER_SIZE, X_VECTOR_SIZE},
-    runtime::kernels::GATES,
-    weights::layout::{self, TensorKind, list},
+    weights::{
+        layout,
+        layout::{TensorKind, list},
+    },
 };
 
 /// The makers keep the voice encoder in a file of its own, without the prefix, and the other two in S3Gen's.

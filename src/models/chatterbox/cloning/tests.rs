@@ -4,17 +4,19 @@ use std::path::Path;
 
 use super::*;
 use crate::{
-    control::{Control, Phase},
     engine::testing::miniature,
     models::{
         Checkpoint,
         chatterbox::source::{Part, Source},
     },
     runtime::DType,
+    task::{Control, Phase},
     weights::{
-        gguf::{Gguf, GgufWriter},
+        formats::{
+            gguf::{Gguf, GgufWriter},
+            tensor_file::TensorFile,
+        },
         source::SourceTensor,
-        tensor_file::TensorFile,
     },
 };
 

@@ -1,6 +1,8 @@
 //! The voice encoder: an LSTM hears overlapping windows of the clip, and the mean of what it makes of them is T3's
 //! speaker embedding.
 
+use std::sync::Arc;
+
 use super::{config::Config, features::SPEAKER_BANDS};
 use crate::{
     Result, ensure,
@@ -9,7 +11,6 @@ use crate::{
     runtime::{Array, Input, Residency::OnDemand, Session, Stage},
     weights::Loader,
 };
-use std::sync::Arc;
 
 pub const LAYERS: usize = 3;
 const NAME: &str = "voice encoder";

@@ -8,13 +8,13 @@ use tempfile::tempdir;
 
 use super::{generation::Bounds, *};
 use crate::{
-    control::Phase,
     engine::testing::miniature,
     models::{
-        WatermarkChoice,
-        testing::{self, Heard, converted},
+        WatermarkChoice, testing,
+        testing::{Heard, converted},
     },
-    runtime::{Session, run_to_end},
+    runtime::Session,
+    task::{Phase, run_to_end},
 };
 
 pub type Loaded = testing::Loaded<ChatterboxModel>;

@@ -4,10 +4,9 @@ use super::*;
 use crate::{
     models::chatterbox::{
         generation::{Generation, Settings},
-        sampler::Sampler,
         t3::{SPEECH_TOKENS, STOP},
     },
-    nn::Noise,
+    nn::{Noise, sampling::Sampler},
     runtime::{
         Sequence,
         testing::{assert_close, relative_error, wave},

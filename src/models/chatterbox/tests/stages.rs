@@ -1,14 +1,14 @@
-//! Each stage against what `reference/chatterbox/parity.py` computed with the makers' package.
+//! Each stage against what `quality/chatterbox/parity.py` computed with the makers' package.
 
 use serde::Deserialize;
 
 use super::*;
 use crate::{
     models::{
-        chatterbox::{estimator::Conditions, sampler::Sampler, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
+        chatterbox::{estimator::Conditions, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
         testing::Thinned,
     },
-    nn::{NextRows, Noise},
+    nn::{NextRows, Noise, sampling::Sampler},
     runtime::{Array, testing::wave},
 };
 

@@ -11,7 +11,7 @@ use super::Variant;
 use crate::{
     Result,
     models::{Checkpoint, Context},
-    weights::gguf::Metadata,
+    weights::formats::gguf::Metadata,
 };
 
 pub const FILE: &str = "Cangjie5_TC.json";

@@ -7,7 +7,7 @@ use crate::{
     Result, ensure, error,
     models::Checkpoint,
     text::bpe::{MERGES_KEY, TOKENS_KEY, TYPES_KEY, TokenizerFile},
-    weights::gguf::Metadata,
+    weights::formats::gguf::Metadata,
 };
 
 pub(super) const VOCABULARY: &str = "vocab.json";

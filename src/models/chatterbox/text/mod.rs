@@ -22,9 +22,9 @@ use crate::{
     models::{Context, Output, SpeechOptions, TextRules},
     text::{
         PieceLimit,
-        kanji::{KanjiDictionary, is_kanji},
+        languages::ja::dictionary::{KanjiDictionary, is_kanji},
     },
-    weights::{Loader, gguf::Gguf},
+    weights::{Loader, formats::gguf::Gguf},
 };
 
 /// The first is the default.

@@ -1,4 +1,4 @@
-//! reference/chatterbox/tokens.py gave the expected tokens, and compiled the dictionary with MeCab.
+//! quality/chatterbox/tokens.py gave the expected tokens, and compiled the dictionary with MeCab.
 
 use std::{fs, path::PathBuf};
 
@@ -9,19 +9,16 @@ use serde_json::Value as Json;
 use super::*;
 use crate::{
     ErrorCode,
-    control::Control,
     engine::testing::miniature,
+    hub::{Hub, HubOptions, Repository},
     models::{
         Checkpoint,
         chatterbox::tests::{Loaded, fixture},
         testing::Heard,
     },
-    runtime::run_to_end,
-    text::{Segment, Splitter, TextOptions, kanji},
-    weights::{
-        gguf::Metadata,
-        hub::{Hub, HubOptions, Repository},
-    },
+    task::{Control, run_to_end},
+    text::{Segment, Splitter, TextOptions, languages::ja::dictionary as ipadic},
+    weights::formats::gguf::Metadata,
 };
 
 fn dictionary() -> PathBuf {
@@ -124,7 +121,7 @@ fn a_model_without_the_cangjie_table_takes_it_from_its_folder_or_says_so() {
 
 #[test]
 fn mutated_dictionaries_are_refused_or_keep_the_text() {
-    let originals = kanji::FILES.map(|name| fs::read(dictionary().join(name)).unwrap());
+    let originals = ipadic::FILES.map(|name| fs::read(dictionary().join(name)).unwrap());
     let mut random = Pcg64::seed_from_u64(6);
     let accepted = (0..2000).filter(|round| {
         let mut files = originals.clone();
@@ -133,13 +130,13 @@ fn mutated_dictionaries_are_refused_or_keep_the_text() {
             let at = random.random_range(0..file.len().min(if round % 8 < 4 { 200 } else { 10_000 }));
             file[at] = [random.random(), 0, 0xff][round % 3];
         }
-        kanji::exercise(files.each_ref().map(Vec::as_slice))
+        ipadic::exercise(files.each_ref().map(Vec::as_slice))
     });
     assert!((200..1800).contains(&accepted.count()));
 }
 
 #[test]
-#[ignore = "reference/chatterbox/parity.py runs it, with the real dictionary"]
+#[ignore = "quality/chatterbox/parity.py runs it, with the real dictionary"]
 fn the_real_ipadic_gives_the_readings_that_mecab_does() {
     let dictionary = KanjiDictionary::open(&PathBuf::from(std::env::var_os("BREEZE_PARITY_FOLDER").unwrap())).unwrap();
     for (text, expected) in fixture(Variant::Multilingual)["text"]["ipadic"].as_object().unwrap() {

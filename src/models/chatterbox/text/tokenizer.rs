@@ -9,7 +9,7 @@ use super::Variant;
 use crate::{
     Result, error,
     text::bpe::{ADDED_TYPE, Bpe, SPECIAL_TYPE, UNKNOWN_KEY},
-    weights::gguf::Metadata,
+    weights::formats::gguf::Metadata,
 };
 
 pub const SPACE: &str = "[SPACE]";

@@ -12,20 +12,21 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 use super::{MEL_BINS, SOUND_TOKENS, cloning::Cloner};
 use crate::{
-    Error, ErrorCode, Result, bail,
-    control::Control,
-    ensure, error,
-    models::{Context, SpeechOptions, VoiceSource, model::blame_voice},
+    Error, ErrorCode, Result, bail, ensure, error,
+    models::{Context, SpeechOptions, VoiceSource, contract::model::blame_voice},
     runtime::DType,
+    system::read_at_most,
+    task::Control,
     weights::{
         Loader,
-        gguf::{Gguf, GgufWriter},
-        npy,
+        formats::{
+            gguf::{Gguf, GgufWriter},
+            npy,
+            tensor_file::TensorFile,
+            torch::TorchWriter,
+        },
         random::seeded,
-        read_at_most,
         source::SourceTensor,
-        tensor_file::TensorFile,
-        torch::TorchWriter,
     },
 };
 

@@ -1,4 +1,4 @@
-//! `reference/chatterbox/voice_samples.py` saved the samples, with the makers' own class and with NumPy.
+//! `quality/chatterbox/voice_samples.py` saved the samples, with the makers' own class and with NumPy.
 
 use std::path::PathBuf;
 

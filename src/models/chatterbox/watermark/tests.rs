@@ -7,7 +7,8 @@ use crate::{
         },
         testing::Thinned,
     },
-    runtime::{run_to_end, testing::wave},
+    runtime::testing::wave,
+    task::run_to_end,
 };
 
 fn marked(loaded: &Loaded, pieces: &[&[f32]], chunk: usize) -> Vec<f32> {
@@ -21,7 +22,7 @@ fn marked(loaded: &Loaded, pieces: &[&[f32]], chunk: usize) -> Vec<f32> {
     marked
 }
 
-/// That of `results` in reference/chatterbox/watermark.py.
+/// That of `results` in quality/chatterbox/watermark.py.
 fn bursts_of_noise() -> Vec<f32> {
     wave(1, 96_000)
         .values

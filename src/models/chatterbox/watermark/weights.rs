@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::{LAYERS, PUBLISHED_WIDTH, shape};
 use crate::{
-    Error, ErrorCode, Result,
-    control::Control,
-    ensure,
+    Error, ErrorCode, Result, ensure,
+    hub::PinnedFile,
     models::{Checkpoint, Context, SyntheticSize},
     runtime::DType,
+    task::Control,
     weights::{
-        gguf::GgufWriter,
-        hub::PinnedFile,
+        formats::{gguf::GgufWriter, torch, torch::TorchWriter},
         random::seeded,
         source::SourceTensor,
-        torch::{self, TorchWriter},
     },
 };
 

@@ -8,7 +8,7 @@ use crate::{
     models::supertonic::NAME,
     runtime::DType,
     weights::{
-        gguf::{GgufWriter, Value},
+        formats::gguf::{GgufWriter, Value},
         quantize::matches_any,
         source::SourceTensor,
     },

@@ -10,7 +10,7 @@ use crate::{
         supertonic::{config::Release, style::Style},
     },
     runtime::DType,
-    weights::onnx::Onnx,
+    weights::formats::onnx::Onnx,
 };
 
 /// In the order of [`STAGES`].

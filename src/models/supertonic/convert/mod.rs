@@ -15,7 +15,7 @@ use crate::{
     models::Checkpoint,
     runtime::{Array, DType},
     weights::{
-        gguf::GgufWriter,
+        formats::gguf::GgufWriter,
         source::{SourceTensor, fold_batch_norm},
     },
 };

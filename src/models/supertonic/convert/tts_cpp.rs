@@ -9,7 +9,7 @@ use crate::{
     Result, bail, error,
     models::supertonic::{config::Release, style::Style},
     runtime::Array,
-    weights::gguf::{Gguf, Metadata},
+    weights::formats::gguf::{Gguf, Metadata},
 };
 
 pub fn read(path: &Path) -> Result<Source> {

@@ -17,7 +17,7 @@ use crate::{
     engine::testing,
     runtime::testing::relative_error,
     weights::{
-        onnx::Onnx,
+        formats::onnx::Onnx,
         quantize::{QuantizationType, QuantizeOptions, quantize},
         source::SourceTensor,
     },

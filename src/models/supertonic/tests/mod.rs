@@ -8,9 +8,9 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::{
-    control::Phase,
     models::testing::{checkpoint, load_on, written},
     runtime::Device,
+    task::Phase,
 };
 
 /// A file of the reference data, which is not part of the project.

@@ -1,4 +1,4 @@
-//! Against the results of `reference/supertonic/parity.py`, which also says how the inputs are made.
+//! Against the results of `quality/supertonic/parity.py`, which also says how the inputs are made.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,8 @@ use serde::Deserialize;
 use super::*;
 use crate::{
     models::testing::Thinned,
-    runtime::{Array, Session, run_to_end, testing::session},
+    runtime::{Array, Session, testing::session},
+    task::run_to_end,
     weights::random::seeded,
 };
 

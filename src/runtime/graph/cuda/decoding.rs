@@ -3,10 +3,12 @@
 use std::ffi::CStr;
 
 use super::{ActivationParameters, NormParameters, Operand, Parameters};
-use crate::runtime::{
-    DType,
-    graph::{Norm, Tensor},
+use crate::{
     kernels::Activation,
+    runtime::{
+        DType,
+        graph::{Norm, Tensor},
+    },
 };
 
 const MOST_SLOTS: usize = 16;

@@ -18,7 +18,10 @@ pub use decoding::{CachedAttention, Dense};
 use ggml_sys::*;
 
 use super::{Graph, Norm, Raw, Tensor};
-use crate::runtime::{DType, Shape, kernels::Activation};
+use crate::{
+    kernels::Activation,
+    runtime::{DType, Shape},
+};
 
 trait Parameters: Send + 'static {
     /// Ends in the version of the structure's layout.

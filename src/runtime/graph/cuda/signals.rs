@@ -3,9 +3,9 @@
 use std::ffi::CStr;
 
 use super::{ActivationParameters, NormParameters, Operand, Parameters};
-use crate::runtime::{
-    graph::{Norm, Tensor},
+use crate::{
     kernels::{Activation, ConvExtent, ConvShape, Fusion, Pointwise},
+    runtime::graph::{Norm, Tensor},
 };
 
 #[repr(C)]

@@ -2,11 +2,13 @@
 //! `BREEZE_TEST_GPU_MODULE=prebuilds/linux-x64/gpu/libggml-cuda.so cargo test --release --lib -- --include-ignored`.
 
 use super::{CachedAttention, Dense};
-use crate::runtime::{
-    Array, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
+use crate::{
     kernels::{Activation, ConvShape, Fusion, Pointwise},
-    run_to_end,
-    testing::{assert_close, device_under_test, session, session_on, wave},
+    runtime::{
+        Array, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
+        testing::{assert_close, device_under_test, session, session_on, wave},
+    },
+    task::run_to_end,
 };
 
 fn gpu() -> Session {

@@ -1,0 +1,96 @@
+'use strict'
+// What the checks that listen to speech share: their options, their sentences, and recording clips for Python to judge.
+
+const fs = require('node:fs')
+const os = require('node:os')
+const path = require('node:path')
+const { parseArgs } = require('node:util')
+
+const { Engine } = require('../index')
+const { runPython } = require('./python')
+const { root } = require('../scripts/run')
+
+/**
+ * @typedef {object} Clip
+ * @property {string} text What the engine is given.
+ * @property {string} [name]
+ * @property {import('../index').SpeechOptions} [options]
+ * @property {boolean} [streamed] Fed to `stream` a few characters at a time.
+ * @property {string} [expected] The words to be heard, if not the text.
+ * @property {string[]} [required] Phrases that must be heard, whatever the overall error rate.
+ * @property {string} [ending] The last words that must be heard.
+ */
+
+const sentencesFile = path.join(root, 'quality', 'sentences.txt')
+const SENTENCES = fs.readFileSync(sentencesFile, 'utf8').trim().split(/\r?\n/)
+
+/** @param {string[]} flags The script's own options, which take no value. */
+function readArguments(flags) {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: {
+      voice: { type: 'string' },
+      quantization: { type: 'string' },
+      seed: { type: 'string', default: '1' },
+      threads: { type: 'string', default: '1' },
+      ...Object.fromEntries(flags.map((flag) => [flag, { type: 'boolean' }])),
+    },
+  })
+  if (positionals.length > 1) throw new Error('Name one model at most')
+  const { voice, quantization, seed, threads } = values
+  const load = { model: positionals[0], quantization, threads: Number(threads) }
+  return {
+    load: /** @type {import('../index').LoadOptions} */ (load),
+    speech: { voice, seed: Number(seed) },
+    flags: flags.filter((flag) => flag in values),
+  }
+}
+
+/**
+ * @param {import('../index').Engine} engine
+ * @param {Clip} clip
+ * @param {import('../index').SpeechOptions} options
+ */
+async function speak(engine, { text, streamed }, options) {
+  if (!streamed) return [await engine.synthesize(text, options)]
+  const tokens = (async function* () {
+    yield* text.match(/.{1,3}/gsu) ?? []
+  })()
+  const chunks = []
+  for await (const chunk of engine.stream(tokens, options)) chunks.push(chunk)
+  return chunks
+}
+
+/**
+ * Records the clips, and has a script judge them. It gets a JSON list of the clips, each with its `samples` (a file of
+ * 32-bit floats at 16 kHz) and `words`. The process then exits with that script's status.
+ * @param {{ script: string, requirements: string, flags?: string[], clips: (flags: string[]) => Clip[] }} check
+ */
+async function listen({ script, requirements, flags = [], clips }) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-clips-'))
+  try {
+    const chosen = readArguments(flags)
+    const engine = await Engine.load(chosen.load)
+    const recorded = []
+    for (const [index, clip] of clips(chosen.flags).entries()) {
+      const chunks = await speak(engine, clip, { ...chosen.speech, ...clip.options, sampleRate: 16000 })
+      const samples = path.join(folder, `${index}.f32`)
+      await fs.promises.writeFile(
+        samples,
+        chunks.map((chunk) => chunk.samples),
+      )
+      recorded.push({ ...clip, samples, words: chunks.flatMap((chunk) => chunk.words) })
+    }
+    await engine.dispose()
+    const manifest = path.join(folder, 'clips.json')
+    fs.writeFileSync(manifest, JSON.stringify(recorded))
+    process.exitCode = runPython(script, requirements, [manifest, '--threads', String(chosen.load.threads)])
+  } catch (error) {
+    console.error(error instanceof Error ? error.message : error)
+    process.exitCode = 2
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true })
+  }
+}
+
+module.exports = { SENTENCES, listen }

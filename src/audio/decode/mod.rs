@@ -1,0 +1,89 @@
+//! Turns the bytes of an audio file into mono samples, through symphonia.
+
+mod mp4;
+mod wav;
+
+use std::{
+    io::{Cursor, ErrorKind},
+    panic,
+};
+
+use symphonia::core::{
+    codecs::audio::AudioDecoderOptions,
+    errors::Error as CodecError,
+    formats::{FormatOptions, FormatReader, TrackType, probe::Hint},
+    io::{MediaSourceStream, MediaSourceStreamOptions},
+    meta::MetadataOptions,
+};
+
+use super::{Clip, clip::check_extent};
+use crate::{Error, Result, ensure, error, log};
+
+pub fn decode(mut bytes: Vec<u8>) -> Result<Clip> {
+    wav::repair_lengths(&mut bytes);
+    let audible = mp4::audible_span(&bytes);
+    let mut clip =
+        panic::catch_unwind(|| decode_container(bytes)).unwrap_or_else(|_| Err(undecodable("the file is damaged")))?;
+    if let Some(seconds) = audible {
+        let position = |seconds: f64| (seconds * f64::from(clip.sample_rate)).round() as usize;
+        clip.samples.truncate(position(seconds.end));
+        clip.samples.drain(..position(seconds.start).min(clip.samples.len()));
+    }
+    Ok(clip)
+}
+
+fn decode_container(bytes: Vec<u8>) -> Result<Clip> {
+    let source = MediaSourceStream::new(Box::new(Cursor::new(bytes)), MediaSourceStreamOptions::default());
+    let mut reader = symphonia::default::get_probe()
+        .probe(&Hint::new(), source, FormatOptions::default(), MetadataOptions::default())
+        .map_err(undecodable)?;
+    decode_track(&mut *reader)
+}
+
+fn decode_track(reader: &mut dyn FormatReader) -> Result<Clip> {
+    let (track_id, parameters) = reader
+        .default_track(TrackType::Audio)
+        .and_then(|track| Some((track.id, track.codec_params.as_ref()?.audio()?)))
+        .ok_or_else(|| undecodable("it has no audio track"))?;
+    // The default options trim the encoder delay of MP3 and Vorbis.
+    let mut decoder = symphonia::default::get_codecs()
+        .make_audio_decoder(parameters, &AudioDecoderOptions::default())
+        .map_err(undecodable)?;
+
+    let mut samples = Vec::new();
+    let mut sample_rate = None;
+    let mut interleaved = Vec::<f32>::new();
+    loop {
+        let packet = match reader.next_packet() {
+            Ok(Some(packet)) if packet.track_id == track_id => packet,
+            Ok(Some(_)) => continue,
+            Ok(None) => break,
+            // A recording that was cut off is good as far as it goes.
+            Err(CodecError::IoError(cause)) if cause.kind() == ErrorKind::UnexpectedEof => break,
+            Err(cause) => return Err(undecodable(cause)),
+        };
+        let block = match decoder.decode(&packet) {
+            Ok(block) => block,
+            // An MP3 cut from a longer one starts with frames that refer to lost data.
+            Err(cause @ (CodecError::DecodeError(_) | CodecError::IoError(_))) => {
+                log!("skipping a damaged audio packet: {cause}");
+                continue;
+            }
+            Err(cause) => return Err(undecodable(cause)),
+        };
+        let (rate, channels) = (block.spec().rate(), block.spec().channels().count().max(1));
+        ensure!(
+            *sample_rate.get_or_insert(rate) == rate,
+            InvalidAudio,
+            "The clip changes its sample rate midway. Export it again as one recording"
+        );
+        check_extent(samples.len() + block.frames(), rate)?;
+        block.copy_to_vec_interleaved(&mut interleaved);
+        samples.extend(interleaved.chunks_exact(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
+    }
+    Ok(Clip { samples, sample_rate: sample_rate.ok_or_else(|| undecodable("it holds no sound"))? })
+}
+
+fn undecodable(reason: impl std::fmt::Display) -> Error {
+    error!(InvalidAudio, "Cannot decode the clip ({reason}). Give a WAV, MP3, FLAC, Ogg Vorbis or M4A file")
+}

@@ -1,0 +1,133 @@
+//! From what the caller calls a model (a name, a hub repository or a path) to its files on disk.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    Result, bail, error,
+    hub::{Hub, Repository},
+    log,
+    models::{Checkpoint, FAMILIES, Family, Location},
+    task::Control,
+    weights::{explain_unrecognised, formats::gguf::Gguf, quantize::QuantizationType},
+};
+
+pub enum Files {
+    Checkpoint(&'static dyn Family, Checkpoint),
+    Gguf(PathBuf),
+}
+
+impl Files {
+    /// A file that cannot be opened is left for loading to explain.
+    fn of_gguf(path: PathBuf) -> Result<Self> {
+        let foreign = |file: Gguf| FAMILIES.iter().find(|family| family.converts(&file)).map(|&family| (family, file));
+        let Some((family, file)) = Gguf::open(&path).ok().and_then(foreign) else { return Ok(Self::Gguf(path)) };
+        let paths = std::iter::once(path).chain(family.companions(&file)?);
+        Ok(Self::Checkpoint(family, Checkpoint { files: paths.map(|path| ("model.gguf".into(), path)).collect() }))
+    }
+}
+
+pub struct Source {
+    pub files: Files,
+    /// For a model that was named by path.
+    pub folder: Option<PathBuf>,
+    /// What a model that was named by name is quantized to by default.
+    pub quantization: Option<QuantizationType>,
+}
+
+/// Downloads what is missing. A name wins over a file of that name, which `./` selects.
+pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
+    if let Some((family, named)) = FAMILIES.iter().find_map(|&family| Some((family, family.find_named(model)?))) {
+        let named = named?;
+        let repository = Repository::parse(named.repository).ok_or_else(|| not_found(model))?;
+        let checkpoint =
+            fetch(&Location::Hub { hub: hub.clone(), repository, files: Vec::new() }, named.files, control)?;
+        // A caller may do without these, and so only a request that needs one fails for the lack of it.
+        for error in family.extras().iter().filter_map(|file| hub.fetch_pinned(file, control).err()) {
+            control.check()?;
+            log!("{error}");
+        }
+        return Ok(Source {
+            files: Files::Checkpoint(family, checkpoint),
+            folder: None,
+            quantization: named.quantization,
+        });
+    }
+    if let Some(path) = std::path::absolute(model).ok().filter(|path| path.exists()) {
+        let folder = if path.is_dir() { Some(path.as_path()) } else { path.parent() }.map(Path::to_path_buf);
+        return Ok(Source { files: find_files(&Location::of_path(&path), control)?, folder, quantization: None });
+    }
+    let is_file_name =
+        |name: &str| [".gguf", ".onnx", ".json", ".safetensors"].iter().any(|ending| name.ends_with(ending));
+    let (repository, file) = match model.match_indices('/').nth(1) {
+        Some((slash, _)) if model.ends_with(".gguf") => (&model[..slash], Some(&model[slash + 1..])),
+        _ => (model, None),
+    };
+    let repository =
+        Repository::parse(repository).filter(|_| !is_file_name(repository)).ok_or_else(|| not_found(model))?;
+    let files = match file {
+        Some(file) => Files::of_gguf(hub.fetch(&repository, file, control)?)?,
+        None => find_files(
+            &Location::Hub { files: hub.list(&repository, control)?, hub: hub.clone(), repository },
+            control,
+        )?,
+    };
+    Ok(Source { files, folder: None, quantization: None })
+}
+
+fn find_files(location: &Location, control: &Control) -> Result<Files> {
+    let chosen_gguf = location.chosen().is_some_and(|name| name.ends_with(".gguf"));
+    let checkpoint =
+        FAMILIES.iter().filter(|_| !chosen_gguf).find_map(|&family| Some((family, family.find_checkpoint(location)?)));
+    if let Some((family, names)) = checkpoint {
+        return Ok(Files::Checkpoint(family, fetch(location, names?, control)?));
+    }
+    let candidates = location.chosen().map_or_else(|| location.list("", ".gguf"), |chosen| vec![chosen.to_owned()]);
+    match candidates.as_slice() {
+        [name] if name.ends_with(".onnx") => {
+            let path = location.fetch(name, control)?;
+            crate::weights::formats::onnx::Onnx::open(&path).map_err(|_| explain_unrecognised(&path))?;
+            bail!(
+                ModelInvalid,
+                "{location} is not a known model, or the files that came with it (such as {name}.json) are not beside it"
+            )
+        }
+        [name] => Files::of_gguf(location.fetch(name, control)?),
+        [] => bail!(ModelNotFound, "{location} holds no GGUF file, and no checkpoint of {}", family_names()),
+        _ => bail!(ModelInvalid, "{location} holds several GGUF files. Add one to its name: {}", candidates.join(", ")),
+    }
+}
+
+fn fetch(location: &Location, names: Vec<String>, control: &Control) -> Result<Checkpoint> {
+    let files = names.into_iter().map(|name| location.fetch(&name, control).map(|path| (name, path)));
+    Ok(Checkpoint { files: files.collect::<Result<_>>()? })
+}
+
+pub fn family_of(file: &Gguf) -> Result<&'static dyn Family> {
+    if FAMILIES.iter().any(|family| family.converts(file)) {
+        bail!(ModelInvalid, "{} is in another program's layout. Convert it first", file.path().display());
+    }
+    FAMILIES.iter().copied().find(|family| family.opens(file)).ok_or_else(|| {
+        let architecture = file.metadata().get::<&str>("general.architecture").unwrap_or("unnamed");
+        let (path, families) = (file.path().display(), family_names());
+        error!(
+            ModelInvalid,
+            "{path} is a GGUF file of a '{architecture}' model, not of a speech model that breeze-tts runs ({families})"
+        )
+    })
+}
+
+pub fn model_names() -> Vec<&'static str> {
+    FAMILIES.iter().flat_map(|family| family.model_names()).copied().collect()
+}
+
+fn family_names() -> String {
+    FAMILIES.iter().map(|family| family.name()).collect::<Vec<_>>().join(", ")
+}
+
+fn not_found(model: &str) -> crate::Error {
+    error!(
+        ModelNotFound,
+        "There is no model '{model}'. Give a path, a hub repository (owner/name), or one of: {}",
+        model_names().join(", ")
+    )
+}

@@ -1,0 +1,185 @@
+//! Anything that takes time (loading, speaking, converting, disposing), advanced by its host one slice at a time.
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::Pin,
+    sync::{Arc, Weak},
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use super::{exit, turns::Ticket};
+use crate::{
+    Error, Result,
+    engine::{Engine, delivery::Chunk},
+    error,
+    runtime::Compute,
+    system::memory,
+    task::{Control, Pacer, Pause},
+};
+
+/// Long enough that the trip to JavaScript and back is about a hundredth of it.
+const SLICE: Duration = Duration::from_millis(10);
+const TURN_POLL: Duration = Duration::from_millis(1);
+
+pub enum Outcome {
+    Nothing,
+    Json(serde_json::Value),
+    Bytes(Vec<u8>),
+    Engine(Arc<Engine>),
+}
+
+pub enum Step {
+    Paused(Pause),
+    /// Other engines have the cores; nothing was done.
+    AwaitingTurn(Duration),
+    Finished(Result<Outcome>),
+}
+
+/// What passes between a task and its host while it runs. Its locks are never held for longer than a copy.
+#[derive(Default)]
+pub struct Mailbox {
+    /// Text that is not yet split, and whether it is the last.
+    pub(crate) text: Mutex<(String, bool)>,
+    pub(crate) chunks: Mutex<VecDeque<Chunk>>,
+}
+
+impl Mailbox {
+    pub fn push_text(&self, text: &str, is_last: bool) {
+        let mut unread = self.text.lock();
+        unread.0.push_str(text);
+        unread.1 |= is_last;
+    }
+
+    pub fn take_chunks(&self) -> VecDeque<Chunk> {
+        std::mem::take(&mut self.chunks.lock())
+    }
+}
+
+type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
+
+pub struct Task {
+    pacer: Arc<Pacer>,
+    mailbox: Arc<Mailbox>,
+    /// Locked for the length of a slice; `None` once the task is over.
+    work: Mutex<Option<Work>>,
+    /// For work on the CPU.
+    cores: Option<(Ticket, Weak<Compute>)>,
+}
+
+impl Task {
+    /// Nothing runs until the first [`Self::step`].
+    pub fn new<F>(start: impl FnOnce(Arc<Pacer>, Arc<Mailbox>) -> F) -> Arc<Self>
+    where
+        F: Future<Output = Result<Outcome>> + Send + 'static,
+    {
+        Self::using(None, start)
+    }
+
+    /// Blocking work on a thread of its own.
+    pub fn in_background(work: impl FnOnce(&Control) -> Result<Outcome> + Send + 'static) -> Arc<Self> {
+        Self::new(|pacer, _| async move { pacer.in_background(work).await })
+    }
+
+    pub(crate) fn using<F>(
+        compute: Option<&Arc<Compute>>,
+        start: impl FnOnce(Arc<Pacer>, Arc<Mailbox>) -> F,
+    ) -> Arc<Self>
+    where
+        F: Future<Output = Result<Outcome>> + Send + 'static,
+    {
+        let (pacer, mailbox) = (Arc::new(Pacer::new(Control::default())), Arc::<Mailbox>::default());
+        let work = Mutex::new(Some(Box::pin(start(pacer.clone(), mailbox.clone())) as Work));
+        let on_cpu = compute.filter(|compute| compute.needs_cores());
+        let cores = on_cpu.map(|compute| (Ticket::new(compute.threads()), Arc::downgrade(compute)));
+        let task = Arc::new(Self { pacer, mailbox, work, cores });
+        exit::watch_task(&task);
+        task
+    }
+
+    pub fn control(&self) -> &Control {
+        self.pacer.control()
+    }
+
+    pub fn mailbox(&self) -> &Mailbox {
+        &self.mailbox
+    }
+
+    /// Runs one slice on this thread.
+    pub fn step(&self) -> Step {
+        let mut slot = self.work.lock();
+        let Some(work) = slot.as_mut().filter(|_| !exit::PROCESS.has_ended()) else {
+            return Step::Finished(Err(error!(Disposed, "The engine was disposed")));
+        };
+        // A cancelled task only unwinds, which needs no turn.
+        let cores = self.cores.as_ref().filter(|_| !self.control().is_cancelled());
+        let turn = cores.map(|(ticket, _)| ticket.try_turn());
+        if let Some(None) = turn {
+            return Step::AwaitingTurn(TURN_POLL);
+        }
+        memory::mark_this_thread();
+        self.pacer.begin_slice(SLICE);
+        let polled = catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(&mut Context::from_waker(Waker::noop()))));
+        if let Some(compute) =
+            cores.filter(|(ticket, _)| ticket.others_wait()).and_then(|(_, compute)| compute.upgrade())
+        {
+            compute.rest();
+        }
+        match polled.unwrap_or_else(|panic| Poll::Ready(Err(Error::from_panic(&*panic)))) {
+            Poll::Pending => Step::Paused(self.pacer.last_pause()),
+            Poll::Ready(outcome) => {
+                *slot = None;
+                Step::Finished(outcome)
+            }
+        }
+    }
+
+    /// Cancels, waits for a running slice, and frees all that the work holds.
+    pub(crate) fn abandon(&self) {
+        self.control().cancel();
+        *self.work.lock() = None;
+    }
+
+    /// Runs every slice on this thread, for programs without an event loop. All text must have been pushed.
+    pub fn run_to_end(&self) -> Result<Outcome> {
+        loop {
+            match self.step() {
+                Step::Finished(outcome) => return outcome,
+                Step::AwaitingTurn(delay) | Step::Paused(Pause::Waiting(delay)) => std::thread::sleep(delay),
+                Step::Paused(Pause::NeedsText) => self.mailbox.push_text("", true),
+                Step::Paused(_) => {}
+            }
+        }
+    }
+}
+
+/// Objects that are found again at a dispose or at exit, without being kept alive for it.
+pub(crate) struct WeakList<T>(Mutex<Vec<Weak<T>>>);
+
+impl<T> WeakList<T> {
+    pub const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+
+    pub fn add(&self, item: &Arc<T>) {
+        let mut items = self.0.lock();
+        items.retain(|item| item.strong_count() > 0);
+        items.push(Arc::downgrade(item));
+    }
+
+    pub fn take(&self) -> Vec<Arc<T>> {
+        std::mem::take(&mut *self.0.lock()).iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+impl WeakList<Task> {
+    /// All are cancelled first, so that they stop side by side.
+    pub fn abandon_all(&self) {
+        let tasks = self.take();
+        tasks.iter().for_each(|task| task.control().cancel());
+        tasks.iter().for_each(|task| task.abandon());
+    }
+}

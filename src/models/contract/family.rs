@@ -1,0 +1,128 @@
+//! What a family tells the engine about its files.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Error, Result, ensure, error,
+    hub::PinnedFile,
+    models::{Location, Model},
+    runtime::DType,
+    system::{read_at_most, without_byte_order_mark},
+    task::Control,
+    weights::{
+        Loader,
+        formats::gguf::{Gguf, GgufWriter},
+        quantize::{Policy, QuantizationType},
+    },
+};
+
+/// Several times the largest vocabulary.
+pub const LARGEST_TEXT: u64 = 256 << 20;
+
+pub trait Family: Sync {
+    fn name(&self) -> &'static str;
+
+    /// The names that `model` and `synthetic` take, for messages and listings.
+    fn model_names(&self) -> &'static [&'static str];
+
+    /// Where a name of this family is published; `None` for other names.
+    fn find_named(&self, name: &str) -> Option<Result<NamedModel>>;
+
+    /// What a model that is loaded by name fetches along with its files, to speak with its default options.
+    fn extras(&self) -> &'static [PinnedFile] {
+        &[]
+    }
+
+    /// The files of a checkpoint as its makers publish it, judged by their names; `None` if it is not this family's.
+    fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>>;
+
+    /// Lists the GGUF file's metadata and tensors, lazily. `dtype` is F32 or F16, for the matrices that may be narrowed.
+    fn convert(&self, checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter>;
+
+    /// Raise it when `convert` writes something else, so that cached conversions are rebuilt.
+    fn converter_version(&self) -> u32;
+
+    /// The type of a conversion that nobody chose one for.
+    fn default_dtype(&self) -> DType {
+        DType::F32
+    }
+
+    fn quantization_policy(&self) -> &'static Policy;
+
+    /// Whether a GGUF file is another program's, which `convert` takes as a checkpoint of one file.
+    fn converts(&self, _file: &Gguf) -> bool {
+        false
+    }
+
+    /// The files that belong with one that it [`Self::converts`], and join its checkpoint.
+    fn companions(&self, _file: &Gguf) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    fn opens(&self, file: &Gguf) -> bool {
+        file.metadata().get::<&str>("general.architecture") == Ok(self.name())
+    }
+
+    /// Reads the configuration and declares the weights.
+    fn load(&self, loader: &Loader) -> Result<Box<dyn Model>>;
+
+    /// Writes a checkpoint of one of `model_names` in the makers' layout, with seeded random weights, so that
+    /// `folder` loads as a model. Needs no network.
+    fn write_synthetic(&self, name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()>;
+}
+
+pub struct NamedModel {
+    pub repository: &'static str,
+    pub files: Vec<String>,
+    /// Unless the caller chooses one.
+    pub quantization: Option<QuantizationType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyntheticSize {
+    /// For measuring speed and memory.
+    Real,
+    /// For tests: a few megabytes, and a sentence in well under a second.
+    Miniature,
+}
+
+/// The files that `find_named` or `find_checkpoint` asked for, on disk.
+pub struct Checkpoint {
+    pub files: Vec<(String, PathBuf)>,
+}
+
+impl Checkpoint {
+    /// The file of this name, or else the first whose name ends so.
+    pub fn path(&self, ending: &str) -> Result<&Path> {
+        let found = self.files.iter().filter(|(name, _)| name.ends_with(ending)).min_by_key(|(name, _)| name != ending);
+        found.map(|(_, path)| path.as_path()).ok_or_else(|| error!(ModelInvalid, "The checkpoint has no {ending}"))
+    }
+
+    pub fn text(&self, ending: &str) -> Result<String> {
+        let path = self.path(ending)?;
+        let bytes = read_at_most(path, LARGEST_TEXT + 1)?;
+        // Unlike JSON, a list of lines would not show that it was cut.
+        ensure!(bytes.len() as u64 <= LARGEST_TEXT, ModelInvalid, "{} is too large", path.display());
+        io::read_to_string(without_byte_order_mark(&bytes)).map_err(|cause| Error::io("read", path, &cause))
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&self, ending: &str) -> Result<T> {
+        let path = self.path(ending)?;
+        let bytes = read_at_most(path, LARGEST_TEXT)?;
+        let text = without_byte_order_mark(&bytes);
+        serde_json::from_slice(text).map_err(|cause| match text.trim_ascii_start().first() {
+            Some(b'{' | b'[') => error!(ModelInvalid, "{} is not as expected: {cause}", path.display()),
+            _ => crate::weights::explain_unrecognised(path),
+        })
+    }
+}
+
+/// Writes a configuration file of a synthetic checkpoint, and the folders above it.
+pub fn write_json(path: &Path, value: &serde_json::Value) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(path, format!("{value:#}\n")));
+    written.map_err(|cause| Error::io("write", path, &cause))
+}

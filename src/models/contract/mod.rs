@@ -1,0 +1,7 @@
+//! What every family offers the engine, and what they share in doing so.
+
+pub mod family;
+pub mod location;
+pub mod model;
+pub mod options;
+pub mod phonemic;

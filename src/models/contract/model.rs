@@ -1,0 +1,116 @@
+//! What a loaded model offers the engine.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use async_trait::async_trait;
+use serde::Serialize;
+
+use crate::{
+    Error, ErrorCode, Result, bail, error,
+    hub::{Hub, Repository},
+    models::{Reference, SpeechOptions},
+    runtime::Session,
+    text::{Piece, PieceLimit},
+};
+
+/// Immutable, and shared by every engine on the same file and device.
+#[async_trait]
+pub trait Model: Send + Sync {
+    fn info(&self) -> &ModelInfo;
+
+    /// Checks the options and prepares the voice. All that changes during an utterance lives in the speaker.
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>>;
+
+    /// A cloned voice, as the bytes of its saved file.
+    async fn create_voice(&self, _reference: &Reference, _context: &Context) -> Result<Vec<u8>> {
+        bail!(InvalidOption, "{} cannot clone voices", self.info().family)
+    }
+}
+
+#[async_trait]
+pub trait Speaker: Send {
+    fn text_rules(&self) -> TextRules;
+
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()>;
+}
+
+/// How text is to be prepared for a voice and language.
+#[derive(Clone, Copy, Debug)]
+pub struct TextRules {
+    pub english: bool,
+    pub limit: PieceLimit,
+    /// Such as `(sigh)`; they reach the model unchanged.
+    pub tags: &'static [&'static str],
+}
+
+/// Where the results of a piece go.
+pub trait Output: Send {
+    /// Delivers a chunk. The slice ends at the next checkpoint, so that the caller has it at once.
+    fn audio(&mut self, samples: Vec<f32>) -> Result<()>;
+
+    /// When the text at a range of bytes of [`Piece::text`] is spoken, in seconds from the start of the next chunk.
+    fn timing(&mut self, text: Range<usize>, seconds: Range<f64>);
+
+    fn warn(&mut self, warning: String);
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelInfo {
+    pub family: &'static str,
+    pub sample_rate: u32,
+    /// The first is the default.
+    pub voices: Vec<String>,
+    pub languages: Vec<String>,
+    pub license: String,
+    /// The speech options that it takes besides those that every model does, by their JavaScript names.
+    pub options: Vec<&'static str>,
+}
+
+/// What an utterance may use of its engine.
+pub struct Context {
+    pub session: Session,
+    pub hub: Hub,
+    /// The folder of the checkpoint or GGUF file that the caller named, where more voices may lie.
+    pub folder: Option<PathBuf>,
+}
+
+impl Context {
+    /// Opens a saved voice in the background: the one at the path `name`, or else, given an `extension`, the one of
+    /// that name beside the model. `None` if neither `exists`.
+    pub(crate) async fn open_voice<T: Send + 'static>(
+        &self,
+        name: &str,
+        extension: Option<&str>,
+        exists: fn(&Path) -> bool,
+        open: fn(&Path) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let beside_model =
+            self.folder.as_ref().zip(extension).map(|(folder, end)| folder.join(format!("{name}.{end}")));
+        let paths = [Some(PathBuf::from(name)), beside_model];
+        let find = move |_: &_| paths.iter().flatten().find(|path| exists(path)).map(|path| open(path)).transpose();
+        self.session.pacer().in_background(find).await.map_err(blame_voice)
+    }
+
+    /// A file that is needed only now, such as a voice.
+    pub async fn download(&self, repository: &str, file: &str) -> Result<PathBuf> {
+        let repository =
+            Repository::parse(repository).ok_or_else(|| error!(Internal, "{repository} is no repository"))?;
+        if let Some(path) = self.hub.cached(&repository, file) {
+            return Ok(path);
+        }
+        let (hub, file) = (self.hub.clone(), file.to_owned());
+        self.session.pacer().in_background(move |control| hub.fetch(&repository, &file, control)).await
+    }
+}
+
+/// A voice is read as a model is, but its faults are those of the option that gave it.
+pub fn blame_voice(error: Error) -> Error {
+    match error.code {
+        ErrorCode::ModelInvalid | ErrorCode::ModelNotFound => Error { code: ErrorCode::InvalidOption, ..error },
+        _ => error,
+    }
+}

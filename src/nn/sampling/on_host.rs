@@ -1,0 +1,122 @@
+//! Chooses a speech token from its logits. It runs on the host, which needs the token anyway and is quicker than a
+//! second graph would be.
+
+use crate::models::{SpeechOptions, chatterbox::Variant};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sampler {
+    /// 0 chooses the likeliest token after the penalty, and cuts nothing off before.
+    pub temperature: f32,
+    /// 0 keeps all.
+    pub top_k: usize,
+    /// The token that crosses this share stays.
+    pub top_p: f32,
+    /// As a share of the likeliest token's probability.
+    pub min_p: f32,
+    pub repetition_penalty: f32,
+    /// Turbo penalises the tokens that are left after the cuts. The others penalise first.
+    pub penalizes_last: bool,
+}
+
+impl Sampler {
+    /// With the makers' defaults.
+    pub fn new(variant: Variant, options: &SpeechOptions) -> Self {
+        let is_turbo = variant == Variant::Turbo;
+        let (top_k, top_p, min_p) = if is_turbo { (1000, 0.95, 0.0) } else { (0, 1.0, 0.05) };
+        Self {
+            temperature: options.temperature.unwrap_or(0.8),
+            top_k: options.top_k.unwrap_or(top_k),
+            top_p: options.top_p.unwrap_or(top_p),
+            min_p: options.min_p.unwrap_or(min_p),
+            repetition_penalty: options.repetition_penalty.unwrap_or(1.2),
+            penalizes_last: is_turbo,
+        }
+    }
+
+    /// `draw` lies in `0..1`. A logit that is not finite rules its token out; `None` if all are.
+    pub fn choose(&self, logits: &[f32], is_repeat: &[bool], draw: f32) -> Option<usize> {
+        let shares = self.shares(logits, is_repeat);
+        let mut left = f64::from(draw) * total(&shares);
+        let crossing = shares.iter().find(|(_, share)| {
+            left -= f64::from(*share);
+            left < 0.0
+        });
+        crossing.or(shares.last()).map(|&(token, _)| token)
+    }
+
+    /// The tokens that can be drawn, each with its probability as a share of the likeliest one's.
+    pub fn shares(&self, logits: &[f32], is_repeat: &[bool]) -> Vec<(usize, f32)> {
+        let penalized = |(token, logit): (usize, f32)| match is_repeat[token] {
+            true if logit > 0.0 => (token, logit / self.repetition_penalty),
+            true => (token, logit * self.repetition_penalty),
+            false => (token, logit),
+        };
+        let finite = logits.iter().copied().enumerate().filter(|(_, logit)| logit.is_finite());
+        if self.temperature <= 0.0 {
+            return finite
+                .map(penalized)
+                .map(Rank::of)
+                .min()
+                .map(|best| (best.candidate().0, 1.0))
+                .into_iter()
+                .collect();
+        }
+        let mut ranks = Vec::with_capacity(logits.len());
+        ranks.extend(finite.map(|each| Rank::of(if self.penalizes_last { each } else { penalized(each) })));
+        if (1..ranks.len()).contains(&self.top_k) {
+            ranks.select_nth_unstable(self.top_k - 1);
+            ranks.truncate(self.top_k);
+        }
+        if self.top_p < 1.0 {
+            ranks.sort_unstable();
+        }
+        let mut candidates: Vec<_> = ranks.into_iter().map(Rank::candidate).collect();
+        let lowest = largest(&candidates) + self.temperature * self.min_p.ln();
+        candidates.retain(|&(_, logit)| logit >= lowest);
+        if self.top_p < 1.0 {
+            let shares = self.exponentiated(&candidates);
+            let mut left = f64::from(self.top_p) * total(&shares);
+            let before_crossing = shares.iter().take_while(|(_, share)| {
+                left -= f64::from(*share);
+                left > 0.0
+            });
+            candidates.truncate(before_crossing.count() + 1);
+        }
+        if self.penalizes_last {
+            candidates.iter_mut().for_each(|each| *each = penalized(*each));
+        }
+        self.exponentiated(&candidates)
+    }
+
+    fn exponentiated(&self, candidates: &[(usize, f32)]) -> Vec<(usize, f32)> {
+        let largest = largest(candidates);
+        candidates.iter().map(|&(token, logit)| (token, ((logit - largest) / self.temperature).exp())).collect()
+    }
+}
+
+/// A token and its logit as one integer, which sorts several times faster: the likelier first, and then the earlier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank(u64);
+
+impl Rank {
+    fn of((token, logit): (usize, f32)) -> Self {
+        Self(u64::from(Self::reorder(logit.to_bits())) << 32 | token as u64)
+    }
+
+    fn candidate(self) -> (usize, f32) {
+        (self.0 as u32 as usize, f32::from_bits(Self::reorder((self.0 >> 32) as u32)))
+    }
+
+    /// Negative floats already descend as their bits rise. It is its own inverse.
+    fn reorder(bits: u32) -> u32 {
+        if bits >> 31 == 0 { bits ^ (u32::MAX >> 1) } else { bits }
+    }
+}
+
+fn largest(candidates: &[(usize, f32)]) -> f32 {
+    candidates.iter().fold(f32::MIN, |largest, &(_, logit)| largest.max(logit))
+}
+
+fn total(shares: &[(usize, f32)]) -> f64 {
+    shares.iter().map(|&(_, share)| f64::from(share)).sum()
+}

@@ -1,0 +1,245 @@
+//! Lets the requests of one engine on a GPU share the steps of an autoregressive model, joining and leaving at any step.
+//!
+//! Nobody waits for a batch to fill. Whoever needs its next item and has none ready runs one step for itself and for all
+//! others that go with it, and leaves their items for them. One whose reader is slow drops out once it is far enough ahead.
+//! On the CPU each goes alone, so that its samples never depend on other requests.
+
+use std::{
+    any::Any,
+    collections::VecDeque,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+
+use crate::{Result, error, runtime::Session, task::Pause};
+
+const MOST_SLOTS: usize = 16;
+/// Items made for a request before it asks. Requests take turns at a step each, so this covers several rounds.
+const MOST_AHEAD: usize = 32;
+
+/// What one request carries from step to step, its caches included.
+pub trait Sequence: Send + Sized + 'static {
+    type Model: Sync;
+    type Item: Send;
+
+    /// Its rows in a batch.
+    fn slots(&self) -> usize;
+
+    fn has_ended(&self) -> bool;
+
+    /// Whether one graph can serve both.
+    fn goes_with(&self, _other: &Self) -> bool {
+        true
+    }
+
+    /// Gives an item for each, or none for one that ends. It must change the sequences only after its last wait: when
+    /// the request that runs it is cancelled, another one runs it again.
+    fn step(
+        model: &Self::Model,
+        session: &Session,
+        batch: &mut [Self],
+    ) -> impl Future<Output = Result<Vec<Option<Self::Item>>>> + Send;
+}
+
+struct Seated<S: Sequence> {
+    /// `None` during a step.
+    sequence: Option<S>,
+    ready: VecDeque<S::Item>,
+}
+
+/// A sequence's place among those of its engine, until dropped.
+pub struct Seat<S: Sequence>(Arc<Mutex<Seated<S>>>);
+
+/// The seats of an engine. Their order stays, so that a batch finds its graph again whoever runs it.
+#[derive(Default)]
+pub(crate) struct Seats(Mutex<Vec<Weak<dyn Any + Send + Sync>>>);
+
+/// Sequences that have left their seats for a step. They go back when this is dropped.
+struct Batch<S: Sequence> {
+    seats: Vec<Seat<S>>,
+    sequences: Vec<S>,
+}
+
+impl<S: Sequence> Seat<S> {
+    pub fn take(session: &Session, sequence: S) -> Self {
+        Self::take_among(session.compute().shared_seats(), sequence)
+    }
+
+    fn take_among(others: Option<&Seats>, sequence: S) -> Self {
+        let seat = Arc::new(Mutex::new(Seated { sequence: Some(sequence), ready: VecDeque::new() }));
+        if let Some(mut others) = others.map(|others| others.0.lock()) {
+            others.retain(|other| other.strong_count() > 0);
+            others.push(Arc::downgrade(&seat) as _);
+        }
+        Self(seat)
+    }
+
+    /// `None` once the sequence has ended.
+    pub async fn next(&self, model: &S::Model, session: &Session) -> Result<Option<S::Item>> {
+        self.next_among(session.compute().shared_seats(), model, session).await
+    }
+
+    async fn next_among(&self, others: Option<&Seats>, model: &S::Model, session: &Session) -> Result<Option<S::Item>> {
+        loop {
+            session.checkpoint().await?;
+            let own = {
+                let mut seated = self.0.lock();
+                if !seated.ready.is_empty() || seated.sequence.as_ref().is_some_and(S::has_ended) {
+                    return Ok(seated.ready.pop_front());
+                }
+                seated.sequence.take()
+            };
+            match own {
+                Some(own) => self.gather(own, others).step(model, session).await?,
+                None => session.pacer().pause(Pause::Ready).await?,
+            }
+        }
+    }
+
+    /// Gives the sequence back, once [`Self::next`] has found its end.
+    pub fn leave(self) -> Result<S> {
+        self.0.lock().sequence.take().ok_or_else(|| error!(Internal, "A sequence left in the middle of a step"))
+    }
+
+    fn gather(&self, own: S, others: Option<&Seats>) -> Batch<S> {
+        let listed = others.map(|others| others.0.lock().clone()).unwrap_or_default();
+        let (mut seats, mut sequences) = (Vec::new(), Vec::new());
+        let (mut slots, mut own_place) = (own.slots(), 0);
+        for seat in listed.iter().filter_map(|seat| seat.upgrade()?.downcast::<Mutex<Seated<S>>>().ok()) {
+            if Arc::ptr_eq(&seat, &self.0) {
+                own_place = seats.len();
+            }
+            let Seated { sequence, ready } = &mut *seat.lock();
+            let joins = |other: &mut S| {
+                ready.len() < MOST_AHEAD
+                    && !other.has_ended()
+                    && slots + other.slots() <= MOST_SLOTS
+                    && own.goes_with(other)
+            };
+            if let Some(other) = sequence.take_if(joins) {
+                slots += other.slots();
+                seats.push(Self(seat.clone()));
+                sequences.push(other);
+            }
+        }
+        seats.insert(own_place, Self(self.0.clone()));
+        sequences.insert(own_place, own);
+        Batch { seats, sequences }
+    }
+}
+
+impl<S: Sequence> Batch<S> {
+    async fn step(mut self, model: &S::Model, session: &Session) -> Result<()> {
+        let is_shared = self.seats.len() > 1;
+        let stepping = if is_shared { session.without_turns() } else { session.clone() };
+        let items = S::step(model, &stepping, &mut self.sequences).await?;
+        self.seats.iter().zip(items).for_each(|(seat, item)| seat.0.lock().ready.extend(item));
+        // The others have items to take.
+        if is_shared {
+            session.pacer().hurry();
+        }
+        Ok(())
+    }
+}
+
+impl<S: Sequence> Drop for Batch<S> {
+    fn drop(&mut self) {
+        for (seat, sequence) in self.seats.iter().zip(self.sequences.drain(..)) {
+            seat.0.lock().sequence = Some(sequence);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::task::{Context, Waker};
+
+    use super::*;
+    use crate::{runtime::testing::session, task::run_to_end};
+
+    /// Counts down. Its model notes the names in each batch.
+    struct Countdown {
+        name: char,
+        left: usize,
+        slots: usize,
+    }
+
+    impl Sequence for Countdown {
+        type Model = Mutex<Vec<String>>;
+        type Item = usize;
+
+        fn slots(&self) -> usize {
+            self.slots
+        }
+
+        fn has_ended(&self) -> bool {
+            self.left == 0
+        }
+
+        fn goes_with(&self, other: &Self) -> bool {
+            self.name.is_uppercase() == other.name.is_uppercase()
+        }
+
+        async fn step(model: &Self::Model, session: &Session, batch: &mut [Self]) -> Result<Vec<Option<usize>>> {
+            session.pacer().hurry();
+            session.checkpoint().await?;
+            model.lock().push(batch.iter().map(|member| member.name).collect());
+            batch.iter_mut().for_each(|member| member.left -= 1);
+            Ok(batch.iter().map(|member| Some(member.left)).collect())
+        }
+    }
+
+    #[derive(Default)]
+    struct Engine {
+        seats: Seats,
+        batches: Mutex<Vec<String>>,
+    }
+
+    impl Engine {
+        fn join(&self, name: char, left: usize, slots: usize) -> Seat<Countdown> {
+            Seat::take_among(Some(&self.seats), Countdown { name, left, slots })
+        }
+
+        fn take(&self, seat: &Seat<Countdown>, count: usize) -> Vec<usize> {
+            let session = session();
+            (0..count)
+                .map_while(|_| run_to_end(seat.next_among(Some(&self.seats), &self.batches, &session)).unwrap())
+                .collect()
+        }
+    }
+
+    #[test]
+    fn requests_join_and_leave_at_any_step_and_each_gets_its_own_items() {
+        let engine = Engine::default();
+        let (a, other_kind) = (engine.join('a', 5, 1), engine.join('X', 1, 1));
+        assert_eq!(engine.take(&a, 1), [4]);
+        let (b, c) = (engine.join('b', 2, 1), engine.join('c', 9, 1));
+        assert_eq!(engine.take(&c, 3), [8, 7, 6]);
+        drop(c);
+        assert_eq!([&a, &b, &other_kind].map(|seat| engine.take(seat, 9)), [vec![3, 2, 1, 0], vec![1, 0], vec![0]]);
+        assert_eq!(*engine.batches.lock(), ["a", "abc", "abc", "ac", "a", "X"]);
+    }
+
+    #[test]
+    fn a_batch_is_bounded_in_slots_and_runs_only_so_far_ahead_of_a_reader() {
+        let engine = Engine::default();
+        let seats = ['a', 'b', 'c'].map(|name| engine.join(name, 100, MOST_SLOTS / 2));
+        engine.take(&seats[2], 2 * MOST_AHEAD + 1);
+        assert_eq!(*engine.batches.lock(), [vec!["ac"; MOST_AHEAD], vec!["bc"; MOST_AHEAD], vec!["c"]].concat());
+    }
+
+    #[test]
+    fn a_request_that_is_cancelled_during_a_shared_step_costs_the_others_nothing() {
+        let (engine, session) = (Engine::default(), session());
+        let (a, b) = (engine.join('a', 3, 1), engine.join('b', 3, 1));
+        session.pacer().begin_slice(std::time::Duration::from_secs(60));
+        let mut leading = Box::pin(a.next_among(Some(&engine.seats), &engine.batches, &session));
+        assert!(leading.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        assert_eq!(session.pacer().last_pause(), Pause::MidGraph, "the host could leave the step unfinished");
+        assert!(b.0.lock().sequence.is_none());
+        drop(leading);
+        drop(a);
+        assert_eq!(engine.take(&b, 9), [2, 1, 0]);
+    }
+}

@@ -1,0 +1,235 @@
+//! What one engine owns to run graphs: backends, activation memory, graphs kept for replay, and idle state.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicUsize, Ordering},
+};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{
+    batch::Seats,
+    program::{Allocator, Program},
+    results::Results,
+    state::StatePool,
+};
+use crate::{
+    Result,
+    runtime::{
+        Device, Shape,
+        ggml::backend::Backend,
+        plan::{
+            ledger::{Ledger, PerSide},
+            paging::{Window, WindowSize},
+            rehearsal::Rehearsal,
+        },
+        registry::{Generation, Registration},
+    },
+};
+
+const MOST_REPLAYED: usize = 48;
+/// Of activation memory; the graph used last stays whatever its size.
+const MOST_REPLAYED_BYTES: usize = 128 << 20;
+
+#[derive(PartialEq)]
+pub(crate) struct ReplayKey {
+    pub name: &'static str,
+    pub device: Device,
+    pub variant: Vec<usize>,
+    pub inputs: Vec<Shape>,
+}
+
+/// The fields are freed in this order. `weights` is whatever keeps the engine's share of the weights alive.
+pub struct Compute {
+    /// Least recently used first.
+    replayed: Mutex<Vec<(ReplayKey, Program)>>,
+    allocators: Mutex<Vec<Allocator>>,
+    windows: Mutex<PerSide<Option<Arc<Window>>>>,
+    seats: Seats,
+    pub(crate) results: Results,
+    pub(crate) states: Arc<StatePool>,
+    ledgers: PerSide<Arc<Ledger>>,
+    /// In a dry run, which computes nothing.
+    rehearsal: Option<Mutex<Rehearsal>>,
+    registration: Registration,
+    weights: Mutex<Option<Arc<dyn Send + Sync>>>,
+    gpu: Option<Mutex<Backend>>,
+    cpu: Mutex<Backend>,
+    device: Device,
+    threads: usize,
+    keeps_host_copies: AtomicBool,
+    is_split: AtomicBool,
+    /// For requests that would fit in the budget beside the running ones.
+    free_places: Arc<AtomicUsize>,
+}
+
+/// A request's share of the budget, until dropped.
+pub struct Place(Arc<AtomicUsize>);
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+impl Compute {
+    pub fn new(device: Device, threads: usize) -> Result<Self> {
+        Ok(Self {
+            cpu: Mutex::new(Backend::new(Device::cpu()?, threads)?),
+            gpu: (!device.is_cpu()).then(|| Backend::new(device, 1).map(Mutex::new)).transpose()?,
+            replayed: Mutex::default(),
+            allocators: Mutex::default(),
+            windows: Mutex::default(),
+            seats: Seats::default(),
+            results: Results::default(),
+            states: Arc::default(),
+            ledgers: PerSide::default(),
+            rehearsal: None,
+            keeps_host_copies: AtomicBool::new(false),
+            is_split: AtomicBool::new(false),
+            free_places: Arc::new(AtomicUsize::new(usize::MAX)),
+            registration: Registration::new(),
+            weights: Mutex::default(),
+            device,
+            threads,
+        })
+    }
+
+    /// For a dry run of what [`Self::new`] would do. It starts no threads and takes nothing on a GPU.
+    pub fn for_rehearsal(device: Device, threads: usize) -> Result<Self> {
+        Ok(Self { rehearsal: Some(Mutex::default()), device, threads, ..Self::new(Device::cpu()?, 1)? })
+    }
+
+    /// Keeps `weights` alive until the graphs and caches are freed, and no longer than the backends.
+    pub fn hold(&self, weights: Arc<dyn Send + Sync>) {
+        *self.weights.lock() = Some(weights);
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Whether the CPU does much of the work.
+    pub fn needs_cores(&self) -> bool {
+        self.device.is_cpu() || self.is_split.load(Ordering::Relaxed)
+    }
+
+    /// Frees everything that can be made again.
+    pub fn trim(&self) {
+        self.replayed.lock().clear();
+        self.allocators.lock().clear();
+        *self.windows.lock() = PerSide::default();
+        self.results.clear();
+        self.states.clear();
+        self.registration.trim();
+    }
+
+    /// Stops the CPU threads from polling, for when another engine is about to use the cores.
+    pub fn rest(&self) {
+        self.cpu.lock().rest();
+    }
+
+    pub(crate) fn generation(&self) -> Generation {
+        self.registration.generation()
+    }
+
+    pub(crate) fn backend(&self, device: Device) -> &Mutex<Backend> {
+        self.gpu.as_ref().filter(|_| !device.is_cpu()).unwrap_or(&self.cpu)
+    }
+
+    pub(crate) fn rehearsal(&self) -> Option<MutexGuard<'_, Rehearsal>> {
+        self.rehearsal.as_ref().map(Mutex::lock)
+    }
+
+    /// `None` where each request runs alone.
+    pub(crate) fn shared_seats(&self) -> Option<&Seats> {
+        (!self.needs_cores()).then_some(&self.seats)
+    }
+
+    pub(crate) fn ledgers(&self) -> &PerSide<Arc<Ledger>> {
+        &self.ledgers
+    }
+
+    pub(crate) fn follow_plan(&self, keeps_host_copies: bool, is_split: bool, places: Option<usize>) {
+        self.is_split.store(is_split, Ordering::Relaxed);
+        self.keeps_host_copies.store(keeps_host_copies, Ordering::Relaxed);
+        self.free_places.store(places.unwrap_or(usize::MAX), Ordering::Relaxed);
+    }
+
+    pub(crate) fn keeps_host_copies(&self) -> bool {
+        self.keeps_host_copies.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn try_place(&self) -> Option<Place> {
+        let taken = self.free_places.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
+        taken.ok().map(|_| Place(self.free_places.clone()))
+    }
+
+    /// Fails if `extra()` more bytes cannot be had within the budget.
+    pub(crate) fn make_room(&self, device: Device, extra: impl Fn() -> usize) -> Result<()> {
+        self.ledgers.of(device).make_room(if device.is_cpu() { "host" } else { "gpu" }, extra, || self.trim())
+    }
+
+    /// The bytes that [`Self::window`] would add.
+    pub(crate) fn window_growth(&self, device: Device, needed: WindowSize) -> usize {
+        let held = self.windows.lock().of(device).as_ref().map(|window| window.size).unwrap_or_default();
+        held.max(needed).bytes() - held.bytes()
+    }
+
+    /// The one window that all graphs on a device page through; `None` for a graph that pages nothing.
+    pub(crate) fn window(&self, device: Device, needed: WindowSize) -> Result<Option<Arc<Window>>> {
+        let grows = self.window_growth(device, needed) > 0;
+        let mut windows = self.windows.lock();
+        let window = windows.of_mut(device);
+        if grows {
+            let size = window.take().map_or(needed, |smaller| smaller.size.max(needed));
+            // They would keep the smaller one alive.
+            self.replayed.lock().retain(|(_, program)| !program.pages());
+            *window = Some(Arc::new(Window::new(device, size, self.ledgers.of(device))?));
+        }
+        Ok(window.clone().filter(|_| needed.bytes() > 0))
+    }
+
+    pub(crate) fn new_allocator(&self, device: Device) -> Allocator {
+        Allocator::new(device, self.ledgers.of(device).charge(0))
+    }
+
+    pub(crate) fn take_allocator(&self, device: Device) -> Allocator {
+        let mut idle = self.allocators.lock();
+        let found = idle.iter().position(|allocator| allocator.device() == device);
+        found.map_or_else(|| self.new_allocator(device), |index| idle.remove(index))
+    }
+
+    /// One allocator a device is kept: a second exists only while two utterances are in the middle of graphs.
+    pub(crate) fn return_allocator(&self, allocator: Allocator) {
+        let mut idle = self.allocators.lock();
+        idle.retain(|other| other.device() != allocator.device());
+        idle.push(allocator);
+    }
+
+    #[cfg(test)]
+    pub(crate) fn replayed_graphs(&self) -> (usize, usize) {
+        let replayed = self.replayed.lock();
+        (replayed.len(), replayed.iter().map(|(_, program)| program.bytes() + program.description_bytes()).sum())
+    }
+
+    pub(crate) fn take_replayed(&self, key: &ReplayKey) -> Option<Program> {
+        let mut replayed = self.replayed.lock();
+        let index = replayed.iter().rposition(|(other, _)| other == key)?;
+        Some(replayed.remove(index).1)
+    }
+
+    pub(crate) fn keep_for_replay(&self, key: ReplayKey, program: Program) {
+        let mut replayed = self.replayed.lock();
+        replayed.retain(|(other, program)| *other != key && program.has_its_state());
+        let mut bytes: usize = replayed.iter().map(|(_, program)| program.bytes()).sum::<usize>() + program.bytes();
+        while replayed.len() >= MOST_REPLAYED || (bytes > MOST_REPLAYED_BYTES && !replayed.is_empty()) {
+            bytes -= replayed.remove(0).1.bytes();
+        }
+        replayed.push((key, program));
+    }
+}

@@ -1,0 +1,239 @@
+//! How a model runs graphs: the one interface between an utterance and its engine.
+
+use std::{
+    any::Any,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    compute::ReplayKey,
+    program::{Allocator, Program},
+};
+use crate::{
+    Result,
+    runtime::{Array, Compute, DType, Device, Graph, Input, Place, Shape, Stage, State, Tensor},
+    task::{Pacer, Pause},
+};
+
+/// Time spent by stage, in order of first use.
+pub type Timings = Vec<(&'static str, Duration)>;
+
+#[derive(Clone)]
+pub struct Session {
+    compute: Arc<Compute>,
+    pacer: Arc<Pacer>,
+    timings: Arc<Mutex<Timings>>,
+    device: Device,
+    /// What a checkpoint tells the host.
+    pause: Pause,
+}
+
+impl Session {
+    pub fn new(compute: Arc<Compute>, pacer: Arc<Pacer>) -> Self {
+        Self { device: compute.device(), compute, pacer, timings: Arc::default(), pause: Pause::Ready }
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    pub(crate) fn compute(&self) -> &Compute {
+        &self.compute
+    }
+
+    pub fn pacer(&self) -> &Arc<Pacer> {
+        &self.pacer
+    }
+
+    /// The same session on the CPU, for steps that a GPU does badly. Their weights come from a stage on the CPU.
+    pub fn on_cpu(&self) -> Result<Self> {
+        Ok(Self { device: Device::cpu()?, ..self.clone() })
+    }
+
+    /// The same session for work that other requests wait for, which the host then finishes before anything else.
+    pub(crate) fn without_turns(&self) -> Self {
+        Self { pause: Pause::MidGraph, ..self.clone() }
+    }
+
+    /// Builds a graph, runs it once, and returns its outputs. The time counts towards the stage `name`.
+    pub async fn run<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
+        self.checkpoint().await?;
+        let mut program = self.compile(name, &inputs, build, Compute::take_allocator)?;
+        let outputs = self.execute(name, &mut program, &inputs).await;
+        self.compute.return_allocator(program.into_allocator());
+        outputs
+    }
+
+    /// Like [`Self::run`] for a step that repeats: the graph is built once and keeps its addresses, so a GPU can
+    /// replay it. `variant` must hold all that `build` depends on besides the inputs' shapes, [`State::id`] included.
+    pub async fn replay<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        variant: &[usize],
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
+        self.checkpoint().await?;
+        let shapes = inputs.iter().map(|input| input.shape).collect();
+        let key = ReplayKey { name, device: self.device, variant: variant.to_vec(), inputs: shapes };
+        let mut program = match self.compute.take_replayed(&key) {
+            Some(program) => program,
+            None => self.compile(name, &inputs, build, Compute::new_allocator)?.for_replay(),
+        };
+        let outputs = self.execute(name, &mut program, &inputs).await;
+        self.compute.keep_for_replay(key, program);
+        outputs
+    }
+
+    /// For a long graph that runs a few times, such as a solver's step: [`Self::replay`] on a GPU, where recording and
+    /// launching it take longer than its work, and [`Self::run`] on the CPU, where its activations are not worth keeping.
+    pub async fn repeat<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        variant: &[usize],
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
+        match self.compute.needs_cores() {
+            true => self.run(name, inputs, build).await,
+            false => self.replay(name, variant, inputs, build).await,
+        }
+    }
+
+    /// The count and the bytes of the graphs that are kept for replay.
+    #[cfg(test)]
+    pub fn replayed_graphs(&self) -> (usize, usize) {
+        self.compute.replayed_graphs()
+    }
+
+    /// Leases zeroed tensors, which take their memory on the device of the first graph that uses them.
+    pub fn state(&self, tensors: &[(DType, Shape)]) -> Result<State> {
+        Ok(self.compute.states.lease(tensors, !self.is_dry_run()))
+    }
+
+    /// What `make` gives, or gave for the same key and type earlier on this engine. A few are kept, until it is trimmed.
+    pub async fn cached<T: Any + Send + Sync>(
+        &self,
+        key: Vec<u8>,
+        make: impl Future<Output = Result<T>>,
+    ) -> Result<Arc<T>> {
+        if let Some(found) = self.compute.results.find(&key) {
+            return Ok(found);
+        }
+        let made = Arc::new(make.await?);
+        self.compute.results.keep(key, made.clone());
+        Ok(made)
+    }
+
+    /// For a prediction that sizes later graphs, such as a duration. A dry run's graphs give only zeros, so it
+    /// takes the typical value instead.
+    pub fn predicted_or<T>(&self, predicted: T, typical: impl FnOnce() -> T) -> T {
+        if self.is_dry_run() { typical() } else { predicted }
+    }
+
+    /// Whether graphs are only being measured, so that nothing needs to be fetched for them.
+    pub fn is_dry_run(&self) -> bool {
+        self.compute.rehearsal().is_some()
+    }
+
+    /// Waits until a request fits in the memory budget beside the running ones.
+    pub async fn take_place(&self) -> Result<Place> {
+        loop {
+            match self.compute.try_place() {
+                Some(place) => return Ok(place),
+                None => self.pacer.pause(Pause::Waiting(Duration::from_millis(10))).await?,
+            }
+        }
+    }
+
+    /// For long work on the host: ends the slice if its time is up, and fails if the utterance is cancelled.
+    pub async fn checkpoint(&self) -> Result<()> {
+        self.pacer.checkpoint(self.pause).await
+    }
+
+    /// Loads every weight of a stage ahead of its use.
+    pub async fn preload(&self, stage: &Stage) -> Result<()> {
+        let memory = stage.memory()?;
+        for index in 0..memory.weights() {
+            memory.load(index)?;
+            self.checkpoint().await?;
+        }
+        Ok(())
+    }
+
+    /// Counts work on the host towards the stage `name`.
+    pub fn timed<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let value = work();
+        let mut timings = self.timings.lock();
+        match timings.iter_mut().find(|(stage, _)| *stage == name) {
+            Some((_, total)) => *total += start.elapsed(),
+            None => timings.push((name, start.elapsed())),
+        }
+        value
+    }
+
+    pub fn take_timings(&self) -> Timings {
+        std::mem::take(&mut self.timings.lock())
+    }
+
+    fn compile<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        inputs: &[Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+        allocator: fn(&Compute, Device) -> Allocator,
+    ) -> Result<Program> {
+        let compiled = self.timed(name, || {
+            let graph = Graph::new(self.device, self.compute.generation())?;
+            for output in build(&graph, inputs.each_ref().map(|input| graph.input(input))) {
+                graph.output(output);
+            }
+            let allocator = allocator(&self.compute, graph.device());
+            Program::new(&self.compute, graph.finish()?, allocator)
+        });
+        compiled.map_err(|error| error.within(name))
+    }
+
+    async fn execute<const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        program: &mut Program,
+        inputs: &[Input<'_>],
+    ) -> Result<[Array; OUTPUTS]> {
+        if let Some(zeros) = program.rehearse(&self.compute) {
+            return Ok(zeros);
+        }
+        self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;
+        for block in 0..program.blocks() {
+            for (stage, index) in program.weights_of(block) {
+                if self.timed("weights", || stage.load(index))? {
+                    self.pacer.checkpoint(Pause::MidGraph).await?;
+                }
+            }
+            // A GPU gets the graph in as few pieces as paging allows: it is quick, and would idle between blocks.
+            let last = block + 1 == program.blocks();
+            if program.device().is_cpu() || last || program.pages_in(block) {
+                let backend = self.compute.backend(program.device());
+                let pages = self.timed(name, || program.borrow_pages(block));
+                // SAFETY: the inputs are set, the resident weights so far are loaded, and no paged block is put off.
+                while !self.timed(name, || unsafe { program.advance(&mut backend.lock(), block) })? {
+                    self.pacer.checkpoint(Pause::MidGraph).await?;
+                }
+                self.timed(name, || drop(pages));
+                if !last {
+                    self.pacer.checkpoint(Pause::MidGraph).await?;
+                }
+            }
+        }
+        Ok(self.timed(name, || std::array::from_fn(|index| program.output(index))))
+    }
+}

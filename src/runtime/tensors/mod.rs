@@ -1,0 +1,4 @@
+//! The tensors that outlive a graph: arrays on the host, weights, and state.
+
+pub mod array;
+pub mod stage;

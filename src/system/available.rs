@@ -1,0 +1,81 @@
+//! How much memory there is to be had.
+
+use crate::runtime::Device;
+
+/// What could be taken without swapping, within the process's control group.
+pub fn available_bytes(device: Device) -> usize {
+    let (free, _) = device.free_and_total_bytes();
+    if !device.is_cpu() {
+        return free.saturating_sub(crate::runtime::ggml::buffer::GPU_HEADROOM);
+    }
+    // Only Linux has these files. Elsewhere ggml's figure stands: what is free on Windows, and the total on macOS.
+    on_linux(|path| std::fs::read_to_string(path).ok()).unwrap_or(free)
+}
+
+fn on_linux(read: impl Fn(&str) -> Option<String>) -> Option<usize> {
+    let number = |path: &str| read(path)?.trim().parse::<usize>().ok();
+    let field = |path: &str, name: &str| {
+        read(path)?.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<usize>().ok())
+    };
+    let mut available = field("/proc/meminfo", "MemAvailable:")?.saturating_mul(1024);
+    for membership in read("/proc/self/cgroup").unwrap_or_default().lines() {
+        let (root, [limit, usage, cache], group) = match membership.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("/sys/fs/cgroup", ["memory.max", "memory.current", "file "], group),
+            [_, "memory", group] => {
+                ("/sys/fs/cgroup/memory", ["memory.limit_in_bytes", "memory.usage_in_bytes", "total_cache "], group)
+            }
+            _ => continue,
+        };
+        // Every group above limits this one too, and a container sees its own at the root.
+        for end in group.match_indices('/').map(|(at, _)| at).chain([group.len()]) {
+            let path = |file: &str| format!("{root}{}/{file}", &group[..end]);
+            if let (Some(limit), Some(usage)) = (number(&path(limit)), number(&path(usage))) {
+                let reclaimable = field(&path("memory.stat"), cache).unwrap_or(0);
+                available = available.min(limit.saturating_sub(usage.saturating_sub(reclaimable)));
+            }
+        }
+    }
+    Some(available)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_files(files: &[(&str, &str)]) -> Option<usize> {
+        let meminfo = [("/proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:   4000 kB\n")];
+        on_linux(|path| files.iter().chain(&meminfo).find(|(name, _)| *name == path).map(|(_, text)| text.to_string()))
+    }
+
+    #[test]
+    fn without_a_limit_the_system_decides() {
+        assert_eq!(with_files(&[]), Some(4_096_000));
+        let unlimited = [
+            ("/proc/self/cgroup", "0::/a\n"),
+            ("/sys/fs/cgroup/a/memory.max", "max\n"),
+            ("/sys/fs/cgroup/a/memory.current", "5\n"),
+        ];
+        assert_eq!(with_files(&unlimited), Some(4_096_000));
+    }
+
+    #[test]
+    fn a_parent_groups_limit_counts_and_its_file_cache_does_not() {
+        let files = [
+            ("/proc/self/cgroup", "0::/a/b\n"),
+            ("/sys/fs/cgroup/a/memory.max", "1000\n"),
+            ("/sys/fs/cgroup/a/memory.current", "700\n"),
+            ("/sys/fs/cgroup/a/memory.stat", "anon 200\nfile_mapped 9\nfile 500\n"),
+        ];
+        assert_eq!(with_files(&files), Some(800));
+    }
+
+    #[test]
+    fn a_version_1_container_is_limited_at_its_root() {
+        let files = [
+            ("/proc/self/cgroup", "5:cpu:/docker/x\n4:memory:/docker/x\n"),
+            ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n"),
+            ("/sys/fs/cgroup/memory/memory.usage_in_bytes", "300\n"),
+        ];
+        assert_eq!(with_files(&files), Some(700));
+    }
+}

@@ -1,0 +1,133 @@
+//! Sums of money.
+
+use super::{
+    look_up,
+    quantities::{Amount, is_adjective, scale_word},
+    spell,
+};
+use crate::text::{
+    reader::Context,
+    scanner::{Scanner, is_listed, require},
+};
+
+/// The ways to write a currency, then its name and that of its hundredth as `spell::noun` takes them.
+const CURRENCIES: &[(&str, &str, Option<&str>)] = &[
+    ("US$ USD", "U S dollar", Some("cent")),
+    ("CA$ C$ CAD", "Canadian dollar", Some("cent")),
+    ("AU$ A$ AUD", "Australian dollar", Some("cent")),
+    ("NZ$ NZD", "New Zealand dollar", Some("cent")),
+    ("HK$ HKD", "Hong Kong dollar", Some("cent")),
+    ("S$ SGD", "Singapore dollar", Some("cent")),
+    ("R$ BRL", "real|reais", Some("centavo")),
+    ("MX$ MXN ₱", "peso", Some("centavo")),
+    ("$ ＄", "dollar", Some("cent")),
+    ("€ EUR", "euro", Some("cent")),
+    ("£ GBP", "pound", Some("penny|pence")),
+    ("¥ ￥ JPY", "yen|yen", None),
+    ("CNY RMB", "yuan|yuan", None),
+    ("₹ INR Rs. Rs", "rupee", Some("paisa|paise")),
+    ("₩ KRW", "won|won", None),
+    ("₽ RUB", "ruble", Some("kopeck")),
+    ("CHF", "Swiss franc", Some("centime")),
+    ("₺", "lira|lira", None),
+    ("₪", "shekel", None),
+    ("₦", "naira|naira", None),
+    ("₴", "hryvnia", None),
+    ("₫", "dong|dong", None),
+    ("฿", "baht|baht", None),
+    ("₿ BTC", "bitcoin|bitcoin", None),
+    ("¢", "cent", None),
+];
+const SCALE_LETTERS: [(&str, &str); 8] = [
+    ("k", "thousand"),
+    ("m", "million"),
+    ("mm", "million"),
+    ("mn", "million"),
+    ("b", "billion"),
+    ("bn", "billion"),
+    ("t", "trillion"),
+    ("tn", "trillion"),
+];
+
+#[derive(Clone, Copy)]
+pub struct Currency {
+    pub name: &'static str,
+    hundredth: Option<&'static str>,
+}
+
+impl Currency {
+    pub fn take(scanner: &mut Scanner) -> Option<Self> {
+        let start = *scanner;
+        let letters = scanner.take_up_to(4, |next| next.is_ascii_alphabetic());
+        // Nearly every word comes here, and none in lower case is a currency.
+        require(!letters.starts_with(char::is_lowercase))?;
+        if letters.is_empty() {
+            scanner.take();
+        } else {
+            scanner.take_any(if letters == "Rs" { "." } else { "$" });
+        }
+        let symbol = scanner.since(start);
+        let found = CURRENCIES.iter().find(|(forms, ..)| forms.split(' ').any(|form| form == symbol));
+        found.map(|&(_, name, hundredth)| Self { name, hundredth })
+    }
+
+    fn words(self, amount: &Amount, scale: Option<String>, is_adjective: bool) -> String {
+        if let Some(scale) = scale {
+            return format!("{} {scale} {}", amount.words(), spell::noun(self.name, is_adjective));
+        }
+        let (Some(hundredth), 2, Ok(cents)) = (self.hundredth, amount.decimals.len(), amount.decimals.parse()) else {
+            return format!("{} {}", amount.words(), spell::noun(self.name, amount.is_one() || is_adjective));
+        };
+        let is_one = amount.whole == "1" || (is_adjective && cents == 0);
+        let whole = format!("{} {}", spell::integer(&amount.whole), spell::noun(self.name, is_one));
+        let part = format!("{} {}", spell::cardinal(cents), spell::noun(hundredth, cents == 1));
+        match (amount.whole.as_str(), cents) {
+            ("", _) | ("0", 1..) => part,
+            (_, 0) => whole,
+            _ => format!("{whole} and {part}"),
+        }
+    }
+}
+
+fn take_scale(scanner: &mut Scanner) -> Option<String> {
+    scanner.attempt(scale_word).or_else(|| {
+        scanner.attempt(|scanner| look_up(&SCALE_LETTERS, &scanner.take_letters().to_lowercase()).map(String::from))
+    })
+}
+
+/// `$9.05`, `€5 million`, `USD 20`, `$5-10`.
+pub fn prefixed(scanner: &mut Scanner, context: &Context) -> Option<String> {
+    let mut currency = Currency::take(scanner)?;
+    scanner.eat(' ');
+    let mut words = String::from(if scanner.eat('-') { "minus " } else { "" });
+    let mut amount = Amount::take(scanner)?;
+    let upper = scanner.attempt(|scanner| {
+        scanner.take_any("-–")?;
+        scanner.attempt(Currency::take);
+        Amount::take(scanner)
+    });
+    if let Some(upper) = upper {
+        words = format!("{words}{} to ", amount.words());
+        amount = upper;
+    }
+    let scale = take_scale(scanner);
+    // "$5 USD" and "$5 million dollars" name the currency twice.
+    let repeated = scanner.attempt(|scanner| {
+        require(scanner.eat(' ') && scanner.sees(|next| next.is_ascii_alphabetic()))?;
+        let is_name = scanner.attempt(|scanner| require(is_listed("dollars euros pounds", scanner.take_letters())));
+        let named = is_name.map(|()| currency).or_else(|| Currency::take(scanner))?;
+        (scanner.at_word_end() && currency.name.rsplit(' ').next() == named.name.rsplit(' ').next()).then_some(named)
+    });
+    currency = repeated.unwrap_or(currency);
+    Some(words + &currency.words(&amount, scale, is_adjective(scanner, context)))
+}
+
+/// What follows the number in `20 €`, `50¢` and `5 million USD`.
+pub fn suffixed(scanner: &mut Scanner, amount: &Amount) -> Option<String> {
+    let scale = take_scale(scanner);
+    let is_spaced = scanner.eat(' ');
+    let currency = Currency::take(scanner)?;
+    // In "2 $5 bills" the sign belongs to the next number.
+    require(scanner.at_word_end() && !(is_spaced && scanner.look(|ahead| ahead.eat('.') && ahead.sees_digit())))?;
+    Some(currency.words(amount, scale, false))
+}

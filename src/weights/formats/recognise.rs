@@ -1,0 +1,117 @@
+//! Says what a file is, when it is not the model that was hoped for.
+
+use std::path::Path;
+
+use super::{gguf::Gguf, onnx::Onnx, safetensors};
+use crate::{
+    Error, Result, error,
+    system::{mapped::MappedFile, without_byte_order_mark},
+};
+
+/// How much of a file's start is looked at.
+const HEAD_LEN: usize = 512;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Gguf,
+    Safetensors,
+    Onnx,
+    Zip,
+    Npy,
+    Json,
+    Unknown,
+}
+
+impl Format {
+    /// Judges by the first bytes alone.
+    pub fn of(bytes: &[u8]) -> Self {
+        match bytes {
+            [b'G', b'G', b'U', b'F', ..] => Self::Gguf,
+            [b'P', b'K', 3, 4, ..] => Self::Zip,
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Npy,
+            // The header's length as 64 bits, then the header in JSON.
+            [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Self::Safetensors,
+            // Protobuf field 1, the version of the format.
+            [8, 1..=127, ..] => Self::Onnx,
+            _ if text_head(bytes).starts_with(b"{") => Self::Json,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::Gguf => "a GGUF file",
+            Self::Safetensors => "a safetensors file",
+            Self::Onnx => "an ONNX file",
+            Self::Zip => "a zip archive or a pickled PyTorch checkpoint",
+            Self::Npy => "a NumPy array",
+            Self::Json => "a JSON document",
+            Self::Unknown => "a file of unknown format",
+        }
+    }
+
+    /// Maps a file that must be of this format.
+    pub fn open(self, path: &Path) -> Result<MappedFile> {
+        let file = MappedFile::open(path)?;
+        match Self::of(file.as_ref()) {
+            found if found == self => Ok(file),
+            found => {
+                Err(error!(ModelInvalid, "{} is {}, not {}", path.display(), found.description(), self.description()))
+            }
+        }
+    }
+}
+
+/// The start of a text, in lower case, without a byte order mark or leading space.
+fn text_head(bytes: &[u8]) -> Vec<u8> {
+    without_byte_order_mark(&bytes[..bytes.len().min(HEAD_LEN)]).trim_ascii_start().to_ascii_lowercase()
+}
+
+/// Recognises what a failed download leaves under a model's name, and completes the sentence "FILE is ...".
+pub(crate) fn placeholder(bytes: &[u8]) -> Option<&'static str> {
+    let head = text_head(bytes);
+    let starts = |prefix: &str| head.starts_with(prefix.as_bytes());
+    if starts("version https://git-lfs") {
+        Some("a Git LFS pointer, not the model itself. Run `git lfs pull` in its repository, or download the file.")
+    } else if ["<!doctype", "<html", "<head", "<body", "<!--", "<?xml"].into_iter().any(starts) {
+        Some("an HTML page, not a model. Download the file itself: on huggingface.co, from /resolve/, not /blob/.")
+    } else {
+        None
+    }
+}
+
+/// The error for a file that ends before `part` does.
+pub(crate) fn truncated(part: impl std::fmt::Display) -> Error {
+    error!(ModelInvalid, "the file is truncated: it ends inside {part}. Download it again.")
+}
+
+/// The error for a path that no model family accepts: what is wrong with the file, or else what it holds.
+pub fn explain_unrecognised(path: &Path) -> Error {
+    match describe(path) {
+        Ok(found) => error!(
+            ModelInvalid,
+            "{} is {found}, not a speech model that breeze-tts can run. Pass a supported model's name, its GGUF \
+             file, or its checkpoint as published.",
+            path.display()
+        ),
+        Err(fault) => fault,
+    }
+}
+
+fn describe(path: &Path) -> Result<String> {
+    if path.is_dir() {
+        return Ok("a folder with no known checkpoint in it".into());
+    }
+    let format = Format::of(MappedFile::open(path)?.as_ref());
+    match format {
+        Format::Gguf => {
+            if let Some(architecture) = Gguf::open(path)?.metadata().optional::<&str>("general.architecture")? {
+                return Ok(format!("a GGUF file of the architecture \"{architecture:.64}\""));
+            }
+        }
+        Format::Safetensors => drop(safetensors::open(path)?),
+        Format::Onnx => drop(Onnx::open(path)?),
+        Format::Zip | Format::Npy | Format::Json | Format::Unknown => {}
+    }
+    Ok(format.description().into())
+}
