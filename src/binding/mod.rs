@@ -17,15 +17,15 @@ use serde_json::json;
 use task::NativeTask;
 
 use crate::{
-    Result,
+    Error, Result,
     catalog::{ModelOptions, tools},
     engine::{Engine, Outcome, ReferenceSource, Task},
     error, log,
     models::{SpeechOptions, SyntheticSize, VoiceChoice},
     runtime,
     runtime::{BudgetOption, Device, Modules, registry},
+    system::AtomicFile,
     task::Control,
-    weights,
 };
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
@@ -145,7 +145,10 @@ pub fn run_tool(request: String) -> NativeTask {
 pub fn write_file(path: String, bytes: Uint8ArraySlice<'_>) -> NativeTask {
     let bytes = bytes.to_vec();
     Task::in_background(move |control| {
-        weights::write_atomically(path.as_ref(), bytes, control).map(|()| Outcome::Nothing)
+        let failed = |cause| Error::io("write", path.as_ref(), &cause);
+        let file = AtomicFile::holding(path.as_ref(), &bytes[..]).map_err(failed)?;
+        control.check()?;
+        file.publish().map(|()| Outcome::Nothing).map_err(failed)
     })
     .into()
 }

@@ -5,10 +5,9 @@ use std::path::Path;
 use super::resolve::family_of;
 use crate::{
     Result,
-    engine::scheduling::turns::available_cores,
     models::{Checkpoint, Family},
     runtime::{BudgetOption, DType, over_budget},
-    system::memory,
+    system::{available_cores, memory},
     task::{Control, Phase},
     weights::{
         formats::gguf::Gguf,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     planning::{MemoryOptions, Workload},
-    scheduling::{exit, turns},
+    scheduling::exit,
 };
 use crate::{
     ErrorCode, Result,
@@ -18,6 +18,7 @@ use crate::{
     log,
     models::Context,
     runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Plan, Session, Stage},
+    system::physical_cores,
     task::Pacer,
 };
 
@@ -88,7 +89,7 @@ impl Loading {
         let request = options.memory.request(options.model.memory_budget.as_ref())?;
         let prepare = move |control: &_| {
             let device = Device::select(options.device.as_deref().unwrap_or("auto"))?;
-            let cores = || num_cpus::get_physical().min(turns::available_cores()).min(MOST_DEFAULT_THREADS);
+            let cores = || physical_cores().min(MOST_DEFAULT_THREADS);
             let (prepared, threads) = (options.model.prepare(control)?, options.threads.unwrap_or_else(cores));
             Ok((Self { options, request, prepared, threads }, device))
         };

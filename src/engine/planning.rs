@@ -10,7 +10,7 @@ use crate::{
     ensure, log,
     models::{Context, Output, SpeechOptions},
     runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, variable},
-    system::{available_bytes, memory::megabytes},
+    system::memory::megabytes,
     text::Piece,
 };
 
@@ -42,7 +42,7 @@ impl MemoryOptions {
 
     /// With no mode or budget: whether the model can be loaded whole without a dry run.
     pub(super) fn surely_fits(&self, model: &Arc<SharedModel>, device: Device) -> bool {
-        let roomy = || (model.weight_bytes() as f64) < available_bytes(device) as f64 * ROOMY_SHARE;
+        let roomy = || (model.weight_bytes() as f64) < device.available_bytes() as f64 * ROOMY_SHARE;
         !self.shards() || Arc::strong_count(model) > 1 || roomy()
     }
 
@@ -52,7 +52,7 @@ impl MemoryOptions {
         let unbounded = Plan::new(MemoryRequest { budget: PerSide::default(), ..request }, demand)?;
         let peaks = PerSide { host: unbounded.peak_host_bytes, gpu: unbounded.peak_gpu_bytes };
         for side in [Device::cpu()?, device] {
-            let (peak, available) = (*peaks.of(side), (available_bytes(side) as f64 * AUTOMATIC_SHARE) as usize);
+            let (peak, available) = (*peaks.of(side), (side.available_bytes() as f64 * AUTOMATIC_SHARE) as usize);
             let budget = request.budget.of_mut(side);
             if let Some(budget) = budget.filter(|_| !self.shards()) {
                 let [peak_text, budget_text] = [peak, budget].map(megabytes);

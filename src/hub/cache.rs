@@ -11,17 +11,18 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
-
-use tempfile::NamedTempFile;
 
 use super::{
     checksum::Checksum,
     repository::{Commit, Repository},
 };
-use crate::{Error, Result, ensure, weights::output::unwritable_cache};
+use crate::{
+    Error, Result, ensure,
+    system::{AtomicFile, unwritable_cache},
+};
 
 pub struct Cache<'a> {
     pub repository: &'a Repository,
@@ -63,11 +64,12 @@ impl<'a> Cache<'a> {
         // The Python tools take a reference without a snapshot for damage.
         create_folder(&self.snapshot_folder(commit))?;
         let path = self.reference_path();
-        if let Err(refusal) = stage(&path, commit.as_str().as_bytes())?.persist_noclobber(&path) {
+        let content = commit.as_str().as_bytes();
+        if write(&path, content, AtomicFile::publish_as_new).is_err() {
             if let Some(winner) = self.pinned_commit() {
                 return Ok(winner);
             }
-            publish(refusal.file, &path)?;
+            write(&path, content, AtomicFile::publish)?;
         }
         Ok(commit.clone())
     }
@@ -111,7 +113,7 @@ impl<'a> Cache<'a> {
         let blob = self.blob_path(checksum);
         if fs::hard_link(&blob, &path).is_err() {
             let content = File::open(&blob).map_err(|cause| Error::io("read", &blob, &cause))?;
-            publish(stage(&path, content)?, &path)?;
+            write(&path, content, AtomicFile::publish)?;
         }
         Ok(path)
     }
@@ -125,8 +127,7 @@ impl<'a> Cache<'a> {
     }
 
     pub fn remember_listing(&self, commit: &Commit, files: &[String]) -> Result<()> {
-        let path = self.listing_path(commit);
-        publish(stage(&path, serde_json::Value::from(files).to_string().as_bytes())?, &path)
+        write(&self.listing_path(commit), serde_json::Value::from(files).to_string().as_bytes(), AtomicFile::publish)
     }
 
     /// The files that a snapshot holds, sorted.
@@ -165,24 +166,13 @@ fn create_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(|cause| unwritable_cache(folder, &cause))
 }
 
-fn create_parent(path: &Path) -> Result<&Path> {
-    let parent = path.parent().unwrap_or(path);
-    create_folder(parent).map(|()| parent)
+fn create_parent(path: &Path) -> Result<()> {
+    create_folder(path.parent().unwrap_or(path))
 }
 
-/// Writes a temporary file beside `path`, so that a rename can publish it whole.
-fn stage(path: &Path, mut content: impl io::Read) -> Result<NamedTempFile> {
-    let parent = create_parent(path)?;
-    // The default would be readable by its owner alone, and caches are shared.
-    let staged = tempfile::Builder::new().make_in(parent, |path| File::create_new(path)).and_then(|mut staged| {
-        io::copy(&mut content, &mut staged)?;
-        staged.flush().map(|()| staged)
-    });
-    staged.map_err(|cause| unwritable_cache(path, &cause))
-}
-
-fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
-    staged.persist(path).map(drop).map_err(|refusal| unwritable_cache(path, &refusal.error))
+fn write(path: &Path, content: impl io::Read, publish: fn(AtomicFile) -> io::Result<()>) -> Result<()> {
+    create_parent(path)?;
+    AtomicFile::holding(path, content).and_then(publish).map_err(|cause| unwritable_cache(path, &cause))
 }
 
 fn symlink(target: &Path, path: &Path) -> io::Result<()> {

@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     ErrorCode, Result, ensure, log,
+    system::unwritable_cache,
     task::{Phase, Progress},
-    weights::output::unwritable_cache,
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(25);

@@ -11,8 +11,8 @@ use std::ops::Range;
 use super::{
     Io, Kernel,
     activation::{Activation, Pointwise},
-    plan::{ConvPlan, ConvShape, Method},
     product::{BAND, Band, PANEL, Product, Rows, TILE_ROWS, bands},
+    scheme::{ConvScheme, ConvShape, Method},
     simd::{Simd, Vectorized, dispatch, dispatch_narrow},
     winograd::Winograd,
 };
@@ -76,7 +76,7 @@ pub struct ConvExtent {
 
 /// Input 0 is the signal and input 1 the packed weights; the bias and the fusion name their inputs by number.
 pub struct ConvKernel {
-    plan: ConvPlan,
+    scheme: ConvScheme,
     extent: ConvExtent,
     bias: Option<usize>,
     fusion: Fusion<usize>,
@@ -84,14 +84,14 @@ pub struct ConvKernel {
 }
 
 impl ConvKernel {
-    pub fn new(plan: ConvPlan, extent: ConvExtent, bias: Option<usize>, fusion: Fusion<usize>) -> Self {
-        let ConvShape { inputs, dilation, stride, .. } = plan.shape;
+    pub fn new(scheme: ConvScheme, extent: ConvExtent, bias: Option<usize>, fusion: Fusion<usize>) -> Self {
+        let ConvShape { inputs, dilation, stride, .. } = scheme.shape;
         // To a dense layer a batch is just more rows, which share each pass over the weights.
         let rows = extent.output_rows * extent.batch;
         let merged = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch: 1 };
-        let extent = if maps_rows(&plan.shape, &extent) { merged } else { extent };
+        let extent = if maps_rows(&scheme.shape, &extent) { merged } else { extent };
         // A block is a whole number of units, and ideally of the product's tiles too.
-        let (unit, most_units) = match &plan.method {
+        let (unit, most_units) = match &scheme.method {
             Method::Winograd(method) => {
                 let tiles = (BLOCK_FLOATS / (method.points * method.groups * inputs)).clamp(18, 36);
                 let phases = (1..=TILE_ROWS).map(|count| count * dilation).find(|tiles| tiles % TILE_ROWS == 0);
@@ -107,7 +107,7 @@ impl ConvKernel {
         };
         let units = extent.output_rows.div_ceil(unit);
         let block_rows = units.div_ceil(units.div_ceil(most_units)) * unit;
-        Self { plan, extent, bias, fusion, block_rows }
+        Self { scheme, extent, bias, fusion, block_rows }
     }
 
     fn blocks(&self) -> usize {
@@ -117,23 +117,23 @@ impl ConvKernel {
     /// With too few blocks to keep the threads evenly busy, each block's panels are shared out as well.
     fn panel_shares(&self, threads: usize) -> usize {
         let blocks = self.blocks() * self.extent.batch;
-        if blocks >= 6 * threads || blocks.is_multiple_of(threads) { 1 } else { threads.min(self.plan.panels()) }
+        if blocks >= 6 * threads || blocks.is_multiple_of(threads) { 1 } else { threads.min(self.scheme.panels()) }
     }
 
     /// The most panels in a band. Winograd's method is done with the weights of one point before it reads the next.
     fn band_panels(&self) -> usize {
-        let ConvShape { inputs, taps, .. } = self.plan.shape;
-        let fitting = match self.plan.method {
+        let ConvShape { inputs, taps, .. } = self.scheme.shape;
+        let fitting = match self.scheme.method {
             Method::Winograd(_) => BAND,
             _ => (BAND_FLOATS / (inputs * taps * PANEL)).clamp(2, BAND),
         };
-        fitting.min(self.plan.panels())
+        fitting.min(self.scheme.panels())
     }
 
     /// Input rows that are read for `rows` output rows.
     fn rows_read(&self, rows: usize) -> usize {
-        let shape = &self.plan.shape;
-        match &self.plan.method {
+        let shape = &self.scheme.shape;
+        match &self.scheme.method {
             Method::Winograd(method) => {
                 rows.next_multiple_of(method.outputs * shape.dilation)
                     + (method.groups * method.taps - 1) * shape.dilation
@@ -145,15 +145,20 @@ impl ConvKernel {
     /// Floats for the staged input, a band of results, and what the method needs: for Winograd's, the evaluated
     /// input and the products.
     fn scratch_parts(&self) -> [usize; 4] {
-        let inputs = self.plan.shape.inputs;
-        let is_in_place = maps_rows(&self.plan.shape, &self.extent) && self.fusion.before.is_identity();
+        let inputs = self.scheme.shape.inputs;
+        let is_in_place = maps_rows(&self.scheme.shape, &self.extent) && self.fusion.before.is_identity();
         let staged = if is_in_place { 0 } else { (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL) };
         let width = self.band_panels() * PANEL;
         let results = self.block_rows * width;
-        if let Method::Stored { dtype, .. } = self.plan.method {
-            return [staged, results, stored::scratch_len(dtype, inputs, self.band_panels(), self.block_rows), 0];
+        if let Method::Stored { encoding, .. } = &self.scheme.method {
+            return [
+                staged,
+                results,
+                stored::scratch_len(encoding.layout(), inputs, self.band_panels(), self.block_rows),
+                0,
+            ];
         }
-        let Method::Winograd(method) = &self.plan.method else { return [staged, results, 0, 0] };
+        let Method::Winograd(method) = &self.scheme.method else { return [staged, results, 0, 0] };
         let tiles = self.block_rows / method.outputs;
         let per_point = [method.groups * inputs, width].map(|row_len| method.points * point_stride(tiles * row_len));
         [staged, results, per_point[0], per_point[1]]
@@ -180,7 +185,7 @@ impl Kernel for ConvKernel {
     }
 
     fn is_long(&self) -> bool {
-        let ConvShape { inputs, outputs, taps, .. } = self.plan.shape;
+        let ConvShape { inputs, outputs, taps, .. } = self.scheme.shape;
         (inputs * outputs * taps).saturating_mul(self.extent.output_rows * self.extent.batch) > LONG_WORK
     }
 
@@ -189,7 +194,7 @@ impl Kernel for ConvKernel {
     }
 
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]) {
-        let (shares, panels) = (self.panel_shares(io.threads()), self.plan.panels());
+        let (shares, panels) = (self.panel_shares(io.threads()), self.scheme.panels());
         let (share, block, item) = (task % shares, task / shares % self.blocks(), task / shares / self.blocks());
         let block = Block {
             kernel: self,
@@ -200,7 +205,7 @@ impl Kernel for ConvKernel {
             panels: panels * share / shares..panels * (share + 1) / shares,
         };
         // Winograd's transforms take whole vectors of channels.
-        if matches!(self.plan.method, Method::Winograd(_)) && !self.plan.shape.inputs.is_multiple_of(PANEL) {
+        if matches!(self.scheme.method, Method::Winograd(_)) && !self.scheme.shape.inputs.is_multiple_of(PANEL) {
             return dispatch_narrow((block, scratch));
         }
         dispatch((block, scratch));
@@ -226,10 +231,12 @@ impl Vectorized for (Block<'_>, &mut [f32]) {
         let (staged, scratch) = scratch.split_at_mut(staged_len);
         let (results, scratch) = scratch.split_at_mut(results_len);
         let input = block.stage(simd, staged);
-        match &block.kernel.plan.method {
+        match &block.kernel.scheme.method {
             Method::Direct => block.direct(simd, input, results),
             Method::Dot => block.dot(simd, input, results),
-            &Method::Stored { dtype, is_coarse } => block.stored(simd, (dtype, is_coarse), input, results, scratch),
+            Method::Stored { encoding, is_coarse } => {
+                block.stored(simd, (&**encoding, *is_coarse), input, results, scratch)
+            }
             Method::Winograd(method) => {
                 let scratch = scratch.split_at_mut(evaluated_len);
                 match method.points {
@@ -247,7 +254,7 @@ impl<'a> Block<'a> {
     /// The rows that this block reads, activated and padded: in place if that changes nothing, else in `staged`.
     #[inline(always)]
     fn stage<S: Simd>(&self, simd: S, staged: &'a mut [f32]) -> &'a [f32] {
-        let ConvShape { inputs, stride, .. } = self.kernel.plan.shape;
+        let ConvShape { inputs, stride, .. } = self.kernel.scheme.shape;
         let ConvExtent { input_rows, padding, .. } = self.kernel.extent;
         let signal = &self.io.input(0)[self.item * input_rows * inputs..][..input_rows * inputs];
         let (start, count) = (self.rows.start * stride, self.kernel.rows_read(self.rows.len()));
@@ -278,7 +285,7 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn direct<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
-        let ConvShape { inputs, taps, dilation, stride, .. } = self.kernel.plan.shape;
+        let ConvShape { inputs, taps, dilation, stride, .. } = self.kernel.scheme.shape;
         // Without dilation, the taps of a row lie side by side.
         let (segments, segment_len) = if dilation == 1 { (1, taps * inputs) } else { (taps, inputs) };
         for panels in self.bands::<S>() {
@@ -292,7 +299,7 @@ impl<'a> Block<'a> {
                     segment_len,
                     segment_stride: dilation * inputs,
                 };
-                let band = Band::new(self.io.input(1), panels.clone(), self.kernel.plan.panel_len());
+                let band = Band::new(self.io.input(1), panels.clone(), self.kernel.scheme.panel_len());
                 simd.run(Product::new(rows, band.for_rows(&strip, self.rows.len()), results));
                 self.finish(simd, &panels, &strip, results);
             }
@@ -301,8 +308,8 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     fn dot<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
-        let ConvShape { inputs, stride, .. } = self.kernel.plan.shape;
-        let weights = &self.io.input(1)[..self.kernel.plan.panel_len()];
+        let ConvShape { inputs, stride, .. } = self.kernel.scheme.shape;
+        let weights = &self.io.input(1)[..self.kernel.scheme.panel_len()];
         results.fill(0.0);
         for row in 0..self.rows.len() {
             results[row * PANEL] = simd.dot(&input[row * stride * inputs..][..weights.len()], weights);
@@ -319,7 +326,7 @@ impl<'a> Block<'a> {
         results: &mut [f32],
         (evaluated, products): (&mut [f32], &mut [f32]),
     ) {
-        let ConvShape { inputs, dilation, .. } = self.kernel.plan.shape;
+        let ConvShape { inputs, dilation, .. } = self.kernel.scheme.shape;
         // A dilated filter is a plain one on each of `dilation` interleaved phases, so a tile takes every such row.
         let period = method.outputs * dilation;
         let first_rows = |rows: &Range<usize>| {
@@ -336,7 +343,7 @@ impl<'a> Block<'a> {
                 method.evaluate::<S, POINTS>(simd, from, to, inputs);
             }
         }
-        let (weights, panel_len, point_len) = (self.io.input(1), self.kernel.plan.panel_len(), depth * PANEL);
+        let (weights, panel_len, point_len) = (self.io.input(1), self.kernel.scheme.panel_len(), depth * PANEL);
         for panels in self.bands::<S>() {
             let width = panels.len() * PANEL;
             let product_stride = point_stride(tiles * width);

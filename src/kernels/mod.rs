@@ -1,19 +1,20 @@
-//! CPU kernels of our own, which run as ggml custom operations where ggml's are too slow.
+//! Arithmetic on slices, for the CPU. The runtime runs these kernels where ggml's own are too slow.
 
 mod activation;
 mod attention;
 mod conv;
 mod depthwise;
+mod encoding;
 #[cfg(target_arch = "x86_64")]
 mod integer;
 pub mod math;
 mod moments;
 mod norm;
-mod plan;
 mod product;
 #[cfg(target_arch = "x86_64")]
 pub mod q8_product;
 mod recurrence;
+mod scheme;
 pub mod simd;
 #[cfg(target_arch = "x86_64")]
 pub mod step_attention;
@@ -28,10 +29,11 @@ pub use activation::{Activation, GateKernel, Pointwise, PointwiseKernel};
 pub use attention::{AttentionKernel, AttentionShape, PackHeadsKernel};
 pub use conv::{ConvExtent, ConvKernel, Fusion};
 pub use depthwise::DepthwiseKernel;
+pub use encoding::{Encoding, Layout};
 pub use moments::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 pub use norm::LayerNormKernel;
-pub use plan::{ConvPlan, ConvShape};
 pub use recurrence::{GATES, RecurrenceKernel};
+pub use scheme::{ConvScheme, ConvShape};
 pub use unfold::UnfoldKernel;
 
 /// An operation on contiguous `f32` tensors, cut into tasks that threads take in any order, with no barrier between.
@@ -73,7 +75,7 @@ pub struct Io<'a> {
 impl<'a> Io<'a> {
     /// # Safety
     /// `output` is valid for `'a`, overlaps no input, and is touched only by this kernel's tasks.
-    pub(super) unsafe fn new(inputs: &'a [&'a [f32]], output: *mut [f32], threads: usize) -> Self {
+    pub unsafe fn new(inputs: &'a [&'a [f32]], output: *mut [f32], threads: usize) -> Self {
         Self { inputs, output, threads, lifetime: PhantomData }
     }
 

@@ -1,5 +1,6 @@
 //! Each kernel against plain `f64` loops, on every instruction set that this CPU has.
 
+use half::f16;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -108,8 +109,8 @@ fn layer_norm_matches_plain_loops_far_from_zero_too() {
 }
 
 /// Checks one convolution with everything fused, and returns its error.
-fn check_convolution(generator: &mut Pcg64, plan: ConvPlan, extent: ConvExtent) -> f64 {
-    let ConvShape { inputs, outputs, taps, dilation, stride } = plan.shape;
+fn check_convolution(generator: &mut Pcg64, scheme: ConvScheme, extent: ConvExtent) -> f64 {
+    let ConvShape { inputs, outputs, taps, dilation, stride } = scheme.shape;
     let ConvExtent { input_rows, output_rows, padding, batch } = extent;
     let len = outputs * output_rows * batch;
     let fused = generator.random_bool(0.5);
@@ -142,13 +143,13 @@ fn check_convolution(generator: &mut Pcg64, plan: ConvPlan, extent: ConvExtent) 
     });
     let expected: Vec<f64> = expected.collect();
 
-    let mut packed = vec![f32::NAN; plan.packed_len()];
-    plan.pack(&mut packed, |output, filter| {
+    let mut packed = vec![f32::NAN; scheme.packed_len()];
+    scheme.pack(&mut packed, |output, filter| {
         filter.copy_from_slice(&weights[output * inputs * taps..][..inputs * taps])
     });
     let before = Pointwise { affine: Some([3, 4]), snake: Some([5, 6]), activation: Activation::LeakyRelu(0.1) };
     let fusion = Fusion { before, after: Activation::Silu, residuals: [Some(7), Some(8)], scale: 0.5 };
-    let kernel = ConvKernel::new(plan, extent, Some(2), if fused { fusion } else { Fusion::default() });
+    let kernel = ConvKernel::new(scheme, extent, Some(2), if fused { fusion } else { Fusion::default() });
     let tensors = [&signal, &packed, &bias, &scale, &shift, &frequency, &gain, &first, &second].map(Vec::as_slice);
     let mut worst: f64 = 0.0;
     with_each_instruction_set(|| {
@@ -181,7 +182,7 @@ fn direct_convolution_matches_plain_loops() {
             stride: generator.random_range(1..4),
         };
         let extent = random_extent(generator, shape.span());
-        let error = check_convolution(generator, ConvPlan::direct(shape), extent);
+        let error = check_convolution(generator, ConvScheme::direct(shape), extent);
         assert!(error < 1e-6, "{shape:?} {extent:?}: {error}");
     }
 }
@@ -195,9 +196,9 @@ fn winograd_convolution_matches_plain_loops() {
         {
             let (inputs, outputs) = (8 * generator.random_range(1..5), generator.random_range(16..150));
             let shape = ConvShape { inputs, outputs, taps, dilation, stride: 1 };
-            let method = plan::Method::Winograd(Box::new(winograd::Winograd::new(points, taps)));
+            let method = scheme::Method::Winograd(Box::new(winograd::Winograd::new(points, taps)));
             let extent = random_extent(generator, shape.span());
-            let error = check_convolution(generator, ConvPlan { shape, method }, extent);
+            let error = check_convolution(generator, ConvScheme { shape, method }, extent);
             assert!(error < tolerance, "{points} points, {shape:?} {extent:?}: {error}");
         }
     }
@@ -229,23 +230,67 @@ fn depthwise_convolution_matches_plain_loops() {
     }
 }
 
+/// A type of each layout.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stored {
+    F32,
+    F16,
+    Q8_0,
+}
+
+impl Stored {
+    fn encode(self, values: &[f32]) -> Vec<u8> {
+        let scaled = |block: &[f32]| {
+            let scale = f16::from_f32(block.iter().fold(0.0, |peak, value| value.abs().max(peak)) / 127.0);
+            let bytes = block.iter().map(|value| (value / scale.to_f32()).round() as i8 as u8);
+            scale.to_le_bytes().into_iter().chain(bytes).collect::<Vec<_>>()
+        };
+        match self {
+            Self::F32 => bytemuck::cast_slice(values).into(),
+            Self::F16 => values.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect(),
+            Self::Q8_0 => values.chunks(32).flat_map(scaled).collect(),
+        }
+    }
+}
+
+impl Encoding for Stored {
+    fn layout(&self) -> Layout {
+        [Layout::Floats, Layout::Other, Layout::ScaledBytes][*self as usize]
+    }
+
+    fn block(&self) -> (usize, usize) {
+        [(1, 4), (1, 2), (32, 34)][*self as usize]
+    }
+
+    fn decode(&self, bytes: &[u8], values: &mut [f32]) {
+        let (block_len, block_bytes) = self.block();
+        for (at, value) in values.iter_mut().enumerate() {
+            let block = &bytes[at / block_len * block_bytes..][..block_bytes];
+            let half = f16::from_le_bytes([block[0], block[1]]).to_f32();
+            *value = match self {
+                Self::F32 => bytemuck::pod_read_unaligned(block),
+                Self::F16 => half,
+                Self::Q8_0 => half * f32::from(block[2 + at % 32] as i8),
+            };
+        }
+    }
+}
+
 #[test]
 fn dense_layers_on_stored_weights_match_their_decoded_values() {
-    use crate::runtime::DType::*;
+    use Stored::*;
     let generator = &mut Pcg64::seed_from_u64(5);
     // Every height of a tile and width of a band, and a layer so deep that its bands are narrower.
     let shapes = (1..=7).flat_map(|rows| [16, 32, 48, 64, 144].map(|outputs| (64, outputs, rows, 1)));
     let shapes = shapes.chain([(96, 48, 151, 2), (2080, 112, 7, 1)]);
     let cases = shapes.flat_map(|shape| [F32, F16, Q8_0].map(|dtype| (dtype, shape)));
-    for (dtype, (inputs, outputs, rows, batch)) in
-        cases.chain([(F32, (24, 80, 1, 2)), (F16, (40, 48, 7, 2)), (Q4K, (256, 80, 9, 2))])
-    {
-        let Some(plan) = ConvPlan::stored(inputs, outputs, dtype) else {
-            assert!(dtype.is_quantized() && !cfg!(target_arch = "x86_64"));
+    for (dtype, (inputs, outputs, rows, batch)) in cases.chain([(F32, (24, 80, 1, 2)), (F16, (40, 48, 7, 2))]) {
+        let Some(scheme) = ConvScheme::stored(inputs, outputs, dtype) else {
+            assert!(dtype == Q8_0 && !cfg!(target_arch = "x86_64"));
             continue;
         };
-        let (mut weights, mut stored) = (random(generator, inputs * outputs), vec![0.0_f32; plan.packed_len()]);
-        dtype.encode(&weights, inputs, bytemuck::cast_slice_mut(&mut stored));
+        let (mut weights, mut stored) = (random(generator, inputs * outputs), vec![0.0_f32; scheme.packed_len()]);
+        bytemuck::cast_slice_mut(&mut stored).copy_from_slice(&dtype.encode(&weights));
         dtype.decode(bytemuck::cast_slice(&stored), &mut weights);
         // Each row has a scale of its own, and one is silent.
         let mut signal = random(generator, inputs * rows * batch);
@@ -255,8 +300,8 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
         let expected: Vec<f64> =
             signal.chunks(inputs).flat_map(|row| weights.chunks(inputs).map(move |filter| dot(row, filter))).collect();
         let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch };
-        let [kernel, coarse] =
-            [plan.clone(), plan.with_coarse_input()].map(|plan| ConvKernel::new(plan, extent, None, Fusion::default()));
+        let [kernel, coarse] = [scheme.clone(), scheme.with_coarse_input()]
+            .map(|scheme| ConvKernel::new(scheme, extent, None, Fusion::default()));
         // Rounding activations to 16 bits costs one part in 65,534 of a row's peak.
         let tolerance = if dtype == Q8_0 { 3e-5 } else { 1e-6 };
         with_each_instruction_set(|| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Fusion;
 use crate::{
     Result, ensure,
-    kernels::{ConvPlan, ConvShape},
+    kernels::{ConvScheme, ConvShape},
     runtime::{DType, Mapped, Tensor, Weight},
     weights::{FileTensor, Loader},
 };
@@ -18,7 +18,7 @@ pub struct ConvSpec {
     shape: ConvShape,
     /// `None` keeps the length.
     padding: Option<[usize; 2]>,
-    plan: fn(ConvShape) -> ConvPlan,
+    scheme: fn(ConvShape) -> ConvScheme,
 }
 
 impl ConvSpec {
@@ -27,7 +27,7 @@ impl ConvSpec {
         Self {
             shape: ConvShape { taps, ..ConvShape::pointwise(inputs, outputs) },
             padding: None,
-            plan: ConvPlan::fewest_multiplications,
+            scheme: ConvScheme::fewest_multiplications,
         }
     }
 
@@ -46,20 +46,20 @@ impl ConvSpec {
     /// Forgoes Winograd's method on the CPU, which is two to three times faster on long signals but takes twice the
     /// memory, is exact to 1e-6 rather than 1e-7, and rounds a row differently in different windows.
     pub fn direct(self) -> Self {
-        Self { plan: ConvPlan::direct, ..self }
+        Self { scheme: ConvScheme::direct, ..self }
     }
 
     /// For long filters whose output is only heard. With the option `fastMath`, the CPU trades their exactness, down to
     /// 1e-4 (80 dB), for speed.
     pub fn coarse_if_allowed(self, loader: &Loader) -> Self {
-        if loader.allows_fast_math() { Self { plan: ConvPlan::coarse, ..self } } else { self }
+        if loader.allows_fast_math() { Self { scheme: ConvScheme::coarse, ..self } } else { self }
     }
 
     /// The ordinary convolution that computes this transposed one: see [`ConvTranspose1d`].
     fn of_phases(self) -> Self {
         let ConvShape { inputs, outputs, taps, stride, .. } = self.shape;
         let steps = taps.div_ceil(stride);
-        Self { plan: self.plan, ..Self::new(inputs, outputs * stride, steps) }.padding(steps - 1, steps - 1)
+        Self { scheme: self.scheme, ..Self::new(inputs, outputs * stride, steps) }.padding(steps - 1, steps - 1)
     }
 
     fn checked_padding(&self) -> Result<[usize; 2]> {
@@ -73,7 +73,7 @@ impl ConvSpec {
 }
 
 enum Filters {
-    Packed(ConvPlan, Weight),
+    Packed(ConvScheme, Weight),
     /// `[inputs * taps, outputs]`
     Matrix(Weight),
     /// As the file has them, and how a graph makes that matrix of them. A GPU does so far sooner than the host.
@@ -143,10 +143,10 @@ impl Conv1d {
         let (shape, padding, stage) = (spec.shape, spec.checked_padding()?, loader.current_stage());
         let ConvShape { inputs, outputs, taps, .. } = shape;
         let filters = if stage.device().is_cpu() {
-            let plan = (spec.plan)(shape);
-            let packer = plan.clone();
-            let packed = stage.computed(&[plan.packed_len()], move |packed| packer.pack(packed, open()))?;
-            Filters::Packed(plan, packed)
+            let scheme = (spec.scheme)(shape);
+            let packer = scheme.clone();
+            let packed = stage.computed(&[scheme.packed_len()], move |packed| packer.pack(packed, open()))?;
+            Filters::Packed(scheme, packed)
         } else {
             Filters::Matrix(stage.computed(&[inputs * taps, outputs], move |matrix| {
                 let (mut read, mut filter) = (open(), vec![0.0; inputs * taps]);
@@ -165,9 +165,9 @@ impl Conv1d {
         Self { shape: ConvShape::pointwise(inputs, outputs), padding: [0, 0], filters: Filters::Matrix(matrix), bias }
     }
 
-    /// A dense layer on the bytes of a matrix in the file: see [`ConvPlan::stored`].
-    pub(super) fn from_stored(plan: ConvPlan, bytes: Weight, bias: Option<Weight>) -> Self {
-        Self { shape: plan.shape, padding: [0, 0], filters: Filters::Packed(plan, bytes), bias }
+    /// A dense layer on the bytes of a matrix in the file: see [`ConvScheme::stored`].
+    pub(super) fn from_stored(scheme: ConvScheme, bytes: Weight, bias: Option<Weight>) -> Self {
+        Self { shape: scheme.shape, padding: [0, 0], filters: Filters::Packed(scheme, bytes), bias }
     }
 
     /// The matrix and the bias, unless the filters are in another form.
@@ -197,7 +197,7 @@ impl Conv1d {
         let graph = x.graph();
         let bias = self.bias.as_ref().map(|bias| graph.weight(bias));
         match &self.filters {
-            Filters::Packed(plan, packed) => x.convolve_packed(plan, graph.weight(packed), bias, padding, fusion),
+            Filters::Packed(scheme, packed) => x.convolve_packed(scheme, graph.weight(packed), bias, padding, fusion),
             Filters::Matrix(matrix) => x.convolve_by_matmul(&self.shape, graph.weight(matrix), bias, padding, fusion),
             Filters::Unarranged(filters, arrange) => {
                 x.convolve_by_matmul(&self.shape, arrange(graph.weight(filters)), bias, padding, fusion)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Activation, Conv1d, ConvSpec, Fusion, LayerNorm, conv::optional_bias};
 use crate::{
     Result,
-    kernels::ConvPlan,
+    kernels::ConvScheme,
     runtime::{DType, Dense, Graph, Mapped, Residency, Tensor},
     weights::{FileTensor, Loader},
 };
@@ -28,12 +28,13 @@ impl Linear {
     pub fn load_for_sequences(loader: &Loader, inputs: usize, outputs: usize) -> Result<Self> {
         let (stage, matrix) = (loader.current_stage(), loader.tensor("weight", &[inputs, outputs])?);
         let is_in_place = matrix.dtype() != DType::F32 || stage.residency() == Residency::Streamed;
-        let plan = ConvPlan::stored(inputs, outputs, matrix.dtype()).filter(|_| is_in_place && stage.device().is_cpu());
-        let Some(plan) = plan else { return Self::load(loader, inputs, outputs) };
-        let plan = if loader.allows_fast_math() { plan.with_coarse_input() } else { plan };
+        let scheme =
+            ConvScheme::stored(inputs, outputs, matrix.dtype()).filter(|_| is_in_place && stage.device().is_cpu());
+        let Some(scheme) = scheme else { return Self::load(loader, inputs, outputs) };
+        let scheme = if loader.allows_fast_math() { scheme.with_coarse_input() } else { scheme };
         // A kernel's inputs are all declared as floats.
-        let bytes = stage.stored(DType::F32, &[plan.packed_len()], Arc::new(matrix))?;
-        Ok(Self(Conv1d::from_stored(plan, bytes, optional_bias(loader, outputs)?)))
+        let bytes = stage.stored(DType::F32, &[scheme.packed_len()], Arc::new(matrix))?;
+        Ok(Self(Conv1d::from_stored(scheme, bytes, optional_bias(loader, outputs)?)))
     }
 
     /// Layers on the same input as one, with their outputs side by side, which saves a GPU launches. `None` if they have

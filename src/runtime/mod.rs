@@ -11,7 +11,6 @@ mod tensors;
 pub mod testing;
 
 pub use ggml::{
-    buffer::GPU_HEADROOM,
     device::{Device, DeviceInfo, Modules, locate_modules},
     dtype::DType,
     shape::{self, Shape},

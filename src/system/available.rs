@@ -1,15 +1,8 @@
 //! How much memory there is to be had.
 
-use crate::runtime::Device;
-
-/// What could be taken without swapping, within the process's control group.
-pub fn available_bytes(device: Device) -> usize {
-    let (free, _) = device.free_and_total_bytes();
-    if !device.is_cpu() {
-        return free.saturating_sub(crate::runtime::ggml::buffer::GPU_HEADROOM);
-    }
-    // Only Linux has these files. Elsewhere ggml's figure stands: what is free on Windows, and the total on macOS.
-    on_linux(|path| std::fs::read_to_string(path).ok()).unwrap_or(free)
+/// What could be taken without swapping, within the process's control group. Only Linux says.
+pub fn available_bytes() -> Option<usize> {
+    on_linux(|path| std::fs::read_to_string(path).ok())
 }
 
 fn on_linux(read: impl Fn(&str) -> Option<String>) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! Keeps a CPU backend's workers off the core of the thread that leads them.
+//! The CPU's cores: how many there are, and keeping a backend's workers off the one where their leader runs.
 //!
 //! Each slice is led by another of the host's threads, and Linux often wakes that one on a worker's core. ggml's
 //! barriers spin, so each then costs a whole time slice, for the tens of milliseconds until the load is balanced.
@@ -7,14 +7,26 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 const UNKNOWN: usize = usize::MAX;
 
-/// Where the leader was when it reached an operation.
-pub(crate) struct LeaderCore(AtomicUsize);
+/// Those that this process may use.
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
 
-impl LeaderCore {
-    pub fn new() -> Self {
+/// The same, but with a core's hardware threads counted as one.
+pub fn physical_cores() -> usize {
+    num_cpus::get_physical().min(available_cores())
+}
+
+/// Where the leader was when it reached an operation.
+pub struct LeaderCore(AtomicUsize);
+
+impl Default for LeaderCore {
+    fn default() -> Self {
         Self(AtomicUsize::new(UNKNOWN))
     }
+}
 
+impl LeaderCore {
     pub fn forget(&self) {
         self.0.store(UNKNOWN, Ordering::Relaxed);
     }

@@ -1,8 +1,18 @@
-//! Files that are read whole: settings, vocabularies and voices.
+//! Files that are read whole, such as settings, vocabularies and voices.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    borrow::Cow,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
 
-use crate::{Error, Result};
+use encoding_rs::UTF_8;
+
+use crate::{Error, Result, error};
+
+/// How much of a file tells what kind of text it is.
+const HEAD_LEN: usize = 512;
 
 /// The file, or its first `limit` bytes.
 pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -11,7 +21,18 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read.map(|_| bytes).map_err(|cause| Error::io("read", path, &cause))
 }
 
-/// Editors on Windows put one in front of UTF-8, and JSON does not allow it.
-pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+/// UTF-8, or the encoding that a byte-order mark names. `None` if the bytes are not valid in it.
+pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, has_errors) = UTF_8.decode(bytes);
+    (!has_errors).then_some(text)
+}
+
+/// The start of a file as text, in lower case and without leading space.
+pub fn text_head(bytes: &[u8]) -> String {
+    UTF_8.decode(&bytes[..bytes.len().min(HEAD_LEN)]).0.trim_ascii_start().to_ascii_lowercase()
+}
+
+pub fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {
+    let failure = Error::io("write", path, cause);
+    error!(Io, "{failure}. Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space")
 }

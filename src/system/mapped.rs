@@ -11,7 +11,8 @@ use std::{
 use bytes::Bytes;
 use memmap2::Mmap;
 
-use crate::{Error, Result, bail, ensure, error, weights::formats::recognise::placeholder};
+use super::files::text_head;
+use crate::{Error, Result, bail, ensure, error};
 
 /// On a page fault Linux also maps the cached pages within this many bytes.
 const FAULT_AROUND: usize = 64 << 10;
@@ -20,7 +21,7 @@ const LARGEST_FOLIO: usize = 2 << 20;
 
 /// Clones share the mapping, which ends with the last of them.
 #[derive(Clone, Debug)]
-pub(crate) struct MappedFile(Arc<Mapping>);
+pub struct MappedFile(Arc<Mapping>);
 
 #[derive(Debug)]
 struct Mapping {
@@ -30,12 +31,25 @@ struct Mapping {
 }
 
 /// The error for a model file that cannot be reached.
-pub(crate) fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
+pub fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
     match cause.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => {
             error!(ModelNotFound, "{} does not exist. Check the path.", path.display())
         }
         _ => Error::io("read", path, cause),
+    }
+}
+
+/// Recognises what a failed download leaves under a model's name, and completes the sentence "FILE is ...".
+fn placeholder(bytes: &[u8]) -> Option<&'static str> {
+    let head = text_head(bytes);
+    let starts = |prefix: &str| head.starts_with(prefix);
+    if starts("version https://git-lfs") {
+        Some("a Git LFS pointer, not the model itself. Run `git lfs pull` in its repository, or download the file.")
+    } else if ["<!doctype", "<html", "<head", "<body", "<!--", "<?xml"].into_iter().any(starts) {
+        Some("an HTML page, not a model. Download the file itself: on huggingface.co, from /resolve/, not /blob/.")
+    } else {
+        None
     }
 }
 

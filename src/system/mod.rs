@@ -4,13 +4,16 @@
 mod allocator;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod arenas;
+mod atomic_file;
 mod available;
-pub mod cores;
+mod cores;
 mod files;
 pub mod log;
-pub mod mapped;
+mod mapped;
 pub mod memory;
 
+pub use atomic_file::AtomicFile;
 pub use available::available_bytes;
-pub use files::{read_at_most, without_byte_order_mark};
-pub use mapped::map_file;
+pub use cores::{LeaderCore, available_cores, physical_cores};
+pub use files::{decode_text, read_at_most, text_head, unwritable_cache};
+pub use mapped::{MappedFile, map_file, unreadable};

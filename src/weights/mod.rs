@@ -1,4 +1,4 @@
-//! Weight files: reading checkpoints, writing and quantizing GGUF, and keeping the results.
+//! Weight files: reading checkpoints, writing and quantizing GGUF, and handing a file's tensors to a model.
 
 pub mod formats;
 pub mod layout;
@@ -12,4 +12,3 @@ pub(crate) mod tests;
 
 pub use formats::recognise::explain_unrecognised;
 pub use loader::{FileTensor, Loader, StageContents};
-pub use output::write_atomically;

@@ -3,7 +3,6 @@
 use std::{
     fs::File,
     io::{self, Seek, SeekFrom, Write},
-    num::NonZero,
     path::Path,
     sync::atomic::{AtomicU64, AtomicUsize, Ordering},
     thread,
@@ -11,13 +10,12 @@ use std::{
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tempfile::NamedTempFile;
 
 use super::source::{CHUNK_LEN, SourceTensor, element_count};
 use crate::{
-    Error, Result, bail, ensure, error,
+    Error, Result, bail, error,
     runtime::DType,
-    system::mapped::MappedFile,
+    system::{AtomicFile, MappedFile, available_cores},
     task::{Control, Phase, Progress},
 };
 
@@ -32,7 +30,7 @@ const EXACT_INTEGERS: f32 = 16_777_216.0;
 
 /// A stretch of the output. Parts follow each other without gaps.
 #[derive(Clone)]
-pub(super) enum Part {
+pub enum Part {
     Literal(Vec<u8>),
     Tensor { name: String, tensor: SourceTensor, dtype: DType },
     Copy { file: MappedFile, bytes: Bytes },
@@ -55,7 +53,7 @@ impl Part {
 }
 
 /// A tensor that a writer has been given, with what a header says of it.
-pub(super) struct Entry {
+pub struct Entry {
     pub name: String,
     pub dtype: DType,
     /// In PyTorch's order.
@@ -73,65 +71,23 @@ fn row_len(shape: &[usize]) -> usize {
     shape.last().copied().unwrap_or(1)
 }
 
-/// A file under a temporary name beside its target. Dropping it deletes it.
-pub(super) struct Staged<'a> {
-    file: NamedTempFile,
-    target: &'a Path,
-}
-
-impl<'a> Staged<'a> {
-    /// An empty file.
-    pub fn create(target: &'a Path) -> Result<Self> {
-        // Renaming would replace a device such as /dev/null, and fail on a folder only after all the work.
-        let replaceable = target.metadata().map_or(true, |status| status.is_file());
-        ensure!(replaceable, Io, "Cannot write {}: it is not a regular file. Give a file name.", target.display());
-        // Created here, because `tempfile` would make it private to its owner.
-        let folder = target.parent().unwrap_or(Path::new(""));
-        let file = tempfile::Builder::new()
-            .prefix(".breeze-")
-            .suffix(".partial")
-            .make_in(folder, |path| File::create_new(path));
-        Ok(Self { file: file.map_err(|cause| Error::io("write", target, &cause))?, target })
-    }
-
-    pub fn file(&self) -> &File {
-        self.file.as_file()
-    }
-
-    pub fn publish(self) -> Result<()> {
-        self.file.persist(self.target).map(drop).map_err(|failure| Error::io("write", self.target, &failure.error))
-    }
-}
-
-/// Writes `parts` beside `target`, which stays untouched until the result is published.
-pub(super) fn stage<'a>(target: &'a Path, parts: &[Part], phase: Phase, control: &Control) -> Result<Staged<'a>> {
+/// Writes the whole file, or leaves `target` as it was.
+pub fn write_parts(target: &Path, parts: &[Part], phase: Phase, control: &Control) -> Result<()> {
     control.check()?;
     let failed = |cause| Error::io("write", target, &cause);
     let sizes = parts.iter().map(Part::size).collect::<Result<Vec<_>>>()?;
     let total = sizes.iter().try_fold(0_u64, |total, &size| total.checked_add(size));
     let total = total.ok_or_else(|| error!(Limit, "{} would be too large", target.display()))?;
 
-    let staged = Staged::create(target)?;
-    let sink = Sink { file: Mutex::new(staged.file()), target, phase, control, total, written: AtomicU64::new(0) };
+    let partial = AtomicFile::create(target).map_err(failed)?;
+    let sink = Sink { file: Mutex::new(partial.file()), target, phase, control, total, written: AtomicU64::new(0) };
     let mut offset = 0;
     for (part, size) in parts.iter().zip(sizes) {
         sink.write_part(offset, part)?;
         offset += size;
     }
-    // Without this, a power cut could leave the final name on a file whose data never reached the disk.
-    staged.file().sync_all().map_err(failed)?;
     control.check()?;
-    Ok(staged)
-}
-
-/// Writes a small file whole, or leaves `target` as it was.
-pub fn write_atomically(target: &Path, bytes: Vec<u8>, control: &Control) -> Result<()> {
-    stage(target, &[Part::Literal(bytes)], Phase::Convert, control)?.publish()
-}
-
-pub(crate) fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {
-    let failure = Error::io("write", path, cause);
-    error!(Io, "{failure}. Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space")
+    partial.publish().map_err(failed)
 }
 
 struct Sink<'a> {
@@ -219,7 +175,7 @@ fn in_parallel<S: Default>(count: usize, work: impl Fn(usize, &mut S) -> Result<
             .try_for_each(|index| work(index, &mut scratch))
             .inspect_err(|_| next.store(count, Ordering::Relaxed))
     };
-    let threads = if count > 1 { thread::available_parallelism().map_or(1, NonZero::get).min(count) } else { 1 };
+    let threads = if count > 1 { available_cores().min(count) } else { 1 };
     thread::scope(|scope| {
         // A thread that cannot be started only leaves more for the others.
         let helpers: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, drain)).collect();

@@ -1,6 +1,5 @@
 //! Turns the bytes of an audio file into mono samples, through symphonia.
 
-mod mp4;
 mod wav;
 
 use std::{
@@ -21,15 +20,7 @@ use crate::{Error, Result, ensure, error, log};
 
 pub fn decode(mut bytes: Vec<u8>) -> Result<Clip> {
     wav::repair_lengths(&mut bytes);
-    let audible = mp4::audible_span(&bytes);
-    let mut clip =
-        panic::catch_unwind(|| decode_container(bytes)).unwrap_or_else(|_| Err(undecodable("the file is damaged")))?;
-    if let Some(seconds) = audible {
-        let position = |seconds: f64| (seconds * f64::from(clip.sample_rate)).round() as usize;
-        clip.samples.truncate(position(seconds.end));
-        clip.samples.drain(..position(seconds.start).min(clip.samples.len()));
-    }
-    Ok(clip)
+    panic::catch_unwind(|| decode_container(bytes)).unwrap_or_else(|_| Err(undecodable("the file is damaged")))
 }
 
 fn decode_container(bytes: Vec<u8>) -> Result<Clip> {
@@ -45,7 +36,7 @@ fn decode_track(reader: &mut dyn FormatReader) -> Result<Clip> {
         .default_track(TrackType::Audio)
         .and_then(|track| Some((track.id, track.codec_params.as_ref()?.audio()?)))
         .ok_or_else(|| undecodable("it has no audio track"))?;
-    // The default options trim the encoder delay of MP3 and Vorbis.
+    // The default options trim the encoder delay of MP3 and Vorbis. That of AAC stays, as a moment of silence.
     let mut decoder = symphonia::default::get_codecs()
         .make_audio_decoder(parameters, &AudioDecoderOptions::default())
         .map_err(undecodable)?;

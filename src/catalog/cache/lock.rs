@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Result, log, task::Control, weights::output::unwritable_cache};
+use crate::{Result, log, system::unwritable_cache, task::Control};
 
 const LOCK: &str = "entry.lock";
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

@@ -17,7 +17,11 @@ use lock::EntryLock;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Result, error, log, system::mapped::unreadable, task::Control, weights::output::unwritable_cache};
+use crate::{
+    Result, error, log,
+    system::{unreadable, unwritable_cache},
+    task::Control,
+};
 
 const STAMP: &str = "stamp.json";
 const MAX_NAME_LEN: usize = 64;

@@ -13,14 +13,12 @@ use std::{
 
 use parking_lot::Mutex;
 
+use crate::system::available_cores;
+
 /// A place is lost unless asked for this often, so that a blocked JavaScript thread holds no other up.
 const PATIENCE: Duration = Duration::from_millis(15);
 
 static LINE: LazyLock<Mutex<Line>> = LazyLock::new(|| Mutex::new(Line::new(available_cores())));
-
-pub fn available_cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
 
 struct Line {
     cores: usize,

@@ -13,7 +13,7 @@ impl<'a> Block<'a> {
     /// Where a panel starts in the output, for a row of this block.
     fn output_start(&self, panel: usize, row: usize) -> usize {
         let row = self.item * self.kernel.extent.output_rows + self.rows.start + row;
-        row * self.kernel.plan.shape.outputs + panel * PANEL
+        row * self.kernel.scheme.shape.outputs + panel * PANEL
     }
 
     /// Without one that the output has replaced, which is empty.
@@ -25,7 +25,7 @@ impl<'a> Block<'a> {
     /// follows in time. Asked for during the products, they are there for `finish`.
     #[inline(always)]
     pub(super) fn prefetch_rows<S: Simd>(&self, simd: S, panels: &Range<usize>, rows: &Range<usize>) {
-        let (start, outputs) = (self.output_start(panels.start, 0), self.kernel.plan.shape.outputs);
+        let (start, outputs) = (self.output_start(panels.start, 0), self.kernel.scheme.shape.outputs);
         let [first, second] = self.separate_residuals().map(|residual| residual.map(<[f32]>::as_ptr));
         for tensor in [Some(self.io.output_address()), first, second].into_iter().flatten() {
             for row in rows.clone() {
@@ -40,7 +40,7 @@ impl<'a> Block<'a> {
     /// Takes raw sums, `[PANEL, panels, rows]`, through the rest of the fusion and into the output.
     #[inline(always)]
     pub(super) fn finish<S: Simd>(&self, simd: S, panels: &Range<usize>, rows: &Range<usize>, results: &mut [f32]) {
-        let (outputs, width) = (self.kernel.plan.shape.outputs, panels.len() * PANEL);
+        let (outputs, width) = (self.kernel.scheme.shape.outputs, panels.len() * PANEL);
         let sums = &mut results[..rows.len() * width];
         let channels = width.min(outputs - panels.start * PANEL);
         let mut bias = [0.0; BAND * PANEL];

@@ -10,12 +10,10 @@ use crate::kernels::integer;
 use crate::kernels::integer::ByteProduct;
 #[cfg(target_arch = "x86_64")]
 use crate::kernels::integer::WordProduct;
-use crate::{
-    kernels::{
-        product::{Band, PANEL, Product, Rows, StoredProduct, TILE_ROWS},
-        simd::{NARROW, Simd},
-    },
-    runtime::DType,
+use crate::kernels::{
+    encoding::{Encoding, Layout},
+    product::{Band, PANEL, Product, Rows, StoredProduct, TILE_ROWS},
+    simd::{NARROW, Simd},
 };
 
 const PAGE: usize = 4096;
@@ -23,13 +21,13 @@ const PAGE: usize = 4096;
 const PANEL_PADDING: usize = 17 * PANEL;
 
 /// In floats, for bands of at most `panels`.
-pub(super) fn scratch_len(dtype: DType, inputs: usize, panels: usize, rows: usize) -> usize {
+pub(super) fn scratch_len(layout: Layout, inputs: usize, panels: usize, rows: usize) -> usize {
     #[cfg(target_arch = "x86_64")]
-    if dtype == DType::Q8_0 && integer::is_supported() {
+    if layout == Layout::ScaledBytes && integer::is_supported() {
         return WordProduct::scratch_len(rows, inputs, panels);
     }
     let _ = rows;
-    panels * (PANEL * inputs + PANEL_PADDING) + if dtype == DType::F32 { 0 } else { PANEL * inputs }
+    panels * (PANEL * inputs + PANEL_PADDING) + if layout == Layout::Floats { 0 } else { PANEL * inputs }
 }
 
 impl Block<'_> {
@@ -37,14 +35,14 @@ impl Block<'_> {
     pub(super) fn stored<S: Simd>(
         &self,
         simd: S,
-        (dtype, is_coarse): (DType, bool),
+        (encoding, is_coarse): (&dyn Encoding, bool),
         input: &[f32],
         results: &mut [f32],
         scratch: &mut [f32],
     ) {
-        let (inputs, panels) = (self.kernel.plan.shape.inputs, self.kernel.band_panels());
+        let (inputs, panels) = (self.kernel.scheme.shape.inputs, self.kernel.band_panels());
         #[cfg(target_arch = "x86_64")]
-        if dtype == DType::Q8_0 && integer::is_supported() {
+        if encoding.layout() == Layout::ScaledBytes && integer::is_supported() {
             return match simd.avx512().filter(|_| is_coarse) {
                 Some(wide) => self.sweep(simd, ByteProduct::new(wide, input, inputs, scratch), results),
                 None => self.sweep(simd, WordProduct::new(input, inputs, scratch), results),
@@ -52,13 +50,13 @@ impl Block<'_> {
         }
         let _ = is_coarse;
         let (packed, decoded) = scratch.split_at_mut(panels * (PANEL * inputs + PANEL_PADDING));
-        let product = FloatProduct { dtype, input, inputs, packed, decoded, panels, upcoming: std::ptr::null() };
+        let product = FloatProduct { encoding, input, inputs, packed, decoded, panels, upcoming: std::ptr::null() };
         self.sweep(simd, product, results);
     }
 
     #[inline(always)]
     fn sweep<S: Simd>(&self, simd: S, mut product: impl StoredProduct, results: &mut [f32]) {
-        let panel_len = self.kernel.plan.panel_len();
+        let panel_len = self.kernel.scheme.panel_len();
         let weights = &self.io.input(1)[..self.panels.end * panel_len];
         for panels in self.bands::<S>() {
             let (band, later) = weights[panels.start * panel_len..].split_at(panels.len() * panel_len);
@@ -76,7 +74,7 @@ impl Block<'_> {
 }
 
 struct FloatProduct<'a> {
-    dtype: DType,
+    encoding: &'a dyn Encoding,
     /// `[inputs, rows]`
     input: &'a [f32],
     inputs: usize,
@@ -93,10 +91,10 @@ impl StoredProduct for FloatProduct<'_> {
         let panel_len = PANEL * self.inputs;
         let packed = self.packed.chunks_exact_mut(panel_len + PANEL_PADDING);
         for (stored, packed) in weights.chunks_exact(weights.len() / panels).zip(packed) {
-            let rows = if self.dtype == DType::F32 {
+            let rows = if self.encoding.layout() == Layout::Floats {
                 bytemuck::cast_slice(stored)
             } else {
-                self.dtype.decode(stored, &mut self.decoded[..panel_len]);
+                self.encoding.decode(stored, &mut self.decoded[..panel_len]);
                 &*self.decoded
             };
             transpose(simd, rows, &mut packed[..panel_len]);

@@ -2,6 +2,7 @@
 
 use crate::{
     Result, ensure,
+    models::contract::model::read_sample_rate,
     nn::{
         Activation, BranchEnd, LayerNorm, LayerStyle, Rotary, RotaryScaling, Transformer, TransformerShape,
         sampling::Sampling,
@@ -142,7 +143,7 @@ impl Config {
             context: depth.size("rope_orig_ctx")?,
         };
         let config = Self {
-            sample_rate: metadata.sample_rate("breeze.sample_rate")?,
+            sample_rate: read_sample_rate(metadata, "breeze.sample_rate")?,
             samples_per_frame: top.at_most("samples_per_frame", MOST_SAMPLES_PER_FRAME)?,
             codebooks: top.at_most("num_codebooks", MOST_CODEBOOKS)?,
             codebook_size: top.size("codec_codebook_size")?,

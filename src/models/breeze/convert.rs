@@ -14,7 +14,7 @@ use crate::{
     Result, bail, ensure,
     models::{Checkpoint, Location, contract::family::LARGEST_TEXT},
     runtime::DType,
-    system::{read_at_most, without_byte_order_mark},
+    system::{decode_text, read_at_most},
     weights::{
         formats::{gguf::GgufWriter, safetensors, tensor_file::TensorFile},
         source::SourceTensor,
@@ -35,7 +35,7 @@ const LEAST_USAGE: f32 = 1e-5;
 pub fn is_checkpoint(location: &Location) -> bool {
     let is_breeze = |path: &Path| {
         let bytes = path.is_file().then(|| read_at_most(path, LARGEST_TEXT).ok()).flatten()?;
-        let config: Json = serde_json::from_slice(without_byte_order_mark(&bytes)).ok()?;
+        let config: Json = serde_json::from_str(&decode_text(&bytes)?).ok()?;
         Some(config["model_type"] == "breeze")
     };
     let by_names = || [CONFIG, TOKENIZER, CODEC_WEIGHTS].iter().all(|name| location.contains(name));

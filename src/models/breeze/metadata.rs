@@ -10,8 +10,10 @@ use super::{
 };
 use crate::{
     Result, ensure, error,
-    text::bpe::{BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, TYPES_KEY, TokenizerFile},
-    weights::formats::gguf::{Metadata, Value},
+    weights::formats::{
+        gguf::{Metadata, Value},
+        tokenizer::{BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, TYPES_KEY, TokenizerFile},
+    },
 };
 
 const MOST_TOKENS: usize = 1 << 20;

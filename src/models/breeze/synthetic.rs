@@ -16,8 +16,11 @@ use crate::{
     models::{SyntheticSize, contract::family::write_json},
     runtime::DType,
     task::Control,
-    text::bpe::made_up_words,
-    weights::{formats::safetensors::SafetensorsWriter, random::seeded, source::SourceTensor},
+    weights::{
+        formats::{safetensors::SafetensorsWriter, tokenizer::made_up_words},
+        random::seeded,
+        source::SourceTensor,
+    },
 };
 
 const SEED: u64 = 2;

@@ -2,8 +2,12 @@
 
 use crate::{
     Result, ensure,
-    text::bpe::{Bpe, SPECIAL_TYPE, UNKNOWN_KEY},
-    weights::formats::gguf::Metadata,
+    models::contract::vocabulary::read_bpe,
+    text::bpe::Bpe,
+    weights::formats::{
+        gguf::Metadata,
+        tokenizer::{SPECIAL_TYPE, UNKNOWN_KEY},
+    },
 };
 
 /// Lists the added tokens, since the port's `token_type` marks only those that are also special.
@@ -25,7 +29,7 @@ impl Tokenizer {
         added.sort_unstable();
         let first_control: usize = metadata.get("breeze.audio_token_id")?;
         let is_added = |id, kind| kind == SPECIAL_TYPE || id >= first_control || added.binary_search(&id).is_ok();
-        let bpe = Bpe::read(metadata, is_added)?;
+        let bpe = read_bpe(metadata, is_added)?;
         bpe.check_ids(&added).and(bpe.check_ids(&[start, unknown]))?;
         Ok(Self { bpe, start, unknown })
     }

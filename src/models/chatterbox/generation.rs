@@ -1,11 +1,13 @@
 //! The speech tokens of one piece, one after another, within bounds that its text sets. Requests can share the steps.
 
 use super::{
+    Variant,
     t3::{SPEECH_TOKENS, START, STOP, T3, VoiceRows},
     text::PIECE_LIMIT,
 };
 use crate::{
     Result, error,
+    models::SpeechOptions,
     nn::{Continuation, Noise, sampling::Sampler},
     runtime::{Sequence, Session},
 };
@@ -149,5 +151,19 @@ impl Sequence for Generation {
         let logits = t3.decoder.advance(session, "t3", &members).await?;
         let advance = |(member, logits): (&mut Self, Vec<f32>)| member.advance(t3, session, &logits).transpose();
         Ok(session.timed("t3", || batch.iter_mut().zip(logits).map(advance).collect()))
+    }
+}
+
+/// With the makers' defaults.
+pub fn sampler(variant: Variant, options: &SpeechOptions) -> Sampler {
+    let is_turbo = variant == Variant::Turbo;
+    let (top_k, top_p, min_p) = if is_turbo { (1000, 0.95, 0.0) } else { (0, 1.0, 0.05) };
+    Sampler {
+        temperature: options.temperature.unwrap_or(0.8),
+        top_k: options.top_k.unwrap_or(top_k),
+        top_p: options.top_p.unwrap_or(top_p),
+        min_p: options.min_p.unwrap_or(min_p),
+        repetition_penalty: options.repetition_penalty.unwrap_or(1.2),
+        penalizes_last: is_turbo,
     }
 }

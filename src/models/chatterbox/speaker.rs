@@ -22,8 +22,8 @@ use super::{
 };
 use crate::{
     Result, error,
-    models::{Context, Output, Speaker, SpeechOptions, TextRules},
-    nn::{Noise, sampling::Sampler},
+    models::{Context, Output, Speaker, SpeechOptions, TextRules, chatterbox::generation::sampler},
+    nn::Noise,
     runtime::{Array, Seat, Session},
     text::Piece,
 };
@@ -85,7 +85,7 @@ impl<'a> ChatterboxSpeaker<'a> {
         let noise = Noise::new(options.seed).at(self.pieces_spoken);
         self.pieces_spoken += 1;
         let guidance = if variant == Variant::Turbo { 0.0 } else { options.guidance.unwrap_or(DEFAULT_GUIDANCE) };
-        let settings = Settings { sampler: Sampler::new(variant, options), guidance, noise: noise.at(0), bounds };
+        let settings = Settings { sampler: sampler(variant, options), guidance, noise: noise.at(0), bounds };
         let generation = Generation::start(&model.t3, self.session, &*self.voice_rows().await?, text, settings).await?;
         let mut sound = self.start_sound(noise.at(1)).await?;
         let (seat, mut tokens, mut tokens_passed) = (Seat::take(self.session, generation), Vec::new(), 0);

@@ -1,19 +1,16 @@
 //! What a family tells the engine about its files.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use crate::{
     Error, Result, ensure, error,
     hub::PinnedFile,
     models::{Location, Model},
     runtime::DType,
-    system::{read_at_most, without_byte_order_mark},
+    system::{decode_text, read_at_most},
     task::Control,
     weights::{
-        Loader,
+        Loader, explain_unrecognised,
         formats::gguf::{Gguf, GgufWriter},
         quantize::{Policy, QuantizationType},
     },
@@ -106,16 +103,17 @@ impl Checkpoint {
         let bytes = read_at_most(path, LARGEST_TEXT + 1)?;
         // Unlike JSON, a list of lines would not show that it was cut.
         ensure!(bytes.len() as u64 <= LARGEST_TEXT, ModelInvalid, "{} is too large", path.display());
-        io::read_to_string(without_byte_order_mark(&bytes)).map_err(|cause| Error::io("read", path, &cause))
+        let text = decode_text(&bytes).map(String::from);
+        text.ok_or_else(|| error!(ModelInvalid, "{} is not text. Save it as UTF-8", path.display()))
     }
 
     pub fn json<T: serde::de::DeserializeOwned>(&self, ending: &str) -> Result<T> {
         let path = self.path(ending)?;
         let bytes = read_at_most(path, LARGEST_TEXT)?;
-        let text = without_byte_order_mark(&bytes);
-        serde_json::from_slice(text).map_err(|cause| match text.trim_ascii_start().first() {
-            Some(b'{' | b'[') => error!(ModelInvalid, "{} is not as expected: {cause}", path.display()),
-            _ => crate::weights::explain_unrecognised(path),
+        let text = decode_text(&bytes).ok_or_else(|| explain_unrecognised(path))?;
+        serde_json::from_str(&text).map_err(|cause| match text.trim_ascii_start().chars().next() {
+            Some('{' | '[') => error!(ModelInvalid, "{} is not as expected: {cause}", path.display()),
+            _ => explain_unrecognised(path),
         })
     }
 }

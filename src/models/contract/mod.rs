@@ -5,3 +5,4 @@ pub mod location;
 pub mod model;
 pub mod options;
 pub mod phonemic;
+pub mod vocabulary;

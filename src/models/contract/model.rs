@@ -9,11 +9,14 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use crate::{
-    Error, ErrorCode, Result, bail, error,
+    Error, ErrorCode, Result,
+    audio::SAMPLE_RATES,
+    bail, ensure, error,
     hub::{Hub, Repository},
     models::{Reference, SpeechOptions},
     runtime::Session,
     text::{Piece, PieceLimit},
+    weights::formats::gguf::Metadata,
 };
 
 /// Immutable, and shared by every engine on the same file and device.
@@ -113,4 +116,11 @@ pub fn blame_voice(error: Error) -> Error {
         ErrorCode::ModelInvalid | ErrorCode::ModelNotFound => Error { code: ErrorCode::InvalidOption, ..error },
         _ => error,
     }
+}
+
+/// A model's own rate in hertz, which must be one that can be resampled.
+pub fn read_sample_rate(metadata: &Metadata, key: &str) -> Result<u32> {
+    let rate = metadata.get(key)?;
+    ensure!(SAMPLE_RATES.contains(&rate), ModelInvalid, "its sample rate of {rate} Hz is impossible");
+    Ok(rate)
 }

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::{Result, ensure, nn::Linear, runtime::Tensor, text::phonemes::Dialect, weights::Loader};
+use crate::{
+    Result, ensure, models::contract::model::read_sample_rate, nn::Linear, runtime::Tensor, text::phonemes::Dialect,
+    weights::Loader,
+};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -30,7 +33,7 @@ impl Config {
     pub fn read(loader: &Loader) -> Result<Self> {
         let metadata = loader.metadata();
         metadata.check_version("piper.format_version", FORMAT_VERSION)?;
-        let sample_rate = metadata.sample_rate("piper.sample_rate")?;
+        let sample_rate = read_sample_rate(metadata, "piper.sample_rate")?;
 
         let mut ids = HashMap::<char, Vec<i32>>::new();
         let symbols: &str = metadata.get("piper.symbols")?;

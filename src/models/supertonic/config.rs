@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Result, ensure, weights::Loader};
+use crate::{Result, ensure, models::contract::model::read_sample_rate, weights::Loader};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// The makers' limit.
@@ -65,7 +65,7 @@ impl Config {
         metadata.check_version("supertonic.format_version", FORMAT_VERSION)?;
         let characters: &str = metadata.get("supertonic.characters")?;
         let config = Self {
-            sample_rate: metadata.sample_rate("supertonic.sample_rate")?,
+            sample_rate: read_sample_rate(metadata, "supertonic.sample_rate")?,
             languages: metadata.get("supertonic.languages")?,
             tags_language: metadata.get("supertonic.tags_language")?,
             ids: characters.chars().zip(metadata.get::<Vec<usize>>("supertonic.character_ids")?).collect(),

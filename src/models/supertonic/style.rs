@@ -9,7 +9,7 @@ use crate::{
     Error, Result, bail, ensure, error,
     models::{Context, contract::options::abridged},
     runtime::{Array, Tensor, Weight},
-    system::{read_at_most, without_byte_order_mark},
+    system::{decode_text, read_at_most},
     weights::{FileTensor, Loader},
 };
 
@@ -53,7 +53,8 @@ impl Style {
         let fault = |why: &dyn std::fmt::Display| {
             error!(ModelInvalid, "{} is not a Supertonic style file: {why}", path.display())
         };
-        let file: StyleFile = serde_json::from_slice(without_byte_order_mark(&bytes)).map_err(|cause| fault(&cause))?;
+        let text = decode_text(&bytes).ok_or_else(|| fault(&"it is not text"))?;
+        let file: StyleFile = serde_json::from_str(&text).map_err(|cause| fault(&cause))?;
         let array = |Tokens { data, dims: (batch, tokens, width) }| {
             let mut values = Vec::new();
             flatten(data, &mut values);

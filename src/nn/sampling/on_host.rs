@@ -1,7 +1,5 @@
-//! Chooses a speech token from its logits. It runs on the host, which needs the token anyway and is quicker than a
-//! second graph would be.
-
-use crate::models::{SpeechOptions, chatterbox::Variant};
+//! Choosing a token on the host, for a model whose every step waits for the host anyway. That is quicker than a second
+//! graph would be.
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sampler {
@@ -14,25 +12,11 @@ pub struct Sampler {
     /// As a share of the likeliest token's probability.
     pub min_p: f32,
     pub repetition_penalty: f32,
-    /// Turbo penalises the tokens that are left after the cuts. The others penalise first.
+    /// Whether the penalty falls on the tokens that are left after the cuts, rather than before them.
     pub penalizes_last: bool,
 }
 
 impl Sampler {
-    /// With the makers' defaults.
-    pub fn new(variant: Variant, options: &SpeechOptions) -> Self {
-        let is_turbo = variant == Variant::Turbo;
-        let (top_k, top_p, min_p) = if is_turbo { (1000, 0.95, 0.0) } else { (0, 1.0, 0.05) };
-        Self {
-            temperature: options.temperature.unwrap_or(0.8),
-            top_k: options.top_k.unwrap_or(top_k),
-            top_p: options.top_p.unwrap_or(top_p),
-            min_p: options.min_p.unwrap_or(min_p),
-            repetition_penalty: options.repetition_penalty.unwrap_or(1.2),
-            penalizes_last: is_turbo,
-        }
-    }
-
     /// `draw` lies in `0..1`. A logit that is not finite rules its token out; `None` if all are.
     pub fn choose(&self, logits: &[f32], is_repeat: &[bool], draw: f32) -> Option<usize> {
         let shares = self.shares(logits, is_repeat);

@@ -4,15 +4,13 @@ use std::{ops::Range, ptr::NonNull};
 
 use ggml_sys::*;
 
-use super::shape;
+use super::{device::GPU_HEADROOM, shape};
 use crate::{
     Result, ensure, error,
     runtime::{DType, Device, Shape},
     system::memory::{Pages, Tracked, megabytes},
 };
 
-/// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
-pub const GPU_HEADROOM: usize = 512 << 20;
 const HOST_ALIGNMENT: usize = 64;
 
 /// A contiguous tensor's place in a [`Buffer`].

@@ -10,7 +10,10 @@ use std::{
 use ggml_sys::*;
 use serde::Serialize;
 
-use crate::{Result, error, log};
+use crate::{Result, error, log, system::available_bytes};
+
+/// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
+pub(super) const GPU_HEADROOM: usize = 512 << 20;
 
 /// Where the host installed ggml's modules.
 #[derive(Clone, Debug, Default)]
@@ -163,6 +166,13 @@ impl Device {
         // SAFETY: devices are never freed, and both pointers are to locals.
         unsafe { ggml_backend_dev_memory(self.0, &mut free, &mut total) };
         (free, total)
+    }
+
+    /// What a model may take of its memory now.
+    pub fn available_bytes(self) -> usize {
+        let (free, _) = self.free_and_total_bytes();
+        // Where the system does not say, ggml's figure stands: what is free on Windows, and the total on macOS.
+        if self.is_cpu() { available_bytes().unwrap_or(free) } else { free.saturating_sub(GPU_HEADROOM) }
     }
 
     pub fn info(self) -> DeviceInfo {

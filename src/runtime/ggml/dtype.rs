@@ -2,6 +2,8 @@
 
 use half::{bf16, f16, slice::HalfFloatSliceExt};
 
+use crate::kernels::{Encoding, Layout};
+
 /// The discriminants are ggml's, which GGUF files use too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u32)]
@@ -147,6 +149,25 @@ impl DType {
     }
 }
 
+impl Encoding for DType {
+    fn layout(&self) -> Layout {
+        match self {
+            F32 => Layout::Floats,
+            Q8_0 => Layout::ScaledBytes,
+            _ => Layout::Other,
+        }
+    }
+
+    fn block(&self) -> (usize, usize) {
+        let (_, block_len, block_bytes) = self.traits();
+        (block_len, block_bytes)
+    }
+
+    fn decode(&self, bytes: &[u8], values: &mut [f32]) {
+        DType::decode(*self, bytes, values);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -170,7 +191,7 @@ mod tests {
             let mut bytes = vec![0; dtype.byte_len(512).unwrap()];
             let mut decoded = vec![0.0; 512];
             dtype.encode(&values, 256, &mut bytes);
-            dtype.decode(&bytes, &mut decoded);
+            DType::decode(dtype, &bytes, &mut decoded);
             assert!(values.iter().zip(&decoded).all(|(a, b)| (a - b).abs() <= step), "{dtype:?}");
         }
     }

@@ -18,7 +18,7 @@ use crate::{
         DType, Shape,
         registry::{Generation, Scratch},
     },
-    system::cores::LeaderCore,
+    system::LeaderCore,
 };
 
 /// ggml asserts that a custom operation has fewer sources than its limit of ten.
@@ -54,7 +54,7 @@ impl Graph {
             generation: self.generation,
             next_task: AtomicUsize::new(0),
             finished: AtomicBool::new(false),
-            leader: LeaderCore::new(),
+            leader: LeaderCore::default(),
             failure: Mutex::new(None),
         });
         let operations = &self.builder;

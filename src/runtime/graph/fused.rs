@@ -5,7 +5,7 @@ use ggml_sys::*;
 use super::{Dense, Tensor};
 use crate::{
     kernels::{
-        Activation, ConvExtent, ConvKernel, ConvPlan, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
+        Activation, ConvExtent, ConvKernel, ConvScheme, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
         PointwiseKernel, UnfoldKernel,
     },
     runtime::DType,
@@ -45,18 +45,18 @@ impl Tensor<'_> {
         self.graph.kernel(GateKernel { halves, channels, rows: self.rows() }, &[self], [channels, time, batch, volumes])
     }
 
-    /// Convolves `[inputs, time, batch]` on the CPU with weights that `plan` packed.
+    /// Convolves `[inputs, time, batch]` on the CPU with weights that `scheme` packed.
     pub fn convolve_packed(
         self,
-        plan: &ConvPlan,
+        scheme: &ConvScheme,
         weights: Self,
         bias: Option<Self>,
         padding: [usize; 2],
         fusion: Fusion<Self>,
     ) -> Self {
-        let Some(extent) = self.extent(&plan.shape, padding) else { return self.mismatch("convolution", &[]) };
-        let shape = [plan.shape.outputs, extent.output_rows, extent.batch, 1];
-        let fits = weights.shape() == [plan.packed_len(), 1, 1, 1]
+        let Some(extent) = self.extent(&scheme.shape, padding) else { return self.mismatch("convolution", &[]) };
+        let shape = [scheme.shape.outputs, extent.output_rows, extent.batch, 1];
+        let fits = weights.shape() == [scheme.packed_len(), 1, 1, 1]
             && bias.is_none_or(|bias| bias.shape() == [shape[0], 1, 1, 1])
             && fusion.residuals.iter().flatten().all(|residual| residual.shape() == shape)
             && self.has_channels_of(&fusion.before);
@@ -66,7 +66,7 @@ impl Tensor<'_> {
         let mut inputs = vec![self, weights];
         let bias = bias.map(|tensor| numbered(&mut inputs, tensor));
         let fusion = fusion.map(|tensor| numbered(&mut inputs, tensor));
-        self.graph.kernel(ConvKernel::new(plan.clone(), extent, bias, fusion), &inputs, shape)
+        self.graph.kernel(ConvKernel::new(scheme.clone(), extent, bias, fusion), &inputs, shape)
     }
 
     /// The same on any device, as a product with the matrix `[inputs * taps, outputs]`, which may be quantized.
@@ -114,10 +114,11 @@ impl Tensor<'_> {
             }
             // With fewer, as in a step, transposing the panels costs more than it saves.
             const FEWEST_PROMPT_ROWS: usize = 24;
-            if let Some(plan) = ConvPlan::stored(depth, outputs, DType::Q8_0).filter(|_| rows >= FEWEST_PROMPT_ROWS) {
+            if let Some(scheme) = ConvScheme::stored(depth, outputs, DType::Q8_0).filter(|_| rows >= FEWEST_PROMPT_ROWS)
+            {
                 let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch: 1 };
                 return self.graph.kernel(
-                    ConvKernel::new(plan, extent, None, Fusion::default()),
+                    ConvKernel::new(scheme, extent, None, Fusion::default()),
                     &[self, matrix],
                     shape,
                 );

@@ -16,6 +16,8 @@ mod layout;
 mod lookup;
 mod moments;
 mod norm;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod quantized_tests;
 mod reuse;
 #[cfg(test)]
 mod tests;

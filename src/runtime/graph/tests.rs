@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use crate::{
     ErrorCode, Result,
-    kernels::{Activation, ConvPlan, ConvShape, Fusion, Io, Kernel, Pointwise},
+    kernels::{Activation, ConvScheme, ConvShape, Fusion, Io, Kernel, Pointwise},
     runtime::{
         Array, DType, Device, Graph, Input, Residency, Stage, Tensor, Weight,
         testing::{assert_close, session, wave},
@@ -149,9 +149,9 @@ fn the_gpu_forms_agree_with_our_kernels() {
 
     for (taps, dilation, stride, padding) in [(1, 1, 1, [0, 0]), (7, 3, 1, [9, 9]), (4, 1, 2, [3, 1])] {
         let shape = ConvShape { inputs: channels, outputs: 24, taps, dilation, stride };
-        let (plan, matrix) = (ConvPlan::fewest_multiplications(shape), wave(channels * taps, 24));
-        let mut packed = vec![0.0; plan.packed_len()];
-        plan.pack(&mut packed, |output, filter| {
+        let (scheme, matrix) = (ConvScheme::fewest_multiplications(shape), wave(channels * taps, 24));
+        let mut packed = vec![0.0; scheme.packed_len()];
+        scheme.pack(&mut packed, |output, filter| {
             filter
                 .iter_mut()
                 .enumerate()
@@ -161,7 +161,7 @@ fn the_gpu_forms_agree_with_our_kernels() {
         let [ours, stock] = run_to_end(session.run("test", inputs, |_, [x, matrix, packed]| {
             let (bias, fusion) = (Some(packed.slice(0, 0..24)), Fusion { scale: 0.5, ..Fusion::before(Elu) });
             [
-                x.convolve_packed(&plan, packed, bias, padding, fusion),
+                x.convolve_packed(&scheme, packed, bias, padding, fusion),
                 x.convolve_by_matmul(&shape, matrix, bias, padding, fusion),
             ]
         }))
@@ -193,25 +193,25 @@ fn our_attention_agrees_with_the_gpu_form_for_shared_heads_masks_and_batches() {
 }
 
 /// Adds the middle input row to the residual, through a filter of three taps.
-fn identity_filter(channels: usize) -> (ConvPlan, Weight) {
-    let plan = ConvPlan::direct(ConvShape { taps: 3, ..ConvShape::pointwise(channels, channels) });
-    let (packer, stage) = (plan.clone(), Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded));
+fn identity_filter(channels: usize) -> (ConvScheme, Weight) {
+    let scheme = ConvScheme::direct(ConvShape { taps: 3, ..ConvShape::pointwise(channels, channels) });
+    let (packer, stage) = (scheme.clone(), Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded));
     let pack = move |packed: &mut [f32]| {
         packer.pack(packed, |output, filter| {
             filter.fill(0.0);
             filter[3 * output + 1] = 1.0;
         });
     };
-    let weights = stage.computed(&[plan.packed_len()], pack).unwrap();
-    (plan, weights)
+    let weights = stage.computed(&[scheme.packed_len()], pack).unwrap();
+    (scheme, weights)
 }
 
 #[test]
 fn a_residual_is_overwritten_only_once_nothing_needs_it() {
-    let ((plan, weights), signal) = (identity_filter(20), wave(20, 500));
+    let ((scheme, weights), signal) = (identity_filter(20), wave(20, 500));
     let outputs = run_to_end(session().run("test", [signal.input()], |graph, [x]| {
         let add = |signal, residual| {
-            Tensor::convolve_packed(signal, &plan, graph.weight(&weights), None, [1, 1], Fusion::residual(residual))
+            Tensor::convolve_packed(signal, &scheme, graph.weight(&weights), None, [1, 1], Fusion::residual(residual))
         };
         let twice = add(x, x);
         let viewed = twice.reshape(&[10_000]);

@@ -8,4 +8,5 @@ pub mod onnx;
 pub mod recognise;
 pub mod safetensors;
 pub mod tensor_file;
+pub mod tokenizer;
 pub mod torch;

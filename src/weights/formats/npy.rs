@@ -6,7 +6,7 @@ use super::recognise::{Format, truncated};
 use crate::{
     Result, bail, error,
     runtime::DType,
-    system::mapped::MappedFile,
+    system::MappedFile,
     weights::source::{Encoding, SourceTensor, element_count},
 };
 

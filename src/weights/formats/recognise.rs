@@ -5,11 +5,8 @@ use std::path::Path;
 use super::{gguf::Gguf, onnx::Onnx, safetensors};
 use crate::{
     Error, Result, error,
-    system::{mapped::MappedFile, without_byte_order_mark},
+    system::{MappedFile, text_head},
 };
-
-/// How much of a file's start is looked at.
-const HEAD_LEN: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -33,7 +30,7 @@ impl Format {
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Self::Safetensors,
             // Protobuf field 1, the version of the format.
             [8, 1..=127, ..] => Self::Onnx,
-            _ if text_head(bytes).starts_with(b"{") => Self::Json,
+            _ if text_head(bytes).starts_with('{') => Self::Json,
             _ => Self::Unknown,
         }
     }
@@ -59,24 +56,6 @@ impl Format {
                 Err(error!(ModelInvalid, "{} is {}, not {}", path.display(), found.description(), self.description()))
             }
         }
-    }
-}
-
-/// The start of a text, in lower case, without a byte order mark or leading space.
-fn text_head(bytes: &[u8]) -> Vec<u8> {
-    without_byte_order_mark(&bytes[..bytes.len().min(HEAD_LEN)]).trim_ascii_start().to_ascii_lowercase()
-}
-
-/// Recognises what a failed download leaves under a model's name, and completes the sentence "FILE is ...".
-pub(crate) fn placeholder(bytes: &[u8]) -> Option<&'static str> {
-    let head = text_head(bytes);
-    let starts = |prefix: &str| head.starts_with(prefix.as_bytes());
-    if starts("version https://git-lfs") {
-        Some("a Git LFS pointer, not the model itself. Run `git lfs pull` in its repository, or download the file.")
-    } else if ["<!doctype", "<html", "<head", "<body", "<!--", "<?xml"].into_iter().any(starts) {
-        Some("an HTML page, not a model. Download the file itself: on huggingface.co, from /resolve/, not /blob/.")
-    } else {
-        None
     }
 }
 

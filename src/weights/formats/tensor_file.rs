@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use super::{recognise::Format, safetensors, torch};
-use crate::{Result, error, system::mapped::MappedFile, weights::source::SourceTensor};
+use crate::{Result, error, system::MappedFile, weights::source::SourceTensor};
 
 /// A tensor that cannot be read is an error only for whoever asks for it.
 pub(crate) type Tensors = BTreeMap<String, Result<SourceTensor>>;

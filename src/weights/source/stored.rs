@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{SourceTensor, element_count};
-use crate::{Result, ensure, runtime::DType, system::mapped::MappedFile};
+use crate::{Result, ensure, runtime::DType, system::MappedFile};
 
 /// Integers beyond 2^24 are rounded, like any `f32`.
 #[derive(Clone, Copy, Debug)]

@@ -7,8 +7,10 @@ use crate::{
     ErrorCode,
     engine::testing::{load, speak},
     models::chatterbox::{layout::Kind, source::Source, t3::SPEECH_TOKENS, tts_cpp::tensor_name},
-    text::bpe::{MERGES_KEY, TOKENS_KEY, TYPES_KEY},
-    weights::source::SourceTensor,
+    weights::{
+        formats::tokenizer::{MERGES_KEY, TOKENS_KEY, TYPES_KEY},
+        source::SourceTensor,
+    },
 };
 
 /// The right-hand names are those of tts-cpp's converters.

@@ -3,10 +3,10 @@
 use super::*;
 use crate::{
     models::chatterbox::{
-        generation::{Generation, Settings},
+        generation::{Generation, Settings, sampler},
         t3::{SPEECH_TOKENS, STOP},
     },
-    nn::{Noise, sampling::Sampler},
+    nn::Noise,
     runtime::{
         Sequence,
         testing::{assert_close, relative_error, wave},
@@ -67,7 +67,7 @@ fn skipped_letters_do_not_put_off_the_stop() {
 fn step_graphs(loaded: &Loaded) -> (usize, usize) {
     let Loaded { model: ChatterboxModel { t3, voice, .. }, context: Context { session, .. }, .. } = loaded;
     let voice = run_to_end(t3.read_voice(session, voice.as_ref().unwrap(), 0.5)).unwrap();
-    let sampler = Sampler::new(Variant::Turbo, &SpeechOptions::default());
+    let sampler = sampler(Variant::Turbo, &SpeechOptions::default());
     let settings = Settings { sampler, guidance: 0.0, noise: Noise::new(0), bounds: Bounds::new("", 1000, Some(500)) };
     let mut batch = [run_to_end(Generation::start(t3, session, &voice, &[1, 2], settings)).unwrap()];
     while !batch[0].has_ended() {
@@ -100,7 +100,7 @@ fn a_stop_is_put_off_until_the_text_could_have_been_said() {
     let voice = run_to_end(model.t3.read_voice(session, model.voice.as_ref().unwrap(), 0.5)).unwrap();
     for (wants_to_stop_from, tokens, warnings) in [(0, 5, 1), (7, 7, 0)] {
         let settings = Settings {
-            sampler: Sampler::new(Variant::Turbo, &SpeechOptions::default()),
+            sampler: sampler(Variant::Turbo, &SpeechOptions::default()),
             guidance: 0.0,
             noise: Noise::new(0),
             bounds: Bounds::new("Hello there.", 10, None),
@@ -119,7 +119,7 @@ fn a_stop_is_put_off_until_the_text_could_have_been_said() {
 fn tokens_are_drawn_as_often_as_their_probabilities_say() {
     let (logits, is_repeat) = ([0.1, 0.4, 0.01, 0.3, 0.2].map(f32::ln), [false; SPEECH_TOKENS]);
     let counts = |variant, options| {
-        let sampler = Sampler::new(variant, &options);
+        let sampler = sampler(variant, &options);
         let drawn: Vec<_> =
             (0..100).map(|draw| sampler.choose(&logits, &is_repeat, (draw as f32 + 0.5) / 100.0)).collect();
         [0, 1, 2, 3, 4].map(|token| drawn.iter().filter(|&&other| other == Some(token)).count())
@@ -130,7 +130,7 @@ fn tokens_are_drawn_as_often_as_their_probabilities_say() {
     assert_eq!(counts(Variant::English, SpeechOptions { min_p: Some(1.0), ..at(1.0) }), [0, 100, 0, 0, 0]);
     assert_eq!(counts(Variant::Turbo, SpeechOptions { top_p: Some(0.0), ..at(1.0) }), [0, 100, 0, 0, 0]);
     assert_eq!(counts(Variant::Turbo, at(2e-40)), [0, 100, 0, 0, 0]);
-    assert_eq!(Sampler::new(Variant::Turbo, &at(1.0)).choose(&[f32::NAN], &is_repeat, 0.5), None);
+    assert_eq!(sampler(Variant::Turbo, &at(1.0)).choose(&[f32::NAN], &is_repeat, 0.5), None);
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn pieces_that_share_their_steps_get_the_tokens_that_they_get_alone() {
         &Loaded::miniature(Variant::English);
     let voice = run_to_end(t3.read_voice(session, voice.as_ref().unwrap(), 0.5)).unwrap();
     let start = |(text, guidance): (&[usize], f32)| {
-        let sampler = Sampler::new(Variant::English, &SpeechOptions { temperature: Some(0.0), ..Default::default() });
+        let sampler = sampler(Variant::English, &SpeechOptions { temperature: Some(0.0), ..Default::default() });
         let settings = Settings { sampler, guidance, noise: Noise::new(0), bounds: Bounds::new("", 0, None) };
         run_to_end(Generation::start(t3, session, &voice, text, settings)).unwrap()
     };

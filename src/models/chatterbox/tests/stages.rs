@@ -5,10 +5,10 @@ use serde::Deserialize;
 use super::*;
 use crate::{
     models::{
-        chatterbox::{estimator::Conditions, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
+        chatterbox::{estimator::Conditions, generation::sampler, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
         testing::Thinned,
     },
-    nn::{NextRows, Noise, sampling::Sampler},
+    nn::{NextRows, Noise},
     runtime::{Array, testing::wave},
 };
 
@@ -75,7 +75,7 @@ fn check_sampling(variant: Variant, expected: &Draw) {
     let logits =
         wave(SOUND_TOKENS, 1).values.into_iter().enumerate().map(|(token, value)| 8.0 * value - token as f32 / 128.0);
     let is_repeat: Vec<bool> = (0..SPEECH_TOKENS).map(|token| expected.earlier.contains(&token)).collect();
-    let sampler = Sampler::new(variant, &SpeechOptions { top_p: Some(0.6), ..Default::default() });
+    let sampler = sampler(variant, &SpeechOptions { top_p: Some(0.6), ..Default::default() });
     let mut shares = sampler.shares(&logits.collect::<Vec<_>>(), &is_repeat);
     shares.sort_by_key(|&(token, _)| token);
     let (tokens, shares): (Vec<usize>, Vec<f32>) = shares.into_iter().unzip();

@@ -6,8 +6,10 @@ use super::{Variant, cangjie};
 use crate::{
     Result, ensure, error,
     models::Checkpoint,
-    text::bpe::{MERGES_KEY, TOKENS_KEY, TYPES_KEY, TokenizerFile},
-    weights::formats::gguf::Metadata,
+    weights::formats::{
+        gguf::Metadata,
+        tokenizer::{MERGES_KEY, TOKENS_KEY, TYPES_KEY, TokenizerFile},
+    },
 };
 
 pub(super) const VOCABULARY: &str = "vocab.json";

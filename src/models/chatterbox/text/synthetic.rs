@@ -9,7 +9,7 @@ use super::{
     files::{ADDED_TOKENS, END_OF_TEXT, MERGES, VOCABULARY, files},
     tokenizer::{SPACE, byte_characters},
 };
-use crate::{Error, Result, ensure, models::contract::family::write_json, text::bpe::made_up_words};
+use crate::{Error, Result, ensure, models::contract::family::write_json, weights::formats::tokenizer::made_up_words};
 
 /// The commonest first, so that even a small vocabulary merges some words.
 const LETTERS: &str = "etaoinshrdlucmfwypvbgkqjxz";

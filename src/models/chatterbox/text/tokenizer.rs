@@ -8,8 +8,12 @@ use icu_properties::{
 use super::Variant;
 use crate::{
     Result, error,
-    text::bpe::{ADDED_TYPE, Bpe, SPECIAL_TYPE, UNKNOWN_KEY},
-    weights::formats::gguf::Metadata,
+    models::contract::vocabulary::read_bpe,
+    text::bpe::Bpe,
+    weights::formats::{
+        gguf::Metadata,
+        tokenizer::{ADDED_TYPE, SPECIAL_TYPE, UNKNOWN_KEY},
+    },
 };
 
 pub const SPACE: &str = "[SPACE]";
@@ -30,7 +34,7 @@ enum Units {
 
 impl Tokenizer {
     pub fn read(metadata: &Metadata, variant: Variant) -> Result<Self> {
-        let bpe = Bpe::read(metadata, |_, kind| kind == ADDED_TYPE || kind == SPECIAL_TYPE)?;
+        let bpe = read_bpe(metadata, |_, kind| kind == ADDED_TYPE || kind == SPECIAL_TYPE)?;
         let units = if variant == Variant::Turbo {
             let ids = byte_characters().map(|character| bpe.id_of_character(character)).collect::<Option<_>>();
             Units::Bytes(ids.ok_or_else(|| error!(ModelInvalid, "its tokenizer lacks a token for each byte"))?)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::value::{FromValue, Value};
-use crate::{Result, audio::SAMPLE_RATES, ensure, error};
+use crate::{Result, ensure, error};
 
 const DEFAULT_ALIGNMENT: usize = 32;
 /// No real model has a larger width, count or vocabulary, and products of a few such sizes cannot overflow.
@@ -37,13 +37,6 @@ impl Metadata {
         let sizes: Vec<usize> = self.get(key)?;
         checked_size(key, sizes.len())?;
         sizes.into_iter().map(|size| checked_size(key, size)).collect()
-    }
-
-    /// In hertz, and one that can be resampled.
-    pub fn sample_rate(&self, key: &str) -> Result<u32> {
-        let rate = self.get(key)?;
-        ensure!(SAMPLE_RATES.contains(&rate), ModelInvalid, "its sample rate of {rate} Hz is impossible");
-        Ok(rate)
     }
 
     /// Refuses a file whose layout, as numbered under `key`, is not the one that this release reads.

@@ -17,7 +17,7 @@ use super::recognise::{Format, truncated};
 use crate::{
     Result, ensure, error,
     runtime::DType,
-    system::mapped::MappedFile,
+    system::MappedFile,
     weights::source::{Encoding, SourceTensor, element_count},
 };
 

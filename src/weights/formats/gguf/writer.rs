@@ -11,7 +11,7 @@ use crate::{
     runtime::DType,
     task::{Control, Phase},
     weights::{
-        output::{Entry, Part, stage},
+        output::{Entry, Part, write_parts},
         source::SourceTensor,
     },
 };
@@ -79,6 +79,6 @@ impl GgufWriter {
         }
         header.resize(header.len().next_multiple_of(alignment), 0);
         parts.insert(0, Part::Literal(header));
-        stage(path, &parts, phase, control)?.publish()
+        write_parts(path, &parts, phase, control)
     }
 }

@@ -16,7 +16,7 @@ use super::recognise::{Format, truncated};
 use crate::{
     Result, bail, ensure, error,
     runtime::DType,
-    system::mapped::MappedFile,
+    system::MappedFile,
     weights::source::{Encoding, SourceTensor},
 };
 

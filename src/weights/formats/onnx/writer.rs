@@ -13,7 +13,7 @@ use crate::{
     runtime::DType,
     task::{Control, Phase},
     weights::{
-        output::{Part, stage},
+        output::{Part, write_parts},
         source::SourceTensor,
     },
 };
@@ -74,7 +74,7 @@ impl OnnxWriter {
         }
         let model =
             Model { ir_version: IR_VERSION, graph: None, operator_sets: vec![OperatorSet { version: OPERATOR_SET }] };
-        stage(path, &nest(model.encode_to_vec(), field::MODEL_GRAPH, graph)?, Phase::Convert, control)?.publish()
+        write_parts(path, &nest(model.encode_to_vec(), field::MODEL_GRAPH, graph)?, Phase::Convert, control)
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
     recognise::{Format, truncated},
     tensor_file::{TensorFile, Tensors},
 };
-use crate::{Result, bail, ensure, error, runtime::DType, system::mapped::MappedFile, weights::source::Encoding};
+use crate::{Result, bail, ensure, error, runtime::DType, system::MappedFile, weights::source::Encoding};
 
 /// The most JSON that is parsed, in a header or an index. A model of ten thousand tensors needs about a megabyte.
 const MAX_JSON_LEN: usize = 16 << 20;

@@ -9,7 +9,7 @@ use crate::{
     runtime::DType,
     task::{Control, Phase},
     weights::{
-        output::{Entry, Part, Staged, stage},
+        output::{Entry, Part, write_parts},
         source::SourceTensor,
     },
 };
@@ -31,11 +31,11 @@ impl SafetensorsWriter {
 
     /// Writes one file.
     pub fn write(&self, path: &Path, control: &Control) -> Result<()> {
-        stage(path, &shard_parts(&self.entries)?, Phase::Convert, control)?.publish()
+        write_parts(path, &shard_parts(&self.entries)?, Phase::Convert, control)
     }
 
     /// Writes `model-00001-of-0000N.safetensors` and so on, and `model.safetensors.index.json`, as transformers does.
-    /// Only a tensor larger than `max_shard_size` bytes makes a larger shard. Nothing appears until all are written.
+    /// Only a tensor larger than `max_shard_size` bytes makes a larger shard. The index comes last.
     pub fn write_sharded(&self, folder: &Path, max_shard_size: u64, control: &Control) -> Result<()> {
         let sizes = self.entries.iter().map(|entry| entry.data.size()).collect::<Result<Vec<_>>>()?;
         let (mut shards, mut start, mut filled) = (Vec::new(), 0, 0);
@@ -63,8 +63,7 @@ impl SafetensorsWriter {
         let index = json!({ "metadata": { "total_size": sizes.iter().sum::<u64>() }, "weight_map": weight_map });
         files.push((folder.join("model.safetensors.index.json"), vec![Part::Literal(format!("{index:#}\n").into())]));
 
-        let staged = files.iter().map(|(path, parts)| stage(path, parts, Phase::Convert, control));
-        staged.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Staged::publish)
+        files.iter().try_for_each(|(path, parts)| write_parts(path, parts, Phase::Convert, control))
     }
 }
 

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Result, ensure, error,
-    system::mapped::MappedFile,
+    system::MappedFile,
     weights::source::{SourceTensor, element_count},
 };
 

@@ -11,11 +11,9 @@ use super::{PICKLE, pickle::opcode::*};
 use crate::{
     Error, Result, bail, error,
     runtime::DType,
+    system::AtomicFile,
     task::Control,
-    weights::{
-        output::Staged,
-        source::{CHUNK_LEN, SourceTensor, element_count},
-    },
+    weights::source::{CHUNK_LEN, SourceTensor, element_count},
 };
 
 /// One dictionary.
@@ -54,8 +52,8 @@ impl TorchWriter {
         pickle.dictionary(self)?;
         pickle.bytes.push(STOP);
 
-        let staged = Staged::create(path)?;
         let failed = |cause: io::Error| Error::io("write", path, &cause);
+        let staged = AtomicFile::create(path).map_err(failed)?;
         let zip_failed = |cause| failed(io::Error::other(cause));
         let mut archive = ZipArchiveWriter::new(BufWriter::new(staged.file()));
         let mut add = |name: &str, fill: &dyn Fn(&mut dyn Write) -> Result<()>| {
@@ -85,7 +83,7 @@ impl TorchWriter {
             })?;
         }
         archive.finish().map_err(zip_failed)?.flush().map_err(failed)?;
-        staged.publish()
+        staged.publish().map_err(failed)
     }
 }
 

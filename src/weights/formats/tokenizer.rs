@@ -1,11 +1,19 @@
-//! A vocabulary as the `tokenizers` library saves it in `tokenizer.json`.
+//! A vocabulary as the `tokenizers` library saves it in `tokenizer.json`, and its keys in a GGUF file.
 
 use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::{ADDED_TYPE, MERGES_KEY, NORMAL_TYPE, TOKENS_KEY, TYPES_KEY, UNKNOWN_KEY};
 use crate::{Result, ensure, error, weights::formats::gguf::Metadata};
+
+pub const TOKENS_KEY: &str = "tokenizer.ggml.tokens";
+pub const MERGES_KEY: &str = "tokenizer.ggml.merges";
+pub const TYPES_KEY: &str = "tokenizer.ggml.token_type";
+pub const UNKNOWN_KEY: &str = "tokenizer.ggml.unknown_token_id";
+pub const NORMAL_TYPE: i32 = 1;
+pub const SPECIAL_TYPE: i32 = 3;
+pub const ADDED_TYPE: i32 = 4;
+pub const BYTE_TYPE: i32 = 6;
 
 #[derive(Deserialize)]
 pub struct TokenizerFile {
@@ -62,7 +70,7 @@ impl TokenizerFile {
         self.tokens().map(|(_, id)| id.saturating_add(1)).max().unwrap_or(0)
     }
 
-    /// Writes what [`super::Bpe::read`] reads, for a model of `size` tokens.
+    /// Writes the keys, for a model of `size` tokens.
     pub fn store(&self, size: usize, metadata: &mut Metadata) -> Result<()> {
         let Vocabulary { merges, unk_token, .. } = &self.model;
         let unknown = self.tokens().find(|(token, _)| token == unk_token);

@@ -1,7 +1,8 @@
 //! Chooses how a convolution is computed, and lays out its weights for that method.
 
-use super::{product::PANEL, simd::NARROW, winograd::Winograd};
-use crate::runtime::DType;
+use std::sync::Arc;
+
+use super::{encoding::Encoding, product::PANEL, simd::NARROW, winograd::Winograd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvShape {
@@ -32,12 +33,12 @@ pub(crate) enum Method {
     Winograd(Box<Winograd>),
     /// One output channel, which would leave a panel nearly empty. Weights as `[inputs, taps]`.
     Dot,
-    /// A dense layer whose weights are not packed: the bytes of `[inputs, outputs]` in this type.
-    Stored { dtype: DType, is_coarse: bool },
+    /// A dense layer whose weights are not packed: the bytes of `[inputs, outputs]` in this encoding.
+    Stored { encoding: Arc<dyn Encoding>, is_coarse: bool },
 }
 
 #[derive(Clone, Debug)]
-pub struct ConvPlan {
+pub struct ConvScheme {
     pub shape: ConvShape,
     pub(crate) method: Method,
 }
@@ -45,7 +46,7 @@ pub struct ConvPlan {
 /// Above this many weights, a layer's transformed copy may be at most twice the size of the original.
 const LARGE_LAYER: usize = 200_000;
 
-impl ConvPlan {
+impl ConvScheme {
     /// One multiplication per weight and output row. A row's result does not depend on which other rows are computed.
     pub fn direct(shape: ConvShape) -> Self {
         let method = if shape.outputs == 1 && shape.dilation == 1 { Method::Dot } else { Method::Direct };
@@ -70,21 +71,22 @@ impl ConvPlan {
 
     /// For a long filter, a third fewer multiplications again, but exact to only 1e-4.
     pub fn coarse(shape: ConvShape) -> Self {
-        let plan = Self::fewest_multiplications(shape);
-        if shape.taps < 7 || !matches!(plan.method, Method::Winograd(_)) {
-            return plan;
+        let scheme = Self::fewest_multiplications(shape);
+        if shape.taps < 7 || !matches!(scheme.method, Method::Winograd(_)) {
+            return scheme;
         }
         Self { shape, method: Method::Winograd(Box::new(Winograd::new(16, shape.taps))) }
     }
 
     /// For a dense layer that reads its weights as the file has them. `None` if they do not make whole panels, or if
     /// they are quantized and this CPU is one on which ggml's integer kernels beat our floats.
-    pub fn stored(inputs: usize, outputs: usize, dtype: DType) -> Option<Self> {
-        let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(NARROW.max(dtype.block_len()));
-        let is_fast = cfg!(target_arch = "x86_64") || !dtype.is_quantized();
+    pub fn stored(inputs: usize, outputs: usize, encoding: impl Encoding) -> Option<Self> {
+        let (block_len, _) = encoding.block();
+        let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(NARROW.max(block_len));
+        let is_fast = cfg!(target_arch = "x86_64") || block_len == 1;
         (fits && is_fast).then_some(Self {
             shape: ConvShape::pointwise(inputs, outputs),
-            method: Method::Stored { dtype, is_coarse: false },
+            method: Method::Stored { encoding: Arc::new(encoding), is_coarse: false },
         })
     }
 
@@ -107,7 +109,10 @@ impl ConvPlan {
             Method::Direct => inputs * taps * PANEL,
             Method::Winograd(method) => inputs * method.points * method.groups * PANEL,
             Method::Dot => inputs * taps,
-            Method::Stored { dtype, .. } => dtype.byte_len(inputs * PANEL).unwrap_or(0) / size_of::<f32>(),
+            Method::Stored { encoding, .. } => {
+                let (block_len, block_bytes) = encoding.block();
+                inputs * PANEL / block_len * block_bytes / size_of::<f32>()
+            }
         }
     }
 

@@ -1,23 +1,12 @@
 //! Byte-pair encoding. Tokens and merges stay as packed strings behind two hash tables, which is small and quick to
 //! open even for 260,000 tokens. How a text becomes its first tokens is each model's own affair.
 
-mod file;
-
 use std::hash::{BuildHasher, RandomState};
 
-pub use file::{TokenizerFile, made_up_words};
 use hashbrown::HashTable;
 
-use crate::{Result, ensure, error, weights::formats::gguf::Metadata};
+use crate::{Result, ensure, error};
 
-pub const TOKENS_KEY: &str = "tokenizer.ggml.tokens";
-pub const MERGES_KEY: &str = "tokenizer.ggml.merges";
-pub const TYPES_KEY: &str = "tokenizer.ggml.token_type";
-pub const UNKNOWN_KEY: &str = "tokenizer.ggml.unknown_token_id";
-pub const NORMAL_TYPE: i32 = 1;
-pub const SPECIAL_TYPE: i32 = 3;
-pub const ADDED_TYPE: i32 = 4;
-pub const BYTE_TYPE: i32 = 6;
 const LONGEST_ADDED_TOKEN: usize = 256;
 
 pub struct Bpe {
@@ -32,19 +21,17 @@ pub struct Bpe {
 }
 
 impl Bpe {
-    /// `is_added` is asked of each token's id and type.
-    pub fn read(metadata: &Metadata, is_added: impl Fn(usize, i32) -> bool) -> Result<Self> {
-        let tokens = Strings::new(&metadata.get::<Vec<&str>>(TOKENS_KEY)?)?;
-        let types: Vec<i32> = metadata.get(TYPES_KEY)?;
-        ensure!(types.len() == tokens.len(), ModelInvalid, "its tokenizer names tokens that it does not have");
-        let is_added: Vec<bool> = types.into_iter().enumerate().map(|(id, kind)| is_added(id, kind)).collect();
+    /// `tokens` and `is_added` are by id, and `merges` by rank.
+    pub fn new(tokens: &[&str], merges: &[&str], is_added: Vec<bool>) -> Result<Self> {
+        let tokens = Strings::new(tokens)?;
+        ensure!(is_added.len() == tokens.len(), ModelInvalid, "its tokenizer names tokens that it does not have");
         let mut has_length = [false; LONGEST_ADDED_TOKEN + 1];
         for id in (0..tokens.len()).filter(|&id| is_added[id]) {
             let seen = has_length.get_mut(tokens.get(id).len());
             *seen.ok_or_else(|| error!(ModelInvalid, "its added token {id} is too long"))? = true;
         }
         let added_lengths = (1..has_length.len()).rev().filter(|&len| has_length[len]).collect();
-        Ok(Self { tokens, merges: Strings::new(&metadata.get::<Vec<&str>>(MERGES_KEY)?)?, is_added, added_lengths })
+        Ok(Self { tokens, merges: Strings::new(merges)?, is_added, added_lengths })
     }
 
     /// Ids from a file must pass this before they are merged.

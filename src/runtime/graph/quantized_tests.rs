@@ -1,0 +1,65 @@
+//! Our kernels on weights that ggml quantized.
+
+use crate::{
+    kernels::{ConvScheme, ConvShape, Fusion},
+    runtime::{
+        Array, DType, Device, Residency, Stage,
+        testing::{assert_close, session, wave},
+    },
+    task::run_to_end,
+};
+
+/// The bytes of a matrix, and the values that they stand for.
+fn quantized(dtype: DType, depth: usize, outputs: usize) -> (Vec<u8>, Array) {
+    let (mut bytes, mut matrix) = (vec![0; dtype.byte_len(depth * outputs).unwrap()], wave(depth, outputs));
+    dtype.encode(&matrix.values, depth, &mut bytes);
+    dtype.decode(&bytes, &mut matrix.values);
+    (bytes, matrix)
+}
+
+fn plain_product(input: &Array, matrix: &Array) -> Vec<f32> {
+    let sum = |at: usize| {
+        let pairs = input.row(at / matrix.rows()).iter().zip(matrix.row(at % matrix.rows()));
+        pairs.map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32
+    };
+    (0..input.rows() * matrix.rows()).map(sum).collect()
+}
+
+/// Each block of the rows is whole numbers up to 127 times a power of two, so quantizing them loses nothing.
+#[test]
+fn products_match_plain_sums_for_any_count_of_rows_and_outputs() {
+    for (depth, outputs, rows) in
+        [(32, 4, 1), (96, 44, 2), (256, 132, 3), (64, 8, 4), (64, 6, 1), (64, 8, 5), (64, 32, 30)]
+    {
+        let (bytes, matrix) = quantized(DType::Q8_0, depth, outputs);
+        let stage = Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded);
+        let weight = stage.derived(DType::Q8_0, &[depth, outputs], move |out| out.copy_from_slice(&bytes)).unwrap();
+        let mut input = wave(depth, rows);
+        for (index, block) in input.values.chunks_mut(32).enumerate() {
+            block[index % 32] = -1.0;
+            block.iter_mut().for_each(|value| *value = (*value * 127.0).round() * [0.5, 0.0, 4.0][index % 3]);
+        }
+        let [actual] = run_to_end(session().run("test", [input.input()], |graph, [x]| {
+            let shape = ConvShape::pointwise(depth, outputs);
+            [x.convolve_by_matmul(&shape, graph.weight(&weight), None, [0, 0], Fusion::default())]
+        }))
+        .unwrap();
+        // The kernel for many rows rounds each as a whole, to 16 bits.
+        assert_close(&actual.values, &plain_product(&input, &matrix), if rows == 30 { 1e-4 } else { 1e-5 });
+    }
+}
+
+#[test]
+fn a_dense_layer_reads_a_type_that_has_no_kernel_of_its_own() {
+    let (input, (bytes, matrix)) = (wave(256, 9), quantized(DType::Q4K, 256, 80));
+    let (scheme, stage) = (
+        ConvScheme::stored(256, 80, DType::Q4K).unwrap(),
+        Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded),
+    );
+    let weight = stage.derived(DType::F32, &[scheme.packed_len()], move |out| out.copy_from_slice(&bytes)).unwrap();
+    let [actual] = run_to_end(session().run("test", [input.input()], |graph, [x]| {
+        [x.convolve_packed(&scheme, graph.weight(&weight), None, [0, 0], Fusion::default())]
+    }))
+    .unwrap();
+    assert_close(&actual.values, &plain_product(&input, &matrix), 1e-6);
+}
