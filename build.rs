@@ -1,18 +1,10 @@
-#[path = "src/text/build/mod.rs"]
-mod phoneme_tables;
+use std::env;
 
-use std::{env, error::Error};
-
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if env::var_os("CARGO_FEATURE_NODE").is_some() {
-        napi_build::setup();
-    }
+    napi_build::setup();
     // ggml's shared libraries lie beside the addon.
-    match env::var("CARGO_CFG_TARGET_OS").as_deref() {
-        Ok("macos") => println!("cargo::rustc-link-arg=-Wl,-rpath,@loader_path"),
-        Ok("windows") => {}
-        _ => println!("cargo::rustc-link-arg=-Wl,-rpath,$ORIGIN"),
+    if let Ok(argument) = env::var("DEP_GGML_RPATH") {
+        println!("cargo::rustc-link-arg={argument}");
     }
-    phoneme_tables::compile()
 }

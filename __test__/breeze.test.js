@@ -7,7 +7,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, Voice, convert, inspect, quantize } = require('../index')
-const { writeSynthetic } = require('../lib/tools')
+const { writeSynthetic } = require('../tools/synthetic/index')
 const expected = require('./fixtures/breeze/expected.json')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, readWav } = require('./support/samples')

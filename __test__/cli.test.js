@@ -9,7 +9,8 @@ const { after, before, describe, test } = require('node:test')
 
 const { Engine } = require('../index')
 const commands = require('../lib/cli/commands')
-const { modelNames, writeSynthetic } = require('../lib/tools')
+const { modelNames } = require('../lib/tools')
+const { writeSynthetic } = require('../tools/synthetic/index')
 const { serveHub } = require('./support/hub')
 const { scratchFolder, start, succeed } = require('./support/programs')
 

@@ -8,7 +8,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, convert, inspect } = require('../index')
-const { writeSynthetic } = require('../lib/tools')
+const { writeSynthetic } = require('../tools/synthetic/index')
 const { kokoroVoices } = require('../quality/kokoro-voices')
 const { serveHub } = require('./support/hub')
 const { scratchFolder } = require('./support/programs')

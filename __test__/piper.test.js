@@ -8,7 +8,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine } = require('../index')
-const { writeSynthetic } = require('../lib/tools')
+const { writeSynthetic } = require('../tools/synthetic/index')
 const { miniature: miniatureCases, ...voiceCases } = require('./fixtures/piper/expected.json')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, floatsOf } = require('./support/samples')

@@ -9,7 +9,7 @@ const { parseArgs } = require('node:util')
 const { Worker } = require('node:worker_threads')
 
 const { Engine, inspect } = require('../index.js')
-const { writeSynthetic } = require('../lib/tools.js')
+const { writeSynthetic } = require('../tools/synthetic/index')
 const { withScratch } = require('./scratch')
 
 const TEXT = 'When the morning train finally left the station, the passengers opened their newspapers.'

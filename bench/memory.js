@@ -18,7 +18,7 @@ const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { Engine, devices, inspect } = require('..')
 const format = require('../lib/cli/format')
-const { writeSynthetic } = require('../lib/tools')
+const { writeSynthetic } = require('../tools/synthetic/index')
 const { withScratch } = require('./scratch')
 const { threadsInWords } = require('./table')
 

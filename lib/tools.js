@@ -90,14 +90,4 @@ function modelNames() {
   return JSON.parse(addon().modelNames())
 }
 
-/**
- * Writes a checkpoint with seeded random weights, for tests and measurements.
- * @param {string} name
- * @param {string} folder
- * @param {{ miniature?: boolean } & Watchers} [options]
- */
-async function writeSynthetic(name, folder, { miniature = false, ...watchers } = {}) {
-  await runTool({ tool: 'synthetic', name, folder, miniature }, watchers)
-}
-
-module.exports = { convert, devices, inspect, modelNames, nativeMemory, quantize, writeSynthetic }
+module.exports = { convert, devices, inspect, modelNames, nativeMemory, quantize }

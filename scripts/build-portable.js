@@ -38,8 +38,8 @@ function builtFiles(recursive = false) {
 function buildPortable() {
   const sysroot = `sysroot_linux-${process.arch === 'arm64' ? 'aarch64' : '64'}=${FLOOR.GLIBC}`
   const PATH = pathWith(installTools('portable', ['gxx=13', sysroot, 'patchelf']))
-  // One unit of code generation holds each generic function once.
-  build(prebuilds, ['--config', 'profile.release.package.breeze-tts.codegen-units=1'], {
+  // Optimising all crates together leaves each generic function once.
+  build(prebuilds, ['--config', 'profile.release.lto="fat"'], {
     // rustc links with the first `cc`.
     PATH,
     CARGO_TARGET_DIR: path.join(root, 'target', 'portable'),

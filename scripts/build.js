@@ -1,5 +1,6 @@
 'use strict'
-// Builds the addon and puts it, with ggml's libraries, in prebuilds/PLATFORM-ARCH. Arguments go to cargo.
+// Builds the addon and puts it, with ggml's libraries and the program of tools/synthetic, in prebuilds/PLATFORM-ARCH.
+// Arguments go to cargo.
 
 const fs = require('node:fs')
 const path = require('node:path')
@@ -35,6 +36,9 @@ function build(folder, cargoArguments, env) {
     addon.filenames.find((/** @type {string} */ name) => LIBRARY.test(name)),
     path.join(folder, 'breeze-tts.node'),
   )
+
+  const { executable } = messages.find((message) => message.target?.name === 'synthetic')
+  install(executable, path.join(folder, path.basename(executable)))
 
   const ggml = messages.find((message) => message.out_dir && message.package_id.includes('ggml-sys'))
   const libraries = path.join(ggml.out_dir, 'lib')

@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 command -v valgrind >/dev/null || { echo 'This check needs valgrind: apt-get install valgrind' >&2; exit 2; }
-[ $# -gt 0 ] || set -- engine::tests::lifecycle runtime::registry --skip variants_of_a_family
+[ $# -gt 0 ] || set -- tests::lifecycle registry:: --skip variants_of_a_family
 
 # Fair scheduling, because valgrind runs one thread at a time and ggml's spin. Rust's hash tables are reached only by
 # inner pointers, which valgrind calls possibly lost.

@@ -82,7 +82,7 @@ function packMain(destination) {
 function packTarget({ platform, backend, own }, destination) {
   const folder = path.join('prebuilds', platform, backend ? 'gpu' : '')
   if (!fs.existsSync(path.join(root, folder))) return undefined
-  const built = fs.readdirSync(path.join(root, folder))
+  const built = fs.readdirSync(path.join(root, folder)).filter((name) => !name.startsWith('synthetic'))
   // Metal comes with macOS, so its module is no choice. The other GPU modules are.
   const names = built.filter((name) =>
     backend ? name.includes(`ggml-${backend}.`) : name !== 'gpu' || own.os[0] === 'darwin',

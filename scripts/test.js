@@ -26,7 +26,10 @@ if (files.length === 0) {
 if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['ci', '--ignore-scripts'])
 build(prebuilds, [])
 if (!suite && positionals.length === 0) {
-  run('cargo', ['test', '--release', '--locked'])
+  const rustTests = ['test', '--release', '--locked', '--lib']
+  run('cargo', rustTests)
+  // The run above has shown these as ignored.
+  if (fs.existsSync(path.join(root, '..', 'shared'))) run('cargo', [...rustTests, '--', '--ignored', 'shared_data'])
   run('cargo', ['test', '--locked', '--package', 'registry-model'])
 }
 // One file at a time: each keeps the cores busy, and some watch the process's memory and event loop.

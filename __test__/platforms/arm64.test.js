@@ -18,7 +18,7 @@ test('the kernels pass their tests on the plainest arm64', async (t) => {
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER: 'aarch64-linux-gnu-gcc',
     CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER: 'qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu',
   }
-  const parameters = ['test', '--release', '--locked', '--package=arm64-kernels', `--target=${TARGET}`, 'kernels::']
+  const parameters = ['test', '--release', '--locked', '--package=breeze-kernels', `--target=${TARGET}`]
   const { stdout } = await succeed('cargo', parameters, { cwd: root, env, timeout: 1_800_000 })
   assert.match(stdout, /winograd_convolution_matches_plain_loops \.\.\. ok/)
   t.diagnostic(/\d+ passed/.exec(stdout)[0])

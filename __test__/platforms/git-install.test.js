@@ -8,7 +8,8 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 
-const { modelNames, writeSynthetic } = require('../../lib/tools')
+const { modelNames } = require('../../lib/tools')
+const { writeSynthetic } = require('../../tools/synthetic/index')
 const { installInNewProject, platform, root } = require('../support/install')
 const { scratchFolder, succeed } = require('../support/programs')
 

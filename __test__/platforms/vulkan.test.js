@@ -56,7 +56,7 @@ async function passedInRust(family) {
   const env = { BREEZE_TEST_GPU_MODULE: path.join(prebuilds, 'gpu', 'libggml-vulkan.so') }
   const cargo = async (...flags) =>
     (await succeed('cargo', ['test', '--release', '--locked', '--lib', '--', ...flags], { ...SLOW, env })).stdout
-  const names = (await cargo('--list')).match(new RegExp(`^models::${family}::\\S*miniature_matches\\w*`, 'gm')) ?? []
+  const names = (await cargo('--list')).match(new RegExp(`^${family}::\\S*miniature_matches\\w*`, 'gm')) ?? []
   for (const name of names) assert.match(await cargo('--exact', name, '--nocapture'), /Running on Vulkan/, name)
   return names.length
 }

@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    breeze_tts::models::chatterbox::voice::exercise(bytes);
+    breeze_models::chatterbox::voice::exercise(bytes);
 });

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, sync::LazyLock};
 
-use breeze_tts::text::languages::ja::dictionary::{FILES, exercise};
+use breeze_text::languages::ja::dictionary::{FILES, exercise};
 
 static SOUND: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../__test__/fixtures/chatterbox/kanji");

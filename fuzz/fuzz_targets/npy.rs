@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| breeze_tts_fuzz::as_file(bytes, breeze_tts::weights::formats::exercise::npy));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| breeze_tts_fuzz::as_file(bytes, breeze_weights::formats::exercise::npy));

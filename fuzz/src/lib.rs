@@ -7,7 +7,7 @@
 
 use std::{fs, path::Path};
 
-use breeze_tts::{ErrorCode, Result};
+use breeze_error::{ErrorCode, Result};
 
 /// Hands `bytes` to a parser as a file, since the parsers map what they read. A refusal must blame the model.
 pub fn as_file(bytes: &[u8], parse: fn(&Path) -> Result<()>) {

@@ -2,15 +2,13 @@
 
 use std::{error::Error, fs, sync::Arc};
 
-use breeze_tts::{
-    hub::{Hub, HubOptions},
-    models::{Context, SpeechOptions, WatermarkChoice, chatterbox::watermark::Watermarker},
-    runtime::{Compute, Device, Session},
-    task::{Control, Pacer, Phase, run_to_end},
-    weights::{
-        Loader,
-        formats::gguf::{Gguf, GgufWriter},
-    },
+use breeze_hub::{Hub, HubOptions};
+use breeze_models::{Context, SpeechOptions, WatermarkChoice, chatterbox::watermark::Watermarker};
+use breeze_runtime::{Compute, Device, Session};
+use breeze_task::{Control, Pacer, Phase, run_to_end};
+use breeze_weights::{
+    Loader,
+    formats::gguf::{Gguf, GgufWriter},
 };
 
 fn main() -> Result<(), Box<dyn Error>> {

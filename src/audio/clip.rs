@@ -2,8 +2,9 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use super::{Resampler, SAMPLE_RATES, decode};
-use crate::{Error, Result, ensure};
+use breeze_error::{Error, Result, ensure};
+
+use crate::{Resampler, SAMPLE_RATES, decode};
 
 /// The longest clip that is read at all. Models have lower limits of their own.
 pub const MAX_CLIP_SECONDS: u32 = 120;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
-use super::Clip;
+use crate::Clip;
 
 const BLOCK_SECONDS: f64 = 0.4;
 const STEP_SECONDS: f64 = 0.1;

@@ -2,12 +2,11 @@
 
 use std::ops::RangeInclusive;
 
+use breeze_error::{Error, Result, ensure, error};
 use rubato::{
     Adjustable, Async, FixedAsync, Resampler as _, Resizable, SincInterpolationParameters, SincInterpolationType,
     WindowFunction, audioadapter_buffers::direct::InterleavedSlice,
 };
-
-use crate::{Error, Result, ensure, error};
 
 pub const SAMPLE_RATES: RangeInclusive<u32> = 8_000..=192_000;
 

@@ -6,10 +6,9 @@ use std::{
     sync::Arc,
 };
 
+use breeze_engine::Owner;
 use napi::{Env, check_status, sys::napi_add_env_cleanup_hook};
 use parking_lot::Mutex;
-
-use crate::engine::Owner;
 
 /// By the environment's address.
 static OWNERS: Mutex<Vec<(usize, Arc<Owner>)>> = Mutex::new(Vec::new());

@@ -10,9 +10,8 @@ use std::{
     ptr::null_mut,
 };
 
+use breeze_task::Control;
 use napi::{check_status, sys::*};
-
-use crate::task::Control;
 
 struct Slice {
     work: Box<dyn Fn() + Send + Sync>,

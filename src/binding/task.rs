@@ -2,6 +2,9 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
+use breeze_engine::{Engine, Outcome, Step, Task};
+use breeze_error::Result;
+use breeze_task::Pause;
 use napi::{
     Env, JsValue,
     bindgen_prelude::{Function, Uint8ArraySlice},
@@ -10,12 +13,7 @@ use napi_derive::napi;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{NativeEngine, environment, slice};
-use crate::{
-    Result,
-    engine::{Engine, Outcome, Step, Task},
-    task::Pause,
-};
+use crate::{NativeEngine, environment, slice};
 
 #[napi]
 pub struct NativeTask {
@@ -78,7 +76,9 @@ impl NativeTask {
             Some(Step::AwaitingTurn(delay)) => json!({ "state": "awaitingTurn", "delay": delay.as_millis() }),
             Some(Step::Finished(Ok(outcome))) => json!({ "state": "done", "result": self.keep(outcome) }),
             Some(Step::Finished(Err(error))) => json!({ "state": "failed", "error": error }),
-            None => json!({ "state": "failed", "error": crate::error!(Internal, "A slice ended without a result") }),
+            None => {
+                json!({ "state": "failed", "error": breeze_error::error!(Internal, "A slice ended without a result") })
+            }
         };
         report["chunks"] = chunks;
         report["progress"] = json!(self.task.control().take_progress());

@@ -2,18 +2,17 @@
 
 use std::path::Path;
 
-use super::resolve::family_of;
-use crate::{
-    Result,
-    models::{Checkpoint, Family},
-    runtime::{BudgetOption, DType, over_budget},
-    system::{available_cores, memory},
-    task::{Control, Phase},
-    weights::{
-        formats::gguf::Gguf,
-        quantize::{QuantizationType, QuantizeOptions, quantize},
-    },
+use breeze_error::Result;
+use breeze_models::{Checkpoint, Family};
+use breeze_runtime::{BudgetOption, DType, over_budget};
+use breeze_system::{available_cores, memory};
+use breeze_task::{Control, Phase};
+use breeze_weights::{
+    formats::gguf::Gguf,
+    quantize::{QuantizationType, QuantizeOptions, quantize},
 };
+
+use crate::resolve::family_of;
 
 // These are fitted to the peaks that bench/conversion-memory.js measures.
 /// The addon's code, and ggml's.

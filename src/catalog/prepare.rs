@@ -2,20 +2,18 @@
 
 use std::path::PathBuf;
 
+use breeze_error::Result;
+use breeze_hub::{Hub, HubOptions};
+use breeze_models::{Checkpoint, FAMILIES, Family};
+use breeze_runtime::{BudgetOption, DType};
+use breeze_task::Control;
+use breeze_weights::quantize::QuantizationType;
 use serde::Deserialize;
 
-use super::{
+use crate::{
     cache::{ConversionCache, default_root},
     conversion::Converter,
     resolve::{Files, resolve},
-};
-use crate::{
-    Result,
-    hub::{Hub, HubOptions},
-    models::{Checkpoint, FAMILIES, Family},
-    runtime::{BudgetOption, DType},
-    task::Control,
-    weights::quantize::QuantizationType,
 };
 
 /// Which model, and where its files are kept.
@@ -32,7 +30,7 @@ pub struct ModelOptions {
 
 pub struct Prepared {
     pub path: PathBuf,
-    /// See [`crate::models::Context::folder`].
+    /// See [`breeze_models::Context::folder`].
     pub folder: Option<PathBuf>,
 }
 

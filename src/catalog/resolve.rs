@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{
-    Result, bail, error,
-    hub::{Hub, Repository},
-    log,
-    models::{Checkpoint, FAMILIES, Family, Location},
-    task::Control,
-    weights::{explain_unrecognised, formats::gguf::Gguf, quantize::QuantizationType},
-};
+use breeze_error::{Result, bail, error};
+use breeze_hub::{Hub, Repository};
+use breeze_models::{Checkpoint, FAMILIES, Family, Location, model_names};
+use breeze_system::log;
+use breeze_task::Control;
+use breeze_weights::{explain_unrecognised, formats::gguf::Gguf, quantize::QuantizationType};
 
 pub enum Files {
     Checkpoint(&'static dyn Family, Checkpoint),
@@ -85,7 +83,7 @@ fn find_files(location: &Location, control: &Control) -> Result<Files> {
     match candidates.as_slice() {
         [name] if name.ends_with(".onnx") => {
             let path = location.fetch(name, control)?;
-            crate::weights::formats::onnx::Onnx::open(&path).map_err(|_| explain_unrecognised(&path))?;
+            breeze_weights::formats::onnx::Onnx::open(&path).map_err(|_| explain_unrecognised(&path))?;
             bail!(
                 ModelInvalid,
                 "{location} is not a known model, or the files that came with it (such as {name}.json) are not beside it"
@@ -116,15 +114,11 @@ pub fn family_of(file: &Gguf) -> Result<&'static dyn Family> {
     })
 }
 
-pub fn model_names() -> Vec<&'static str> {
-    FAMILIES.iter().flat_map(|family| family.model_names()).copied().collect()
-}
-
 fn family_names() -> String {
     FAMILIES.iter().map(|family| family.name()).collect::<Vec<_>>().join(", ")
 }
 
-fn not_found(model: &str) -> crate::Error {
+fn not_found(model: &str) -> breeze_error::Error {
     error!(
         ModelNotFound,
         "There is no model '{model}'. Give a path, a hub repository (owner/name), or one of: {}",

@@ -9,15 +9,13 @@ use std::{
     time::SystemTime,
 };
 
+use breeze_error::{Error, Result, ensure};
+use breeze_models::Model;
+use breeze_runtime::{Assignment, Residency, Stage};
+use breeze_weights::{Loader, StageContents, formats::gguf::Gguf};
 use parking_lot::Mutex;
 
-use super::resolve::family_of;
-use crate::{
-    Error, Result, ensure,
-    models::Model,
-    runtime::{Assignment, Residency, Stage},
-    weights::{Loader, StageContents, formats::gguf::Gguf},
-};
+use crate::resolve::family_of;
 
 #[derive(PartialEq)]
 struct Identity {

@@ -2,20 +2,17 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use breeze_error::{Result, bail, error};
+use breeze_runtime::{BudgetOption, DType, Device};
+use breeze_task::Control;
+use breeze_weights::{formats::gguf::Gguf, quantize::QuantizeOptions};
 use serde_json::{Value, json};
 
-use super::{
+use crate::{
     conversion::Converter,
     prepare::ModelOptions,
-    resolve::{Files, model_names, resolve},
+    resolve::{Files, resolve},
     shared::SharedModel,
-};
-use crate::{
-    Result, bail, error,
-    models::{FAMILIES, SyntheticSize},
-    runtime::{BudgetOption, DType, Device},
-    task::Control,
-    weights::{formats::gguf::Gguf, quantize::QuantizeOptions},
 };
 
 pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, control: &Control) -> Result<()> {
@@ -71,12 +68,4 @@ pub fn inspect(options: &ModelOptions, control: &Control) -> Result<Value> {
     let stages: Vec<_> = stages.filter(|stage| stage["tensors"] != 0).collect();
     let bytes = path.metadata().map_or(0, |status| status.len());
     Ok(json!({ "path": path.to_string_lossy(), "bytes": bytes, "info": model.model.info(), "stages": stages }))
-}
-
-pub fn write_synthetic(name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-    let Some(family) = FAMILIES.iter().find(|family| family.model_names().contains(&name)) else {
-        bail!(ModelNotFound, "There is no model '{name}'. Use one of: {}", model_names().join(", "));
-    };
-    std::fs::create_dir_all(folder).map_err(|cause| crate::Error::io("create", folder, &cause))?;
-    family.write_synthetic(name, size, folder, control)
 }

@@ -2,17 +2,14 @@
 
 use std::ops::Range;
 
+use breeze_audio::Resampler;
+use breeze_error::{Result, ensure};
+use breeze_models::Output;
+use breeze_runtime::Session;
+use breeze_text::{Segment, Word};
 use serde::Serialize;
 
-use super::scheduling::task::Mailbox;
-use crate::{
-    Result,
-    audio::Resampler,
-    ensure,
-    models::Output,
-    runtime::Session,
-    text::{Segment, Word},
-};
+use crate::scheduling::task::Mailbox;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

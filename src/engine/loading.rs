@@ -2,24 +2,21 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use breeze_catalog::{
+    prepare::{ModelOptions, Prepared},
+    shared::SharedModel,
+};
+use breeze_error::{ErrorCode, Result};
+use breeze_hub::Hub;
+use breeze_models::Context;
+use breeze_runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Plan, Session, Stage};
+use breeze_system::{log, physical_cores};
+use breeze_task::Pacer;
 use serde::Deserialize;
 
-use super::{
+use crate::{
     planning::{MemoryOptions, Workload},
     scheduling::exit,
-};
-use crate::{
-    ErrorCode, Result,
-    catalog::{
-        prepare::{ModelOptions, Prepared},
-        shared::SharedModel,
-    },
-    hub::Hub,
-    log,
-    models::Context,
-    runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Plan, Session, Stage},
-    system::physical_cores,
-    task::Pacer,
 };
 
 /// More threads than this gain little on graphs of this size, and cost the host its cores.

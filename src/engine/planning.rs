@@ -2,17 +2,13 @@
 
 use std::{ops::Range, sync::Arc};
 
+use breeze_catalog::shared::SharedModel;
+use breeze_error::{Result, ensure};
+use breeze_models::{Context, Output, SpeechOptions};
+use breeze_runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, variable};
+use breeze_system::{log, memory::megabytes};
+use breeze_text::Piece;
 use serde::Deserialize;
-
-use crate::{
-    Result,
-    catalog::shared::SharedModel,
-    ensure, log,
-    models::{Context, Output, SpeechOptions},
-    runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, variable},
-    system::memory::megabytes,
-    text::Piece,
-};
 
 /// A model whose weights take under this share of the available memory is loaded without a dry run.
 const ROOMY_SHARE: f64 = 0.5;

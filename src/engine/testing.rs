@@ -2,22 +2,12 @@
 
 use std::{path::Path, sync::Arc};
 
-use tempfile::TempDir;
+use breeze_catalog::ModelOptions;
+use breeze_error::Result;
+use breeze_models::SpeechOptions;
+pub use breeze_synthetic::miniature;
 
-use super::{Chunk, Engine, LoadOptions, Outcome};
-use crate::{
-    Result,
-    catalog::{ModelOptions, tools},
-    models::{SpeechOptions, SyntheticSize},
-    task::Control,
-};
-
-/// A folder with the miniature checkpoint of a model name.
-pub fn miniature(name: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    tools::write_synthetic(name, SyntheticSize::Miniature, folder.path(), &Control::default()).unwrap();
-    folder
-}
+use crate::{Chunk, Engine, LoadOptions, Outcome};
 
 /// On one CPU thread, converting into `cache`.
 pub fn load(model: &Path, cache: &Path) -> Result<Arc<Engine>> {

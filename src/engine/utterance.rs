@@ -2,17 +2,14 @@
 
 use std::path::PathBuf;
 
+use breeze_audio::Clip;
+use breeze_error::{Result, ensure};
+use breeze_models::{Context, Model, Reference, SpeechOptions};
+use breeze_task::{Pacer, Pause};
+use breeze_text::{Segment, Splitter, TextOptions};
 use serde::Deserialize;
 
-use super::{delivery::Delivery, scheduling::task::Mailbox};
-use crate::{
-    Result,
-    audio::Clip,
-    ensure,
-    models::{Context, Model, Reference, SpeechOptions},
-    task::{Pacer, Pause},
-    text::{Segment, Splitter, TextOptions},
-};
+use crate::{delivery::Delivery, scheduling::task::Mailbox};
 
 /// Far above any model's own limit, which an endless stream would never get to.
 const MOST_PHONEME_BYTES: usize = 1 << 16;

@@ -15,13 +15,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
+use breeze_error::{Error, Result, ensure};
+use breeze_system::{AtomicFile, unwritable_cache};
+
+use crate::{
     checksum::Checksum,
     repository::{Commit, Repository},
-};
-use crate::{
-    Error, Result, ensure,
-    system::{AtomicFile, unwritable_cache},
 };
 
 pub struct Cache<'a> {

@@ -2,11 +2,12 @@
 
 use std::{fs::File, io::Read, path::Path};
 
+use breeze_error::{Error, Result};
+use breeze_task::Control;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::repository::is_hex;
-use crate::{Error, Result, task::Control};
+use crate::repository::is_hex;
 
 const SHA256_DIGITS: usize = 64;
 const SHA1_DIGITS: usize = 40;

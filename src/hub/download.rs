@@ -7,18 +7,16 @@ use std::{
     time::Duration,
 };
 
+use breeze_error::{ErrorCode, Result, ensure};
+use breeze_system::{log, unwritable_cache};
+use breeze_task::{Phase, Progress};
 use reqwest::{Response, StatusCode, Url};
 
-use super::{
+use crate::{
     cache::{Cache, open_for_writing},
     checksum::Checksum,
     repository::{Commit, Repository},
     session::{Failure, Session, header, in_background},
-};
-use crate::{
-    ErrorCode, Result, ensure, log,
-    system::unwritable_cache,
-    task::{Phase, Progress},
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(25);

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Hub, Repository, cache::Cache, checksum::Checksum, download, session::Session};
-use crate::{Error, Result, error, task::Control};
+use breeze_error::{Error, Result, error};
+use breeze_task::Control;
+
+use crate::{Hub, Repository, cache::Cache, checksum::Checksum, download, session::Session};
 
 /// Within the cache.
 const FOLDER: &str = "github";

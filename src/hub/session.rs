@@ -6,6 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use breeze_error::{Error, Result, error};
+use breeze_system::log;
+use breeze_task::Control;
 use bytes::Bytes;
 use reqwest::{
     Client, Method, Proxy, Response, StatusCode, Url,
@@ -15,8 +18,7 @@ use reqwest::{
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::time::{sleep, timeout};
 
-use super::settings::Settings;
-use crate::{Error, Result, error, log, task::Control};
+use crate::settings::Settings;
 
 const CANCEL_POLL: Duration = Duration::from_millis(10);
 const MAX_RETRIES: u32 = 5;

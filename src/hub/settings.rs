@@ -4,7 +4,7 @@ use std::{ffi::OsString, fs, path::PathBuf, time::Duration};
 
 use reqwest::Proxy;
 
-use super::HubOptions;
+use crate::HubOptions;
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const DEFAULT_GITHUB_ENDPOINT: &str = "https://raw.githubusercontent.com";

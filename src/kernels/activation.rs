@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{
+use crate::{
     Io, Kernel, math,
     simd::{Simd, Vectorized, dispatch},
 };

@@ -1,7 +1,7 @@
 //! Attention for many queries, on the convolutions' inner loop: one kernel packs the keys and values as weights, and
 //! another takes blocks of queries through scores, softmax and mixing without the scores leaving the cache.
 
-use super::{
+use crate::{
     Io, Kernel, math,
     product::{BAND, Band, PANEL, Product, Rows, bands},
     simd::{Simd, Vectorized, dispatch},

@@ -8,7 +8,7 @@ mod stored;
 
 use std::ops::Range;
 
-use super::{
+use crate::{
     Io, Kernel,
     activation::{Activation, Pointwise},
     product::{BAND, Band, PANEL, Product, Rows, TILE_ROWS, bands},

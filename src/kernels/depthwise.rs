@@ -1,6 +1,6 @@
 //! Convolution of each channel with a filter of its own.
 
-use super::{
+use crate::{
     Io, Kernel,
     conv::ConvExtent,
     simd::{Simd, Vectorized, dispatch},

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E};
 
-use super::simd::Simd;
+use crate::simd::Simd;
 
 /// Coefficients from the highest power down.
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! The mean and variance of each channel over time, in two steps so that threads can share a long signal.
 
-use super::{
+use crate::{
     Io, Kernel,
     simd::{Simd, Vectorized, dispatch},
 };

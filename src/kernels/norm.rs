@@ -1,6 +1,6 @@
 //! Layer normalisation, with its scale, shift and activation, while a row is in the first-level cache.
 
-use super::{
+use crate::{
     Io, Kernel,
     activation::{Activation, rows_per_task},
     simd::{Simd, Vectorized, dispatch},

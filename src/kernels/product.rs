@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::simd::{NARROW, Simd, Vectorized};
+use crate::simd::{NARROW, Simd, Vectorized};
 
 /// Output channels in a panel. A panel is stored as `[PANEL, depth]`, so that it is read in one stream.
 pub const PANEL: usize = 2 * NARROW;
@@ -42,10 +42,10 @@ macro_rules! with_constant {
 /// Evaluates `$tile` with constants for a tile's rows and, if given, its band's panels.
 macro_rules! with_shape {
     ($rows:expr, |$row_count:ident| $tile:expr) => {
-        $crate::kernels::product::with_constant!($rows, [1 2 3 4 5 6], |$row_count| $tile)
+        $crate::product::with_constant!($rows, [1 2 3 4 5 6], |$row_count| $tile)
     };
     ($rows:expr, $panels:expr, |$row_count:ident, $panel_count:ident| $tile:expr) => {
-        $crate::kernels::product::with_constant!($panels, [1 2 3 4], |$panel_count| {
+        $crate::product::with_constant!($panels, [1 2 3 4], |$panel_count| {
             with_shape!($rows, |$row_count| $tile)
         })
     };

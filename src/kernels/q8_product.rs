@@ -5,7 +5,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{
+use crate::{
     Io, Kernel,
     integer::{BLOCK, BLOCK_BYTES, InputBlock, is_supported, quantize},
 };

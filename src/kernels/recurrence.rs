@@ -1,6 +1,6 @@
 //! The recurrence of an LSTM, which ggml lacks. A task is one direction of one sequence.
 
-use super::{
+use crate::{
     Io, Kernel, math,
     simd::{NARROW, Simd, Vectorized, dispatch_narrow},
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{encoding::Encoding, product::PANEL, simd::NARROW, winograd::Winograd};
+use crate::{encoding::Encoding, product::PANEL, simd::NARROW, winograd::Winograd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConvShape {

@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{
+use crate::{
     Io, Kernel,
     attention::exponentiate,
     integer,
@@ -101,7 +101,7 @@ fn multiply(matrix: &[u16], stride: usize, vector: &[f32], products: &mut [f32])
                 *sum = _mm256_fmadd_ps(values, bytemuck::cast(factors), *sum);
             }
         }
-        for (row, total) in super::q8_product::totals(sums).into_iter().enumerate() {
+        for (row, total) in crate::q8_product::totals(sums).into_iter().enumerate() {
             products[row * apart + step] = total;
         }
     }

@@ -4,7 +4,8 @@ use half::f16;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-use super::{simd::with_each_instruction_set, *};
+use super::*;
+use crate::simd::with_each_instruction_set;
 
 fn random(generator: &mut Pcg64, len: usize) -> Vec<f32> {
     (0..len).map(|_| generator.random_range(-1.0..1.0)).collect()

@@ -1,6 +1,6 @@
 //! Puts each row's neighbours beside it, which turns a convolution into a dense layer.
 
-use super::{Io, Kernel};
+use crate::{Io, Kernel};
 
 const ROWS_PER_TASK: usize = 16;
 

@@ -7,7 +7,7 @@
 
 use std::{array, f64::consts::PI};
 
-use super::simd::Simd;
+use crate::simd::Simd;
 
 pub const MAX_POINTS: usize = 16;
 const MAX_PAIRS: usize = MAX_POINTS / 2 - 1;

@@ -1,21 +1,36 @@
 //! What the families' tests share: converting and loading a checkpoint without an engine, and reading fixtures.
 
-use std::{ops::Range, path::Path, sync::Arc};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
+use breeze_error::Result;
+use breeze_hub::{Hub, HubOptions};
+use breeze_runtime::{Compute, DType, Device, Session, testing::relative_error};
+pub use breeze_synthetic::miniature;
+use breeze_task::{Control, Pacer, Phase};
+use breeze_weights::{
+    Loader,
+    formats::gguf::{Gguf, GgufWriter},
+};
 use serde::Deserialize;
 use tempfile::{TempDir, tempdir};
 
-use super::{Checkpoint, Context, Family, Location, Output};
-use crate::{
-    Result,
-    hub::{Hub, HubOptions},
-    runtime::{Compute, DType, Device, Session, testing::relative_error},
-    task::{Control, Pacer, Phase},
-    weights::{
-        Loader,
-        formats::gguf::{Gguf, GgufWriter},
-    },
-};
+use crate::{Checkpoint, Context, Family, Location, Output};
+
+pub fn real_size(name: &str) -> TempDir {
+    let folder = tempdir().unwrap();
+    breeze_synthetic::write(name, breeze_synthetic::Size::Real, folder.path()).unwrap();
+    folder
+}
+
+/// Within the reference data beside the project. A test that reads it is ignored and has `shared_data` in its name,
+/// by which `npm test` runs it where the data is.
+pub fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(name)
+}
 
 pub fn checkpoint(family: &dyn Family, folder: &Path) -> Result<Checkpoint> {
     let names = family.find_checkpoint(&Location::of_path(folder)).unwrap()?;

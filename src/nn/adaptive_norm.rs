@@ -1,7 +1,10 @@
 //! Normalisation whose scale and shift follow from a style vector.
 
-use super::{Linear, Pointwise};
-use crate::{Result, runtime::Tensor, weights::Loader};
+use breeze_error::Result;
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
+
+use crate::{Linear, Pointwise};
 
 pub struct AdaptiveNorm {
     projection: Linear,

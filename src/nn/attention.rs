@@ -1,10 +1,8 @@
 //! Multi-head attention.
 
-use crate::{
-    Result,
-    runtime::{Array, Attended, Tensor, Weight},
-    weights::Loader,
-};
+use breeze_error::Result;
+use breeze_runtime::{Array, Attended, Tensor, Weight};
+use breeze_weights::Loader;
 
 /// From `[heads * head size, time, batch]` to `[head size, heads, time, batch]`, which [`Tensor::rotate`] and
 /// [`attend`] take.

@@ -1,12 +1,11 @@
 //! Convolutions over a signal that arrives in chunks. With the last rows of each layer's input kept in a state, the
 //! chunks give what the whole signal would.
 
-use super::{Conv1d, ConvSpec, Fusion};
-use crate::{
-    Result,
-    runtime::{DType, Session, Shape, State, Tensor},
-    weights::Loader,
-};
+use breeze_error::Result;
+use breeze_runtime::{DType, Session, Shape, State, Tensor};
+use breeze_weights::Loader;
+
+use crate::{Conv1d, ConvSpec, Fusion};
 
 /// The rows that the layers of a network keep, collected as they are loaded.
 #[derive(Default)]

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Fusion;
-use crate::{
-    Result, ensure,
-    kernels::{ConvScheme, ConvShape},
-    runtime::{DType, Mapped, Tensor, Weight},
-    weights::{FileTensor, Loader},
-};
+use breeze_error::{Result, ensure};
+use breeze_kernels::{ConvScheme, ConvShape};
+use breeze_runtime::{DType, Mapped, Tensor, Weight};
+use breeze_weights::{FileTensor, Loader};
+
+use crate::Fusion;
 
 /// Kernels size their working memory by the span, so a file must not be able to make it huge.
 const LONGEST_SPAN: usize = 1 << 14;

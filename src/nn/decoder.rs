@@ -1,10 +1,9 @@
 //! An autoregressive transformer with its last norm: it reads prompts into caches, and steps a batch of them.
 
-use super::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer};
-use crate::{
-    Result,
-    runtime::{Array, DType, Input, Session, Tensor},
-};
+use breeze_error::Result;
+use breeze_runtime::{Array, DType, Input, Session, Tensor};
+
+use crate::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer};
 
 /// Rows of a prompt in one graph: on the CPU few enough for short blocks, on a GPU enough to fill it.
 const CPU_CHUNK: usize = 48;
@@ -149,16 +148,15 @@ impl Decoder {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::{
-        nn::{Activation, LayerStyle, RotaryScaling, TransformerShape, tests::loader_of},
-        runtime::{
-            Device,
-            testing::{assert_close, device_under_test, session_on, wave},
-        },
-        task::run_to_end,
-        weights::{formats::gguf::GgufWriter, random::seeded},
+    use breeze_runtime::{
+        Device,
+        testing::{assert_close, device_under_test, session_on, wave},
     };
+    use breeze_task::run_to_end;
+    use breeze_weights::{formats::gguf::GgufWriter, random::seeded};
+
+    use super::*;
+    use crate::{Activation, LayerStyle, RotaryScaling, TransformerShape, tests::loader_of};
 
     /// The least that our CUDA kernels take.
     const SHAPE: TransformerShape = TransformerShape {

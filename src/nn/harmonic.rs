@@ -4,10 +4,12 @@
 
 use std::f64::consts::TAU;
 
+use breeze_error::{Result, ensure};
+use breeze_runtime::Session;
+use breeze_weights::Loader;
 use realfft::num_complex::Complex;
 
-use super::Noise;
-use crate::{Result, ensure, runtime::Session, weights::Loader};
+use crate::Noise;
 
 const SINE_AMPLITUDE: f64 = 0.1;
 /// In hertz. At or below it a frame has only noise.

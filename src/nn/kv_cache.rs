@@ -5,11 +5,10 @@
 
 use std::ops::Range;
 
-use super::TransformerShape;
-use crate::{
-    Result,
-    runtime::{Array, DType, Graph, Session, State, Tensor},
-};
+use breeze_error::Result;
+use breeze_runtime::{Array, DType, Graph, Session, State, Tensor};
+
+use crate::TransformerShape;
 
 /// Visible lengths are multiples of this.
 const BUCKET: usize = 128;
@@ -78,7 +77,7 @@ impl KvCache {
     pub fn causal_mask(&self, positions: &[i32]) -> Array {
         let end = positions.iter().max().map_or(1, |&last| last as usize + 1);
         let visible = end.next_multiple_of(BUCKET).min(self.capacity);
-        super::attention::mask(visible, positions.len(), |query, place| place <= positions[query] as usize)
+        crate::attention::mask(visible, positions.len(), |query, place| place <= positions[query] as usize)
     }
 
     /// The keys and the values.
@@ -142,14 +141,13 @@ impl KvCache {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::{
-        runtime::{
-            Input,
-            testing::{assert_close, session, wave},
-        },
-        task::run_to_end,
+    use breeze_runtime::{
+        Input,
+        testing::{assert_close, session, wave},
     };
+    use breeze_task::run_to_end;
+
+    use super::*;
 
     /// Two slots at different positions, with four heads of 16 that share two heads of keys and of values.
     #[test]

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Activation, Conv1d, ConvSpec, Fusion, LayerNorm, conv::optional_bias};
-use crate::{
-    Result,
-    kernels::ConvScheme,
-    runtime::{DType, Dense, Graph, Mapped, Residency, Tensor},
-    weights::{FileTensor, Loader},
-};
+use breeze_error::Result;
+use breeze_kernels::ConvScheme;
+use breeze_runtime::{DType, Dense, Graph, Mapped, Residency, Tensor};
+use breeze_weights::{FileTensor, Loader};
+
+use crate::{Activation, Conv1d, ConvSpec, Fusion, LayerNorm, conv::optional_bias};
 
 pub struct Linear(Conv1d);
 

@@ -1,13 +1,12 @@
 //! One LSTM layer. What the input adds to the gates is a dense layer on the engine's device. The recurrence is many
 //! small steps, which a GPU does badly, so it runs on the CPU.
 
-use super::Linear;
-use crate::{
-    Result, ensure,
-    kernels::{GATES, RecurrenceKernel, simd::NARROW},
-    runtime::{Array, Session, Tensor, Weight},
-    weights::Loader,
-};
+use breeze_error::{Result, ensure};
+use breeze_kernels::{GATES, RecurrenceKernel, simd::NARROW};
+use breeze_runtime::{Array, Session, Tensor, Weight};
+use breeze_weights::Loader;
+
+use crate::Linear;
 
 pub struct Lstm {
     input: Linear,

@@ -1,11 +1,10 @@
 //! Normalisation over channels.
 
-use super::Activation;
-use crate::{
-    Result,
-    runtime::{Graph, Norm, Tensor, Weight},
-    weights::Loader,
-};
+use breeze_error::Result;
+use breeze_runtime::{Graph, Norm, Tensor, Weight};
+use breeze_weights::Loader;
+
+use crate::Activation;
 
 pub struct LayerNorm(Norm<Weight>);
 

@@ -1,11 +1,14 @@
 //! VITS's encoder layer: self-attention with relative positions, then two convolutions, each normalised after its
 //! residual.
 
-use super::{
+use breeze_error::Result;
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
+
+use crate::{
     Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear,
     attention::{AttentionOptions, RelativePositions, attend, split_heads},
 };
-use crate::{Result, runtime::Tensor, weights::Loader};
 
 #[derive(Clone, Copy)]
 pub struct RelativeLayerSpec {

@@ -2,8 +2,9 @@
 //!
 //! No sum is a pass of its own: `apply` runs a branch, and must give the fusion that it gets to its last convolution.
 
-use super::Fusion;
-use crate::runtime::Tensor;
+use breeze_runtime::Tensor;
+
+use crate::Fusion;
 
 /// `block(x) + addend`
 pub fn apply_block<'g, Branch>(

@@ -2,11 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use crate::{
-    Result,
-    runtime::{Graph, Tensor, Weight},
-    weights::Loader,
-};
+use breeze_error::Result;
+use breeze_runtime::{Graph, Tensor, Weight};
+use breeze_weights::Loader;
 
 /// How the frequencies of a model were lowered to lengthen its context.
 #[derive(Clone, Copy, Debug)]

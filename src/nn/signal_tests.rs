@@ -2,14 +2,14 @@
 
 use std::f64::consts::TAU;
 
-use super::{tests::loader_with, *};
-use crate::{
-    runtime::{
-        Input,
-        testing::{assert_close, session, wave},
-    },
-    task::run_to_end,
+use breeze_runtime::{
+    Input,
+    testing::{assert_close, session, wave},
 };
+use breeze_task::run_to_end;
+
+use super::*;
+use crate::tests::loader_with;
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
@@ -116,7 +116,7 @@ fn the_phase_of_a_bin_is_that_of_atan2_all_round_the_circle_and_at_zeros() {
     let round = (0..10_000).map(|step| (step as f32 * 1e-3).sin_cos()).map(|(im, re)| (3.0 * re, 3.0 * im));
     let edges = [0.0, -0.0, 1.0, -1.0_f32];
     for (re, im) in round.chain(edges.iter().flat_map(|&re| edges.map(|im| (re, im)))) {
-        let error = f64::from(super::phase(realfft::num_complex::Complex { re, im })) - f64::from(im).atan2(re.into());
+        let error = f64::from(crate::phase(realfft::num_complex::Complex { re, im })) - f64::from(im).atan2(re.into());
         assert!(error.abs() < 4e-7, "{re} + {im}i is off by {error}");
     }
 }

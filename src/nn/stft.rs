@@ -7,10 +7,12 @@ use std::{
     sync::Arc,
 };
 
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
 use realfft::{RealFftPlanner, RealToComplex, num_complex::Complex};
 
-use super::{ConvSpec, ConvTranspose1d, Fusion};
-use crate::{Result, ensure, error, runtime::Tensor, weights::Loader};
+use crate::{ConvSpec, ConvTranspose1d, Fusion};
 
 const LONGEST_FRAME: usize = 4096;
 

@@ -1,18 +1,18 @@
 use std::sync::Arc;
 
-use super::{attention::*, *};
-use crate::{
-    runtime::{
-        Assignment, DType, Device, Residency,
-        testing::{assert_close, session, wave},
-    },
-    task::{Control, Phase, run_to_end},
-    weights::{
-        Loader,
-        formats::gguf::{Gguf, GgufWriter},
-        random::seeded,
-    },
+use breeze_runtime::{
+    Assignment, DType, Device, Residency,
+    testing::{assert_close, session, wave},
 };
+use breeze_task::{Control, Phase, run_to_end};
+use breeze_weights::{
+    Loader,
+    formats::gguf::{Gguf, GgufWriter},
+    random::seeded,
+};
+
+use super::*;
+use crate::attention::*;
 
 /// A file of seeded tensors with these PyTorch shapes, and their values.
 pub fn loader_with(tensors: &[(&str, &[usize])]) -> (Loader, Vec<Vec<f32>>) {

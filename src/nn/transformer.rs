@@ -3,12 +3,11 @@
 //! Its rows are `[width, tokens]`, with the tokens of all the slots of a batch in one axis, so that each matrix is read
 //! once for the whole batch.
 
-use super::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, Rotary, attention::split_heads};
-use crate::{
-    Result,
-    runtime::{CachedAttention, Dense, Tensor, Weight},
-    weights::Loader,
-};
+use breeze_error::Result;
+use breeze_runtime::{CachedAttention, Dense, Tensor, Weight};
+use breeze_weights::Loader;
+
+use crate::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, Rotary, attention::split_heads};
 
 /// With more tokens than this a layer is too long for one block, and each of its large products ends one.
 const MOST_TOKENS_IN_ONE_BLOCK: usize = 16;

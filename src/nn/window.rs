@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::runtime::Tensor;
+use breeze_runtime::Tensor;
 
 /// `rows` with a margin on both sides, within a signal of `total` rows.
 pub fn widen(rows: &Range<usize>, margin: usize, total: usize) -> Range<usize> {

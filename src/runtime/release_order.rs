@@ -1,20 +1,20 @@
-//! Lets tests see the order in which a thread frees an engine's parts. It costs nothing in a release.
+//! Lets tests see the order in which a thread frees an engine's parts.
 
-#[cfg(test)]
-thread_local!(static RELEASED: std::cell::RefCell<Option<Vec<&'static str>>> = const { std::cell::RefCell::new(None) });
+use std::cell::{Cell, RefCell};
 
-#[inline]
-pub fn record(_part: &'static str) {
-    #[cfg(test)]
-    let _ = RELEASED.try_with(|released| released.borrow_mut().as_mut().map(|parts| parts.push(_part)));
+thread_local!(static OBSERVER: Cell<fn(&'static str)> = const { Cell::new(|_| {}) });
+
+pub(crate) fn record(part: &'static str) {
+    OBSERVER.get()(part);
 }
 
 /// The kinds of part that `work` frees on this thread, in order, with repeats folded.
-#[cfg(test)]
 pub fn observe(work: impl FnOnce()) -> Vec<&'static str> {
-    RELEASED.set(Some(Vec::new()));
+    thread_local!(static RELEASED: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) });
+    let earlier = OBSERVER.replace(|part| RELEASED.with_borrow_mut(|parts| parts.push(part)));
     work();
-    let mut parts = RELEASED.take().unwrap_or_default();
+    OBSERVER.set(earlier);
+    let mut parts = RELEASED.take();
     parts.dedup();
     parts
 }

@@ -1,9 +1,11 @@
-//! What tests of graphs and models share.
+//! What tests of graphs and models share. The linker leaves it out of the addon.
+#![allow(clippy::unwrap_used)]
 
 use std::{env, sync::Arc};
 
-use super::{Array, Compute, Device, Modules, Session, locate_modules};
-use crate::task::{Control, Pacer};
+use breeze_task::{Control, Pacer};
+
+use crate::{Array, Compute, Device, Modules, Session, locate_modules};
 
 /// On the CPU, with two threads so that kernels are shared out.
 pub fn session() -> Session {

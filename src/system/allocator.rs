@@ -13,10 +13,7 @@ use std::{
 const LARGE: usize = 128 << 10;
 const SMALLEST_PAGE: usize = 4096;
 
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
-
-struct Allocator;
+pub struct Allocator;
 
 fn is_mapped(size: usize, layout: Layout) -> bool {
     size >= LARGE && layout.align() <= SMALLEST_PAGE

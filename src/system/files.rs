@@ -7,9 +7,8 @@ use std::{
     path::Path,
 };
 
+use breeze_error::{Error, Result, error};
 use encoding_rs::UTF_8;
-
-use crate::{Error, Result, error};
 
 /// How much of a file tells what kind of text it is.
 const HEAD_LEN: usize = 512;

@@ -17,8 +17,8 @@ pub fn write(message: fmt::Arguments<'_>) {
 #[macro_export]
 macro_rules! log {
     ($($message:tt)+) => {
-        if $crate::system::log::enabled() {
-            $crate::system::log::write(format_args!($($message)+));
+        if $crate::log::enabled() {
+            $crate::log::write(format_args!($($message)+));
         }
     };
 }

@@ -8,11 +8,11 @@ use std::{
     sync::Arc,
 };
 
+use breeze_error::{Error, Result, bail, ensure, error};
 use bytes::Bytes;
 use memmap2::Mmap;
 
-use super::files::text_head;
-use crate::{Error, Result, bail, ensure, error};
+use crate::files::text_head;
 
 /// On a page fault Linux also maps the cached pages within this many bytes.
 const FAULT_AROUND: usize = 64 << 10;

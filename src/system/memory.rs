@@ -5,9 +5,8 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
+use breeze_error::{Result, error};
 use memmap2::MmapMut;
-
-use crate::{Result, error};
 
 static BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -81,13 +80,13 @@ impl DerefMut for Pages {
 /// Lets the next [`return_free_memory`], on any thread, reach what this thread's allocations leave behind.
 pub fn mark_this_thread() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    super::arenas::mark_this_thread();
+    crate::arenas::mark_this_thread();
 }
 
 /// Hands the allocator's free pages to the system. Only glibc keeps them for long.
 pub fn return_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    super::arenas::trim_all();
+    crate::arenas::trim_all();
 }
 
 pub fn megabytes(bytes: usize) -> String {

@@ -5,8 +5,9 @@ use std::{
     time::Duration,
 };
 
-use super::{Control, Pacer, Pause};
-use crate::{Error, Result, error};
+use breeze_error::{Error, Result, error};
+
+use crate::{Control, Pacer, Pause};
 
 const LONGEST_POLL: Duration = Duration::from_millis(20);
 

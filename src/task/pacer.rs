@@ -9,10 +9,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use breeze_error::Result;
 use parking_lot::Mutex;
 
-use super::Control;
-use crate::Result;
+use crate::Control;
 
 /// Why work was suspended, which tells the host when to ask for the next slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

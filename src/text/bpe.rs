@@ -3,9 +3,8 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use breeze_error::{Result, ensure, error};
 use hashbrown::HashTable;
-
-use crate::{Result, ensure, error};
 
 const LONGEST_ADDED_TOKEN: usize = 256;
 

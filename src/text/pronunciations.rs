@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{
+use crate::{
     characters::is_word_part,
     scanner::{Scanner, require},
 };

@@ -1,6 +1,6 @@
 //! Decides which punctuation ends a sentence or a clause, in any language.
 
-use super::{
+use crate::{
     characters::is_unspaced,
     reader::{Context, Kind},
     scanner::{Scanner, is_listed},

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{
+use crate::{
     TextOptions,
     characters::{is_attached, is_capitalized, is_unspaced, is_word_part},
     languages::en,

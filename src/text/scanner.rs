@@ -53,7 +53,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn at_word_end(&self) -> bool {
-        !self.sees(super::characters::is_word_part)
+        !self.sees(crate::characters::is_word_part)
     }
 
     pub fn take(&mut self) -> Option<char> {

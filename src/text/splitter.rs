@@ -4,7 +4,7 @@ use std::{collections::VecDeque, ops::Range};
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{
+use crate::{
     Piece, PieceLimit, Segment, TextOptions, Word,
     characters::{is_unspaced, is_word_part},
     markup::clean::Cleaner,

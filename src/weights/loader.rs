@@ -2,11 +2,10 @@
 
 use std::{cell::RefCell, collections::HashSet, fmt::Display, rc::Rc, sync::Arc};
 
-use super::formats::gguf::{Gguf, Metadata, TensorInfo};
-use crate::{
-    Result, ensure, error,
-    runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, ggml::shape},
-};
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, shape};
+
+use crate::formats::gguf::{Gguf, Metadata, TensorInfo};
 
 /// Values, in whole blocks of every type.
 const DECODED_AT_ONCE: usize = 1 << 19;
@@ -43,7 +42,7 @@ impl Loader {
         self.start(self.assignment.stage(name, residency))
     }
 
-    /// Starts a stage for graphs that run through [`crate::runtime::Session::on_cpu`].
+    /// Starts a stage for graphs that run through [`breeze_runtime::Session::on_cpu`].
     pub fn cpu_stage(&self, name: &'static str, residency: Residency) -> Result<Self> {
         Ok(self.start(Stage::new(name, Device::cpu()?, residency)))
     }

@@ -8,16 +8,14 @@ use std::{
     thread,
 };
 
+use breeze_error::{Error, Result, bail, error};
+use breeze_runtime::DType;
+use breeze_system::{AtomicFile, MappedFile, available_cores};
+use breeze_task::{Control, Phase, Progress};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::source::{CHUNK_LEN, SourceTensor, element_count};
-use crate::{
-    Error, Result, bail, error,
-    runtime::DType,
-    system::{AtomicFile, MappedFile, available_cores},
-    task::{Control, Phase, Progress},
-};
+use crate::source::{CHUNK_LEN, SourceTensor, element_count};
 
 /// Bytes copied at a time from one file to another.
 const COPY_LEN: usize = 1 << 20;

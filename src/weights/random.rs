@@ -1,7 +1,7 @@
 //! Seeded random weights. `quality/seeded.py` makes the same bits, so tests can regenerate the weights that a
 //! Python reference ran on.
 
-use super::source::SourceTensor;
+use crate::source::SourceTensor;
 
 /// SplitMix64's step between states.
 const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;

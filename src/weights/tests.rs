@@ -1,17 +1,17 @@
-//! What holds for every format, and helpers for the tests of each. `quality/*_samples.py` made the samples.
+//! What holds for every format. `quality/*_samples.py` made the samples.
 
-use std::{
-    fmt::Debug,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
+use breeze_error::{ErrorCode, Result};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use tempfile::tempdir;
 
-use super::{explain_unrecognised, formats::exercise, source::SourceTensor};
-use crate::{ErrorCode, Result};
+use crate::{
+    explain_unrecognised,
+    formats::exercise,
+    testing::{assert_refused, listing, sample, with_file},
+};
 
 type Parser = fn(&Path) -> Result<()>;
 
@@ -22,41 +22,6 @@ const PARSERS: [(&str, Parser); 5] = [
     ("sample.pt", exercise::torch),
     ("sample.npy", exercise::npy),
 ];
-
-pub fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("src/weights/formats/samples").join(name)
-}
-
-/// -2, -1, 0, 1 and so on, as in the samples.
-pub fn ramp(shape: &[usize]) -> SourceTensor {
-    SourceTensor::from_fn(shape, |first, out| (first..).zip(out).for_each(|(index, value)| *value = index as f32 - 2.0))
-}
-
-#[track_caller]
-pub fn assert_ramp(tensor: Result<SourceTensor>, shape: &[usize]) {
-    let tensor = tensor.unwrap();
-    assert_eq!((tensor.shape(), tensor.to_vec()), (shape, ramp(shape).to_vec()));
-}
-
-#[track_caller]
-pub fn assert_refused<T: Debug>(outcome: Result<T>, code: ErrorCode, words: &str) {
-    let error = outcome.unwrap_err();
-    assert!(error.code == code && error.message.contains(words), "expected {code:?} with {words:?}, got {error:?}");
-}
-
-/// Runs `parse` on a file of these bytes.
-pub fn with_file<T>(bytes: &[u8], parse: impl FnOnce(&Path) -> T) -> T {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, bytes).unwrap();
-    parse(file.path())
-}
-
-pub fn listing(folder: &Path) -> Vec<String> {
-    let mut names: Vec<_> =
-        fs::read_dir(folder).unwrap().map(|item| item.unwrap().file_name().display().to_string()).collect();
-    names.sort();
-    names
-}
 
 #[test]
 fn what_is_not_a_model_is_named_by_every_parser() {

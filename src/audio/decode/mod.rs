@@ -7,6 +7,8 @@ use std::{
     panic,
 };
 
+use breeze_error::{Error, Result, ensure, error};
+use breeze_system::log;
 use symphonia::core::{
     codecs::audio::AudioDecoderOptions,
     errors::Error as CodecError,
@@ -15,8 +17,7 @@ use symphonia::core::{
     meta::MetadataOptions,
 };
 
-use super::{Clip, clip::check_extent};
-use crate::{Error, Result, ensure, error, log};
+use crate::{Clip, clip::check_extent};
 
 pub fn decode(mut bytes: Vec<u8>) -> Result<Clip> {
     wav::repair_lengths(&mut bytes);

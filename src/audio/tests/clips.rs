@@ -1,10 +1,9 @@
 use std::path::{Path, PathBuf};
 
+use breeze_error::{ErrorCode, Result};
+
 use super::*;
-use crate::{
-    ErrorCode, Result,
-    audio::{Clip, MAX_CLIP_SECONDS},
-};
+use crate::{Clip, MAX_CLIP_SECONDS};
 
 const PCM: u16 = 1;
 const FLOAT: u16 = 3;
@@ -13,7 +12,7 @@ const FIXTURES: [(&str, f64); 5] =
     [("tone.flac", 80.0), ("tone-alac.m4a", 80.0), ("tone.mp3", 22.0), ("tone.ogg", 22.0), ("tone-aac.m4a", 22.0)];
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/audio").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/audio").join(name)
 }
 
 fn chunk(name: &str, body: &[u8]) -> Vec<u8> {

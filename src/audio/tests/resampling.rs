@@ -1,8 +1,7 @@
+use breeze_error::ErrorCode;
+
 use super::*;
-use crate::{
-    ErrorCode,
-    audio::{Clip, Resampler},
-};
+use crate::{Clip, Resampler};
 
 const RATE_PAIRS: [(u32, u32); 11] = [
     (22_050, 48_000),

@@ -8,7 +8,9 @@ use std::{
     time::Duration,
 };
 
-use crate::{Result, log, system::unwritable_cache, task::Control};
+use breeze_error::Result;
+use breeze_system::{log, unwritable_cache};
+use breeze_task::Control;
 
 const LOCK: &str = "entry.lock";
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

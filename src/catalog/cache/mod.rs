@@ -13,15 +13,12 @@ use std::{
     time::UNIX_EPOCH,
 };
 
+use breeze_error::{Result, error};
+use breeze_system::{log, unreadable, unwritable_cache};
+use breeze_task::Control;
 use lock::EntryLock;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-
-use crate::{
-    Result, error, log,
-    system::{unreadable, unwritable_cache},
-    task::Control,
-};
 
 const STAMP: &str = "stamp.json";
 const MAX_NAME_LEN: usize = 64;

@@ -9,14 +9,14 @@ use std::{
     time::Duration,
 };
 
+use breeze_error::{
+    Error,
+    ErrorCode::{Aborted, Io, ModelInvalid, ModelNotFound},
+};
+use breeze_weights::testing::{assert_refused, listing};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::{
-    Error,
-    ErrorCode::{Aborted, Io, ModelInvalid, ModelNotFound},
-    weights::tests::{assert_refused, listing},
-};
 
 struct Bench {
     root: TempDir,

@@ -7,7 +7,7 @@
 
 use std::sync::{Arc, Once};
 
-use crate::engine::{Owner, Task};
+use crate::{Owner, Task};
 
 pub static PROCESS: Owner = Owner::new();
 

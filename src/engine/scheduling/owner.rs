@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use super::task::{Task, WeakList};
-use crate::engine::Engine;
+use crate::Engine;
 
 pub struct Owner {
     has_ended: AtomicBool,

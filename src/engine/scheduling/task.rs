@@ -9,17 +9,14 @@ use std::{
     time::Duration,
 };
 
+use breeze_error::{Error, Result, error};
+use breeze_runtime::Compute;
+use breeze_system::memory;
+use breeze_task::{Control, Pacer, Pause};
 use parking_lot::Mutex;
 
 use super::{exit, turns::Ticket};
-use crate::{
-    Error, Result,
-    engine::{Engine, delivery::Chunk},
-    error,
-    runtime::Compute,
-    system::memory,
-    task::{Control, Pacer, Pause},
-};
+use crate::{Engine, delivery::Chunk};
 
 /// Long enough that the trip to JavaScript and back is about a hundredth of it.
 const SLICE: Duration = Duration::from_millis(10);

@@ -11,9 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use breeze_system::available_cores;
 use parking_lot::Mutex;
-
-use crate::system::available_cores;
 
 /// A place is lost unless asked for this often, so that a blocked JavaScript thread holds no other up.
 const PATIENCE: Duration = Duration::from_millis(15);

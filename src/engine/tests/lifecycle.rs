@@ -7,16 +7,14 @@ use std::{
     thread,
 };
 
+use breeze_catalog::{ModelOptions, shared::SharedModel};
+use breeze_error::{ErrorCode, Result};
+use breeze_models::{SpeechOptions, WatermarkChoice, model_names};
+use breeze_runtime::{Compute, registry, registry::Generation, release_order};
 use tempfile::TempDir;
 
 use super::miniature_gguf;
-use crate::{
-    ErrorCode, Result,
-    catalog::{ModelOptions, model_names, shared::SharedModel},
-    engine::{Engine, LoadOptions, Owner, Step, Task, testing},
-    models::{SpeechOptions, WatermarkChoice},
-    runtime::{Compute, registry, registry::Generation, release_order},
-};
+use crate::{Engine, LoadOptions, Owner, Step, Task, testing};
 
 struct ModelFile {
     path: PathBuf,

@@ -1,10 +1,13 @@
 mod lifecycle;
 mod mutation;
+mod tts_cpp;
 
 use std::path::{Path, PathBuf};
 
-use super::testing::miniature;
-use crate::{catalog::ModelOptions, task::Control};
+use breeze_catalog::ModelOptions;
+use breeze_task::Control;
+
+use crate::testing::miniature;
 
 /// The miniature of a model name, converted into `cache`.
 fn miniature_gguf(name: &str, cache: &Path) -> PathBuf {

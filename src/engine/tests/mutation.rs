@@ -4,23 +4,20 @@
 
 use std::{path::Path, sync::mpsc, thread, time::Duration};
 
+use breeze_error::{ErrorCode, Result};
+use breeze_models::{SpeechOptions, model_names};
+use breeze_runtime::DType;
+use breeze_system::log;
+use breeze_task::{Control, Phase};
+use breeze_weights::{
+    formats::gguf::{Gguf, GgufWriter, Metadata, TensorInfo, Value},
+    random::seeded,
+};
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64;
 
 use super::miniature_gguf;
-use crate::{
-    ErrorCode, Result,
-    catalog::model_names,
-    engine::{Step, testing},
-    log,
-    models::SpeechOptions,
-    runtime::DType,
-    task::{Control, Phase},
-    weights::{
-        formats::gguf::{Gguf, GgufWriter, Metadata, TensorInfo, Value},
-        random::seeded,
-    },
-};
+use crate::{Step, testing};
 
 const DEFAULT_MUTATIONS: u64 = 200;
 /// A file may ask for minutes of speech. It is cancelled after this many slices, and must then stop.
@@ -168,7 +165,7 @@ fn write(file: &Gguf, changes: &Changes, path: &Path) -> Result<()> {
             None => writer.copy(&tensor.name, file, tensor),
             Some((_, None)) => {}
             Some((name, Some(Replacement { shape, dtype, mean }))) => {
-                crate::ensure!(shape.iter().product::<usize>() <= MOST_ELEMENTS, Limit, "{name} is too large");
+                breeze_error::ensure!(shape.iter().product::<usize>() <= MOST_ELEMENTS, Limit, "{name} is too large");
                 let deviation = if matches!(dtype, DType::I32 | DType::I64) { 0.0 } else { 0.05 };
                 let shape: Vec<_> = shape.iter().rev().copied().collect();
                 writer.add(name, seeded(1, name, shape, *mean, deviation), *dtype);

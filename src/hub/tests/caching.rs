@@ -1,7 +1,8 @@
 use std::thread;
 
+use breeze_task::{Phase, Progress};
+
 use super::*;
-use crate::task::{Phase, Progress};
 
 const OFFLINE: &[(&str, &str)] = &[("HF_HUB_OFFLINE", "True")];
 

@@ -5,11 +5,12 @@ mod server;
 
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
+use breeze_error::{Error, ErrorCode, Result};
+use breeze_task::Control;
 use server::{Reply, Request, Server};
 use tempfile::TempDir;
 
-use super::{Hub, HubOptions, Repository, settings::Settings};
-use crate::{Error, ErrorCode, Result, task::Control};
+use crate::{Hub, HubOptions, Repository, settings::Settings};
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 const MODEL: &str = "en/Zoë #1/model.onnx";

@@ -1,5 +1,5 @@
 use super::*;
-use crate::hub::PinnedFile;
+use crate::PinnedFile;
 
 const FILE: PinnedFile = PinnedFile {
     repository: "owner/tool@0123456789abcdef0123456789abcdef01234567",

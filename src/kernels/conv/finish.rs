@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Block;
-use crate::kernels::{
+use crate::{
     Activation, Io,
     product::{BAND, PANEL},
     simd::{Simd, Vectorized},

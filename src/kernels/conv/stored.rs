@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::Block;
 #[cfg(target_arch = "x86_64")]
-use crate::kernels::integer;
+use crate::integer;
 #[cfg(target_arch = "x86_64")]
-use crate::kernels::integer::ByteProduct;
+use crate::integer::ByteProduct;
 #[cfg(target_arch = "x86_64")]
-use crate::kernels::integer::WordProduct;
-use crate::kernels::{
+use crate::integer::WordProduct;
+use crate::{
     encoding::{Encoding, Layout},
     product::{Band, PANEL, Product, Rows, StoredProduct, TILE_ROWS},
     simd::{NARROW, Simd},

@@ -8,7 +8,7 @@ use super::{
     BLOCK, BLOCK_BYTES, InputBlock, Prefetch, Tiles, across_outputs, cleared, is_supported, keep_in_place, quantize,
     tiles,
 };
-use crate::kernels::{
+use crate::{
     product::{PANEL, StoredProduct, with_shape},
     simd::{Avx512, Simd, transpose_avx},
 };

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 pub use bytes::ByteProduct;
 pub use words::WordProduct;
 
-use super::product::{PANEL, TILE_ROWS};
+use crate::product::{PANEL, TILE_ROWS};
 
 /// A block of Q8_0 is an F16 scale and this many signed bytes.
 pub const BLOCK: usize = 32;

@@ -8,7 +8,7 @@ use std::{arch::x86_64::*, ops::Range};
 use bytemuck::cast;
 
 use super::{BLOCK, BLOCK_BYTES, Prefetch, Tiles, across_outputs, cleared, is_supported, keep_in_place, tiles};
-use crate::kernels::{
+use crate::{
     product::{PANEL, StoredProduct, with_shape},
     simd::{Avx512, Simd, transpose_avx},
 };

@@ -1,17 +1,16 @@
 //! The Qwen3 decoder, which reads the prompt and the frames so far, and chooses the first code of the next frame.
 
+use breeze_error::Result;
+use breeze_nn::{
+    Decoder, KvCache, Linear,
+    sampling::{EXCLUDED, penalize},
+};
+use breeze_runtime::{Array, DType, Session, Weight};
+use breeze_weights::{FileTensor, Loader};
+
 use super::{
     choice::{Choices, guided},
     config::Config,
-};
-use crate::{
-    Result,
-    nn::{
-        Decoder, KvCache, Linear,
-        sampling::{EXCLUDED, penalize},
-    },
-    runtime::{Array, DType, Session, Weight},
-    weights::{FileTensor, Loader},
 };
 
 /// Caches come in few sizes, so that the next request finds one, and the graphs that were built on it.

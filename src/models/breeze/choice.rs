@@ -1,12 +1,10 @@
 //! How the requests of a batch choose their codes.
 
-use crate::{
-    nn::{
-        Noise,
-        sampling::{Sampling, guide},
-    },
-    runtime::{Array, Tensor},
+use breeze_nn::{
+    Noise,
+    sampling::{Sampling, guide},
 };
+use breeze_runtime::{Array, Tensor};
 
 #[derive(Clone, Copy)]
 pub struct Choice {

@@ -3,15 +3,14 @@
 
 use std::sync::Arc;
 
-use super::config::{Config, EncoderConfig};
-use crate::{
-    Result,
-    nn::{
-        Activation, CausalConv1d, Conv1d, ConvSpec, Fusion, Histories, KvCache, Linear, Placement, Rotary, Transformer,
-    },
-    runtime::{Array, DType, Input, Session, Stage, State, Tensor, Weight},
-    weights::Loader,
+use breeze_error::Result;
+use breeze_nn::{
+    Activation, CausalConv1d, Conv1d, ConvSpec, Fusion, Histories, KvCache, Linear, Placement, Rotary, Transformer,
 };
+use breeze_runtime::{Array, DType, Input, Session, Stage, State, Tensor, Weight};
+use breeze_weights::Loader;
+
+use super::config::{Config, EncoderConfig};
 
 pub const INPUT_TAPS: usize = 7;
 pub const TAPS: usize = 3;

@@ -1,14 +1,13 @@
 //! The model's sizes and defaults, from the `breeze.*` metadata that we share with the C++ port.
 
-use crate::{
-    Result, ensure,
-    models::contract::model::read_sample_rate,
-    nn::{
-        Activation, BranchEnd, LayerNorm, LayerStyle, Rotary, RotaryScaling, Transformer, TransformerShape,
-        sampling::Sampling,
-    },
-    weights::{Loader, formats::gguf::Metadata},
+use breeze_error::{Result, ensure};
+use breeze_nn::{
+    Activation, BranchEnd, LayerNorm, LayerStyle, Rotary, RotaryScaling, Transformer, TransformerShape,
+    sampling::Sampling,
 };
+use breeze_weights::{Loader, formats::gguf::Metadata};
+
+use crate::contract::model::read_sample_rate;
 
 /// Of what we add to the port's format. The port's own files have no version.
 pub const FORMAT_VERSION: u32 = 1;

@@ -2,6 +2,13 @@
 
 use std::{collections::HashSet, path::Path};
 
+use breeze_error::{Result, bail, ensure};
+use breeze_runtime::DType;
+use breeze_system::{decode_text, read_at_most};
+use breeze_weights::{
+    formats::{gguf::GgufWriter, safetensors, tensor_file::TensorFile},
+    source::SourceTensor,
+};
 use serde_json::Value as Json;
 
 use super::{
@@ -10,16 +17,7 @@ use super::{
     layout::{self, END_OF_IMAGE, Entry, Kind},
     metadata::{Documents, describe_tokenizer},
 };
-use crate::{
-    Result, bail, ensure,
-    models::{Checkpoint, Location, contract::family::LARGEST_TEXT},
-    runtime::DType,
-    system::{decode_text, read_at_most},
-    weights::{
-        formats::{gguf::GgufWriter, safetensors, tensor_file::TensorFile},
-        source::SourceTensor,
-    },
-};
+use crate::{Checkpoint, Location, contract::family::LARGEST_TEXT};
 
 pub const CONFIG: &str = "config.json";
 pub const GENERATION_CONFIG: &str = "generation_config.json";

@@ -3,15 +3,14 @@
 
 use std::{ops::Range, sync::Arc};
 
+use breeze_error::Result;
+use breeze_nn::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer};
+use breeze_runtime::{Array, DType, Input, Session, Tensor, Weight};
+use breeze_weights::{FileTensor, Loader};
+
 use super::{
     choice::{Choices, guided},
     config::Config,
-};
-use crate::{
-    Result,
-    nn::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer},
-    runtime::{Array, DType, Input, Session, Tensor, Weight},
-    weights::{FileTensor, Loader},
 };
 
 /// An input has a row for each pass. Vulkan binds a view only at an aligned address, so rows are multiples of this.
@@ -141,12 +140,11 @@ impl DepthDecoder {
 
 #[cfg(test)]
 mod tests {
+    use breeze_runtime::testing::wave;
+    use breeze_task::run_to_end;
+
     use super::*;
-    use crate::{
-        models::breeze::tests::{Miniature, assert_matches, made_up_codes},
-        runtime::testing::wave,
-        task::run_to_end,
-    };
+    use crate::breeze::tests::{Miniature, assert_matches, made_up_codes};
 
     #[test]
     fn the_logits_of_every_pass_match_the_reference() {

@@ -1,13 +1,12 @@
 //! One piece as a sequence of frames, whose steps requests can share.
 
+use breeze_error::Result;
+use breeze_nn::{Continuation, KvCache, Noise, sampling::Sampling};
+use breeze_runtime::{Array, Sequence, Session};
+
 use super::{
     BreezeModel,
     choice::{Choice, Choices},
-};
-use crate::{
-    Result,
-    nn::{Continuation, KvCache, Noise, sampling::Sampling},
-    runtime::{Array, Sequence, Session},
 };
 
 #[derive(Clone, Copy)]

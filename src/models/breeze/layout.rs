@@ -1,13 +1,15 @@
 //! Every tensor of a checkpoint that the model uses.
 
+use breeze_nn::{BranchEnd, TransformerShape};
+
 use super::{
     codec_encoder::{self, LAYERS_PER_STEP},
     config::{Config, EncoderConfig, Stack, VocoderConfig},
     vocoder::{self, DILATIONS, EXPANSION, TAPS},
 };
-use crate::{
-    nn::{BranchEnd, TransformerShape},
-    weights::layout::{self, TensorKind, list},
+use crate::contract::{
+    layout,
+    layout::{TensorKind, list},
 };
 
 pub const END_OF_IMAGE: &str = "text_encoder.embed_tokens.eoi_embedding";

@@ -1,5 +1,10 @@
 //! Turns a checkpoint's configuration files and tokenizer into the port's GGUF metadata.
 
+use breeze_error::{Result, ensure, error};
+use breeze_weights::formats::{
+    gguf::{Metadata, Value},
+    tokenizer::{BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, TYPES_KEY, TokenizerFile},
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
@@ -7,13 +12,6 @@ use super::{
     ARCHITECTURE,
     config::FORMAT_VERSION,
     tokenizer::{ADDED_TOKENS_KEY, byte_token},
-};
-use crate::{
-    Result, ensure, error,
-    weights::formats::{
-        gguf::{Metadata, Value},
-        tokenizer::{BYTE_TYPE, NORMAL_TYPE, SPECIAL_TYPE, TYPES_KEY, TokenizerFile},
-    },
 };
 
 const MOST_TOKENS: usize = 1 << 20;

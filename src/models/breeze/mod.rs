@@ -4,25 +4,33 @@
 mod backbone;
 mod choice;
 mod codec_encoder;
-mod config;
-mod convert;
+pub mod config;
+pub mod convert;
 mod depth;
 mod frames;
-mod layout;
-mod metadata;
+pub mod layout;
+pub mod metadata;
 mod speaker;
-mod synthetic;
 #[cfg(test)]
 mod tests;
 mod text_encoder;
-mod tokenizer;
+pub mod tokenizer;
 mod vocoder;
 pub mod voice;
 
-use std::path::Path;
-
 use async_trait::async_trait;
 use backbone::Backbone;
+use breeze_error::{Result, ensure};
+use breeze_runtime::{
+    DType,
+    Residency::{OnDemand, Preloaded},
+    Session,
+};
+use breeze_weights::{
+    Loader,
+    formats::gguf::{Gguf, GgufWriter},
+    quantize::{DepthGroup, Policy, QuantizationType},
+};
 use codec_encoder::CodecEncoder;
 use config::Config;
 use depth::DepthDecoder;
@@ -32,24 +40,7 @@ use tokenizer::Tokenizer;
 use vocoder::Vocoder;
 use voice::Voice;
 
-use super::{
-    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Reference, Speaker, SpeechOptions,
-    SyntheticSize,
-};
-use crate::{
-    Result, ensure,
-    runtime::{
-        DType,
-        Residency::{OnDemand, Preloaded},
-        Session,
-    },
-    task::Control,
-    weights::{
-        Loader,
-        formats::gguf::{Gguf, GgufWriter},
-        quantize::{DepthGroup, Policy, QuantizationType},
-    },
-};
+use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Reference, Speaker, SpeechOptions};
 
 const NAME: &str = "breeze";
 const ARCHITECTURE: &str = "breeze-tts-2";
@@ -116,10 +107,6 @@ impl Family for Breeze {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(BreezeModel::load(loader)?))
-    }
-
-    fn write_synthetic(&self, _name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-        synthetic::write(size, folder, control)
     }
 }
 

@@ -3,6 +3,10 @@
 use std::path::Path;
 
 use async_trait::async_trait;
+use breeze_error::{Result, ensure, error};
+use breeze_nn::{Continuation, KvCache, Noise, sampling::Sampling};
+use breeze_runtime::{Array, Seat, Session};
+use breeze_text::{Piece, PieceLimit};
 
 use super::{
     BreezeModel, LONGEST_CLIP_SECONDS,
@@ -10,13 +14,7 @@ use super::{
     vocoder::{LONGEST_CHUNK, VocoderStream},
     voice::Voice,
 };
-use crate::{
-    Result, ensure, error,
-    models::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceSource},
-    nn::{Continuation, KvCache, Noise, sampling::Sampling},
-    runtime::{Array, Seat, Session},
-    text::{Piece, PieceLimit},
-};
+use crate::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceSource};
 
 /// About 35 seconds. The model loses its place after a minute.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(600, 3);

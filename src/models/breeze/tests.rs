@@ -1,31 +1,28 @@
 //! Each stage against what `quality/breeze/parity.py` computed on the synthetic miniature, and the whole model
-//! against the independent miniature in `../shared`, where that folder exists.
+//! against the independent miniature in `../shared`.
 
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
+use breeze_audio::Clip;
+use breeze_error::ErrorCode;
+use breeze_nn::NextRows;
+use breeze_runtime::{
+    Array, Sequence,
+    testing::{assert_close, wave},
+};
+use breeze_task::run_to_end;
+use breeze_weights::formats::gguf::Value;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tempfile::tempdir;
 
 use super::{frames::Frames, *};
 use crate::{
-    ErrorCode,
-    audio::Clip,
-    engine::testing::miniature,
-    models::{
-        VoiceChoice,
-        testing::{Heard, Loaded, Thinned, converted, written},
-    },
-    nn::NextRows,
-    runtime::{
-        Array, Sequence,
-        testing::{assert_close, wave},
-    },
-    task::run_to_end,
-    weights::formats::gguf::Value,
+    VoiceChoice, testing,
+    testing::{Heard, Loaded, Thinned, converted, miniature, written},
 };
 
 const TOLERANCE: f64 = 2e-5;
@@ -73,7 +70,7 @@ fn read_json(path: PathBuf) -> Json {
 }
 
 fn expected(name: &str) -> Json {
-    read_json(Path::new(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/breeze/expected.json"))[name].take()
+    read_json(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/breeze/expected.json"))[name].take()
 }
 
 #[track_caller]
@@ -270,38 +267,38 @@ fn a_checkpoint_that_needs_other_code_or_contradicts_itself_is_refused() {
     }
 }
 
-fn shared(name: &str) -> Option<PathBuf> {
-    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/fixtures/breeze-mini").join(name))
-        .filter(|path| path.exists())
+fn shared(name: &str) -> PathBuf {
+    testing::shared("fixtures/breeze-mini").join(name)
 }
 
 #[test]
-fn the_shared_cases_give_their_codes_from_our_file_and_the_ports_and_their_audio_to_80_decibels() {
-    let Some(checkpoint) = shared("checkpoint") else { return };
-    let path = |name: &str| shared(name).unwrap();
+#[ignore = "needs ../shared"]
+fn the_cases_of_the_shared_data_give_their_codes_from_our_file_and_the_ports_and_their_audio_to_80_decibels() {
+    let checkpoint = shared("checkpoint");
     let ours = Miniature::from_checkpoint(&checkpoint);
-    let ports = Miniature::open(&path("port-f16.gguf"), BreezeModel::load).unwrap();
+    let ports = Miniature::open(&shared("port-f16.gguf"), BreezeModel::load).unwrap();
     let (clip, flat) =
-        (Clip::open(&path("ref.wav")).unwrap(), |frames: &Json| parse::<Vec<Vec<usize>>>(frames).concat());
+        (Clip::open(&shared("ref.wav")).unwrap(), |frames: &Json| parse::<Vec<Vec<usize>>>(frames).concat());
     for Miniature { model, context, .. } in [&ours, &ports] {
         let codes = run_to_end(model.codec_encoder.encode(&context.session, &clip.samples)).unwrap();
-        assert_eq!(codes, flat(&read_json(path("ref-codes.json"))));
+        assert_eq!(codes, flat(&read_json(shared("ref-codes.json"))));
     }
-    for case in parse::<Vec<Json>>(&read_json(path("cases.json"))) {
+    for case in parse::<Vec<Json>>(&read_json(shared("cases.json"))) {
         let (codes, samples) = ours.say_case(&case, &clip, 1).remove(0);
         assert_eq!(codes, flat(&case["codes"]), "{}", case["name"]);
-        assert_close(&samples, &Clip::open(&path(case["wav"].as_str().unwrap())).unwrap().samples, 1e-4);
+        assert_close(&samples, &Clip::open(&shared(case["wav"].as_str().unwrap())).unwrap().samples, 1e-4);
         assert_eq!(ports.say_case(&case, &clip, 1)[0].0, codes, "{}", case["name"]);
     }
 }
 
 #[test]
-fn we_write_the_tensors_and_the_metadata_that_the_port_does() {
-    let Some(checkpoint) = shared("checkpoint") else { return };
+#[ignore = "needs ../shared"]
+fn we_write_the_tensors_and_the_metadata_that_the_port_does_for_the_shared_data() {
+    let checkpoint = shared("checkpoint");
     let folder = tempdir().unwrap();
     let ours =
         written(&converted(&Breeze, &checkpoint, DType::F16).unwrap(), &folder.path().join("ours.gguf")).unwrap();
-    let ports = Gguf::open(&shared("port-f16.gguf").unwrap()).unwrap();
+    let ports = Gguf::open(&shared("port-f16.gguf")).unwrap();
     let metadata: Vec<_> = ours.metadata().iter().collect();
     ports.metadata().iter().for_each(|entry| assert!(metadata.contains(&entry), "{entry:?}"));
     assert_eq!(ours.tensors().len(), ports.tensors().len());

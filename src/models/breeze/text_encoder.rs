@@ -1,15 +1,14 @@
 //! The T5Gemma2 encoder, which turns one segment of text into rows of the backbone's prompt.
 
-use super::config::{Config, Keys};
-use crate::{
-    Result, ensure,
-    nn::{
-        LayerNorm, Linear, Rotary, RotaryScaling, Transformer,
-        attention::{AttentionOptions, attend, mask},
-    },
-    runtime::{Array, Input, Mapped, Session},
-    weights::{FileTensor, Loader},
+use breeze_error::{Result, ensure};
+use breeze_nn::{
+    LayerNorm, Linear, Rotary, RotaryScaling, Transformer,
+    attention::{AttentionOptions, attend, mask},
 };
+use breeze_runtime::{Array, Input, Mapped, Session};
+use breeze_weights::{FileTensor, Loader};
+
+use super::config::{Config, Keys};
 
 /// Attention's memory grows with the square of this.
 const MOST_TOKENS: usize = 2048;

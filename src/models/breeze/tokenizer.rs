@@ -1,14 +1,13 @@
 //! Gemma's byte-pair encoding: no splitting into words, and bytes for the characters that the vocabulary lacks.
 
-use crate::{
-    Result, ensure,
-    models::contract::vocabulary::read_bpe,
-    text::bpe::Bpe,
-    weights::formats::{
-        gguf::Metadata,
-        tokenizer::{SPECIAL_TYPE, UNKNOWN_KEY},
-    },
+use breeze_error::{Result, ensure};
+use breeze_text::bpe::Bpe;
+use breeze_weights::formats::{
+    gguf::Metadata,
+    tokenizer::{SPECIAL_TYPE, UNKNOWN_KEY},
 };
+
+use crate::contract::vocabulary::read_bpe;
 
 /// Lists the added tokens, since the port's `token_type` marks only those that are also special.
 pub const ADDED_TOKENS_KEY: &str = "breeze.added_token_ids";

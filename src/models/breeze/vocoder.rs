@@ -1,15 +1,14 @@
 //! The codec's decoder, which turns frames of codes into samples. It is causal, so it streams with no look-ahead.
 
-use super::config::{Config, VocoderConfig};
-use crate::{
-    Result,
-    nn::{
-        Activation, CausalConv1d, Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d, Fusion, Histories, History,
-        KvCache, LayerNorm, Linear, Placement, Pointwise, Rotary, Transformer, attention::mask,
-    },
-    runtime::{Array, DType, Graph, Input, Session, State, Tensor, Weight},
-    weights::{FileTensor, Loader},
+use breeze_error::Result;
+use breeze_nn::{
+    Activation, CausalConv1d, Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d, Fusion, Histories, History, KvCache,
+    LayerNorm, Linear, Placement, Pointwise, Rotary, Transformer, attention::mask,
 };
+use breeze_runtime::{Array, DType, Graph, Input, Session, State, Tensor, Weight};
+use breeze_weights::{FileTensor, Loader};
+
+use super::config::{Config, VocoderConfig};
 
 /// The most frames that one call of [`VocoderStream::decode`] takes.
 pub const LONGEST_CHUNK: usize = 24;

@@ -6,8 +6,10 @@
 
 use std::path::Path;
 
+use breeze_error::{Result, ensure, error};
+use breeze_system::read_at_most;
+
 use super::config::MOST_CODEBOOKS;
-use crate::{Result, ensure, error, system::read_at_most};
 
 const MAGIC: &[u8] = b"BRZV";
 const PLAIN_VERSION: usize = 1;
@@ -87,7 +89,7 @@ pub fn exercise(bytes: &[u8]) -> bool {
     let parsed = Voice::parse(bytes);
     match &parsed {
         Ok(voice) => assert_eq!(Voice::parse(&voice.to_bytes()), parsed),
-        Err(error) => assert_eq!(error.code, crate::ErrorCode::InvalidOption),
+        Err(error) => assert_eq!(error.code, breeze_error::ErrorCode::InvalidOption),
     }
     parsed.is_ok()
 }

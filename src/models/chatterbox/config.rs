@@ -1,11 +1,10 @@
 //! The model's sizes. The makers publish no configuration, so the converter measures them from the tensors.
 
+use breeze_error::{Result, ensure, error};
+use breeze_nn::{Activation, LayerStyle, TransformerShape};
+use breeze_weights::formats::gguf::Metadata;
+
 use super::Variant;
-use crate::{
-    Result, ensure, error,
-    nn::{Activation, LayerStyle, TransformerShape},
-    weights::formats::gguf::Metadata,
-};
 
 pub const FORMAT_KEY: &str = "chatterbox.format_version";
 const FORMAT_VERSION: u32 = 1;

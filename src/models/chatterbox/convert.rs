@@ -1,5 +1,9 @@
 //! From the makers' files, or tts-cpp's, to one GGUF file.
 
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::DType;
+use breeze_weights::{formats::gguf::GgufWriter, quantize::matches_any};
+
 use super::{
     NAME, Variant, cloning,
     config::{Config, HEAD_SIZE},
@@ -10,12 +14,7 @@ use super::{
     voice::Voice,
     watermark,
 };
-use crate::{
-    Result, ensure, error,
-    models::Checkpoint,
-    runtime::DType,
-    weights::{formats::gguf::GgufWriter, quantize::matches_any},
-};
+use crate::Checkpoint;
 
 /// Kept at full precision. Rounding is audible in the vocoder, and ruins a voice. The rest is small, or read by the row.
 pub const EXACT: &[&str] = &[

@@ -1,17 +1,16 @@
 //! S3Gen's encoder: from speech tokens to the rough mel spectrogram that guides the flow, two frames a token.
 
+use breeze_error::Result;
+use breeze_nn::{
+    Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear, Transformer,
+    attention::{AttentionOptions, attend, split_heads},
+};
+use breeze_runtime::{Array, Session, Tensor, Weight};
+use breeze_weights::{FileTensor, Loader};
+
 use super::{
     MEL_BINS, SOUND_TOKENS,
     config::{Config, EPSILON, HEAD_SIZE},
-};
-use crate::{
-    Result,
-    nn::{
-        Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear, Transformer,
-        attention::{AttentionOptions, attend, split_heads},
-    },
-    runtime::{Array, Session, Tensor, Weight},
-    weights::{FileTensor, Loader},
 };
 
 pub const FRAMES_PER_TOKEN: usize = 2;

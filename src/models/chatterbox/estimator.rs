@@ -5,19 +5,18 @@
 
 use std::f32::consts::FRAC_PI_2;
 
+use breeze_error::Result;
+use breeze_nn::{
+    Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear, Transformer,
+    attention::{AttentionOptions, attend},
+};
+use breeze_runtime::{Array, Input, Session, Tensor};
+use breeze_weights::Loader;
+
 use super::{
     MEL_BINS,
     config::{Config, EPSILON},
     voice::X_VECTOR_SIZE,
-};
-use crate::{
-    Result,
-    nn::{
-        Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear, Transformer,
-        attention::{AttentionOptions, attend},
-    },
-    runtime::{Array, Input, Session, Tensor},
-    weights::Loader,
 };
 
 /// The noisy spectrogram, the encoder's, the speaker, and the frames that are known.

@@ -1,16 +1,15 @@
 //! The speech tokens of one piece, one after another, within bounds that its text sets. Requests can share the steps.
 
+use breeze_error::{Result, error};
+use breeze_nn::{Continuation, Noise, sampling::Sampler};
+use breeze_runtime::{Sequence, Session};
+
 use super::{
     Variant,
     t3::{SPEECH_TOKENS, START, STOP, T3, VoiceRows},
     text::PIECE_LIMIT,
 };
-use crate::{
-    Result, error,
-    models::SpeechOptions,
-    nn::{Continuation, Noise, sampling::Sampler},
-    runtime::{Sequence, Session},
-};
+use crate::SpeechOptions;
 
 /// The makers' limit: 40 seconds.
 const MOST_TOKENS: usize = 1000;

@@ -10,7 +10,10 @@ use super::{
     vocoder::{self, BLOCK_TAPS, SPECTRUM_WIDTH, STEPS},
     voice::{SPEAKER_SIZE, X_VECTOR_SIZE},
 };
-use crate::weights::layout::{self, TensorKind, list};
+use crate::contract::{
+    layout,
+    layout::{TensorKind, list},
+};
 
 pub type Entry = layout::Entry<Kind>;
 type Scope<'a> = layout::Scope<'a, Kind>;

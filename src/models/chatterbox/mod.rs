@@ -1,31 +1,38 @@
 //! Chatterbox: T3, a language model, turns text into speech tokens of 40 ms. S3Gen turns those into a mel spectrogram
 //! by flow matching, and HiFT turns that into samples.
 
-mod cloning;
-mod config;
+pub mod cloning;
+pub mod config;
 mod convert;
 mod encoder;
 mod estimator;
 mod generation;
-mod layout;
+pub mod layout;
 mod perceiver;
 mod pitch;
 pub mod source;
 mod speaker;
-mod synthetic;
-mod t3;
+pub mod t3;
 #[cfg(test)]
 mod tests;
 pub mod text;
-mod tts_cpp;
+pub mod tts_cpp;
 pub mod variant;
 mod vocoder;
 pub mod voice;
 pub mod watermark;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use async_trait::async_trait;
+use breeze_error::Result;
+use breeze_hub::PinnedFile;
+use breeze_runtime::{DType, Residency::Preloaded};
+use breeze_weights::{
+    Loader,
+    formats::gguf::{Gguf, GgufWriter},
+    quantize::{Policy, QuantizationType},
+};
 use cloning::Cloner;
 use config::Config;
 use encoder::Encoder;
@@ -38,21 +45,7 @@ use vocoder::Vocoder;
 use voice::Voice;
 use watermark::Watermarker;
 
-use super::{
-    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Reference, Speaker, SpeechOptions,
-    SyntheticSize,
-};
-use crate::{
-    Result, error,
-    hub::PinnedFile,
-    runtime::{DType, Residency::Preloaded},
-    task::Control,
-    weights::{
-        Loader,
-        formats::gguf::{Gguf, GgufWriter},
-        quantize::{Policy, QuantizationType},
-    },
-};
+use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Reference, Speaker, SpeechOptions};
 
 const NAME: &str = "chatterbox";
 pub const SAMPLE_RATE: u32 = 24_000;
@@ -115,11 +108,6 @@ impl Family for Chatterbox {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(ChatterboxModel::load(loader)?))
-    }
-
-    fn write_synthetic(&self, name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-        let variant = Variant::named(name).ok_or_else(|| error!(ModelNotFound, "'{name}' is no Chatterbox model"))?;
-        synthetic::write(variant, size, folder, control)
     }
 }
 

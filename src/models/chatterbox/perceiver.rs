@@ -1,15 +1,14 @@
 //! Sums up a voice's speech tokens in a fixed number of rows.
 
-use super::config::EPSILON;
-use crate::{
-    Result,
-    nn::{
-        Fusion, LayerNorm, Linear,
-        attention::{AttentionOptions, attend, split_heads},
-    },
-    runtime::{Tensor, Weight},
-    weights::Loader,
+use breeze_error::Result;
+use breeze_nn::{
+    Fusion, LayerNorm, Linear,
+    attention::{AttentionOptions, attend, split_heads},
 };
+use breeze_runtime::{Tensor, Weight};
+use breeze_weights::Loader;
+
+use super::config::EPSILON;
 
 pub const QUERIES: usize = 32;
 const HEADS: usize = 4;

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use breeze_error::Result;
+use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, widen};
+use breeze_runtime::{Array, Session};
+use breeze_weights::Loader;
+
 use super::{MEL_BINS, config::Config};
-use crate::{
-    Result,
-    nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, widen},
-    runtime::{Array, Session},
-    weights::Loader,
-};
 
 pub const LAYERS: usize = 5;
 pub const TAPS: usize = 3;

@@ -1,14 +1,13 @@
 //! The files that a model is converted from: the makers', or a pair of tts-cpp's.
 
-use super::{Variant, layout::normalized_parts, text, tts_cpp, watermark};
-use crate::{
-    Result, bail, ensure,
-    models::{Checkpoint, Location},
-    weights::{
-        formats::{gguf::Gguf, tensor_file::TensorFile},
-        source::SourceTensor,
-    },
+use breeze_error::{Result, bail, ensure};
+use breeze_weights::{
+    formats::{gguf::Gguf, tensor_file::TensorFile},
+    source::SourceTensor,
 };
+
+use super::{Variant, layout::normalized_parts, text, tts_cpp, watermark};
+use crate::{Checkpoint, Location};
 
 pub const BUILT_IN_VOICE: &str = "conds.pt";
 

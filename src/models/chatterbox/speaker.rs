@@ -7,12 +7,16 @@
 use std::{borrow::Cow, f32::consts::PI, sync::Arc};
 
 use async_trait::async_trait;
+use breeze_error::{Result, error};
+use breeze_nn::Noise;
+use breeze_runtime::{Array, Seat, Session};
+use breeze_text::Piece;
 
 use super::{
     ChatterboxModel, MEL_BINS, Variant,
     encoder::{FRAMES_PER_TOKEN, LOOK_AHEAD},
     estimator::{Conditions, Schedule},
-    generation::{Bounds, Generation, Settings},
+    generation::{Bounds, Generation, Settings, sampler},
     t3::VoiceRows,
     text::{Encoded, Reader},
     vocoder::{SAMPLES_PER_FRAME, VocoderStream},
@@ -20,13 +24,7 @@ use super::{
     voice::{SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
     watermark::WatermarkStream,
 };
-use crate::{
-    Result, error,
-    models::{Context, Output, Speaker, SpeechOptions, TextRules, chatterbox::generation::sampler},
-    nn::Noise,
-    runtime::{Array, Seat, Session},
-    text::Piece,
-};
+use crate::{Context, Output, Speaker, SpeechOptions, TextRules};
 
 const DEFAULT_GUIDANCE: f32 = 0.5;
 const DEFAULT_EXAGGERATION: f32 = 0.5;

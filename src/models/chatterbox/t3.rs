@@ -1,16 +1,15 @@
 //! T3, the language model. It reads a voice and a text, and gives the logits of one speech token after another.
 
+use breeze_error::Result;
+use breeze_nn::{Decoder, KvCache, LayerNorm, Linear, Rotary, RotaryScaling, Transformer};
+use breeze_runtime::{Array, DType, Input, Session, Weight};
+use breeze_weights::{FileTensor, Loader};
+
 use super::{
     SOUND_TOKENS,
     config::{Config, EPSILON, HEAD_SIZE},
     perceiver::Perceiver,
     voice::{SPEAKER_SIZE, Voice},
-};
-use crate::{
-    Result,
-    nn::{Decoder, KvCache, LayerNorm, Linear, Rotary, RotaryScaling, Transformer},
-    runtime::{Array, DType, Input, Session, Weight},
-    weights::{FileTensor, Loader},
 };
 
 pub const START: usize = SOUND_TOKENS;

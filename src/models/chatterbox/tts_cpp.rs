@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
+use breeze_error::{Result, bail, error};
+use breeze_weights::formats::gguf::Gguf;
+
 use super::{
     NAME, Variant,
     config::FORMAT_KEY,
     source::{Part, Source},
 };
-use crate::{
-    Result, bail, error,
-    models::{Checkpoint, Location},
-    weights::formats::gguf::Gguf,
-};
+use crate::{Checkpoint, Location};
 
 /// From the makers' names to tts-cpp's, applied in this order.
 const RENAMINGS: &[(&str, &str)] = &[

@@ -4,19 +4,18 @@
 
 use std::ops::Range;
 
+use breeze_error::Result;
+use breeze_nn::{
+    Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise, PitchSpan, Pointwise,
+    Stft, Window, apply_block, average_blocks, widen,
+};
+use breeze_runtime::{Array, Session, Tensor, Weight};
+use breeze_weights::Loader;
+
 use super::{
     MEL_BINS, SAMPLE_RATE,
     config::Config,
     pitch::{self, PitchPredictor},
-};
-use crate::{
-    Result,
-    nn::{
-        Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise, PitchSpan,
-        Pointwise, Stft, Window, apply_block, average_blocks, widen,
-    },
-    runtime::{Array, Session, Tensor, Weight},
-    weights::Loader,
 };
 
 pub const SAMPLES_PER_FRAME: usize = 480;

@@ -2,19 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{
-    Error, Result, ensure, error,
-    hub::PinnedFile,
-    models::{Location, Model},
-    runtime::DType,
-    system::{decode_text, read_at_most},
-    task::Control,
-    weights::{
-        Loader, explain_unrecognised,
-        formats::gguf::{Gguf, GgufWriter},
-        quantize::{Policy, QuantizationType},
-    },
+use breeze_error::{Result, ensure, error};
+use breeze_hub::PinnedFile;
+use breeze_runtime::DType;
+use breeze_system::{decode_text, read_at_most};
+use breeze_weights::{
+    Loader, explain_unrecognised,
+    formats::gguf::{Gguf, GgufWriter},
+    quantize::{Policy, QuantizationType},
 };
+
+use crate::{Location, Model};
 
 /// Several times the largest vocabulary.
 pub const LARGEST_TEXT: u64 = 256 << 20;
@@ -22,7 +20,7 @@ pub const LARGEST_TEXT: u64 = 256 << 20;
 pub trait Family: Sync {
     fn name(&self) -> &'static str;
 
-    /// The names that `model` and `synthetic` take, for messages and listings.
+    /// The names that `model` takes, for messages and listings.
     fn model_names(&self) -> &'static [&'static str];
 
     /// Where a name of this family is published; `None` for other names.
@@ -65,10 +63,6 @@ pub trait Family: Sync {
 
     /// Reads the configuration and declares the weights.
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>>;
-
-    /// Writes a checkpoint of one of `model_names` in the makers' layout, with seeded random weights, so that
-    /// `folder` loads as a model. Needs no network.
-    fn write_synthetic(&self, name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()>;
 }
 
 pub struct NamedModel {
@@ -76,14 +70,6 @@ pub struct NamedModel {
     pub files: Vec<String>,
     /// Unless the caller chooses one.
     pub quantization: Option<QuantizationType>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SyntheticSize {
-    /// For measuring speed and memory.
-    Real,
-    /// For tests: a few megabytes, and a sentence in well under a second.
-    Miniature,
 }
 
 /// The files that `find_named` or `find_checkpoint` asked for, on disk.
@@ -116,11 +102,4 @@ impl Checkpoint {
             _ => explain_unrecognised(path),
         })
     }
-}
-
-/// Writes a configuration file of a synthetic checkpoint, and the folders above it.
-pub fn write_json(path: &Path, value: &serde_json::Value) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(path, format!("{value:#}\n")));
-    written.map_err(|cause| Error::io("write", path, &cause))
 }

@@ -5,11 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    Result,
-    hub::{Hub, Repository},
-    task::Control,
-};
+use breeze_error::Result;
+use breeze_hub::{Hub, Repository};
+use breeze_task::Control;
 
 pub enum Location {
     /// `chosen` is the file within it that the caller named, if not the folder itself.

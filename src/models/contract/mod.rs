@@ -1,6 +1,7 @@
 //! What every family offers the engine, and what they share in doing so.
 
 pub mod family;
+pub mod layout;
 pub mod location;
 pub mod model;
 pub mod options;

@@ -6,18 +6,15 @@ use std::{
 };
 
 use async_trait::async_trait;
+use breeze_audio::SAMPLE_RATES;
+use breeze_error::{Error, ErrorCode, Result, bail, ensure, error};
+use breeze_hub::{Hub, Repository};
+use breeze_runtime::Session;
+use breeze_text::{Piece, PieceLimit};
+use breeze_weights::formats::gguf::Metadata;
 use serde::Serialize;
 
-use crate::{
-    Error, ErrorCode, Result,
-    audio::SAMPLE_RATES,
-    bail, ensure, error,
-    hub::{Hub, Repository},
-    models::{Reference, SpeechOptions},
-    runtime::Session,
-    text::{Piece, PieceLimit},
-    weights::formats::gguf::Metadata,
-};
+use crate::{Reference, SpeechOptions};
 
 /// Immutable, and shared by every engine on the same file and device.
 #[async_trait]

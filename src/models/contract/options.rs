@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use breeze_audio::Clip;
+use breeze_error::{Result, bail};
 use serde::Deserialize;
-
-use crate::{Result, audio::Clip, bail};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]

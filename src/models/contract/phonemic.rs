@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{
-    Result, ensure,
-    models::Output,
-    text::phonemes::{Alphabet, Dialect, TranscribedWord, transcribe},
-};
+use breeze_error::{Result, ensure};
+use breeze_text::phonemes::{Alphabet, Dialect, TranscribedWord, transcribe};
+
+use crate::Output;
 
 /// Symbols that a model speaks in one pass.
 pub struct Run {

@@ -1,12 +1,10 @@
 //! Opens the byte-pair encoding that a GGUF file holds.
 
-use crate::{
-    Result,
-    text::bpe::Bpe,
-    weights::formats::{
-        gguf::Metadata,
-        tokenizer::{MERGES_KEY, TOKENS_KEY, TYPES_KEY},
-    },
+use breeze_error::Result;
+use breeze_text::bpe::Bpe;
+use breeze_weights::formats::{
+    gguf::Metadata,
+    tokenizer::{MERGES_KEY, TOKENS_KEY, TYPES_KEY},
 };
 
 /// `is_added` is asked of each token's id and type.

@@ -1,15 +1,14 @@
 //! ALBERT over the phonemes: one transformer layer, applied many times.
 
-use super::config::Config;
-use crate::{
-    Result, ensure,
-    nn::{
-        Activation, Fusion, LayerNorm, Linear,
-        attention::{AttentionOptions, attend, split_heads},
-    },
-    runtime::{Tensor, Weight},
-    weights::Loader,
+use breeze_error::{Result, ensure};
+use breeze_nn::{
+    Activation, Fusion, LayerNorm, Linear,
+    attention::{AttentionOptions, attend, split_heads},
 };
+use breeze_runtime::{Tensor, Weight};
+use breeze_weights::Loader;
+
+use super::config::Config;
 
 const EPSILON: f32 = 1e-12;
 /// Repeats cost no weights, so the file's size does not bound them.

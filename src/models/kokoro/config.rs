@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::{Result, nn::AdaptiveNorm, weights::Loader};
+use breeze_error::Result;
+use breeze_nn::AdaptiveNorm;
+use breeze_weights::Loader;
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Of every norm but ALBERT's.

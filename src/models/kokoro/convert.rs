@@ -5,21 +5,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use breeze_error::{Result, bail, ensure, error};
+use breeze_runtime::DType;
+use breeze_weights::{
+    formats::{
+        gguf::{GgufWriter, Value},
+        onnx::{Node, Onnx},
+    },
+    source::SourceTensor,
+};
 use serde::Deserialize;
 
 use super::{MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE, config::FORMAT_VERSION, voices};
-use crate::{
-    Result, bail, ensure, error,
-    models::Checkpoint,
-    runtime::DType,
-    weights::{
-        formats::{
-            gguf::{GgufWriter, Value},
-            onnx::{Node, Onnx},
-        },
-        source::SourceTensor,
-    },
-};
+use crate::Checkpoint;
 
 /// Matrices that are expanded to F32 when loaded, so that narrowing them would save no memory. Filters with three
 /// axes, such as the vocoder's, are never narrowed.

@@ -1,12 +1,11 @@
 //! The decoder: from the encoded phoneme, the pitch and the energy of each frame to the vocoder's input.
 
+use breeze_error::Result;
+use breeze_nn::{Conv1d, ConvSpec, Linear};
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
+
 use super::{config::Config, residual::ResidualBlock};
-use crate::{
-    Result,
-    nn::{Conv1d, ConvSpec, Linear},
-    runtime::Tensor,
-    weights::Loader,
-};
 
 pub struct Decoder {
     /// These halve the curves' rate.

@@ -1,14 +1,13 @@
 //! The text encoder, which tells the decoder what is said: convolutions and an LSTM over the phonemes.
 
+use breeze_error::Result;
+use breeze_nn::{LayerNorm, Linear, Lstm};
+use breeze_runtime::{Array, Input, Session, Weight};
+use breeze_weights::Loader;
+
 use super::{
     config::{Config, EPSILON},
     residual::LEAKY,
-};
-use crate::{
-    Result,
-    nn::{LayerNorm, Linear, Lstm},
-    runtime::{Array, Input, Session, Weight},
-    weights::Loader,
 };
 
 pub struct TextEncoder {

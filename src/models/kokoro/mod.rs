@@ -4,22 +4,25 @@
 
 mod albert;
 mod config;
-mod convert;
+pub mod convert;
 mod decoder;
 mod encoder;
 mod prosody;
 mod residual;
 mod speaker;
-mod synthetic;
 #[cfg(test)]
 mod tests;
 mod vocoder;
-mod voices;
-
-use std::path::Path;
+pub mod voices;
 
 use albert::Albert;
 use async_trait::async_trait;
+use breeze_error::Result;
+use breeze_runtime::{
+    DType,
+    Residency::{Preloaded, Streamed},
+};
+use breeze_weights::{Loader, formats::gguf::GgufWriter, quantize::Policy};
 use config::Config;
 use decoder::Decoder;
 use encoder::TextEncoder;
@@ -28,23 +31,12 @@ use speaker::KokoroSpeaker;
 use vocoder::Vocoder;
 use voices::Voices;
 
-use super::{
-    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
-};
-use crate::{
-    Result,
-    runtime::{
-        DType,
-        Residency::{Preloaded, Streamed},
-    },
-    task::Control,
-    weights::{Loader, formats::gguf::GgufWriter, quantize::Policy},
-};
+use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions};
 
 const NAME: &str = "kokoro";
 const REPOSITORY: &str = "onnx-community/Kokoro-82M-v1.0-ONNX";
-const MODEL_FILE: &str = "onnx/model.onnx";
-const TOKENIZER_FILE: &str = "tokenizer.json";
+pub const MODEL_FILE: &str = "onnx/model.onnx";
+pub const TOKENIZER_FILE: &str = "tokenizer.json";
 const SAMPLE_RATE: u32 = 24_000;
 
 pub struct Kokoro;
@@ -92,10 +84,6 @@ impl Family for Kokoro {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(KokoroModel::load(loader)?))
-    }
-
-    fn write_synthetic(&self, _name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-        synthetic::write(size, folder, control)
     }
 }
 

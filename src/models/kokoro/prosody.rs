@@ -1,12 +1,11 @@
 //! How the phonemes are spoken: their durations, then the curves of pitch and energy.
 
+use breeze_error::Result;
+use breeze_nn::{Activation, AdaptiveNorm, Fusion, Linear, Lstm};
+use breeze_runtime::{Array, Input, Session, Tensor};
+use breeze_weights::Loader;
+
 use super::{config::Config, residual::ResidualBlock};
-use crate::{
-    Result,
-    nn::{Activation, AdaptiveNorm, Fusion, Linear, Lstm},
-    runtime::{Array, Input, Session, Tensor},
-    weights::Loader,
-};
 
 pub struct DurationPredictor {
     layers: Vec<(Lstm, AdaptiveNorm)>,

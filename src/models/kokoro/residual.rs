@@ -2,13 +2,12 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
+use breeze_error::Result;
+use breeze_nn::{Activation, AdaptiveNorm, ConvSpec, DepthwiseConv1d, Fusion, Linear, Pointwise};
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
+
 use super::config::Config;
-use crate::{
-    Result,
-    nn::{Activation, AdaptiveNorm, ConvSpec, DepthwiseConv1d, Fusion, Linear, Pointwise},
-    runtime::Tensor,
-    weights::Loader,
-};
 
 pub const LEAKY: Activation = Activation::LeakyRelu(0.2);
 const TAPS: usize = 3;

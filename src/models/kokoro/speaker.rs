@@ -3,6 +3,10 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
+use breeze_error::{Result, ensure};
+use breeze_nn::Noise;
+use breeze_runtime::{Array, Input, Session};
+use breeze_text::{Piece, PieceLimit, phonemes::Alphabet};
 
 use super::{
     KokoroModel, SAMPLE_RATE,
@@ -10,14 +14,8 @@ use super::{
     voices::{ROWS, Voice},
 };
 use crate::{
-    Result, ensure,
-    models::{
-        Output, Speaker, SpeechOptions, TextRules,
-        contract::{phonemic, phonemic::Run},
-    },
-    nn::Noise,
-    runtime::{Array, Input, Session},
-    text::{Piece, PieceLimit, phonemes::Alphabet},
+    Output, Speaker, SpeechOptions, TextRules,
+    contract::{phonemic, phonemic::Run},
 };
 
 /// About 12 seconds. The vocoder holds four signals of a whole piece, which no budget can page, so this sets the least

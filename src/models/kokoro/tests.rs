@@ -1,23 +1,21 @@
 //! Each stage against ONNX Runtime's results, which `quality/kokoro/parity.py` saves.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use breeze_error::ErrorCode;
+use breeze_nn::Noise;
+use breeze_runtime::{
+    Array, Input,
+    testing::{device_under_test, relative_error, session_on},
+};
+use breeze_task::run_to_end;
+use breeze_weights::{formats::safetensors, random::seeded};
 
 use super::{
     speaker::{Decoded, vector},
     *,
 };
-use crate::{
-    ErrorCode,
-    engine::testing::miniature,
-    models::testing::{converted, load_on, written},
-    nn::Noise,
-    runtime::{
-        Array, Input,
-        testing::{device_under_test, relative_error, session_on},
-    },
-    task::run_to_end,
-    weights::{formats::safetensors, random::seeded},
-};
+use crate::testing::{converted, load_on, miniature, written};
 
 const STAGE_TOLERANCE: f64 = 1e-4;
 /// 40 dB.
@@ -75,7 +73,7 @@ async fn compare_stages(model: &KokoroModel, path: &Path) -> Result<f64> {
 fn every_stage_of_the_miniature_matches_onnx_runtime() {
     let (folder, root) = (miniature(NAME), Path::new(env!("CARGO_MANIFEST_DIR")));
     let model = convert_and_load(folder.path(), folder.path()).unwrap();
-    let fixture = root.join("__test__/fixtures/kokoro/miniature.safetensors");
+    let fixture = root.join("../../__test__/fixtures/kokoro/miniature.safetensors");
     // So short a signal keeps ONNX Runtime's 32-bit phase nearly exact, and the sources can be compared too.
     let source_error = run_to_end(compare_stages(&model, &fixture)).unwrap();
     assert!(source_error < 1e-3, "the source is off by {source_error:e}");
@@ -99,9 +97,7 @@ fn published_weights_match_onnx_runtime() {
 #[test]
 fn another_onnx_file_is_refused_with_the_name_of_the_right_one() {
     let folder = miniature(NAME);
-    crate::weights::formats::onnx::OnnxWriter::new()
-        .write(&folder.path().join(MODEL_FILE), &Control::default())
-        .unwrap();
+    std::fs::copy(miniature("piper").path().join("synthetic.onnx"), folder.path().join(MODEL_FILE)).unwrap();
     let error = convert_and_load(folder.path(), folder.path()).err().unwrap();
     assert_eq!(error.code, ErrorCode::ModelInvalid);
     assert!(error.message.contains(REPOSITORY), "{}", error.message);

@@ -1,16 +1,15 @@
 //! The vocoder. Each step upsamples, adds the filtered spectrum of a harmonic source, and averages residual blocks of
 //! different filter lengths; an inverse STFT gives the samples. Its norms span the whole piece, so it has no windows.
 
-use super::{SAMPLE_RATE, config::Config};
-use crate::{
-    Result, ensure,
-    nn::{
-        Activation, AdaptiveNorm, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise,
-        PitchSpan, Pointwise, Stft, apply_block, average_blocks, phase,
-    },
-    runtime::{Array, Input, Session, Tensor, Weight},
-    weights::Loader,
+use breeze_error::{Result, ensure};
+use breeze_nn::{
+    Activation, AdaptiveNorm, Conv1d, ConvSpec, ConvTranspose1d, Fusion, HarmonicSource, InverseStft, Noise, PitchSpan,
+    Pointwise, Stft, apply_block, average_blocks, phase,
 };
+use breeze_runtime::{Array, Input, Session, Tensor, Weight};
+use breeze_weights::Loader;
+
+use super::{SAMPLE_RATE, config::Config};
 
 const MOST_SAMPLES_PER_ROW: usize = 1024;
 const FRAMES_BETWEEN_CHECKPOINTS: usize = 4096;

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use breeze_error::{Result, bail, ensure};
+use breeze_runtime::Array;
+use breeze_system::read_at_most;
+use breeze_text::phonemes::Dialect;
+use breeze_weights::{FileTensor, Loader};
+
 use super::{REPOSITORY, config::Config};
-use crate::{
-    Result, bail, ensure,
-    models::{Context, VoiceChoice},
-    runtime::Array,
-    system::read_at_most,
-    text::phonemes::Dialect,
-    weights::{FileTensor, Loader},
-};
+use crate::{Context, VoiceChoice};
 
 pub const DEFAULT: &str = "af_heart";
 const DEFAULT_BRITISH: &str = "bf_emma";

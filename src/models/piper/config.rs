@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use crate::{
-    Result, ensure, models::contract::model::read_sample_rate, nn::Linear, runtime::Tensor, text::phonemes::Dialect,
-    weights::Loader,
-};
+use breeze_error::{Result, ensure};
+use breeze_nn::Linear;
+use breeze_runtime::Tensor;
+use breeze_text::phonemes::Dialect;
+use breeze_weights::Loader;
+
+use crate::contract::model::read_sample_rate;
 
 pub const FORMAT_VERSION: u32 = 1;
 

@@ -5,21 +5,19 @@
 
 use std::collections::BTreeMap;
 
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::DType;
+use breeze_weights::{
+    formats::{
+        gguf::{GgufWriter, Value},
+        onnx::{Node, Onnx},
+    },
+    source::SourceTensor,
+};
 use serde::Deserialize;
 
 use super::{NAME, config::FORMAT_VERSION};
-use crate::{
-    Result, ensure, error,
-    models::Checkpoint,
-    runtime::DType,
-    weights::{
-        formats::{
-            gguf::{GgufWriter, Value},
-            onnx::{Node, Onnx},
-        },
-        source::SourceTensor,
-    },
-};
+use crate::Checkpoint;
 
 /// Kept at full precision: rounding in the first two changes the durations, and in the decoder it is audible.
 pub const EXACT: &[&str] = &["encoder.*", "durations.*", "decoder.*", "speakers"];

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use breeze_error::{Result, ensure};
+use breeze_nn::{Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, Window, average_blocks, widen};
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
+
 use super::config::{Conditioning, Config};
-use crate::{
-    Result, ensure,
-    nn::{Activation, Conv1d, ConvSpec, ConvTranspose1d, Fusion, Window, average_blocks, widen},
-    runtime::Tensor,
-    weights::Loader,
-};
 
 const LEAKY: Activation = Activation::LeakyRelu(0.1);
 const MOST_SAMPLES_PER_FRAME: usize = 4096;

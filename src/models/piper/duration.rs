@@ -1,14 +1,13 @@
 //! The stochastic duration predictor: noise runs backwards through spline couplings that the text conditions.
 
+use breeze_error::{Result, ensure};
+use breeze_nn::{Activation, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear};
+use breeze_runtime::{Array, Input, Session, Tensor};
+use breeze_weights::Loader;
+
 use super::{
     config::{Conditioning, Config},
     encoder::NORM_EPSILON,
-};
-use crate::{
-    Result, ensure,
-    nn::{Activation, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear},
-    runtime::{Array, Input, Session, Tensor},
-    weights::Loader,
 };
 
 /// The splines map this interval, either side of zero, onto itself, and leave other values alone.

@@ -1,12 +1,11 @@
 //! The text encoder: a transformer with relative positions and convolutional feed-forward layers.
 
+use breeze_error::Result;
+use breeze_nn::{Linear, RelativeLayer, RelativeLayerSpec};
+use breeze_runtime::{Tensor, Weight};
+use breeze_weights::Loader;
+
 use super::Config;
-use crate::{
-    Result,
-    nn::{Linear, RelativeLayer, RelativeLayerSpec},
-    runtime::{Tensor, Weight},
-    weights::Loader,
-};
 
 pub const NORM_EPSILON: f32 = 1e-5;
 

@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
+use breeze_error::{Result, ensure};
+use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, Window, widen};
+use breeze_runtime::Tensor;
+use breeze_weights::Loader;
+
 use super::config::{Conditioning, Config};
-use crate::{
-    Result, ensure,
-    nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, Window, widen},
-    runtime::Tensor,
-    weights::Loader,
-};
 
 pub struct Flow {
     couplings: Vec<Coupling>,

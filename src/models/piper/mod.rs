@@ -8,11 +8,11 @@ mod duration;
 mod encoder;
 mod flow;
 mod speaker;
-mod synthetic;
-
-use std::path::Path;
 
 use async_trait::async_trait;
+use breeze_error::{Result, error};
+use breeze_runtime::{DType, Residency::Preloaded};
+use breeze_weights::{FileTensor, Loader, formats::gguf::GgufWriter, quantize::Policy};
 use config::Config;
 use decoder::Decoder;
 use duration::DurationPredictor;
@@ -20,15 +20,7 @@ use encoder::TextEncoder;
 use flow::Flow;
 use speaker::PiperSpeaker;
 
-use super::{
-    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
-};
-use crate::{
-    Result, error,
-    runtime::{DType, Residency::Preloaded},
-    task::Control,
-    weights::{FileTensor, Loader, formats::gguf::GgufWriter, quantize::Policy},
-};
+use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions};
 
 const NAME: &str = "piper";
 const DEFAULT_VOICE: &str = "en_US-ljspeech-medium";
@@ -107,10 +99,6 @@ impl Family for Piper {
             },
             config,
         }))
-    }
-
-    fn write_synthetic(&self, _name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-        synthetic::write(size, folder, control)
     }
 }
 

@@ -3,21 +3,19 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
+use breeze_error::{Result, ensure, error};
+use breeze_nn::{Noise, Window, widen};
+use breeze_runtime::{Array, Input, Session};
+use breeze_text::{
+    Piece, PieceLimit,
+    phonemes::{Alphabet, Dialect},
+};
 use unicode_normalization::UnicodeNormalization;
 
 use super::PiperModel;
 use crate::{
-    Result, ensure, error,
-    models::{
-        Output, Speaker, SpeechOptions, TextRules,
-        contract::{options::abridged, phonemic, phonemic::Run},
-    },
-    nn::{Noise, Window, widen},
-    runtime::{Array, Input, Session},
-    text::{
-        Piece, PieceLimit,
-        phonemes::{Alphabet, Dialect},
-    },
+    Output, Speaker, SpeechOptions, TextRules,
+    contract::{options::abridged, phonemic, phonemic::Run},
 };
 
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(400, 1);

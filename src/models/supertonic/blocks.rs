@@ -1,14 +1,12 @@
 //! What several stages are made of. Inner widths come from the tensors' shapes.
 
-use crate::{
-    Result, ensure,
-    nn::{
-        Activation, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, RelativeLayer, RelativeLayerSpec,
-        attention::{AttentionOptions, attend, split_heads},
-    },
-    runtime::{Array, Tensor},
-    weights::{FileTensor, Loader},
+use breeze_error::{Result, ensure};
+use breeze_nn::{
+    Activation, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, RelativeLayer, RelativeLayerSpec,
+    attention::{AttentionOptions, attend, split_heads},
 };
+use breeze_runtime::{Array, Tensor};
+use breeze_weights::{FileTensor, Loader};
 
 const NORM_EPSILON: f32 = 1e-6;
 

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::{Result, ensure, models::contract::model::read_sample_rate, weights::Loader};
+use breeze_error::{Result, ensure};
+use breeze_weights::Loader;
+
+use crate::contract::model::read_sample_rate;
 
 pub const FORMAT_VERSION: u32 = 1;
 /// The makers' limit.

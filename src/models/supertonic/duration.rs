@@ -1,14 +1,13 @@
 //! The duration predictor: one number for a whole piece.
 
+use breeze_error::Result;
+use breeze_nn::{Activation, Fusion, Linear};
+use breeze_runtime::{Session, Weight};
+use breeze_weights::Loader;
+
 use super::{
     blocks::{Backbone, load_dense},
     style::{Style, Styles},
-};
-use crate::{
-    Result,
-    nn::{Activation, Fusion, Linear},
-    runtime::{Session, Weight},
-    weights::Loader,
 };
 
 pub struct DurationPredictor {

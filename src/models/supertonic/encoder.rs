@@ -1,14 +1,13 @@
 //! The text encoder: the characters in context, coloured by the voice.
 
+use breeze_error::Result;
+use breeze_nn::{LayerNorm, Linear};
+use breeze_runtime::{Array, Session};
+use breeze_weights::Loader;
+
 use super::{
     blocks::{Backbone, load_dense, load_norm},
     style::{Style, StyleAttention, Styles},
-};
-use crate::{
-    Result,
-    nn::{LayerNorm, Linear},
-    runtime::{Array, Session},
-    weights::Loader,
 };
 
 pub struct TextEncoder {

@@ -3,16 +3,15 @@
 //! Version 3 guides the velocity away from that of an unconditional branch. The branches are the batch axis, and they
 //! part only at the first text attention, since nothing before it sees a condition.
 
+use breeze_error::{Result, ensure};
+use breeze_nn::{Activation, Fusion, LayerNorm, Linear, attention::split_heads};
+use breeze_runtime::{Array, Input, Session, Tensor, Weight};
+use breeze_weights::Loader;
+
 use super::{
     blocks::{ConvNext, CrossAttention, load_dense, load_norm},
     config::Config,
     style::{Style, StyleAttention, Styles},
-};
-use crate::{
-    Result, ensure,
-    nn::{Activation, Fusion, LayerNorm, Linear, attention::split_heads},
-    runtime::{Array, Input, Session, Tensor, Weight},
-    weights::Loader,
 };
 
 pub struct Estimator {
@@ -114,7 +113,9 @@ impl Estimator {
         let (style_values, all_styles) = load_dense(loader, "style_values", styles.timbre.width)?;
         let guidance = scales.map(|scales| {
             Ok(Guidance {
-                scales: scales.try_into().map_err(|_| crate::error!(ModelInvalid, "its guidance is not two scales"))?,
+                scales: scales
+                    .try_into()
+                    .map_err(|_| breeze_error::error!(ModelInvalid, "its guidance is not two scales"))?,
                 style_values: loader.floats("unconditional_style_values", &[all_styles, styles.timbre.tokens])?,
             })
         });

@@ -2,23 +2,30 @@
 //! steps of the vector estimator turn noise into a latent of that length, and a causal vocoder turns it into samples.
 
 mod blocks;
-mod config;
-mod convert;
+pub mod config;
+pub mod convert;
 mod duration;
 mod encoder;
 mod estimator;
 mod noise;
 mod speaker;
-mod style;
-mod synthetic;
+pub mod style;
 #[cfg(test)]
 mod tests;
 mod text;
 mod vocoder;
 
-use std::path::Path;
-
 use async_trait::async_trait;
+use breeze_error::Result;
+use breeze_runtime::{
+    DType,
+    Residency::{Preloaded, Streamed},
+};
+use breeze_weights::{
+    Loader,
+    formats::gguf::{Gguf, GgufWriter},
+    quantize::Policy,
+};
 use config::{Config, Release};
 use duration::DurationPredictor;
 use encoder::TextEncoder;
@@ -27,22 +34,7 @@ use speaker::SupertonicSpeaker;
 use style::Styles;
 use vocoder::Vocoder;
 
-use super::{
-    Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions, SyntheticSize,
-};
-use crate::{
-    Result, error,
-    runtime::{
-        DType,
-        Residency::{Preloaded, Streamed},
-    },
-    task::Control,
-    weights::{
-        Loader,
-        formats::gguf::{Gguf, GgufWriter},
-        quantize::Policy,
-    },
-};
+use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions};
 
 const NAME: &str = "supertonic";
 const LICENSE: &str = "OpenRAIL-M, which restricts some uses and must travel with every copy of the weights";
@@ -90,11 +82,6 @@ impl Family for Supertonic {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(SupertonicModel::load(loader)?))
-    }
-
-    fn write_synthetic(&self, name: &str, size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-        let release = Release::named(name).ok_or_else(|| error!(ModelNotFound, "'{name}' is no Supertonic model"))?;
-        synthetic::write(release, size, folder, control)
     }
 }
 

@@ -1,8 +1,7 @@
 //! NumPy's legacy `randn`, so that a seed means the same here as after `numpy.random.seed` in the makers' code.
 
+use breeze_runtime::Array;
 use rand_mt::Mt;
-
-use crate::runtime::Array;
 
 pub struct NumpyNoise {
     generator: Mt,

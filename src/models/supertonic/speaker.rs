@@ -1,6 +1,9 @@
 //! One utterance: for each piece a length, a latent in a few steps, then samples in windows.
 
 use async_trait::async_trait;
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::{Array, Session};
+use breeze_text::{Piece, PieceLimit};
 
 use super::{
     SupertonicModel,
@@ -10,12 +13,7 @@ use super::{
     style::Style,
     text::{self, Cleaned},
 };
-use crate::{
-    Result, ensure, error,
-    models::{Context, Output, Speaker, SpeechOptions, TextRules},
-    runtime::{Array, Session},
-    text::{Piece, PieceLimit},
-};
+use crate::{Context, Output, Speaker, SpeechOptions, TextRules};
 
 /// The makers' lengths of a chunk, in code points.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);

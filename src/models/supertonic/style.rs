@@ -2,16 +2,14 @@
 
 use std::path::Path;
 
+use breeze_error::{Error, Result, bail, ensure, error};
+use breeze_runtime::{Array, Tensor, Weight};
+use breeze_system::{decode_text, read_at_most};
+use breeze_weights::{FileTensor, Loader};
 use serde::Deserialize;
 
 use super::blocks::CrossAttention;
-use crate::{
-    Error, Result, bail, ensure, error,
-    models::{Context, contract::options::abridged},
-    runtime::{Array, Tensor, Weight},
-    system::{decode_text, read_at_most},
-    weights::{FileTensor, Loader},
-};
+use crate::{Context, contract::options::abridged};
 
 /// The makers' files have about 400 KB.
 const LARGEST_FILE: u64 = 8 << 20;

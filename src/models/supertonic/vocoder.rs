@@ -5,15 +5,14 @@
 
 use std::ops::Range;
 
+use breeze_error::{Result, ensure};
+use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion, Histories, History, Linear, Pointwise};
+use breeze_runtime::{Array, Session, State, Weight};
+use breeze_weights::Loader;
+
 use super::{
     blocks::{ConvNext, load_dense},
     config::Config,
-};
-use crate::{
-    Result, ensure,
-    nn::{Activation, Conv1d, ConvSpec, Fusion, Histories, History, Linear, Pointwise},
-    runtime::{Array, Session, State, Weight},
-    weights::Loader,
 };
 
 /// Bounds the memory of a window, and the samples of a piece.

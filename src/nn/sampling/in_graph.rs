@@ -3,7 +3,9 @@
 //! The largest of `logit + temperature * g`, with each `g` from a Gumbel distribution, is a draw from the softmax at that
 //! temperature. So all chance lies in one input, which the host fills from its seed.
 
-use crate::{nn::Noise, runtime::Tensor};
+use breeze_runtime::Tensor;
+
+use crate::Noise;
 
 /// Added to a logit to rule it out.
 pub const EXCLUDED: f32 = -1e30;
@@ -81,11 +83,10 @@ pub fn penalize<'g>(logits: Tensor<'g>, factors: Tensor<'g>) -> Tensor<'g> {
 
 #[cfg(test)]
 mod tests {
+    use breeze_runtime::{Array, testing::session};
+    use breeze_task::run_to_end;
+
     use super::*;
-    use crate::{
-        runtime::{Array, testing::session},
-        task::run_to_end,
-    };
 
     const SHARES: [f32; 5] = [0.1, 0.4, 0.05, 0.3, 0.15];
 

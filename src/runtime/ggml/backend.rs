@@ -2,9 +2,10 @@
 
 use std::{ffi::CStr, mem::MaybeUninit, ptr::NonNull};
 
+use breeze_error::{Result, ensure, error};
 use ggml_sys::*;
 
-use crate::{Result, ensure, error, runtime::Device};
+use crate::Device;
 
 pub struct Backend {
     raw: NonNull<ggml_backend>,
@@ -91,6 +92,6 @@ impl Drop for Backend {
                 (pool.free)(pool.raw);
             }
         }
-        crate::runtime::release_order::record(if self.device.is_cpu() { "cpu backend" } else { "gpu backend" });
+        crate::release_order::record(if self.device.is_cpu() { "cpu backend" } else { "gpu backend" });
     }
 }

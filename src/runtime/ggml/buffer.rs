@@ -2,14 +2,12 @@
 
 use std::{ops::Range, ptr::NonNull};
 
+use breeze_error::{Result, ensure, error};
+use breeze_system::memory::{Pages, Tracked, megabytes};
 use ggml_sys::*;
 
 use super::{device::GPU_HEADROOM, shape};
-use crate::{
-    Result, ensure, error,
-    runtime::{DType, Device, Shape},
-    system::memory::{Pages, Tracked, megabytes},
-};
+use crate::{DType, Device, Shape};
 
 const HOST_ALIGNMENT: usize = 64;
 
@@ -164,6 +162,6 @@ pub(crate) fn ensure_headroom(device: Device, bytes: usize) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn out_of_memory(device: Device, bytes: usize) -> crate::Error {
+pub(crate) fn out_of_memory(device: Device, bytes: usize) -> breeze_error::Error {
     error!(MemoryBudget, "Cannot allocate {} on {}", megabytes(bytes), device.name())
 }

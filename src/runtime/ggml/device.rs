@@ -7,10 +7,10 @@ use std::{
     sync::OnceLock,
 };
 
+use breeze_error::{Result, error};
+use breeze_system::{available_bytes, log};
 use ggml_sys::*;
 use serde::Serialize;
-
-use crate::{Result, error, log, system::available_bytes};
 
 /// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
 pub(super) const GPU_HEADROOM: usize = 512 << 20;

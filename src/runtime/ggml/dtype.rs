@@ -1,8 +1,7 @@
 //! The element types that tensors are stored in, and conversion to and from `f32`.
 
+use breeze_kernels::{Encoding, Layout};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
-
-use crate::kernels::{Encoding, Layout};
 
 /// The discriminants are ggml's, which GGUF files use too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,8 @@
 //! Tensor shapes in ggml's axis order: axis 0 is the contiguous one.
 
-use crate::{Result, ensure, runtime::DType};
+use breeze_error::{Result, ensure};
+
+use crate::DType;
 
 pub type Shape = [usize; 4];
 
@@ -22,5 +24,5 @@ pub fn checked_bytes(dtype: DType, shape: Shape) -> Result<usize> {
     ensure!(count <= MAX_ELEMENTS, Limit, "A tensor of shape {shape:?} is too large");
     let possible = count > 0 && shape[0].is_multiple_of(dtype.block_len());
     let bytes = dtype.byte_len(count).filter(|_| possible);
-    bytes.ok_or_else(|| crate::error!(ModelInvalid, "A {} tensor cannot have the shape {shape:?}", dtype.name()))
+    bytes.ok_or_else(|| breeze_error::error!(ModelInvalid, "A {} tensor cannot have the shape {shape:?}", dtype.name()))
 }

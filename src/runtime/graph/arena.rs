@@ -1,11 +1,9 @@
 //! Memory for a graph's description, in chunks from the thread's cache, so that no graph is too large for it.
 
+use breeze_error::Result;
 use ggml_sys::*;
 
-use crate::{
-    Result,
-    runtime::registry::{Generation, Scratch},
-};
+use crate::registry::{Generation, Scratch};
 
 const CHUNK_BYTES: usize = 128 << 10;
 /// The most that one call into ggml creates.

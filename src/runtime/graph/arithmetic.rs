@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use ggml_sys::*;
 
 use super::{Raw, Tensor};
-use crate::runtime::{DType, Shape, plan::split::Work};
+use crate::{DType, Shape, plan::split::Work};
 
 type Unary = unsafe extern "C" fn(*mut ggml_context, Raw) -> Raw;
 type Binary = unsafe extern "C" fn(*mut ggml_context, Raw, Raw) -> Raw;

@@ -1,7 +1,8 @@
 //! Attention: kernels of ours on the CPU, the same function from ggml's operations on a GPU.
 
+use breeze_kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
+
 use super::{Tensor, fused::numbered};
-use crate::kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
 
 /// With fewer queries than this, packing the keys and values costs more than it saves.
 const FEWEST_PACKED_QUERIES: usize = 8;
@@ -46,11 +47,13 @@ impl<'g> Tensor<'g> {
     }
 
     /// From queries `[head size, heads, slots]` to `[heads * head size, slots]`, given the keys and values of a
-    /// [`crate::nn::KvCache`] and the mask `[visible, 1, 1, slots]`. `None` where no kernel of ours does that.
+    /// [`breeze_nn::KvCache`] and the mask `[visible, 1, 1, slots]`. `None` where no kernel of ours does that.
     pub fn attend_one_step(self, cache: [Self; 2], mask: Self) -> Option<Self> {
         #[cfg(target_arch = "x86_64")]
         {
-            use crate::{kernels::step_attention::StepAttentionKernel, runtime::DType};
+            use breeze_kernels::step_attention::StepAttentionKernel;
+
+            use crate::DType;
             let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
             let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
             let fits = cache.map(Self::shape)

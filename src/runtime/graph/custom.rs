@@ -7,18 +7,16 @@ use std::{
     time::{Duration, Instant},
 };
 
+use breeze_error::{Error, Result, error};
+use breeze_kernels::{Io, Kernel};
+use breeze_system::LeaderCore;
 use ggml_sys::*;
 use parking_lot::Mutex;
 
 use super::{Graph, Tensor};
 use crate::{
-    Error, Result, error,
-    kernels::{Io, Kernel},
-    runtime::{
-        DType, Shape,
-        registry::{Generation, Scratch},
-    },
-    system::LeaderCore,
+    DType, Shape,
+    registry::{Generation, Scratch},
 };
 
 /// ggml asserts that a custom operation has fewer sources than its limit of ten.

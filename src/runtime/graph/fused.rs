@@ -1,15 +1,13 @@
 //! Activations and convolutions: one kernel of ours on the CPU, the same function from ggml's operations on a GPU.
 
+use breeze_kernels::{
+    Activation, ConvExtent, ConvKernel, ConvScheme, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
+    PointwiseKernel, UnfoldKernel,
+};
 use ggml_sys::*;
 
 use super::{Dense, Tensor};
-use crate::{
-    kernels::{
-        Activation, ConvExtent, ConvKernel, ConvScheme, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
-        PointwiseKernel, UnfoldKernel,
-    },
-    runtime::DType,
-};
+use crate::DType;
 
 /// Adds a kernel's input and gives its number.
 pub(super) fn numbered<'g>(inputs: &mut Vec<Tensor<'g>>, tensor: Tensor<'g>) -> usize {
@@ -109,7 +107,7 @@ impl Tensor<'_> {
             && matrix.fields().view_src.is_null()
         {
             let (rows, shape) = (self.rows(), [outputs, self.len(1), self.len(2), self.len(3)]);
-            if let Some(kernel) = crate::kernels::q8_product::Q8Product::new(depth, outputs, rows) {
+            if let Some(kernel) = breeze_kernels::q8_product::Q8Product::new(depth, outputs, rows) {
                 return self.graph.kernel(kernel, &[self, matrix], shape);
             }
             // With fewer, as in a step, transposing the panels costs more than it saves.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ggml_sys::*;
 
 use super::Tensor;
-use crate::runtime::{DType, Shape, ggml::shape};
+use crate::{DType, Shape, ggml::shape};
 
 fn signed(shape: Shape) -> [i64; 4] {
     shape.map(|len| len as i64)

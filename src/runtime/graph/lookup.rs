@@ -4,7 +4,7 @@
 use ggml_sys::*;
 
 use super::{Tensor, layout::is_float};
-use crate::runtime::DType;
+use crate::DType;
 
 impl Tensor<'_> {
     /// Rows of the table `[row_len, rows, planes]` at the indices `[count, planes]`, as F32 `[row_len, count, planes]`.

@@ -31,19 +31,20 @@ use std::{
 
 use arena::Arena;
 pub use attention::Attended;
+use breeze_error::{Error, Result, error};
+use breeze_kernels::Kernel;
 pub use cuda::{CachedAttention, Dense};
 use custom::CustomOperation;
 use ggml_sys::*;
 pub use norm::Norm;
 
-use super::{
+use crate::{
     DType, Device, Input, Shape, State, Weight,
     ggml::{device, shape},
     plan::split::Work,
     registry::Generation,
     run::state::StateMemory,
 };
-use crate::{Error, Result, error, kernels::Kernel};
 
 /// Far above any real model's, and low enough to refuse a hostile layer count quickly.
 const MAX_TENSORS: usize = 200_000;
@@ -330,14 +331,21 @@ impl Graph {
             if builder.failure.is_some() {
                 return Ok(self.placeholder);
             }
-            crate::ensure!(builder.recording.tensors.len() < MAX_TENSORS, Limit, "The graph has too many operations");
+            breeze_error::ensure!(
+                builder.recording.tensors.len() < MAX_TENSORS,
+                Limit,
+                "The graph has too many operations"
+            );
             shape::checked_bytes(dtype, shape)?;
             let raw = create(builder.recording.arena.context_for_operation()?);
             // SAFETY: the tensor is live, and devices are never freed.
             unsafe {
                 if !(*raw).src[0].is_null() && !ggml_backend_dev_supports_op(self.device().raw(), raw) {
                     let (device, operation) = (self.device().name(), device::text(ggml_op_desc(raw)));
-                    crate::bail!(Device, "{device} cannot run {operation} for the shape {shape:?}. Use device 'cpu'");
+                    breeze_error::bail!(
+                        Device,
+                        "{device} cannot run {operation} for the shape {shape:?}. Use device 'cpu'"
+                    );
                 }
             }
             builder.recording.tensors.push(raw);

@@ -1,7 +1,8 @@
 //! Statistics over time: kernels of ours on the CPU, ggml's operations on a GPU.
 
+use breeze_kernels::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
+
 use super::Tensor;
-use crate::kernels::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 
 impl Tensor<'_> {
     /// The mean and the variance of each channel of `[channels, time]`, each as `[channels]`.
@@ -24,10 +25,9 @@ impl Tensor<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::{
-        runtime::testing::{assert_close, session, wave},
-        task::run_to_end,
-    };
+    use breeze_task::run_to_end;
+
+    use crate::testing::{assert_close, session, wave};
 
     #[test]
     fn both_ways_match_plain_sums_even_far_from_zero() {

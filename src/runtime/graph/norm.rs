@@ -1,7 +1,8 @@
 //! Norms over the channels of a row.
 
+use breeze_kernels::{Activation, LayerNormKernel, Pointwise};
+
 use super::Tensor;
-use crate::kernels::{Activation, LayerNormKernel, Pointwise};
 
 /// A layer norm over axis 0, or without a shift an RMS norm. `T` holds one value per channel.
 #[derive(Clone, Copy)]

@@ -1,12 +1,11 @@
 //! Our kernels on weights that ggml quantized.
 
+use breeze_kernels::{ConvScheme, ConvShape, Fusion};
+use breeze_task::run_to_end;
+
 use crate::{
-    kernels::{ConvScheme, ConvShape, Fusion},
-    runtime::{
-        Array, DType, Device, Residency, Stage,
-        testing::{assert_close, session, wave},
-    },
-    task::run_to_end,
+    Array, DType, Device, Residency, Stage,
+    testing::{assert_close, session, wave},
 };
 
 /// The bytes of a matrix, and the values that they stand for.

@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
+use breeze_error::{ErrorCode, Result};
+use breeze_kernels::{Activation, ConvScheme, ConvShape, Fusion, Io, Kernel, Pointwise};
+use breeze_task::{Pause, run_to_end};
+
 use crate::{
-    ErrorCode, Result,
-    kernels::{Activation, ConvScheme, ConvShape, Fusion, Io, Kernel, Pointwise},
-    runtime::{
-        Array, DType, Device, Graph, Input, Residency, Stage, Tensor, Weight,
-        testing::{assert_close, session, wave},
-    },
-    task::{Pause, run_to_end},
+    Array, DType, Device, Graph, Input, Residency, Stage, Tensor, Weight,
+    testing::{assert_close, session, wave},
 };
 
 /// Runs `build` on the matrix with rows `[0, 1, 2]` and `[3, 4, 5]`.

@@ -1,8 +1,9 @@
 //! Amounts and budgets of memory, as callers and the environment write them.
 
+use breeze_error::{Result, error};
 use serde::Deserialize;
 
-use crate::{Result, error, runtime::PerSide};
+use crate::PerSide;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]

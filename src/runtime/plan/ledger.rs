@@ -8,13 +8,11 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use breeze_error::{Result, error};
+use breeze_system::memory::megabytes;
 use parking_lot::Mutex;
 
-use crate::{
-    Result, error,
-    runtime::{Device, Weight},
-    system::memory::megabytes,
-};
+use crate::{Device, Weight};
 
 /// A value for each of the two kinds of memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,7 +91,7 @@ impl Ledger {
     }
 }
 
-pub fn over_budget(subject: &str, side: &str, needed: usize, budget: usize) -> crate::Error {
+pub fn over_budget(subject: &str, side: &str, needed: usize, budget: usize) -> breeze_error::Error {
     let (needed, budget) = (megabytes(needed), megabytes(budget));
     error!(
         MemoryBudget,

@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, str::FromStr, sync::Arc};
 
+use breeze_error::{Error, Result, error};
+use breeze_system::{log, memory::megabytes};
 use parking_lot::MutexGuard;
 use serde::Serialize;
 
@@ -10,11 +12,7 @@ use super::{
     paging::{SMALLEST_PAGED, WindowSize},
     rehearsal::Rehearsal,
 };
-use crate::{
-    Error, Result, error, log,
-    runtime::{Compute, Device, Session, Stage, Weight},
-    system::memory::megabytes,
-};
+use crate::{Compute, Device, Session, Stage, Weight};
 
 /// The code of the addon and of ggml, the dictionary, thread stacks and the heap's slack, as measured from before the
 /// addon loads.

@@ -9,14 +9,12 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use breeze_error::Result;
+use breeze_system::memory::Pages;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::ledger::{Charge, Ledger};
-use crate::{
-    Result,
-    runtime::{Device, Mapped, Weight, ggml::buffer::Buffer, graph::Recording, tensors::stage::StageMemory},
-    system::memory::Pages,
-};
+use crate::{Device, Mapped, Weight, ggml::buffer::Buffer, graph::Recording, tensors::stage::StageMemory};
 
 /// Smaller weights, such as biases, always stay: paging one costs more than it frees.
 pub(crate) const SMALLEST_PAGED: usize = 16 << 10;
@@ -133,7 +131,9 @@ impl Binding {
                 (false, None, Some(window)) => {
                     window.buffer.bind(&weight.entry.slot_at(layout.offsets[number]), tensor)
                 }
-                (false, None, None) => crate::bail!(Internal, "A weight was paged while its graph was being bound"),
+                (false, None, None) => {
+                    breeze_error::bail!(Internal, "A weight was paged while its graph was being bound")
+                }
             }
             memories.push(is_resident.then_some(memory));
             Ok(())

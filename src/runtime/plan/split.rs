@@ -5,7 +5,7 @@
 
 use std::{ops::AddAssign, sync::Arc};
 
-use crate::runtime::{DType, Device, Residency, Shape, Stage, ggml::shape, graph::Recording, run::state::StateMemory};
+use crate::{DType, Device, Residency, Shape, Stage, ggml::shape, graph::Recording, run::state::StateMemory};
 
 /// Bytes a second from pageable host memory, with a wait after each block.
 const UPLOAD_RATE: f64 = 6e9;

@@ -103,7 +103,6 @@ impl<T> Caches<T> {
     }
 
     /// What each thread that has any of an engine's values holds of them.
-    #[cfg(test)]
     pub fn bytes_by_thread(&self, generation: Generation) -> Vec<usize> {
         self.locked(|state| {
             let mut bytes = std::collections::BTreeMap::new();

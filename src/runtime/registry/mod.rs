@@ -12,14 +12,11 @@ use std::{
     sync::{LazyLock, Mutex},
 };
 
+use breeze_error::Result;
+use breeze_system::{memory, memory::Pages};
 pub use caches::Generation;
 use caches::{Caches, ThreadHandle};
 use serde::Serialize;
-
-use crate::{
-    Result,
-    system::{memory, memory::Pages},
-};
 
 const BYTES_PER_THREAD: usize = 2 << 20;
 const SMALLEST_SCRATCH: usize = 64 << 10;
@@ -62,7 +59,7 @@ impl Registration {
 impl Drop for Registration {
     fn drop(&mut self) {
         CACHES.retire(self.0);
-        super::release_order::record("thread caches and registration");
+        crate::release_order::record("thread caches and registration");
     }
 }
 
@@ -129,7 +126,6 @@ pub fn native_memory() -> NativeMemory {
     NativeMemory { engines, thread_caches, bytes: memory::bytes_held() }
 }
 
-#[cfg(test)]
 pub fn bytes_by_thread(generation: Generation) -> Vec<usize> {
     CACHES.bytes_by_thread(generation)
 }

@@ -10,9 +10,11 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use breeze_error::{Result, error};
+use breeze_task::Pause;
 use parking_lot::Mutex;
 
-use crate::{Result, error, runtime::Session, task::Pause};
+use crate::Session;
 
 const MOST_SLOTS: usize = 16;
 /// Items made for a request before it asks. Requests take turns at a step each, so this covers several rounds.
@@ -155,8 +157,10 @@ impl<S: Sequence> Drop for Batch<S> {
 mod tests {
     use std::task::{Context, Waker};
 
+    use breeze_task::run_to_end;
+
     use super::*;
-    use crate::{runtime::testing::session, task::run_to_end};
+    use crate::testing::session;
 
     /// Counts down. Its model notes the names in each batch.
     struct Countdown {

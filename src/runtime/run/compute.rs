@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize, Ordering},
 };
 
+use breeze_error::Result;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{
@@ -14,17 +15,14 @@ use super::{
     state::StatePool,
 };
 use crate::{
-    Result,
-    runtime::{
-        Device, Shape,
-        ggml::backend::Backend,
-        plan::{
-            ledger::{Ledger, PerSide},
-            paging::{Window, WindowSize},
-            rehearsal::Rehearsal,
-        },
-        registry::{Generation, Registration},
+    Device, Shape,
+    ggml::backend::Backend,
+    plan::{
+        ledger::{Ledger, PerSide},
+        paging::{Window, WindowSize},
+        rehearsal::Rehearsal,
     },
+    registry::{Generation, Registration},
 };
 
 const MOST_REPLAYED: usize = 48;
@@ -133,7 +131,7 @@ impl Compute {
         self.cpu.lock().rest();
     }
 
-    pub(crate) fn generation(&self) -> Generation {
+    pub fn generation(&self) -> Generation {
         self.registration.generation()
     }
 
@@ -211,7 +209,6 @@ impl Compute {
         idle.push(allocator);
     }
 
-    #[cfg(test)]
     pub(crate) fn replayed_graphs(&self) -> (usize, usize) {
         let replayed = self.replayed.lock();
         (replayed.len(), replayed.iter().map(|(_, program)| program.bytes() + program.description_bytes()).sum())

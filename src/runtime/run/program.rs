@@ -5,25 +5,23 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
+use breeze_error::{Result, ensure, error};
+use breeze_system::memory::Tracked;
 use ggml_sys::*;
 
 use crate::{
-    Result, ensure, error,
-    runtime::{
-        Array, Compute, DType, Device, Input,
-        ggml::{
-            backend::Backend,
-            buffer::{ensure_headroom, out_of_memory},
-            host_buffer::HostBufferType,
-        },
-        graph::Recording,
-        plan::{
-            ledger::Charge,
-            paging::{Binding, BorrowedPages, WindowLayout},
-        },
-        tensors::stage::StageMemory,
+    Array, Compute, DType, Device, Input,
+    ggml::{
+        backend::Backend,
+        buffer::{ensure_headroom, out_of_memory},
+        host_buffer::HostBufferType,
     },
-    system::memory::Tracked,
+    graph::Recording,
+    plan::{
+        ledger::Charge,
+        paging::{Binding, BorrowedPages, WindowLayout},
+    },
+    tensors::stage::StageMemory,
 };
 
 /// Plans a graph's activations into one buffer, which only grows.
@@ -81,7 +79,7 @@ impl Drop for Allocator {
     fn drop(&mut self) {
         // SAFETY: the allocator is ours, and no graph that it allocated will run again.
         unsafe { ggml_gallocr_free(self.raw) };
-        crate::runtime::release_order::record("graphs and allocators");
+        crate::release_order::record("graphs and allocators");
     }
 }
 
@@ -146,7 +144,6 @@ impl Program {
         self.allocator.charge.bytes()
     }
 
-    #[cfg(test)]
     pub fn description_bytes(&self) -> usize {
         self.recording.description_bytes()
     }

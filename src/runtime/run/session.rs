@@ -6,17 +6,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use breeze_error::Result;
+use breeze_task::{Pacer, Pause};
 use parking_lot::Mutex;
 
 use super::{
     compute::ReplayKey,
     program::{Allocator, Program},
 };
-use crate::{
-    Result,
-    runtime::{Array, Compute, DType, Device, Graph, Input, Place, Shape, Stage, State, Tensor},
-    task::{Pacer, Pause},
-};
+use crate::{Array, Compute, DType, Device, Graph, Input, Place, Shape, Stage, State, Tensor};
 
 /// Time spent by stage, in order of first use.
 pub type Timings = Vec<(&'static str, Duration)>;
@@ -109,7 +107,6 @@ impl Session {
     }
 
     /// The count and the bytes of the graphs that are kept for replay.
-    #[cfg(test)]
     pub fn replayed_graphs(&self) -> (usize, usize) {
         self.compute.replayed_graphs()
     }

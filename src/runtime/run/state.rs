@@ -5,16 +5,14 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use breeze_error::Result;
+use breeze_system::memory::Pages;
 use parking_lot::Mutex;
 
 use crate::{
-    Result,
-    runtime::{
-        Compute, DType, Device, Shape,
-        ggml::buffer::{Buffer, Slot},
-        plan::ledger::Charge,
-    },
-    system::memory::Pages,
+    Compute, DType, Device, Shape,
+    ggml::buffer::{Buffer, Slot},
+    plan::ledger::Charge,
 };
 
 /// Enough for a few requests in a row to find their addresses, and so their graphs, unchanged.
@@ -70,7 +68,7 @@ impl StateMemory {
     }
 }
 
-/// A set of tensors that start as zeros, leased from the engine until dropped: see [`crate::runtime::Graph::state`].
+/// A set of tensors that start as zeros, leased from the engine until dropped: see [`crate::Graph::state`].
 pub struct State {
     pub(crate) memory: Arc<StateMemory>,
     pool: Weak<StatePool>,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::runtime::{DType, Shape, ggml::shape};
+use crate::{DType, Shape, ggml::shape};
 
 /// Values in ggml's order, axis 0 first. Indices come out as whole numbers.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,26 +2,24 @@
 //!
 //! Declaring a weight costs nothing. A stage takes its memory when a graph first uses it, and each weight is read
 //! from the file when the first block that needs it is about to run. A paged weight has no place in that memory: see
-//! [`crate::runtime::plan::paging`]. Engines on the same file and device share stages.
+//! [`crate::plan::paging`]. Engines on the same file and device share stages.
 
 use std::sync::{
     Arc, Weak,
     atomic::{AtomicBool, Ordering},
 };
 
+use breeze_error::{Result, ensure};
+use breeze_system::memory::{Pages, Tracked};
 use parking_lot::{Mutex, RwLock};
 
 use crate::{
-    Result, ensure,
-    runtime::{
-        DType, Device, Shape,
-        ggml::{
-            buffer::{Buffer, Slot},
-            shape,
-        },
-        plan::paging::SMALLEST_PAGED,
+    DType, Device, Shape,
+    ggml::{
+        buffer::{Buffer, Slot},
+        shape,
     },
-    system::memory::{Pages, Tracked},
+    plan::paging::SMALLEST_PAGED,
 };
 
 /// A tensor's bytes in a mapped file.
@@ -301,11 +299,11 @@ impl StageMemory {
 impl Drop for StageMemory {
     fn drop(&mut self) {
         self.weights.iter().filter_map(|placed| placed.entry.in_place()).for_each(Mapped::release);
-        crate::runtime::release_order::record("weights");
+        crate::release_order::record("weights");
     }
 }
 
-/// An immutable tensor that graphs can use: see [`crate::runtime::Graph::weight`].
+/// An immutable tensor that graphs can use: see [`crate::Graph::weight`].
 #[derive(Clone)]
 pub struct Weight {
     pub(crate) stage: Arc<Stage>,

@@ -8,7 +8,7 @@ use super::{
     rules,
     rules::{DEFAULT_PAUSE, Element},
 };
-use crate::text::{
+use crate::{
     TextOptions,
     characters::{is_attached, is_blank, is_invisible, is_line_end, is_picture, is_styled, is_unspaced},
     scanner::{Scanner, require, scan},

@@ -1,6 +1,6 @@
 //! Recognises Markdown, HTML and `<break>`. Each rule takes the markup that it finds.
 
-use crate::text::{
+use crate::{
     characters::{is_blank, is_line_end},
     scanner::{Scanner, is_listed, require},
 };

@@ -5,7 +5,7 @@ mod markup;
 mod properties;
 mod splitting;
 
-use super::{Piece, PieceLimit, Segment, Splitter, TextOptions};
+use crate::{Piece, PieceLimit, Segment, Splitter, TextOptions};
 
 fn drain(splitter: &mut Splitter) -> Vec<Segment> {
     std::iter::from_fn(|| splitter.next_segment()).collect()

@@ -2,8 +2,10 @@
 
 use std::{hint::black_box, path::Path};
 
+use breeze_error::Result;
+
 use super::{gguf::Gguf, onnx::Onnx};
-use crate::{Result, weights::source::SourceTensor};
+use crate::source::SourceTensor;
 
 /// Reads every tensor, whatever becomes of the others, and gives the first error.
 fn read_all(tensors: impl Iterator<Item = Result<SourceTensor>>) -> Result<()> {

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
+use breeze_error::{Result, bail, error};
+use breeze_runtime::DType;
+use breeze_system::MappedFile;
+
 use super::recognise::{Format, truncated};
-use crate::{
-    Result, bail, error,
-    runtime::DType,
-    system::MappedFile,
-    weights::source::{Encoding, SourceTensor, element_count},
-};
+use crate::source::{Encoding, SourceTensor, element_count};
 
 /// The magic word, then the version's two bytes.
 const SIGNATURE_LEN: usize = 8;
@@ -64,7 +63,7 @@ fn fields(header: &[u8]) -> Option<(&str, Vec<usize>, bool)> {
 
 #[cfg(test)]
 mod tests {
-    use crate::weights::tests::{assert_ramp, sample};
+    use crate::testing::{assert_ramp, sample};
 
     #[test]
     fn arrays_are_read_in_either_order_and_version() {

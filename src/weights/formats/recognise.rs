@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
+use breeze_error::{Error, Result, error};
+use breeze_system::{MappedFile, text_head};
+
 use super::{gguf::Gguf, onnx::Onnx, safetensors};
-use crate::{
-    Error, Result, error,
-    system::{MappedFile, text_head},
-};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {

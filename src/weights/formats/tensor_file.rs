@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use breeze_error::{Result, error};
+use breeze_system::MappedFile;
+
 use super::{recognise::Format, safetensors, torch};
-use crate::{Result, error, system::MappedFile, weights::source::SourceTensor};
+use crate::source::SourceTensor;
 
 /// A tensor that cannot be read is an error only for whoever asks for it.
 pub(crate) type Tensors = BTreeMap<String, Result<SourceTensor>>;

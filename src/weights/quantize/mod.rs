@@ -2,12 +2,11 @@
 
 use std::{fmt, fs, path::Path, str::FromStr};
 
-use super::formats::gguf::{Gguf, GgufWriter, TensorInfo};
-use crate::{
-    Error, Result, ensure, error,
-    runtime::DType,
-    task::{Control, Phase},
-};
+use breeze_error::{Error, Result, ensure, error};
+use breeze_runtime::DType;
+use breeze_task::{Control, Phase};
+
+use crate::formats::gguf::{Gguf, GgufWriter, TensorInfo};
 
 /// Biases and norms are vectors, which are never quantized. These patterns catch any that is stored as a matrix.
 const NEVER_QUANTIZED: &[&str] = &["*bias", "*norm.weight"];

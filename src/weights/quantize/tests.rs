@@ -1,11 +1,9 @@
+use breeze_error::ErrorCode::InvalidOption;
+use breeze_runtime::DType::{F16, F32, Q2K, Q4K, Q6K, Q8_0};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::{
-    ErrorCode::InvalidOption,
-    runtime::DType::{F16, F32, Q2K, Q4K, Q6K, Q8_0},
-    weights::{random::seeded, tests::assert_refused},
-};
+use crate::{random::seeded, testing::assert_refused};
 
 const POLICY: Policy = Policy {
     keep_f32: true,

@@ -4,15 +4,14 @@ mod stored;
 
 use std::{fmt, ops::Range, sync::Arc};
 
+use breeze_error::{Result, ensure, error};
 pub(super) use stored::Encoding;
 
-use crate::{Result, ensure, error};
-
 /// Values handled at a time: small enough for the processor's cache and for a prompt abort.
-pub(super) const CHUNK_LEN: usize = 128 << 10;
+pub const CHUNK_LEN: usize = 128 << 10;
 
 /// Fills a slice with the values from a given index on. It is only asked for values within its tensor.
-pub(super) type Reader = Box<dyn Fn(usize, &mut [f32]) -> Result<()> + Send + Sync>;
+pub type Reader = Box<dyn Fn(usize, &mut [f32]) -> Result<()> + Send + Sync>;
 
 /// A recipe for a tensor's values as `f32`, in PyTorch's order: the last axis is contiguous.
 ///
@@ -25,7 +24,7 @@ pub struct SourceTensor {
 }
 
 /// The number of elements, unless the bytes of such a tensor could not be addressed. An empty axis excuses no other.
-pub(super) fn element_count(shape: &[usize]) -> Result<usize> {
+pub fn element_count(shape: &[usize]) -> Result<usize> {
     let bound = shape.iter().try_fold(size_of::<f64>(), |bytes, &size| bytes.checked_mul(size.max(1)));
     ensure!(
         bound.is_some_and(|bytes| isize::try_from(bytes).is_ok()),
@@ -107,7 +106,7 @@ impl SourceTensor {
         &self.shape
     }
 
-    pub(super) fn reader(&self) -> Result<Reader> {
+    pub fn reader(&self) -> Result<Reader> {
         element_count(&self.shape)?;
         (self.open)()
     }

@@ -1,9 +1,11 @@
 //! Tensors as files store them: little-endian numbers at any alignment, or ggml's blocks.
 
+use breeze_error::{Result, ensure};
+use breeze_runtime::DType;
+use breeze_system::MappedFile;
 use bytes::Bytes;
 
 use super::{SourceTensor, element_count};
-use crate::{Result, ensure, runtime::DType, system::MappedFile};
 
 /// Integers beyond 2^24 are rounded, like any `f32`.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +20,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// How many values one indivisible block holds, and its size in bytes.
-    pub(in crate::weights) fn block(self) -> (usize, usize) {
+    pub(crate) fn block(self) -> (usize, usize) {
         match self {
             Self::F64 => (1, 8),
             Self::I16 => (1, 2),
@@ -41,7 +43,7 @@ impl Encoding {
     }
 
     /// The tensor that `bytes`, a part of `file`, hold. Reading it leaves none of the file's pages resident.
-    pub(in crate::weights) fn tensor(self, shape: Vec<usize>, file: &MappedFile, bytes: Bytes) -> Result<SourceTensor> {
+    pub(crate) fn tensor(self, shape: Vec<usize>, file: &MappedFile, bytes: Bytes) -> Result<SourceTensor> {
         let (count, (block_len, block_size)) = (element_count(&shape)?, self.block());
         let fits = count.is_multiple_of(block_len) && count / block_len * block_size == bytes.len();
         ensure!(fits, ModelInvalid, "{} bytes do not fill the shape {shape:?}", bytes.len());

@@ -1,10 +1,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use breeze_error::ErrorCode::ModelInvalid;
+
 use super::*;
-use crate::{
-    ErrorCode::ModelInvalid,
-    weights::tests::{assert_ramp, assert_refused, ramp},
-};
+use crate::testing::{assert_ramp, assert_refused, ramp};
 
 /// Reads in pieces of every length, which must all agree.
 fn values(tensor: &SourceTensor) -> Vec<f32> {

@@ -1,6 +1,7 @@
 //! The sizes of the cloning models.
 
-use crate::{Result, ensure, weights::formats::gguf::Metadata};
+use breeze_error::{Result, ensure};
+use breeze_weights::formats::gguf::Metadata;
 
 pub const HEAD_SIZE: usize = 64;
 /// Sizes, in the order of the fields.
@@ -29,7 +30,8 @@ impl Config {
     }
 
     pub fn new(sizes: &[usize]) -> Result<Self> {
-        let impossible = || crate::error!(ModelInvalid, "its cloning models have the impossible sizes {sizes:?}");
+        let impossible =
+            || breeze_error::error!(ModelInvalid, "its cloning models have the impossible sizes {sizes:?}");
         let &[
             hidden,
             tokenizer_width,

@@ -1,20 +1,19 @@
 //! From the makers' files, or tts-cpp's, to the tensors `clone.*`, which are always F32.
 
+use breeze_error::Result;
+use breeze_runtime::DType;
+use breeze_weights::{
+    formats::{gguf::GgufWriter, tensor_file::TensorFile},
+    source::{SourceTensor, fold_batch_norm},
+};
+
 use super::{
     config::Config,
     layout::{self, Entry, Kind, PREFIXES, VOICE_ENCODER},
 };
 use crate::{
-    Result,
-    models::{
-        Checkpoint,
-        chatterbox::source::{Part, Source},
-    },
-    runtime::DType,
-    weights::{
-        formats::{gguf::GgufWriter, tensor_file::TensorFile},
-        source::{SourceTensor, fold_batch_norm},
-    },
+    Checkpoint,
+    chatterbox::source::{Part, Source},
 };
 
 /// Adds nothing if the files lack one of the models, as tts-cpp's may.

@@ -2,20 +2,15 @@
 
 use std::{f64::consts::TAU, ops::Range};
 
+use breeze_audio::{Clip, MelFilters};
+use breeze_error::{Result, error};
+use breeze_nn::Stft;
+use breeze_runtime::Array;
+use breeze_task::Control;
 use realfft::RealFftPlanner;
 
-use super::{
-    super::{MEL_BINS, SAMPLE_RATE, Variant},
-    lowpass::{SOXR, TORCHAUDIO},
-};
-use crate::{
-    Result,
-    audio::{Clip, MelFilters},
-    error,
-    nn::Stft,
-    runtime::Array,
-    task::Control,
-};
+use super::lowpass::{SOXR, TORCHAUDIO};
+use crate::chatterbox::{MEL_BINS, SAMPLE_RATE, Variant};
 
 pub const SPEAKER_BANDS: usize = 40;
 pub const TOKENIZER_BANDS: usize = 128;

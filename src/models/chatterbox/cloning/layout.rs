@@ -1,5 +1,7 @@
 //! Every tensor of the three cloning models. Their names in the checkpoint start with one of [`PREFIXES`].
 
+use breeze_kernels::GATES;
+
 use super::{
     config::Config,
     features::{SPEAKER_BANDS, TOKENIZER_BANDS},
@@ -8,9 +10,8 @@ use super::{
     x_vector::{ENTRY_TAPS, LAST_BANDS, RESIDUAL_BLOCKS, TAPS},
 };
 use crate::{
-    kernels::GATES,
-    models::chatterbox::voice::{SPEAKER_SIZE, X_VECTOR_SIZE},
-    weights::{
+    chatterbox::voice::{SPEAKER_SIZE, X_VECTOR_SIZE},
+    contract::{
         layout,
         layout::{TensorKind, list},
     },

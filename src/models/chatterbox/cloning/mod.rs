@@ -1,33 +1,28 @@
 //! From a clip to a voice. Each of the three models is loaded for its turn, and freed after it.
 
-mod config;
+pub mod config;
 mod convert;
-mod features;
-mod layout;
+pub mod features;
+pub mod layout;
 mod lowpass;
 mod speech_tokenizer;
-mod synthetic;
 #[cfg(test)]
 mod tests;
 mod voice_encoder;
 mod x_vector;
 
+use breeze_audio::{Clip, MAX_CLIP_SECONDS};
+use breeze_error::{Result, error};
+use breeze_runtime::Session;
+use breeze_weights::Loader;
 use config::Config;
 pub use convert::convert;
 use features::Features;
 use speech_tokenizer::SpeechTokenizer;
-pub use synthetic::synthetic_tensors;
 use voice_encoder::VoiceEncoder;
 use x_vector::CamPlusPlus;
 
 use super::{Variant, voice::Voice};
-use crate::{
-    Result,
-    audio::{Clip, MAX_CLIP_SECONDS},
-    error,
-    runtime::Session,
-    weights::Loader,
-};
 
 /// Turbo's makers demand this much. The others set no limit, but a second is the least that holds a voice.
 const SHORTEST_TURBO_SECONDS: f64 = 5.0;

@@ -4,18 +4,17 @@
 //! It has a quarter of a model's weights and runs once for a voice. So each half of a layer is a stage of its own,
 //! which is loaded, used for both prompts and freed before the next.
 
+use breeze_error::Result;
+use breeze_nn::{
+    Activation, Conv1d, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, Rotary, RotaryScaling,
+    attention::{AttentionOptions, attend, split_heads},
+};
+use breeze_runtime::{Array, Input, Residency::OnDemand, Session, Tensor};
+use breeze_weights::Loader;
+
 use super::{
     config::{Config, HEAD_SIZE},
     features::TOKENIZER_BANDS,
-};
-use crate::{
-    Result,
-    nn::{
-        Activation, Conv1d, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, Rotary, RotaryScaling,
-        attention::{AttentionOptions, attend, split_heads},
-    },
-    runtime::{Array, Input, Residency::OnDemand, Session, Tensor},
-    weights::Loader,
 };
 
 pub const INPUT_TAPS: usize = 3;

@@ -2,22 +2,21 @@
 
 use std::path::Path;
 
+use breeze_runtime::DType;
+use breeze_task::{Control, Phase};
+use breeze_weights::{
+    formats::{
+        gguf::{Gguf, GgufWriter},
+        tensor_file::TensorFile,
+    },
+    source::SourceTensor,
+};
+
 use super::*;
 use crate::{
-    engine::testing::miniature,
-    models::{
-        Checkpoint,
-        chatterbox::source::{Part, Source},
-    },
-    runtime::DType,
-    task::{Control, Phase},
-    weights::{
-        formats::{
-            gguf::{Gguf, GgufWriter},
-            tensor_file::TensorFile,
-        },
-        source::SourceTensor,
-    },
+    Checkpoint,
+    chatterbox::source::{Part, Source},
+    testing::miniature,
 };
 
 fn written(writer: &GgufWriter, path: &Path) -> Gguf {

@@ -3,14 +3,13 @@
 
 use std::sync::Arc;
 
+use breeze_error::{Result, ensure};
+use breeze_nn::{Activation, Fusion, Linear, Lstm};
+use breeze_runtime::{Array, Input, Residency::OnDemand, Session, Stage};
+use breeze_weights::Loader;
+
 use super::{config::Config, features::SPEAKER_BANDS};
-use crate::{
-    Result, ensure,
-    models::chatterbox::voice::SPEAKER_SIZE,
-    nn::{Activation, Fusion, Linear, Lstm},
-    runtime::{Array, Input, Residency::OnDemand, Session, Stage},
-    weights::Loader,
-};
+use crate::chatterbox::voice::SPEAKER_SIZE;
 
 pub const LAYERS: usize = 3;
 const NAME: &str = "voice encoder";

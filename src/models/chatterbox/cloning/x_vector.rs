@@ -1,14 +1,13 @@
 //! CAMPPlus, which gives S3Gen's speaker embedding: convolutions over frequency and time, densely connected ones over
 //! time, and the mean and deviation of their result.
 
+use breeze_error::Result;
+use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, Pointwise};
+use breeze_runtime::{Array, Input, Residency::OnDemand, Session, Tensor, Weight};
+use breeze_weights::Loader;
+
 use super::{config::Config, features::X_VECTOR_BANDS};
-use crate::{
-    Result,
-    models::chatterbox::voice::X_VECTOR_SIZE,
-    nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, Pointwise},
-    runtime::{Array, Input, Residency::OnDemand, Session, Tensor, Weight},
-    weights::Loader,
-};
+use crate::chatterbox::voice::X_VECTOR_SIZE;
 
 pub const TAPS: usize = 3;
 pub const ENTRY_TAPS: usize = 5;

@@ -4,24 +4,21 @@ mod stages;
 
 use std::path::Path;
 
-use tempfile::tempdir;
+use breeze_runtime::Session;
+use breeze_task::run_to_end;
 
 use super::{generation::Bounds, *};
 use crate::{
-    engine::testing::miniature,
-    models::{
-        WatermarkChoice, testing,
-        testing::{Heard, converted},
-    },
-    runtime::Session,
-    task::{Phase, run_to_end},
+    WatermarkChoice, testing,
+    testing::{Heard, converted, miniature},
 };
 
 pub type Loaded = testing::Loaded<ChatterboxModel>;
 
 /// What the makers' code made of a miniature's text, clip and watermarker.
 pub fn fixture(variant: Variant) -> serde_json::Value {
-    let path = format!("{}/__test__/fixtures/chatterbox/{}.front.json", env!("CARGO_MANIFEST_DIR"), variant.name());
+    let path =
+        format!("{}/../../__test__/fixtures/chatterbox/{}.front.json", env!("CARGO_MANIFEST_DIR"), variant.name());
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 

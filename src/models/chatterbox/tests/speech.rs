@@ -1,16 +1,15 @@
 //! Streaming, sampling and the bounds on a piece's length.
 
+use breeze_nn::Noise;
+use breeze_runtime::{
+    Sequence,
+    testing::{assert_close, relative_error, wave},
+};
+
 use super::*;
-use crate::{
-    models::chatterbox::{
-        generation::{Generation, Settings, sampler},
-        t3::{SPEECH_TOKENS, STOP},
-    },
-    nn::Noise,
-    runtime::{
-        Sequence,
-        testing::{assert_close, relative_error, wave},
-    },
+use crate::chatterbox::{
+    generation::{Generation, Settings, sampler},
+    t3::{SPEECH_TOKENS, STOP},
 };
 
 #[test]
@@ -85,10 +84,7 @@ fn one_step_graph_serves_128_positions() {
 #[test]
 #[ignore = "writes 6 GB"]
 fn step_graphs_take_under_10_mb_at_real_size() {
-    let checkpoint = tempfile::tempdir().unwrap();
-    Chatterbox
-        .write_synthetic("chatterbox-turbo", SyntheticSize::Real, checkpoint.path(), &Default::default())
-        .unwrap();
+    let checkpoint = testing::real_size("chatterbox-turbo");
     let (count, bytes) = step_graphs(&Loaded::from_checkpoint(checkpoint.path()));
     println!("{count} graphs take {bytes} bytes");
     assert!(bytes < 10_000_000);

@@ -1,15 +1,13 @@
 //! Each stage against what `quality/chatterbox/parity.py` computed with the makers' package.
 
+use breeze_nn::{NextRows, Noise};
+use breeze_runtime::{Array, testing::wave};
 use serde::Deserialize;
 
 use super::*;
 use crate::{
-    models::{
-        chatterbox::{estimator::Conditions, generation::sampler, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
-        testing::Thinned,
-    },
-    nn::{NextRows, Noise},
-    runtime::{Array, testing::wave},
+    chatterbox::{estimator::Conditions, generation::sampler, t3::SPEECH_TOKENS, vocoder::SAMPLES_PER_FRAME},
+    testing::Thinned,
 };
 
 const STAGE_TOLERANCE: f64 = 1e-4;
@@ -144,7 +142,7 @@ fn check(loaded: &Loaded, results: &Path) {
 
 #[test]
 fn every_stage_of_each_miniature_agrees_with_the_makers_package() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/chatterbox");
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/chatterbox");
     for variant in Variant::ALL {
         check(&Loaded::miniature(variant), &fixtures.join(format!("{}.json", variant.name())));
     }

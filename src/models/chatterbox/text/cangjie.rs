@@ -5,14 +5,12 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
+use breeze_error::Result;
+use breeze_weights::formats::gguf::Metadata;
 use icu_properties::{CodePointMapData, props::GeneralCategory};
 
 use super::Variant;
-use crate::{
-    Result,
-    models::{Checkpoint, Context},
-    weights::formats::gguf::Metadata,
-};
+use crate::{Checkpoint, Context};
 
 pub const FILE: &str = "Cangjie5_TC.json";
 pub const KEY: &str = "chatterbox.text.cangjie";

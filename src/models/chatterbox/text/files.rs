@@ -2,20 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::{Variant, cangjie};
-use crate::{
-    Result, ensure, error,
-    models::Checkpoint,
-    weights::formats::{
-        gguf::Metadata,
-        tokenizer::{MERGES_KEY, TOKENS_KEY, TYPES_KEY, TokenizerFile},
-    },
+use breeze_error::{Result, ensure, error};
+use breeze_weights::formats::{
+    gguf::Metadata,
+    tokenizer::{MERGES_KEY, TOKENS_KEY, TYPES_KEY, TokenizerFile},
 };
 
-pub(super) const VOCABULARY: &str = "vocab.json";
-pub(super) const MERGES: &str = "merges.txt";
-pub(super) const ADDED_TOKENS: &str = "added_tokens.json";
-pub(super) const END_OF_TEXT: &str = "<|endoftext|>";
+use super::{Variant, cangjie};
+use crate::Checkpoint;
+
+pub const VOCABULARY: &str = "vocab.json";
+pub const MERGES: &str = "merges.txt";
+pub const ADDED_TOKENS: &str = "added_tokens.json";
+pub const END_OF_TEXT: &str = "<|endoftext|>";
 /// Twenty times the largest vocabulary.
 const MOST_TOKENS: usize = 1 << 20;
 

@@ -1,46 +1,42 @@
 //! From a piece of text to T3's tokens.
 
-mod cangjie;
-mod files;
+pub mod cangjie;
+pub mod files;
 mod punctuation;
-mod synthetic;
 #[cfg(test)]
 mod tests;
-mod tokenizer;
+pub mod tokenizer;
 
 use std::{borrow::Cow, sync::Arc};
 
+use breeze_error::{Result, ensure};
+use breeze_text::{
+    PieceLimit,
+    languages::ja::dictionary::{KanjiDictionary, is_kanji},
+};
+use breeze_weights::{Loader, formats::gguf::Gguf};
 pub use cangjie::FILE as CANGJIE_FILE;
 pub use files::{convert, convert_tts_cpp, files};
-pub use synthetic::write_synthetic;
 use tokenizer::Tokenizer;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Variant;
-use crate::{
-    Result, ensure,
-    models::{Context, Output, SpeechOptions, TextRules},
-    text::{
-        PieceLimit,
-        languages::ja::dictionary::{KanjiDictionary, is_kanji},
-    },
-    weights::{Loader, formats::gguf::Gguf},
-};
+use crate::{Context, Output, SpeechOptions, TextRules};
 
 /// The first is the default.
-const LANGUAGES: [&str; 23] = [
+pub const LANGUAGES: [&str; 23] = [
     "en", "ar", "da", "de", "el", "es", "fi", "fr", "he", "hi", "it", "ja", "ko", "ms", "nl", "no", "pl", "pt", "ru",
     "sv", "sw", "tr", "zh",
 ];
 /// In the order of their ids.
 #[rustfmt::skip]
-const TURBO_TAGS: [&str; 19] = [
+pub const TURBO_TAGS: [&str; 19] = [
     "[angry]", "[fear]", "[surprised]", "[whispering]", "[advertisement]", "[dramatic]", "[narration]", "[crying]",
     "[happy]", "[sarcastic]", "[clear throat]", "[sigh]", "[shush]", "[cough]", "[groan]", "[sniff]", "[gasp]",
     "[chuckle]", "[laugh]",
 ];
 /// Around the text of the two Llama models.
-const START_ID: usize = 255;
+pub const START_ID: usize = 255;
 const STOP_ID: usize = 0;
 /// What their table of positions has room for.
 const MOST_TOKENS: usize = 2048;

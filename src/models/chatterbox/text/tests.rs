@@ -2,27 +2,22 @@
 
 use std::{fs, path::PathBuf};
 
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64;
+use breeze_error::ErrorCode;
+use breeze_hub::{Hub, HubOptions, Repository};
+use breeze_task::{Control, run_to_end};
+use breeze_text::{Segment, Splitter, TextOptions};
+use breeze_weights::formats::gguf::Metadata;
 use serde_json::Value as Json;
 
 use super::*;
 use crate::{
-    ErrorCode,
-    engine::testing::miniature,
-    hub::{Hub, HubOptions, Repository},
-    models::{
-        Checkpoint,
-        chatterbox::tests::{Loaded, fixture},
-        testing::Heard,
-    },
-    task::{Control, run_to_end},
-    text::{Segment, Splitter, TextOptions, languages::ja::dictionary as ipadic},
-    weights::formats::gguf::Metadata,
+    Checkpoint,
+    chatterbox::tests::{Loaded, fixture},
+    testing::{Heard, miniature},
 };
 
 fn dictionary() -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/chatterbox/kanji")
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/chatterbox/kanji")
 }
 
 fn in_language(language: &str) -> SpeechOptions {
@@ -117,22 +112,6 @@ fn a_model_without_the_cangjie_table_takes_it_from_its_folder_or_says_so() {
     );
     loaded.context.folder = Some(elsewhere.path().into());
     assert_eq!(encode(&loaded, "你好。", &in_language("zh")).unwrap(), expected);
-}
-
-#[test]
-fn mutated_dictionaries_are_refused_or_keep_the_text() {
-    let originals = ipadic::FILES.map(|name| fs::read(dictionary().join(name)).unwrap());
-    let mut random = Pcg64::seed_from_u64(6);
-    let accepted = (0..2000).filter(|round| {
-        let mut files = originals.clone();
-        let file = &mut files[round % 4];
-        for _ in 0..random.random_range(1..20) {
-            let at = random.random_range(0..file.len().min(if round % 8 < 4 { 200 } else { 10_000 }));
-            file[at] = [random.random(), 0, 0xff][round % 3];
-        }
-        ipadic::exercise(files.each_ref().map(Vec::as_slice))
-    });
-    assert!((200..1800).contains(&accepted.count()));
 }
 
 #[test]

@@ -1,20 +1,18 @@
 //! The two kinds of byte-pair encoding: Turbo's is GPT-2's, over bytes, and the Llama models' is over characters.
 
+use breeze_error::{Result, error};
+use breeze_text::bpe::Bpe;
+use breeze_weights::formats::{
+    gguf::Metadata,
+    tokenizer::{ADDED_TYPE, SPECIAL_TYPE, UNKNOWN_KEY},
+};
 use icu_properties::{
     CodePointMapData,
     props::{GeneralCategory, GeneralCategoryGroup, Script},
 };
 
 use super::Variant;
-use crate::{
-    Result, error,
-    models::contract::vocabulary::read_bpe,
-    text::bpe::Bpe,
-    weights::formats::{
-        gguf::Metadata,
-        tokenizer::{ADDED_TYPE, SPECIAL_TYPE, UNKNOWN_KEY},
-    },
-};
+use crate::contract::vocabulary::read_bpe;
 
 pub const SPACE: &str = "[SPACE]";
 const CONTRACTIONS: [&str; 7] = ["'s", "'t", "'re", "'ve", "'m", "'ll", "'d"];

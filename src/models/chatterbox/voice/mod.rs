@@ -8,27 +8,22 @@ mod tests;
 
 use std::{collections::HashMap, path::Path};
 
+use breeze_error::{Error, ErrorCode, Result, bail, ensure, error};
+use breeze_runtime::DType;
+use breeze_system::read_at_most;
+use breeze_weights::{
+    Loader,
+    formats::{
+        gguf::{Gguf, GgufWriter},
+        npy,
+        tensor_file::TensorFile,
+    },
+    source::SourceTensor,
+};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 use super::{MEL_BINS, SOUND_TOKENS, cloning::Cloner};
-use crate::{
-    Error, ErrorCode, Result, bail, ensure, error,
-    models::{Context, SpeechOptions, VoiceSource, contract::model::blame_voice},
-    runtime::DType,
-    system::read_at_most,
-    task::Control,
-    weights::{
-        Loader,
-        formats::{
-            gguf::{Gguf, GgufWriter},
-            npy,
-            tensor_file::TensorFile,
-            torch::TorchWriter,
-        },
-        random::seeded,
-        source::SourceTensor,
-    },
-};
+use crate::{Context, SpeechOptions, VoiceSource, contract::model::blame_voice};
 
 pub const BUILT_IN: &str = "default";
 pub const SPEAKER_SIZE: usize = 256;
@@ -215,26 +210,6 @@ pub(super) async fn chosen(options: &SpeechOptions, cloner: &Cloner, context: &C
             Ok(found)
         }
     }
-}
-
-/// A `conds.pt` of seeded random values, with prompts of these lengths.
-pub fn write_synthetic(path: &Path, t3_tokens: usize, flow_tokens: usize, control: &Control) -> Result<()> {
-    const SEED: u64 = 6;
-    let (mut t3, mut s3gen, mut file) = (TorchWriter::new(), TorchWriter::new(), TorchWriter::new());
-    let tokens = |name, count| seeded(SEED, name, [1, count], SOUND_TOKENS as f32 / 2.0, 1800.0).map(f32::floor);
-    t3.add("speaker_emb", seeded(SEED, "speaker", [1, SPEAKER_SIZE], 0.05, 0.03), DType::F32);
-    t3.add_none("clap_emb");
-    t3.add("cond_prompt_speech_tokens", tokens("t3_tokens", t3_tokens), DType::I64);
-    t3.add_none("cond_prompt_speech_emb");
-    t3.add("emotion_adv", SourceTensor::from_vec([1, 1, 1], vec![0.5]), DType::F32);
-    s3gen.add("prompt_token", tokens("flow_tokens", flow_tokens), DType::I64);
-    s3gen.add("prompt_token_len", SourceTensor::from_vec([1], vec![flow_tokens as f32]), DType::I64);
-    s3gen.add("prompt_feat", seeded(SEED, "mel", [1, 2 * flow_tokens, MEL_BINS], -2.0, 1.0), DType::F32);
-    s3gen.add_none("prompt_feat_len");
-    s3gen.add("embedding", seeded(SEED, "x_vector", [1, X_VECTOR_SIZE], 0.0, 1.0), DType::F32);
-    file.add_dictionary("t3", t3);
-    file.add_dictionary("gen", s3gen);
-    file.write(path, control)
 }
 
 /// What must hold for any bytes at all, for the mutation test and the fuzz target. Gives whether they are a voice.

@@ -8,7 +8,7 @@ use rand_pcg::Pcg64;
 use super::*;
 
 fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/chatterbox/voices").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/chatterbox/voices").join(name)
 }
 
 fn expected() -> Voice {

@@ -11,23 +11,21 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use breeze_error::Result;
+use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion};
+use breeze_runtime::{Residency::OnDemand, Stage, Tensor};
+use breeze_weights::Loader;
 use parking_lot::Mutex;
 pub use stream::WatermarkStream;
 use weights::Layers;
-pub use weights::{FILE, PUBLISHED, convert, write_synthetic};
+pub use weights::{FILE, PUBLISHED, convert, tensor_names};
 
-use crate::{
-    Result,
-    models::{Context, SpeechOptions, WatermarkChoice},
-    nn::{Activation, Conv1d, ConvSpec, Fusion},
-    runtime::{Residency::OnDemand, Stage, Tensor},
-    weights::Loader,
-};
+use crate::{Context, SpeechOptions, WatermarkChoice};
 
 const NAME: &str = "watermark";
 const BINS: usize = 128;
-const PUBLISHED_WIDTH: usize = 256;
-const LAYERS: usize = 7;
+pub const PUBLISHED_WIDTH: usize = 256;
+pub const LAYERS: usize = 7;
 const TAPS: usize = 7;
 /// Frames on either side that a frame's mark depends on.
 const MARGIN: usize = (LAYERS - 2) * (TAPS / 2);
@@ -119,7 +117,7 @@ impl Network {
 }
 
 /// Of a layer's weight, in PyTorch's order.
-fn shape(layer: usize, width: usize) -> [usize; 3] {
+pub fn shape(layer: usize, width: usize) -> [usize; 3] {
     match layer {
         0 => [width, BINS, 1],
         _ if layer + 1 == LAYERS => [BINS, width, 1],

@@ -6,14 +6,12 @@
 
 use std::{any::Any, f32::consts::LN_10, ops::Range, sync::Arc};
 
+use breeze_error::{Result, error};
+use breeze_nn::Stft;
+use breeze_runtime::{Input, Session};
 use realfft::{ComplexToReal, RealFftPlanner};
 
 use super::{BINS, MARGIN, NAME, Network};
-use crate::{
-    Result, error,
-    nn::Stft,
-    runtime::{Input, Session},
-};
 
 const POINTS: usize = 1536;
 const HALF: usize = POINTS / 2;

@@ -1,14 +1,13 @@
+use breeze_runtime::testing::wave;
+use breeze_task::run_to_end;
+
 use super::*;
 use crate::{
-    models::{
-        chatterbox::{
-            Variant,
-            tests::{Loaded, fixture},
-        },
-        testing::Thinned,
+    chatterbox::{
+        Variant,
+        tests::{Loaded, fixture},
     },
-    runtime::testing::wave,
-    task::run_to_end,
+    testing::Thinned,
 };
 
 fn marked(loaded: &Loaded, pieces: &[&[f32]], chunk: usize) -> Vec<f32> {

@@ -1,20 +1,17 @@
-//! The watermarker's weights: finding the published ones, building them into a model, and making some up.
+//! The watermarker's weights: finding the published ones, and building them into a model.
 
 use std::path::{Path, PathBuf};
 
-use super::{LAYERS, PUBLISHED_WIDTH, shape};
-use crate::{
-    Error, ErrorCode, Result, ensure,
-    hub::PinnedFile,
-    models::{Checkpoint, Context, SyntheticSize},
-    runtime::DType,
-    task::Control,
-    weights::{
-        formats::{gguf::GgufWriter, torch, torch::TorchWriter},
-        random::seeded,
-        source::SourceTensor,
-    },
+use breeze_error::{Error, ErrorCode, Result, ensure};
+use breeze_hub::PinnedFile;
+use breeze_runtime::DType;
+use breeze_weights::{
+    formats::{gguf::GgufWriter, torch},
+    source::SourceTensor,
 };
+
+use super::LAYERS;
+use crate::{Checkpoint, Context};
 
 /// In a checkpoint's folder it is built into the model, whatever its contents.
 pub const FILE: &str = "perth_net_250000.pth.tar";
@@ -58,7 +55,7 @@ fn with_advice(error: Error) -> Error {
 }
 
 /// Within the checkpoint's dictionary `model`.
-fn tensor_names(layer: usize) -> [String; 2] {
+pub fn tensor_names(layer: usize) -> [String; 2] {
     ["weight", "bias"].map(|part| format!("encoder.layers.{layer}.conv.{part}"))
 }
 
@@ -79,19 +76,4 @@ pub fn convert(checkpoint: &Checkpoint, writer: &mut GgufWriter) -> Result<()> {
         writer.add(format!("perth.{index}.bias"), bias, DType::F32);
     }
     Ok(())
-}
-
-/// One of seeded random weights, which changes a bin by a few decibels. No detector finds its mark.
-pub fn write_synthetic(size: SyntheticSize, folder: &Path, control: &Control) -> Result<()> {
-    const SEED: u64 = 6;
-    let (mut model, mut file) = (TorchWriter::new(), TorchWriter::new());
-    for index in 0..LAYERS {
-        let shape @ [outputs, inputs, taps] =
-            shape(index, if size == SyntheticSize::Real { PUBLISHED_WIDTH } else { 8 });
-        let ([weight, bias], gain) = (tensor_names(index), if index + 1 < LAYERS { 1.4 } else { 0.01 });
-        model.add(&weight, seeded(SEED, &weight, shape, 0.0, gain / ((inputs * taps) as f32).sqrt()), DType::F32);
-        model.add(&bias, seeded(SEED, &bias, [outputs], 0.0, 0.1 * gain), DType::F32);
-    }
-    file.add_dictionary("model", model);
-    file.write(&folder.join(FILE), control)
 }

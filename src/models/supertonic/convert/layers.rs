@@ -1,18 +1,16 @@
 //! How each kind of layer is converted. `to` is its name in our file, and `from` that in the [`Source`].
 
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::DType;
+use breeze_weights::{
+    formats::gguf::{GgufWriter, Value},
+    quantize::matches_any,
+    source::SourceTensor,
+};
 use serde::Deserialize;
 
 use super::{EXACT, source::Source};
-use crate::{
-    Result, ensure, error,
-    models::supertonic::NAME,
-    runtime::DType,
-    weights::{
-        formats::gguf::{GgufWriter, Value},
-        quantize::matches_any,
-        source::SourceTensor,
-    },
-};
+use crate::supertonic::NAME;
 
 /// Multiplications in a projection that is computed here: ten times what the real models need.
 const LARGEST_PROJECTION: usize = 1 << 26;

@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
+use breeze_error::{Result, ensure};
+use breeze_runtime::DType;
+use breeze_weights::formats::onnx::Onnx;
+
 use super::source::{HEAD_SLOPE, STAGES, STEM_BIAS, STEM_WEIGHT, Source, Tensors, Usage};
 use crate::{
-    Result, ensure,
-    models::{
-        Checkpoint, Location,
-        supertonic::{config::Release, style::Style},
-    },
-    runtime::DType,
-    weights::formats::onnx::Onnx,
+    Checkpoint, Location,
+    supertonic::{config::Release, style::Style},
 };
 
 /// In the order of [`STAGES`].

@@ -1,24 +1,22 @@
 //! From the makers' folder or a tts-cpp file to our GGUF. Whatever depends on the model alone is computed here.
 
 mod layers;
-pub(super) mod makers;
-pub(super) mod source;
+pub mod makers;
+pub mod source;
 mod tts_cpp;
 
+use breeze_error::{Result, ensure};
+use breeze_runtime::{Array, DType};
+use breeze_weights::{
+    formats::gguf::GgufWriter,
+    source::{SourceTensor, fold_batch_norm},
+};
 use layers::Converter;
 pub use makers::{find_files, published_files};
 use source::{HEAD_SLOPE, STEM_BIAS, STEM_WEIGHT, Source};
 
 use super::{NAME, config::FORMAT_VERSION, style::Style};
-use crate::{
-    Result, ensure,
-    models::Checkpoint,
-    runtime::{Array, DType},
-    weights::{
-        formats::gguf::GgufWriter,
-        source::{SourceTensor, fold_batch_norm},
-    },
-};
+use crate::Checkpoint;
 
 /// Kept at full precision. Rounding in the duration changes the number of frames, and so all of the noise; in the
 /// vocoder it is audible; the rest is small, and enters every frame.

@@ -2,14 +2,12 @@
 
 use std::collections::HashMap;
 
+use breeze_error::{Result, error};
+use breeze_runtime::DType;
+use breeze_weights::source::SourceTensor;
 use serde_json::Value;
 
-use crate::{
-    Result, error,
-    models::supertonic::{config::Release, style::Style},
-    runtime::DType,
-    weights::source::SourceTensor,
-};
+use crate::supertonic::{config::Release, style::Style};
 
 /// The makers' four graphs, as tts-cpp calls them.
 pub const STAGES: [&str; 4] = ["duration", "text_encoder", "vector_estimator", "vocoder"];

@@ -2,22 +2,20 @@
 
 use std::{collections::HashMap, path::Path};
 
+use breeze_error::{Result, bail, error};
+use breeze_runtime::Array;
+use breeze_weights::formats::gguf::{Gguf, Metadata};
 use serde_json::{Value, json};
 
 use super::source::{HEAD_SLOPE, STAGES, STEM_BIAS, STEM_WEIGHT, Source, Tensors, Usage, numbered_matrices};
-use crate::{
-    Result, bail, error,
-    models::supertonic::{config::Release, style::Style},
-    runtime::Array,
-    weights::formats::gguf::{Gguf, Metadata},
-};
+use crate::supertonic::{config::Release, style::Style};
 
 pub fn read(path: &Path) -> Result<Source> {
     let file = Gguf::open(path)?;
     let metadata = file.metadata();
     let array = |name: &str| {
         let tensor = file.source_named(&format!("supertonic/{name}"))?;
-        Ok::<_, crate::Error>(Array::from_rows(tensor.shape().last().copied().unwrap_or(1), tensor.to_vec()?))
+        Ok::<_, breeze_error::Error>(Array::from_rows(tensor.shape().last().copied().unwrap_or(1), tensor.to_vec()?))
     };
     let mut names: Vec<&str> = metadata.get("supertonic.voice_names")?;
     let default = metadata.optional("supertonic.default_voice")?;
@@ -40,7 +38,7 @@ fn tensors(file: &Gguf) -> Result<Tensors> {
     let pairs = |first, second| {
         let [first, second] =
             [first, second].map(|key| file.metadata().get::<Vec<String>>(&format!("supertonic.{key}")));
-        Ok::<_, crate::Error>(first?.into_iter().zip(second?).collect::<Vec<_>>())
+        Ok::<_, breeze_error::Error>(first?.into_iter().zip(second?).collect::<Vec<_>>())
     };
     let stored: HashMap<_, _> = pairs("source_names", "tensor_names")?.into_iter().collect();
     let has_aliases = file.metadata().contains("supertonic.source_aliases");

@@ -4,24 +4,13 @@ mod text;
 
 use std::path::Path;
 
-use tempfile::TempDir;
+use breeze_runtime::Device;
 
 use super::*;
-use crate::{
-    models::testing::{checkpoint, load_on, written},
-    runtime::Device,
-    task::Phase,
-};
+use crate::testing::{checkpoint, load_on, miniature, real_size, shared, written};
 
-/// A file of the reference data, which is not part of the project.
-fn shared(name: &str) -> Option<String> {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/models/supertonic").join(name)).ok()
-}
-
-fn synthetic(name: &str, size: SyntheticSize) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    Supertonic.write_synthetic(name, size, folder.path(), &Control::default()).unwrap();
-    folder
+fn published(name: &str) -> String {
+    std::fs::read_to_string(shared("models/supertonic").join(name)).unwrap()
 }
 
 fn convert_into(checkpoint: &Checkpoint, path: &Path) -> Result<Gguf> {

@@ -2,15 +2,13 @@
 
 use std::path::PathBuf;
 
+use breeze_runtime::{Array, Session, testing::session};
+use breeze_task::run_to_end;
+use breeze_weights::random::seeded;
 use serde::Deserialize;
 
 use super::*;
-use crate::{
-    models::testing::Thinned,
-    runtime::{Array, Session, testing::session},
-    task::run_to_end,
-    weights::random::seeded,
-};
+use crate::testing::Thinned;
 
 const TOLERANCE: f64 = 2e-5;
 
@@ -64,18 +62,20 @@ async fn check(model: &SupertonicModel, case: &Case) -> Result<()> {
 
 #[test]
 fn each_stage_matches_the_oracle() {
-    let committed = || Path::new(env!("CARGO_MANIFEST_DIR")).join("__test__/fixtures/supertonic");
+    let committed = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/supertonic");
     let folder = std::env::var_os("BREEZE_PARITY_RESULTS").map_or_else(committed, PathBuf::from);
     let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     assert!(files.len() >= Supertonic.model_names().len());
     for file in files {
         let results: Results = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-        let size = if results.miniature { SyntheticSize::Miniature } else { SyntheticSize::Real };
-        let folder = synthetic(&results.model, size);
+        let (size, folder) = match results.miniature {
+            true => ("miniature", miniature(&results.model)),
+            false => ("at real size", real_size(&results.model)),
+        };
         let model = load(folder.path()).unwrap();
         for case in &results.cases {
-            println!("{} {size:?}, {} characters, {} frames:", results.model, case.ids.len(), case.frames);
+            println!("{} {size}, {} characters, {} frames:", results.model, case.ids.len(), case.frames);
             run_to_end(check(&model, case)).unwrap();
         }
     }
@@ -83,7 +83,7 @@ fn each_stage_matches_the_oracle() {
 
 #[test]
 fn the_vocoder_gives_the_same_samples_in_windows_of_any_length() {
-    let folder = synthetic(NAME, SyntheticSize::Miniature);
+    let folder = miniature(NAME);
     let (model, session, latent) = (load(folder.path()).unwrap(), session(), input("latent", 144, 24));
     let samples = |window| run_to_end(vocode(&model, &session, &latent, window)).unwrap();
     let whole = samples(144);

@@ -2,7 +2,8 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::{super::text::*, *};
+use super::*;
+use crate::supertonic::text::*;
 
 fn config(indexer: &[i32], tags_language: bool) -> Config {
     let known = (0..).zip(indexer).filter_map(|(code, &id)| char::from_u32(code).zip(usize::try_from(id).ok()));
@@ -33,7 +34,8 @@ fn text_is_rewritten_as_the_makers_do() {
 }
 
 #[test]
-fn the_cases_of_the_makers_sdk_give_its_ids() {
+#[ignore = "needs ../shared"]
+fn the_makers_cases_in_the_shared_data_give_their_ids() {
     #[derive(Deserialize)]
     struct Cases {
         normalize: Vec<Case>,
@@ -47,10 +49,10 @@ fn the_cases_of_the_makers_sdk_give_its_ids() {
         ids: Vec<i64>,
         supported: bool,
     }
-    let Some(cases) = shared("text_cases.json") else { return };
+    let cases = published("text_cases.json");
     for case in serde_json::from_str::<Cases>(&cases).unwrap().normalize {
         assert_eq!(read(&case.text, case.lang.as_deref()), case.normalized);
-        let indexer = shared(&format!("v{}/unicode_indexer.json", case.model_version)).unwrap();
+        let indexer = published(&format!("v{}/unicode_indexer.json", case.model_version));
         let config = config(&serde_json::from_str::<Vec<i32>>(&indexer).unwrap(), case.lang.is_some());
         let cleaned = clean(&case.text, |character| config.ids.contains_key(&character));
         // Where the SDK has -1 we have nothing, and no second space.

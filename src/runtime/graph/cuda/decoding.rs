@@ -2,13 +2,12 @@
 
 use std::ffi::CStr;
 
+use breeze_kernels::Activation;
+
 use super::{ActivationParameters, NormParameters, Operand, Parameters};
 use crate::{
-    kernels::Activation,
-    runtime::{
-        DType,
-        graph::{Norm, Tensor},
-    },
+    DType,
+    graph::{Norm, Tensor},
 };
 
 const MOST_SLOTS: usize = 16;
@@ -204,7 +203,7 @@ impl<'g> Tensor<'g> {
     }
 
     /// [`Self::top_indices`], for a `count` that the rows have.
-    pub(in crate::runtime::graph) fn top_indices_on_cuda(self, count: usize) -> Option<Self> {
+    pub(in crate::graph) fn top_indices_on_cuda(self, count: usize) -> Option<Self> {
         let shape = [count, self.len(1), self.len(2), self.len(3)];
         if !self.is_plain(DType::F32, self.shape()) {
             return None;

@@ -14,14 +14,12 @@ use std::{
     sync::atomic::{AtomicI32, Ordering},
 };
 
+use breeze_kernels::Activation;
 pub use decoding::{CachedAttention, Dense};
 use ggml_sys::*;
 
 use super::{Graph, Norm, Raw, Tensor};
-use crate::{
-    kernels::Activation,
-    runtime::{DType, Shape},
-};
+use crate::{DType, Shape};
 
 trait Parameters: Send + 'static {
     /// Ends in the version of the structure's layout.

@@ -2,11 +2,10 @@
 
 use std::ffi::CStr;
 
+use breeze_kernels::{Activation, ConvExtent, ConvShape, Fusion, Pointwise};
+
 use super::{ActivationParameters, NormParameters, Operand, Parameters};
-use crate::{
-    kernels::{Activation, ConvExtent, ConvShape, Fusion, Pointwise},
-    runtime::graph::{Norm, Tensor},
-};
+use crate::graph::{Norm, Tensor};
 
 #[repr(C)]
 struct Reach {
@@ -83,12 +82,12 @@ impl<'g> From<Pointwise<Tensor<'g>>> for Steps<'g> {
 }
 
 impl<'g> Tensor<'g> {
-    pub(in crate::runtime::graph) fn activate_on_cuda(self, function: Pointwise<Self>) -> Option<Self> {
+    pub(in crate::graph) fn activate_on_cuda(self, function: Pointwise<Self>) -> Option<Self> {
         self.gather(function.into(), Reach::OWN_ROW, self.len(1))
     }
 
     /// All that follows a convolution's product, if anything does.
-    pub(in crate::runtime::graph) fn finish_on_cuda(self, bias: Option<Self>, fusion: &Fusion<Self>) -> Option<Self> {
+    pub(in crate::graph) fn finish_on_cuda(self, bias: Option<Self>, fusion: &Fusion<Self>) -> Option<Self> {
         let &Fusion { after: activation, residuals, scale: factor, .. } = fusion;
         if bias.is_none()
             && activation == Activation::Identity
@@ -102,7 +101,7 @@ impl<'g> Tensor<'g> {
     }
 
     /// The windows of a convolution, after a function of their values.
-    pub(in crate::runtime::graph) fn windows_on_cuda(
+    pub(in crate::graph) fn windows_on_cuda(
         self,
         function: Pointwise<Self>,
         shape: &ConvShape,
@@ -133,7 +132,7 @@ impl<'g> Tensor<'g> {
     }
 
     /// The weights are `[channels, taps]` and the bias `[channels]`, as the caller has checked.
-    pub(in crate::runtime::graph) fn depthwise_on_cuda(
+    pub(in crate::graph) fn depthwise_on_cuda(
         self,
         [weights, bias]: [Self; 2],
         shape: &ConvShape,
@@ -150,7 +149,7 @@ impl<'g> Tensor<'g> {
     }
 
     /// For a layer norm. ggml's RMS norm is one launch already.
-    pub(in crate::runtime::graph) fn normalize_on_cuda(self, norm: Norm<Self>, activation: Activation) -> Option<Self> {
+    pub(in crate::graph) fn normalize_on_cuda(self, norm: Norm<Self>, activation: Activation) -> Option<Self> {
         self.graph.find_kernel::<Normalize>()?;
         let affine = [norm.scale, norm.shift?];
         let input = affine.iter().all(|values| values.is_vector(self.len(0))).then(|| self.floats())?;

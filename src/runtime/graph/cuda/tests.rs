@@ -1,14 +1,13 @@
 //! Our CUDA kernels against plain loops or the CPU's. They are left out unless asked for:
 //! `BREEZE_TEST_GPU_MODULE=prebuilds/linux-x64/gpu/libggml-cuda.so cargo test --release --lib -- --include-ignored`.
 
+use breeze_kernels::{Activation, ConvShape, Fusion, Pointwise};
+use breeze_task::run_to_end;
+
 use super::{CachedAttention, Dense};
 use crate::{
-    kernels::{Activation, ConvShape, Fusion, Pointwise},
-    runtime::{
-        Array, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
-        testing::{assert_close, device_under_test, session, session_on, wave},
-    },
-    task::run_to_end,
+    Array, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
+    testing::{assert_close, device_under_test, session, session_on, wave},
 };
 
 fn gpu() -> Session {

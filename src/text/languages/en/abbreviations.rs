@@ -1,7 +1,7 @@
 //! Titles, abbreviations and initials, and whether their period also ends the sentence.
 
 use super::spell;
-use crate::text::{
+use crate::{
     characters::is_capitalized,
     reader::Context,
     scanner::{Scanner, is_listed, require},

@@ -1,7 +1,7 @@
 //! Web and mail addresses. A bare `example.com` needs no rule: `symbols` reads its dot.
 
 use super::{look_up, spell};
-use crate::text::{
+use crate::{
     reader::Context,
     scanner::{Scanner, is_listed, require},
 };

@@ -5,7 +5,7 @@ use super::{
     quantities::{digits, is_plural},
     spell,
 };
-use crate::text::{
+use crate::{
     reader::Context,
     scanner::{Scanner, is_listed, require},
 };

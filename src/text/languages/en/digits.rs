@@ -1,7 +1,7 @@
 //! Numbers that name something rather than count it: telephone numbers, codes and versions.
 
 use super::{quantities::digits, spell};
-use crate::text::{
+use crate::{
     reader::Context,
     scanner::{Scanner, is_listed, require},
 };

@@ -14,7 +14,7 @@ mod spell;
 mod symbols;
 mod units;
 
-use crate::text::{
+use crate::{
     reader::{Context, Kind},
     scanner::Scanner,
 };

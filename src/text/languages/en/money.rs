@@ -5,7 +5,7 @@ use super::{
     quantities::{Amount, is_adjective, scale_word},
     spell,
 };
-use crate::text::{
+use crate::{
     reader::Context,
     scanner::{Scanner, is_listed, require},
 };

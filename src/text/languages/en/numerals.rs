@@ -1,7 +1,7 @@
 //! Roman numerals, which are numbers only after a name or a word such as "chapter".
 
 use super::{abbreviations::starts_sentences, look_up, spell};
-use crate::text::{
+use crate::{
     characters::is_capitalized,
     reader::Context,
     scanner::{Scanner, is_listed, require},

@@ -1,7 +1,7 @@
 //! Whole numbers, decimals, fractions and ordinals, alone or with a unit.
 
 use super::{abbreviations::LABELLED, look_up, money, spell, units};
-use crate::text::{
+use crate::{
     characters::is_capitalized,
     reader::Context,
     scanner::{Scanner, is_listed, require},

@@ -1,7 +1,7 @@
 //! Signs and symbols, many of which depend on what is around them.
 
 use super::{look_up, money::Currency, quantities::Amount, spell, units};
-use crate::text::{
+use crate::{
     reader::Context,
     scanner::{Scanner, is_listed, require},
 };

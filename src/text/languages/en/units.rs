@@ -4,7 +4,7 @@ use super::{
     abbreviations::take_period_unless,
     quantities::{Amount, is_plural},
 };
-use crate::text::{
+use crate::{
     characters::is_capitalized,
     reader::Context,
     scanner::{Scanner, is_listed, require},

@@ -5,9 +5,9 @@
 
 use std::{collections::HashMap, path::Path};
 
+use breeze_error::{Error, ErrorCode, Result, ensure, error};
+use breeze_system::map_file;
 use bytes::Bytes;
-
-use crate::{Error, ErrorCode, Result, ensure, error, system::map_file};
 
 pub const FILES: [&str; 4] = ["sys.dic", "unk.dic", "matrix.bin", "char.bin"];
 /// The first number of a lexicon is its file's size, with these bits flipped.
@@ -225,4 +225,31 @@ pub fn exercise(files: [&[u8]; 4]) -> bool {
     let rejoined =
         |dictionary: KanjiDictionary| dictionary.read(TEXT).into_iter().map(|(written, _)| written).collect::<String>();
     dictionary.map(|dictionary| assert_eq!(rejoined(dictionary), TEXT)).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64;
+
+    use super::*;
+
+    #[test]
+    fn mutated_dictionaries_are_refused_or_keep_the_text() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/chatterbox/kanji");
+        let originals = FILES.map(|name| fs::read(folder.join(name)).unwrap());
+        let mut random = Pcg64::seed_from_u64(6);
+        let accepted = (0..2000).filter(|round| {
+            let mut files = originals.clone();
+            let file = &mut files[round % 4];
+            for _ in 0..random.random_range(1..20) {
+                let at = random.random_range(0..file.len().min(if round % 8 < 4 { 200 } else { 10_000 }));
+                file[at] = [random.random(), 0, 0xff][round % 3];
+            }
+            exercise(files.each_ref().map(Vec::as_slice))
+        });
+        assert!((200..1800).contains(&accepted.count()));
+    }
 }

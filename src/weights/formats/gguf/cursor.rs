@@ -1,6 +1,8 @@
 //! Bounds-checked reading of GGUF's little-endian primitives.
 
-use crate::{Result, error, weights::formats::recognise::truncated};
+use breeze_error::{Result, error};
+
+use crate::formats::recognise::truncated;
 
 pub struct Cursor<'a> {
     pub rest: &'a [u8],

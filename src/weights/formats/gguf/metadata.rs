@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use breeze_error::{Result, ensure, error};
+
 use super::value::{FromValue, Value};
-use crate::{Result, ensure, error};
 
 const DEFAULT_ALIGNMENT: usize = 32;
 /// No real model has a larger width, count or vocabulary, and products of a few such sizes cannot overflow.

@@ -7,6 +7,9 @@ mod writer;
 
 use std::{collections::HashMap, ops::Range, path::Path};
 
+use breeze_error::{Result, ensure, error};
+use breeze_runtime::DType;
+use breeze_system::MappedFile;
 use bytes::Bytes;
 use cursor::Cursor;
 pub use metadata::Metadata;
@@ -14,12 +17,7 @@ pub use value::{FromValue, Value};
 pub use writer::GgufWriter;
 
 use super::recognise::{Format, truncated};
-use crate::{
-    Result, ensure, error,
-    runtime::DType,
-    system::MappedFile,
-    weights::source::{Encoding, SourceTensor, element_count},
-};
+use crate::source::{Encoding, SourceTensor, element_count};
 
 const MAGIC: &[u8] = b"GGUF";
 /// The version that is written. Version 2 has the same layout.

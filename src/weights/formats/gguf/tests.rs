@@ -1,16 +1,14 @@
 use std::fs;
 
+use breeze_error::ErrorCode::{Aborted, Io, ModelInvalid};
+use breeze_task::{Control, Phase};
 use tempfile::tempdir;
 
 use super::*;
 use crate::{
-    ErrorCode::{Aborted, Io, ModelInvalid},
-    task::{Control, Phase},
-    weights::{
-        random::seeded,
-        source::CHUNK_LEN,
-        tests::{assert_ramp, assert_refused, listing, ramp, sample, with_file},
-    },
+    random::seeded,
+    source::CHUNK_LEN,
+    testing::{assert_ramp, assert_refused, listing, ramp, sample, with_file},
 };
 
 fn source(gguf: &Gguf, name: &str) -> Result<SourceTensor> {

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use breeze_error::{Result, error};
 use bytes::Bytes;
 
 use super::cursor::{Cursor, put_size, put_string};
-use crate::{Result, error};
 
 /// The type id that announces an array.
 const ARRAY: u32 = 9;

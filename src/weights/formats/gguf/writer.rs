@@ -2,18 +2,17 @@
 
 use std::{collections::HashSet, path::Path};
 
+use breeze_error::{Result, ensure};
+use breeze_runtime::DType;
+use breeze_task::{Control, Phase};
+
 use super::{
     Gguf, MAGIC, MAX_AXES, Metadata, TensorInfo, VERSION,
     cursor::{put_size, put_string},
 };
 use crate::{
-    Result, ensure,
-    runtime::DType,
-    task::{Control, Phase},
-    weights::{
-        output::{Entry, Part, write_parts},
-        source::SourceTensor,
-    },
+    output::{Entry, Part, write_parts},
+    source::SourceTensor,
 };
 
 #[derive(Default)]

@@ -1,10 +1,11 @@
 //! A first pass over the wire format. It tells a truncated file from a damaged one, and bounds what decoding
 //! allocates: two bytes of a file can stand for a structure of two hundred.
 
+use breeze_error::{Error, Result, ensure, error};
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
 use super::proto::field;
-use crate::{Error, Result, ensure, error, weights::formats::recognise::truncated};
+use crate::formats::recognise::truncated;
 
 /// Piper's graphs, the largest that we read, have about a twentieth of this.
 const MAX_FIELDS: usize = 2_000_000;

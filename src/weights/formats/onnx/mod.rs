@@ -1,24 +1,20 @@
 //! The weights and the structure of an ONNX file. Nothing here runs a graph.
 
 mod framing;
-mod proto;
-mod writer;
+pub mod proto;
 
 use std::{collections::HashMap, path::Path};
 
+use breeze_error::{Result, bail, ensure, error};
+use breeze_runtime::DType;
+use breeze_system::MappedFile;
 use bytes::Bytes;
 use prost::Message;
 pub use proto::Node;
 use proto::{Attribute, FLOAT_TENSOR, Graph, Model, Tensor};
-pub use writer::OnnxWriter;
 
 use super::recognise::{Format, truncated};
-use crate::{
-    Result, bail, ensure, error,
-    runtime::DType,
-    system::MappedFile,
-    weights::source::{Encoding, SourceTensor},
-};
+use crate::source::{Encoding, SourceTensor};
 
 /// How many `Identity` nodes are followed to reach a tensor; a file may hold a cycle of them.
 const MAX_ALIASES: usize = 8;

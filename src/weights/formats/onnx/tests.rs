@@ -1,11 +1,7 @@
-use tempfile::tempdir;
+use breeze_error::ErrorCode::ModelInvalid;
 
 use super::*;
-use crate::{
-    ErrorCode::ModelInvalid,
-    task::Control,
-    weights::tests::{assert_ramp, assert_refused, ramp, sample, with_file},
-};
+use crate::testing::{assert_ramp, assert_refused, sample, with_file};
 
 fn open_graph(graph: Graph) -> Result<Onnx> {
     with_file(&Model { ir_version: 9, graph: Some(graph), operator_sets: Vec::new() }.encode_to_vec(), Onnx::open)
@@ -39,24 +35,6 @@ fn the_graph_can_be_walked_in_both_directions() {
     let consumers = onnx.consumers("hidden");
     assert_eq!(consumers.iter().map(|node| &node.name).collect::<Vec<_>>(), ["/relu", "/add"]);
     assert!(onnx.producer("x").is_none());
-}
-
-#[test]
-fn a_written_file_reads_back() {
-    let mut writer = OnnxWriter::new();
-    writer.add_initializer("weight", ramp(&[3, 200]));
-    writer.add_initializer("scalar", ramp(&[]));
-    writer.add_node("Conv", "/conv", &["x", "weight"], &["y"], &[("dilations", &[3, 1])]);
-    writer.add_node("Identity", "/cycle", &["itself"], &["itself"], &[]);
-    let folder = tempdir().unwrap();
-    let path = folder.path().join("written.onnx");
-    writer.write(&path, &Control::default()).unwrap();
-
-    let onnx = Onnx::open(&path).unwrap();
-    assert_ramp(onnx.initializer("weight"), &[3, 200]);
-    assert_ramp(onnx.initializer("scalar"), &[]);
-    assert!(!onnx.contains("itself"));
-    assert_eq!(onnx.nodes()[0].spacing("dilations"), 3);
 }
 
 #[test]

@@ -1,21 +1,21 @@
 //! Checkpoints in the safetensors format: one file, or shards listed in an index.
 
-mod writer;
-
 use std::{
     collections::{BTreeMap, btree_map::Entry},
     path::Path,
 };
 
+use breeze_error::{Result, bail, ensure, error};
+use breeze_runtime::DType;
+use breeze_system::MappedFile;
 use safetensors::{Dtype, tensor::Metadata};
 use serde::Deserialize;
-pub use writer::SafetensorsWriter;
 
 use super::{
     recognise::{Format, truncated},
     tensor_file::{TensorFile, Tensors},
 };
-use crate::{Result, bail, ensure, error, runtime::DType, system::MappedFile, weights::source::Encoding};
+use crate::source::Encoding;
 
 /// The most JSON that is parsed, in a header or an index. A model of ten thousand tensors needs about a megabyte.
 const MAX_JSON_LEN: usize = 16 << 20;

@@ -1,26 +1,22 @@
 //! Checkpoints that `torch.save` wrote: a zip archive of one pickle, and a file of raw numbers for each storage.
 
-mod pickle;
-mod writer;
+pub mod pickle;
 
 use std::{collections::HashMap, path::Path};
 
+use breeze_error::{Result, ensure, error};
+use breeze_system::MappedFile;
 use bytes::Bytes;
 use pickle::View;
 use rawzip::{CompressionMethod, ZipArchive};
-pub use writer::TorchWriter;
 
 use super::{
     recognise::Format,
     tensor_file::{TensorFile, Tensors},
 };
-use crate::{
-    Result, ensure, error,
-    system::MappedFile,
-    weights::source::{SourceTensor, element_count},
-};
+use crate::source::{SourceTensor, element_count};
 
-const PICKLE: &str = "data.pkl";
+pub const PICKLE: &str = "data.pkl";
 const MOST_FILES: usize = 1 << 17;
 
 pub fn open(path: &Path) -> Result<TensorFile> {

@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::{
-    Error, Result, bail, ensure, error,
-    runtime::DType,
-    weights::{formats::recognise::truncated, source::Encoding},
-};
+use breeze_error::{Error, Result, bail, ensure, error};
+use breeze_runtime::DType;
+
+use crate::{formats::recognise::truncated, source::Encoding};
 
 /// A model of ten thousand tensors needs about two megabytes.
 const MOST_BYTES: usize = 8 << 20;
@@ -19,7 +18,7 @@ const MOST_AXES: usize = 8;
 const LONGEST_NAME: usize = 256;
 
 /// The instructions of protocols 2 to 5 that plain data needs.
-pub(crate) mod opcode {
+pub mod opcode {
     pub const PROTOCOL: u8 = 0x80;
     pub const FRAME: u8 = 0x95;
     pub const STOP: u8 = b'.';

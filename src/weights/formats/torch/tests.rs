@@ -1,10 +1,8 @@
+use breeze_error::ErrorCode;
+use breeze_runtime::DType;
+
 use super::*;
-use crate::{
-    ErrorCode,
-    runtime::DType,
-    task::Control,
-    weights::tests::{assert_ramp, assert_refused, listing, ramp, sample},
-};
+use crate::testing::{assert_ramp, assert_refused, sample};
 
 #[test]
 fn every_type_that_pytorch_saves_is_read_in_both_protocols() {
@@ -55,7 +53,7 @@ fn cycles_deep_nesting_and_endless_objects_are_refused() {
 #[test]
 fn a_view_must_lie_within_its_storage_and_not_repeat_it() {
     let file = MappedFile::open(&sample("sample.pt")).unwrap();
-    let (storage, encoding) = (file.share().slice(..24), crate::weights::source::Encoding::Ggml(DType::F32));
+    let (storage, encoding) = (file.share().slice(..24), crate::source::Encoding::Ggml(DType::F32));
     let open = |offset, shape: [usize; 2], strides: [usize; 2]| {
         tensor_of(
             View { storage: "0", encoding, offset, shape: shape.into(), strides: strides.into() },
@@ -67,22 +65,4 @@ fn a_view_must_lie_within_its_storage_and_not_repeat_it() {
     for outcome in [open(1, [2, 3], [3, 1]), open(0, [1 << 40, 3], [0, 1]), open(usize::MAX, [3, 2], [usize::MAX, 1])] {
         assert_refused(outcome, ErrorCode::ModelInvalid, "does not fit its storage");
     }
-}
-
-#[test]
-fn what_is_written_reads_back_and_a_fault_leaves_nothing() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, mut inner, mut writer) = (folder.path().join("a.pt"), TorchWriter::new(), TorchWriter::new());
-    inner.add("ids", ramp(&[1, 5]), DType::I64);
-    inner.add_none("nothing");
-    writer.add_dictionary("inner", inner);
-    writer.add("long", ramp(&[3, 50_000]), DType::F32);
-    writer.write(&path, &Control::default()).unwrap();
-    let archive = open(&path).unwrap();
-    assert_ramp(archive.tensor("inner.ids"), &[1, 5]);
-    assert_ramp(archive.tensor("long"), &[3, 50_000]);
-
-    writer.add("short", SourceTensor::from_vec([2], vec![]), DType::F32);
-    assert!(writer.write(&folder.path().join("b.pt"), &Control::default()).is_err());
-    assert_eq!(listing(folder.path()), ["a.pt"]);
 }

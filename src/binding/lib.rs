@@ -1,0 +1,170 @@
+//! The Node-API surface, for `lib/` alone. It only converts: options arrive as JSON that JavaScript has checked,
+//! because a wrongly typed argument crashes Bare, and all that takes time comes back as a task.
+
+mod environment;
+mod slice;
+mod task;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Once},
+};
+
+use breeze_catalog::{ModelOptions, tools};
+use breeze_engine::{Engine, Outcome, ReferenceSource, Task};
+use breeze_error::{Error, Result, error};
+use breeze_models::{SpeechOptions, VoiceChoice};
+use breeze_runtime::{self, BudgetOption, Device, Modules, registry};
+use breeze_system::{AtomicFile, log};
+use breeze_task::Control;
+use napi::{Env, bindgen_prelude::Uint8ArraySlice};
+use napi_derive::napi;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::json;
+use task::NativeTask;
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[global_allocator]
+static ALLOCATOR: breeze_system::allocator::Allocator = breeze_system::allocator::Allocator;
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|cause| error!(InvalidOption, "Invalid options: {cause}"))
+}
+
+fn parse_reference(json: &str, bytes: &[u8]) -> Result<ReferenceSource> {
+    Ok(ReferenceSource { bytes: bytes.to_vec(), ..parse(json)? })
+}
+
+#[napi]
+pub struct NativeEngine {
+    engine: Arc<Engine>,
+}
+
+#[napi]
+impl NativeEngine {
+    #[napi(catch_unwind)]
+    pub fn preload(&self) -> NativeTask {
+        self.engine.preload().into()
+    }
+
+    /// `reference` and `voice` are empty where there is none.
+    #[napi(catch_unwind)]
+    pub fn speak(
+        &self,
+        options: String,
+        voice: Uint8ArraySlice<'_>,
+        reference: String,
+        clip: Uint8ArraySlice<'_>,
+    ) -> NativeTask {
+        let start = |mut options: SpeechOptions| {
+            if !voice.is_empty() {
+                options.voice = Some(VoiceChoice::Cloned(voice.to_vec()));
+            }
+            let reference = (!reference.is_empty()).then(|| parse_reference(&reference, &clip)).transpose()?;
+            Ok(self.engine.speak(options, reference))
+        };
+        parse(&options).and_then(start).into()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn create_voice(&self, reference: String, clip: Uint8ArraySlice<'_>) -> NativeTask {
+        parse_reference(&reference, &clip).map(|reference| self.engine.create_voice(reference)).into()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn trim(&self) -> NativeTask {
+        self.engine.trim().into()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn dispose(&self) -> NativeTask {
+        let engine = self.engine.clone();
+        let dispose = async move {
+            engine.dispose();
+            Ok(Outcome::Nothing)
+        };
+        Task::new(|_, _| dispose).into()
+    }
+}
+
+/// `folder` holds the addon. GPU modules are looked for in `gpu_folders`, a JSON list, and in its own `gpu`.
+#[napi(catch_unwind)]
+pub fn initialize(env: Env, folder: String, gpu_folders: String) -> napi::Result<()> {
+    // Panics are caught and become errors. The hook is this library's own: it has its own copy of Rust's runtime.
+    static QUIET_PANICS: Once = Once::new();
+    QUIET_PANICS.call_once(|| std::panic::set_hook(Box::new(|panic| log!("{panic}"))));
+    breeze_runtime::locate_modules(Modules::find(folder.into(), parse(&gpu_folders).unwrap_or_default()));
+    environment::watch(&env)
+}
+
+#[napi(catch_unwind)]
+pub fn load(options: String) -> NativeTask {
+    parse(&options).map(Engine::load).into()
+}
+
+#[napi(catch_unwind)]
+pub fn plan(options: String) -> NativeTask {
+    parse(&options).map(Engine::plan).into()
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "tool", rename_all = "camelCase")]
+enum Tool {
+    Convert { source: ModelOptions, output: PathBuf, dtype: Option<String> },
+    Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String>, budget: Option<BudgetOption> },
+    Inspect { source: ModelOptions },
+}
+
+impl Tool {
+    fn run(self, control: &Control) -> Result<serde_json::Value> {
+        Ok(match self {
+            Self::Convert { source, output, dtype } => {
+                json!(tools::convert(&source, &output, dtype.as_deref(), control)?)
+            }
+            Self::Quantize { input, output, r#type, depth, budget } => {
+                json!(tools::quantize(&input, &output, &r#type, depth.as_deref(), budget.as_ref(), control)?)
+            }
+            Self::Inspect { source } => tools::inspect(&source, control)?,
+        })
+    }
+}
+
+#[napi(catch_unwind)]
+pub fn run_tool(request: String) -> NativeTask {
+    parse(&request).map(|tool: Tool| Task::in_background(|control| tool.run(control).map(Outcome::Json))).into()
+}
+
+/// Here rather than in JavaScript, because Node and Bare share no file system API.
+#[napi(catch_unwind)]
+pub fn write_file(path: String, bytes: Uint8ArraySlice<'_>) -> NativeTask {
+    let bytes = bytes.to_vec();
+    Task::in_background(move |control| {
+        let failed = |cause| Error::io("write", path.as_ref(), &cause);
+        let file = AtomicFile::holding(path.as_ref(), &bytes[..]).map_err(failed)?;
+        control.check()?;
+        file.publish().map(|()| Outcome::Nothing).map_err(failed)
+    })
+    .into()
+}
+
+/// JSON: `{ Ok }` or `{ Err }`.
+#[napi(catch_unwind)]
+pub fn devices() -> String {
+    json!(Device::all().map(|devices| devices.into_iter().map(Device::info).collect::<Vec<_>>())).to_string()
+}
+
+#[napi(catch_unwind)]
+pub fn model_names() -> String {
+    json!(breeze_models::model_names()).to_string()
+}
+
+#[napi(catch_unwind)]
+pub fn native_memory() -> String {
+    json!(registry::native_memory()).to_string()
+}
+
+/// Tells the garbage collector how much more, or less, memory hangs on this environment's objects.
+#[napi(catch_unwind)]
+pub fn adjust_external_memory(env: Env, bytes: f64) -> napi::Result<()> {
+    env.adjust_external_memory(bytes as i64).map(drop)
+}

@@ -1,0 +1,10 @@
+//! Names, and finding, converting, caching and opening the models that they stand for. None of it needs an engine.
+
+mod cache;
+mod conversion;
+pub mod prepare;
+mod resolve;
+pub mod shared;
+pub mod tools;
+
+pub use prepare::ModelOptions;

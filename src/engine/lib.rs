@@ -1,0 +1,153 @@
+//! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
+
+mod delivery;
+mod loading;
+mod planning;
+mod scheduling;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+mod utterance;
+
+use std::sync::Arc;
+
+use breeze_error::{Result, error};
+use breeze_models::{Context, ModelInfo, SpeechOptions};
+use breeze_runtime::{MemoryMode, Session};
+use breeze_system::memory;
+pub use delivery::{Chunk, TimedWord};
+use loading::Core;
+pub use loading::LoadOptions;
+use parking_lot::Mutex;
+use scheduling::task::{Mailbox, WeakList};
+pub use scheduling::{
+    owner::Owner,
+    task::{Outcome, Step, Task},
+};
+use serde::Serialize;
+pub use utterance::ReferenceSource;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EngineInfo {
+    #[serde(flatten)]
+    pub model: ModelInfo,
+    pub device: String,
+    pub threads: usize,
+    pub memory_mode: MemoryMode,
+}
+
+pub struct Engine {
+    info: EngineInfo,
+    core: Mutex<Option<Arc<Core>>>,
+    tasks: WeakList<Task>,
+    /// Makes a second dispose wait for the first.
+    disposing: Mutex<()>,
+}
+
+impl Engine {
+    /// Finishes with [`Outcome::Engine`] once the first stage is in memory; [`Self::preload`] brings in the others.
+    pub fn load(options: LoadOptions) -> Arc<Task> {
+        Task::new(|pacer, _| async move {
+            let core = Core::open(options, &pacer).await?;
+            let session = Session::new(core.compute.clone(), pacer);
+            if let Some(first) = core.preloaded().first() {
+                session.preload(first).await?;
+            }
+            session.checkpoint().await?;
+            let (model, compute) = (core.shared.model.info().clone(), &core.compute);
+            let info = EngineInfo {
+                model,
+                device: compute.device().name(),
+                threads: compute.threads(),
+                memory_mode: core.mode,
+            };
+            let core = Mutex::new(Some(Arc::new(core)));
+            let engine = Arc::new(Self { info, core, tasks: WeakList::new(), disposing: Mutex::new(()) });
+            scheduling::exit::PROCESS.adopt_engine(&engine);
+            Ok(Outcome::Engine(engine))
+        })
+    }
+
+    /// Finishes with the [`breeze_runtime::Plan`] that [`Self::load`] would follow, as JSON.
+    pub fn plan(options: LoadOptions) -> Arc<Task> {
+        Task::new(|pacer, _| async move { Ok(Outcome::Json(serde_json::json!(loading::plan(options, &pacer).await?))) })
+    }
+
+    pub fn info(&self) -> &EngineInfo {
+        &self.info
+    }
+
+    /// Optional: whatever is not loaded when a graph needs it is loaded then.
+    pub fn preload(&self) -> Arc<Task> {
+        self.start(|core, context, _| async move {
+            for stage in core.preloaded() {
+                context.session.preload(stage).await?;
+            }
+            Ok(Outcome::Nothing)
+        })
+    }
+
+    /// Takes its text from the task's mailbox, and leaves chunks there.
+    pub fn speak(&self, mut options: SpeechOptions, reference: Option<ReferenceSource>) -> Arc<Task> {
+        self.start(|core, context, mailbox| async move {
+            if let Some(reference) = reference {
+                options.reference = Some(reference.decode(context.session.pacer()).await?);
+            }
+            utterance::speak(&*core.shared.model, &options, &context, &mailbox).await?;
+            Ok(Outcome::Nothing)
+        })
+    }
+
+    /// Finishes with the bytes of the saved voice.
+    pub fn create_voice(&self, reference: ReferenceSource) -> Arc<Task> {
+        self.start(|core, context, _| async move {
+            let reference = reference.decode(context.session.pacer()).await?;
+            let _place = context.session.take_place().await?;
+            core.shared.model.create_voice(&reference, &context).await.map(Outcome::Bytes)
+        })
+    }
+
+    /// Frees caches, graphs and activation memory. The weights stay.
+    pub fn trim(&self) -> Arc<Task> {
+        self.start(|core, _, _| async move {
+            core.compute.trim();
+            memory::return_free_memory();
+            Ok(Outcome::Nothing)
+        })
+    }
+
+    /// From any thread: refuses new work, waits for the running slice, and frees everything. It may be repeated.
+    pub fn dispose(&self) {
+        let _only_disposer = self.disposing.lock();
+        let Some(core) = self.core.lock().take() else { return };
+        self.tasks.abandon_all();
+        drop(core);
+        memory::return_free_memory();
+    }
+
+    fn start<F>(&self, work: impl FnOnce(Arc<Core>, Context, Arc<Mailbox>) -> F) -> Arc<Task>
+    where
+        F: Future<Output = Result<Outcome>> + Send + 'static,
+    {
+        // Held until the task is listed, so that a dispose either finds the task or comes before it.
+        let live = self.core.lock();
+        let Some(core) = live.as_ref() else {
+            return Task::new(|_, _| async { Err(error!(Disposed, "The engine was disposed")) });
+        };
+        let task = Task::using(Some(&core.compute), |pacer, mailbox| {
+            let session = Session::new(core.compute.clone(), pacer);
+            let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
+            core.shared.clone().while_unchanged(work(core.clone(), context, mailbox))
+        });
+        self.tasks.add(&task);
+        task
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.dispose();
+    }
+}

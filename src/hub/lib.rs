@@ -1,0 +1,145 @@
+//! Model files from the Hugging Face hub, kept in the cache layout that its Python tools use.
+//!
+//! Every call blocks, so make it on a background thread. What is cached is served without a request.
+
+mod cache;
+mod checksum;
+mod download;
+mod pinned;
+mod repository;
+mod session;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::{path::PathBuf, sync::Arc};
+
+use breeze_error::{ErrorCode, Result, ensure, error};
+use breeze_system::log;
+use breeze_task::Control;
+use cache::Cache;
+pub use pinned::PinnedFile;
+pub use repository::Repository;
+use repository::{Commit, is_contained_path};
+use serde::Deserialize;
+use session::{Failure, Session};
+use settings::Settings;
+
+const MAX_LISTING_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct HubOptions {
+    /// Downloads go to its `hub` folder. By default: `BREEZE_CACHE_DIR`, then the cache shared with Python tools.
+    pub cache_dir: Option<PathBuf>,
+    /// Never make a request. `HF_HUB_OFFLINE` also turns this on.
+    pub offline: bool,
+}
+
+#[derive(Clone)]
+pub struct Hub {
+    settings: Arc<Settings>,
+}
+
+impl Hub {
+    pub fn new(options: HubOptions) -> Self {
+        Self { settings: Arc::new(Settings::read(options, |name| std::env::var_os(name))) }
+    }
+
+    /// The path of a file that is already in the cache.
+    pub fn cached(&self, repository: &Repository, file: &str) -> Option<PathBuf> {
+        let cache = self.cache(repository);
+        let commit = cache.pinned_commit().filter(|_| is_contained_path(file))?;
+        Some(cache.snapshot_path(&commit, file)).filter(|path| path.is_file())
+    }
+
+    /// The path of a file, downloaded if need be. The first download pins the repository to a commit, so that
+    /// its files belong together and lie in one folder.
+    pub fn fetch(&self, repository: &Repository, file: &str, control: &Control) -> Result<PathBuf> {
+        control.check()?;
+        ensure!(is_contained_path(file), InvalidOption, "{file:?} is not the name of a file inside {repository}");
+        if let Some(path) = self.cached(repository, file) {
+            return Ok(path);
+        }
+        let cache = self.cache(repository);
+        self.require_online()
+            .and_then(|()| {
+                Session::run(&self.settings, control, async |session| download::fetch(session, &cache, file).await)
+            })
+            .map_err(|error| error.within(format_args!("Cannot get {file} from {repository}")))
+    }
+
+    /// The repository's files, sorted. The hub is asked once; if it never was and cannot be, the cached files.
+    pub fn list(&self, repository: &Repository, control: &Control) -> Result<Vec<String>> {
+        control.check()?;
+        let cache = self.cache(repository);
+        if let Some(files) = cache.pinned_commit().and_then(|commit| cache.listing(&commit)) {
+            return Ok(files);
+        }
+        self.require_online()
+            .and_then(|()| Session::run(&self.settings, control, async |session| fetch_listing(session, &cache).await))
+            .or_else(|error| {
+                let files = cache.pinned_commit().map(|commit| cache.snapshot_files(&commit)).unwrap_or_default();
+                if files.is_empty() || error.code == ErrorCode::Aborted {
+                    return Err(error.within(format_args!("Cannot list {repository}")));
+                }
+                log!("listing only the cached files of {repository}: {error}");
+                Ok(files)
+            })
+    }
+
+    fn cache<'a>(&'a self, repository: &'a Repository) -> Cache<'a> {
+        Cache::new(&self.settings.cache_root, repository)
+    }
+
+    fn require_online(&self) -> Result<()> {
+        ensure!(
+            !self.settings.offline,
+            ModelNotFound,
+            "it is not in the cache at {}, and downloads are off. Load it once without `offline` and HF_HUB_OFFLINE",
+            self.settings.cache_root.display()
+        );
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+struct ModelInfo {
+    sha: String,
+    siblings: Vec<Sibling>,
+}
+
+#[derive(Deserialize)]
+struct Sibling {
+    rfilename: String,
+}
+
+async fn fetch_listing(session: &Session<'_>, cache: &Cache<'_>) -> Result<Vec<String>> {
+    let (commit, info) = cache.at_pinned_commit(async |revision| model_info(session, cache, revision).await).await?;
+    let mut files: Vec<String> =
+        info.siblings.into_iter().map(|sibling| sibling.rfilename).filter(|file| is_contained_path(file)).collect();
+    files.sort_unstable();
+    if let Err(error) = cache.remember_listing(&commit, &files) {
+        log!("{error}");
+    }
+    Ok(files)
+}
+
+async fn model_info(session: &Session<'_>, cache: &Cache<'_>, revision: &str) -> Result<(Commit, ModelInfo)> {
+    let Repository { owner, name, .. } = cache.repository;
+    let url = session.url(["api", "models", owner, name, "revision", revision])?;
+    let read_body = async || {
+        let mut response = session.get(&url, 0).await?;
+        let mut body = Vec::new();
+        while let Some(chunk) = session.next_chunk(&mut response).await? {
+            body.extend_from_slice(&chunk);
+            if body.len() > MAX_LISTING_BYTES {
+                return Err(Failure::Final(error!(Download, "the list of files is implausibly long")));
+            }
+        }
+        Ok(body)
+    };
+    serde_json::from_slice::<ModelInfo>(&session.retry(read_body).await?)
+        .ok()
+        .and_then(|info| Some((Commit::parse(&info.sha)?, info)))
+        .ok_or_else(|| session.not_a_hub("a list of files"))
+}

@@ -1,0 +1,30 @@
+//! The model families. A new one is a folder that implements [`Family`] and [`Model`], and a line in [`FAMILIES`].
+
+pub mod breeze;
+pub mod chatterbox;
+mod contract;
+pub mod kokoro;
+mod piper;
+pub mod supertonic;
+#[cfg(test)]
+mod testing;
+
+pub use contract::{
+    family::{Checkpoint, Family, NamedModel},
+    location::Location,
+    model::{Context, Model, ModelInfo, Output, Speaker, TextRules},
+    options::{Reference, SpeechOptions, VoiceChoice, VoiceSource, WatermarkChoice},
+};
+
+/// The first is the default.
+pub const FAMILIES: &[&dyn Family] = &[
+    &piper::Piper, //
+    &kokoro::Kokoro,
+    &supertonic::Supertonic,
+    &breeze::Breeze,
+    &chatterbox::Chatterbox,
+];
+
+pub fn model_names() -> Vec<&'static str> {
+    FAMILIES.iter().flat_map(|family| family.model_names()).copied().collect()
+}

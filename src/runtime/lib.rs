@@ -1,0 +1,33 @@
+//! Runs graphs on ggml within a memory budget.
+
+mod ggml;
+mod graph;
+mod plan;
+pub mod registry;
+pub mod release_order;
+mod run;
+mod tensors;
+pub mod testing;
+
+pub use ggml::{
+    device::{Device, DeviceInfo, Modules, locate_modules},
+    dtype::DType,
+    shape::{self, Shape},
+};
+pub use graph::{Attended, CachedAttention, Dense, Graph, Norm, Tensor};
+pub use plan::{
+    budget::{BudgetOption, variable},
+    ledger::{PerSide, over_budget},
+    memory_plan::{Demand, MemoryMode, MemoryRequest, Plan},
+    split::Assignment,
+};
+pub use run::{
+    batch::{Seat, Sequence},
+    compute::{Compute, Place},
+    session::{Session, Timings},
+    state::State,
+};
+pub use tensors::{
+    array::{Array, Input},
+    stage::{Mapped, Residency, Stage, Weight},
+};

@@ -1,0 +1,19 @@
+//! What the operating system gives: memory, cores and files.
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub mod allocator;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod arenas;
+mod atomic_file;
+mod available;
+mod cores;
+mod files;
+pub mod log;
+mod mapped;
+pub mod memory;
+
+pub use atomic_file::AtomicFile;
+pub use available::available_bytes;
+pub use cores::{LeaderCore, available_cores, physical_cores};
+pub use files::{decode_text, read_at_most, text_head, unwritable_cache};
+pub use mapped::{MappedFile, map_file, unreadable};
