@@ -9,7 +9,7 @@ const { BARE_AS_NODE } = require('./support/engines')
 const { scratchFolder, start } = require('./support/programs')
 
 /** These test the command line and the manual, or start their hosts themselves. */
-const NODE_ONLY = ['bare', 'cli', 'cli-parts', 'cycles', 'docs', 'electron', 'package', 'runtimes']
+const NODE_ONLY = ['bare', 'cli', 'cli-parts', 'cycles', 'docs', 'electron', 'imports', 'package', 'runtimes']
 
 async function runInBare(file) {
   const [bare, ...flags] = BARE_AS_NODE

@@ -58,10 +58,10 @@ class Engine {
     const job = new Job(task, { signal, onProgress })
     try {
       const info = /** @type {EngineInfo} */ (await job.run())
-      return new Engine(FROM_LOAD, task.takeEngine(), info)
+      return new Engine(FROM_LOAD, addon().takeEngine(task), info)
     } catch (error) {
       // Aborted just as it finished.
-      if (job.result) await free(task.takeEngine())
+      if (job.result) await free(addon().takeEngine(task))
       throw error
     }
   }

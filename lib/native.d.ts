@@ -22,7 +22,6 @@ export interface NativeTask {
   /** A {@link Report}. */
   report(): string
   readPayload(target: Uint8Array): void
-  takeEngine(): NativeEngine
   pushText(text: string, isLast: boolean): void
   cancel(): void
 }
@@ -38,6 +37,7 @@ export interface NativeEngine {
 export interface Addon {
   initialize(folder: string, gpuFolders: string): void
   load(options: string): NativeTask
+  takeEngine(load: NativeTask): NativeEngine
   plan(options: string): NativeTask
   runTool(request: string): NativeTask
   writeFile(path: string, bytes: Uint8Array): NativeTask

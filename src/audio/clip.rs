@@ -4,10 +4,8 @@ use std::{fs::File, io::Read, path::Path};
 
 use breeze_error::{Error, Result, ensure};
 
-use crate::{Resampler, SAMPLE_RATES, decode};
+use crate::{Resampler, decode, extent::check_extent};
 
-/// The longest clip that is read at all. Models have lower limits of their own.
-pub const MAX_CLIP_SECONDS: u32 = 120;
 /// More than the longest clip takes as eight channels of 32 bits at 96 kHz.
 const MAX_FILE_BYTES: u64 = 384 << 20;
 /// Float recordings may overshoot 1, but not by 24 dB: such values are unscaled integers.
@@ -38,7 +36,7 @@ impl Clip {
     /// Decodes WAV, MP3, FLAC, Ogg Vorbis or M4A (AAC or ALAC), averaging the channels.
     pub fn decode(bytes: Vec<u8>) -> Result<Self> {
         check_size(bytes.len() as u64)?;
-        let Self { samples, sample_rate } = decode::decode(bytes)?;
+        let (samples, sample_rate) = decode::decode(bytes)?;
         Self::from_samples(samples, sample_rate)
     }
 
@@ -94,23 +92,6 @@ impl Clip {
         let mean = values().sum::<f64>() / count;
         (values().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
     }
-}
-
-/// Fails for a sample rate or a duration that no clip may have.
-pub(super) fn check_extent(length: usize, sample_rate: u32) -> Result<()> {
-    ensure!(
-        SAMPLE_RATES.contains(&sample_rate),
-        InvalidAudio,
-        "The clip's sample rate is {sample_rate} Hz. It must be from {} to {} Hz",
-        SAMPLE_RATES.start(),
-        SAMPLE_RATES.end()
-    );
-    ensure!(
-        length <= (MAX_CLIP_SECONDS * sample_rate) as usize,
-        Limit,
-        "The clip is too long: over {MAX_CLIP_SECONDS} s. Cut it to a few sentences"
-    );
-    Ok(())
 }
 
 fn check_size(bytes: u64) -> Result<()> {

@@ -1,91 +1,29 @@
-//! The Node-API surface, for `lib/` alone. It only converts: options arrive as JSON that JavaScript has checked,
-//! because a wrongly typed argument crashes Bare, and all that takes time comes back as a task.
+//! The Node-API surface, for `lib/` alone. It only converts, and all that takes time comes back as a task.
 
+pub mod engine;
 mod environment;
+mod json;
 mod slice;
 mod task;
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, Once},
-};
+use std::{path::PathBuf, sync::Once};
 
 use breeze_catalog::{ModelOptions, tools};
-use breeze_engine::{Engine, Outcome, ReferenceSource, Task};
-use breeze_error::{Error, Result, error};
-use breeze_models::{SpeechOptions, VoiceChoice};
+use breeze_engine::{Engine, Outcome, Task};
+use breeze_error::{Error, Result};
 use breeze_runtime::{self, BudgetOption, Device, Modules, registry};
 use breeze_system::{AtomicFile, log};
 use breeze_task::Control;
+use json::parse;
 use napi::{Env, bindgen_prelude::Uint8ArraySlice};
 use napi_derive::napi;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::json;
 use task::NativeTask;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[global_allocator]
 static ALLOCATOR: breeze_system::allocator::Allocator = breeze_system::allocator::Allocator;
-
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|cause| error!(InvalidOption, "Invalid options: {cause}"))
-}
-
-fn parse_reference(json: &str, bytes: &[u8]) -> Result<ReferenceSource> {
-    Ok(ReferenceSource { bytes: bytes.to_vec(), ..parse(json)? })
-}
-
-#[napi]
-pub struct NativeEngine {
-    engine: Arc<Engine>,
-}
-
-#[napi]
-impl NativeEngine {
-    #[napi(catch_unwind)]
-    pub fn preload(&self) -> NativeTask {
-        self.engine.preload().into()
-    }
-
-    /// `reference` and `voice` are empty where there is none.
-    #[napi(catch_unwind)]
-    pub fn speak(
-        &self,
-        options: String,
-        voice: Uint8ArraySlice<'_>,
-        reference: String,
-        clip: Uint8ArraySlice<'_>,
-    ) -> NativeTask {
-        let start = |mut options: SpeechOptions| {
-            if !voice.is_empty() {
-                options.voice = Some(VoiceChoice::Cloned(voice.to_vec()));
-            }
-            let reference = (!reference.is_empty()).then(|| parse_reference(&reference, &clip)).transpose()?;
-            Ok(self.engine.speak(options, reference))
-        };
-        parse(&options).and_then(start).into()
-    }
-
-    #[napi(catch_unwind)]
-    pub fn create_voice(&self, reference: String, clip: Uint8ArraySlice<'_>) -> NativeTask {
-        parse_reference(&reference, &clip).map(|reference| self.engine.create_voice(reference)).into()
-    }
-
-    #[napi(catch_unwind)]
-    pub fn trim(&self) -> NativeTask {
-        self.engine.trim().into()
-    }
-
-    #[napi(catch_unwind)]
-    pub fn dispose(&self) -> NativeTask {
-        let engine = self.engine.clone();
-        let dispose = async move {
-            engine.dispose();
-            Ok(Outcome::Nothing)
-        };
-        Task::new(|_, _| dispose).into()
-    }
-}
 
 /// `folder` holds the addon. GPU modules are looked for in `gpu_folders`, a JSON list, and in its own `gpu`.
 #[napi(catch_unwind)]

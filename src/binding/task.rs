@@ -13,7 +13,7 @@ use napi_derive::napi;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{NativeEngine, environment, slice};
+use crate::{environment, slice};
 
 #[napi]
 pub struct NativeTask {
@@ -45,13 +45,13 @@ impl NativeTask {
     pub fn step(&mut self, env: Env, done: Function<'_, (), ()>) -> napi::Result<()> {
         let Some(owner) = environment::owner_of(&env) else { return Ok(()) };
         if !std::mem::replace(&mut self.has_stepped, true) {
-            owner.adopt_task(&self.task);
+            owner.adopt_task(self.task.clone());
         }
         let (task, last_step) = (self.task.clone(), self.last_step.clone());
         let work = move || {
             let step = task.step();
             if let Step::Finished(Ok(Outcome::Engine(engine))) = &step {
-                owner.adopt_engine(engine);
+                owner.adopt_engine(engine.clone());
             }
             *last_step.lock() = Some(step);
         };
@@ -97,11 +97,6 @@ impl NativeTask {
     }
 
     #[napi(catch_unwind)]
-    pub fn take_engine(&mut self) -> Option<NativeEngine> {
-        self.engine.take().map(|engine| NativeEngine { engine })
-    }
-
-    #[napi(catch_unwind)]
     pub fn push_text(&self, text: String, is_last: bool) {
         self.task.mailbox().push_text(&text, is_last);
     }
@@ -113,6 +108,10 @@ impl NativeTask {
 }
 
 impl NativeTask {
+    pub(crate) fn take_engine(&mut self) -> Option<Arc<Engine>> {
+        self.engine.take()
+    }
+
     fn keep(&mut self, outcome: Outcome) -> Value {
         match outcome {
             Outcome::Nothing => Value::Null,
@@ -122,7 +121,10 @@ impl NativeTask {
                 self.payloads.push_back(bytes);
                 json!(len)
             }
-            Outcome::Engine(engine) => json!(self.engine.insert(engine).info()),
+            Outcome::Engine(engine) => {
+                self.engine = Engine::of(engine);
+                json!(self.engine.as_ref().map(|engine| engine.info()))
+            }
         }
     }
 }

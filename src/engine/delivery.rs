@@ -7,34 +7,8 @@ use breeze_error::{Result, ensure};
 use breeze_models::Output;
 use breeze_runtime::Session;
 use breeze_text::{Segment, Word};
-use serde::Serialize;
 
-use crate::scheduling::task::Mailbox;
-
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Chunk {
-    #[serde(skip)]
-    pub samples: Vec<f32>,
-    pub sample_rate: u32,
-    /// The caller's text whose speech starts in this chunk.
-    pub text: String,
-    pub words: Vec<TimedWord>,
-    pub warnings: Vec<String>,
-    /// Milliseconds by stage.
-    pub timings: Vec<(&'static str, f64)>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct TimedWord {
-    pub text: String,
-    /// Seconds from the start of the utterance.
-    pub start: f64,
-    pub end: f64,
-    /// UTF-16 offsets in the caller's text.
-    pub from: usize,
-    pub to: usize,
-}
+use crate::scheduling::mailbox::{Chunk, Mailbox, TimedWord};
 
 pub struct Delivery<'a> {
     session: &'a Session,

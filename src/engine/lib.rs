@@ -10,18 +10,21 @@ mod testing;
 mod tests;
 mod utterance;
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use breeze_error::{Result, error};
 use breeze_models::{Context, ModelInfo, SpeechOptions};
 use breeze_runtime::{MemoryMode, Session};
 use breeze_system::memory;
-pub use delivery::{Chunk, TimedWord};
 use loading::Core;
 pub use loading::LoadOptions;
 use parking_lot::Mutex;
-use scheduling::task::{Mailbox, WeakList};
+use scheduling::{
+    mailbox::Mailbox,
+    owner::{Owned, OwnedList},
+};
 pub use scheduling::{
+    mailbox::{Chunk, TimedWord},
     owner::Owner,
     task::{Outcome, Step, Task},
 };
@@ -41,7 +44,7 @@ pub struct EngineInfo {
 pub struct Engine {
     info: EngineInfo,
     core: Mutex<Option<Arc<Core>>>,
-    tasks: WeakList<Task>,
+    tasks: OwnedList,
     /// Makes a second dispose wait for the first.
     disposing: Mutex<()>,
 }
@@ -64,15 +67,20 @@ impl Engine {
                 memory_mode: core.mode,
             };
             let core = Mutex::new(Some(Arc::new(core)));
-            let engine = Arc::new(Self { info, core, tasks: WeakList::new(), disposing: Mutex::new(()) });
-            scheduling::exit::PROCESS.adopt_engine(&engine);
+            let engine = Arc::new(Self { info, core, tasks: OwnedList::new(), disposing: Mutex::new(()) });
+            scheduling::exit::PROCESS.adopt_engine(engine.clone());
             Ok(Outcome::Engine(engine))
         })
     }
 
-    /// Finishes with the [`breeze_runtime::Plan`] that [`Self::load`] would follow, as JSON.
+    /// Finishes with the [`breeze_runtime::MemoryPlan`] that [`Self::load`] would follow, as JSON.
     pub fn plan(options: LoadOptions) -> Arc<Task> {
         Task::new(|pacer, _| async move { Ok(Outcome::Json(serde_json::json!(loading::plan(options, &pacer).await?))) })
+    }
+
+    /// The engine in an [`Outcome::Engine`].
+    pub fn of(loaded: Arc<dyn Owned>) -> Option<Arc<Self>> {
+        (loaded as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
 
     pub fn info(&self) -> &EngineInfo {
@@ -104,7 +112,7 @@ impl Engine {
     pub fn create_voice(&self, reference: ReferenceSource) -> Arc<Task> {
         self.start(|core, context, _| async move {
             let reference = reference.decode(context.session.pacer()).await?;
-            let _place = context.session.take_place().await?;
+            let _admission = context.session.admit().await?;
             core.shared.model.create_voice(&reference, &context).await.map(Outcome::Bytes)
         })
     }
@@ -122,7 +130,7 @@ impl Engine {
     pub fn dispose(&self) {
         let _only_disposer = self.disposing.lock();
         let Some(core) = self.core.lock().take() else { return };
-        self.tasks.abandon_all();
+        self.tasks.dispose_all();
         drop(core);
         memory::return_free_memory();
     }
@@ -141,8 +149,14 @@ impl Engine {
             let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
             core.shared.clone().while_unchanged(work(core.clone(), context, mailbox))
         });
-        self.tasks.add(&task);
+        self.tasks.add(task.clone());
         task
+    }
+}
+
+impl Owned for Engine {
+    fn dispose(&self) {
+        Engine::dispose(self);
     }
 }
 

@@ -9,7 +9,7 @@ use breeze_catalog::{
 use breeze_error::{ErrorCode, Result};
 use breeze_hub::Hub;
 use breeze_models::Context;
-use breeze_runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryRequest, Plan, Session, Stage};
+use breeze_runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Session, Stage};
 use breeze_system::{log, physical_cores};
 use breeze_task::Pacer;
 use serde::Deserialize;
@@ -65,7 +65,7 @@ impl Core {
     }
 }
 
-pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Plan> {
+pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<MemoryPlan> {
     let (loading, device) = Loading::prepare(options, pacer).await?;
     let (model, plan) = loading.plan(device, pacer).await?;
     match loading.options.workload {
@@ -111,7 +111,7 @@ impl Loading {
             shared => {
                 let (own, plan) = self.plan(device, pacer).await?;
                 shared.filter(|_| !plan.has_budget()).unwrap_or_else(|| {
-                    plan.apply(&compute);
+                    compute.follow(plan);
                     own
                 })
             }
@@ -124,7 +124,7 @@ impl Loading {
     }
 
     /// A plan changes where a model's weights live, so it comes with a model that no other engine shares.
-    async fn plan(&self, device: Device, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Plan)> {
+    async fn plan(&self, device: Device, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, MemoryPlan)> {
         let memory = &self.options.memory;
         let whole = Assignment {
             uploads_often: !device.is_cpu() && self.request.mode.spares(device),
@@ -132,10 +132,10 @@ impl Loading {
         };
         let (model, demand) = self.rehearse(whole.clone(), pacer).await?;
         let request = memory.bounded(self.request, &demand)?;
-        let on_cpu = demand.stages_for_cpu(request)?;
+        let on_cpu = demand.stages_for_cpu(request);
         if !on_cpu.is_empty() {
             let split = self.rehearse(Assignment { on_cpu, ..whole }, pacer).await.and_then(|(model, demand)| {
-                let mut plan = Plan::new(memory.bounded(request, &demand)?, &demand)?;
+                let mut plan = MemoryPlan::new(memory.bounded(request, &demand)?, &demand)?;
                 plan.is_split = true;
                 Ok((model, plan))
             });
@@ -144,7 +144,7 @@ impl Loading {
                 split => return split,
             }
         }
-        Ok((model, Plan::new(request, &demand)?))
+        Ok((model, MemoryPlan::new(request, &demand)?))
     }
 
     async fn rehearse(&self, assignment: Assignment, pacer: &Arc<Pacer>) -> Result<(Arc<SharedModel>, Demand)> {

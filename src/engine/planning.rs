@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use breeze_catalog::shared::SharedModel;
 use breeze_error::{Result, ensure};
 use breeze_models::{Context, Output, SpeechOptions};
-use breeze_runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryRequest, PerSide, Plan, variable};
+use breeze_runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, PerSide, variable};
 use breeze_system::{log, memory::megabytes};
 use breeze_text::Piece;
 use serde::Deserialize;
@@ -44,8 +44,8 @@ impl MemoryOptions {
 
     /// The request, with the available memory as the budget wherever it has none and the model would not fit.
     pub(super) fn bounded(&self, mut request: MemoryRequest, demand: &Demand) -> Result<MemoryRequest> {
-        let device = demand.session.device();
-        let unbounded = Plan::new(MemoryRequest { budget: PerSide::default(), ..request }, demand)?;
+        let device = demand.device;
+        let unbounded = MemoryPlan::new(MemoryRequest { budget: PerSide::default(), ..request }, demand)?;
         let peaks = PerSide { host: unbounded.peak_host_bytes, gpu: unbounded.peak_gpu_bytes };
         for side in [Device::cpu()?, device] {
             let (peak, available) = (*peaks.of(side), (side.available_bytes() as f64 * AUTOMATIC_SHARE) as usize);
@@ -94,12 +94,8 @@ impl Workload {
         speaker
             .speak(&Piece { source: text.clone(), text, words: Vec::new(), warnings: Vec::new() }, &mut Discard)
             .await?;
-        Ok(Demand {
-            session: context.session.clone(),
-            stages: shared.stages.iter().map(|(stage, _)| stage.clone()).collect(),
-            table_bytes: shared.table_bytes,
-            concurrency: self.concurrency.unwrap_or(1).max(1),
-        })
+        let stages = shared.stages.iter().map(|(stage, _)| stage.clone()).collect();
+        context.session.take_demand(stages, shared.table_bytes, self.concurrency.unwrap_or(1).max(1))
     }
 }
 

@@ -19,7 +19,7 @@ pub fn load(model: &Path, cache: &Path) -> Result<Arc<Engine>> {
     match Engine::load(LoadOptions { model, device: Some("cpu".into()), threads: Some(1), ..Default::default() })
         .run_to_end()?
     {
-        Outcome::Engine(engine) => Ok(engine),
+        Outcome::Engine(engine) => Ok(Engine::of(engine).unwrap()),
         _ => unreachable!("loading gives an engine"),
     }
 }

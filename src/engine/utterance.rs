@@ -9,7 +9,7 @@ use breeze_task::{Pacer, Pause};
 use breeze_text::{Segment, Splitter, TextOptions};
 use serde::Deserialize;
 
-use crate::{delivery::Delivery, scheduling::task::Mailbox};
+use crate::{delivery::Delivery, scheduling::mailbox::Mailbox};
 
 /// Far above any model's own limit, which an endless stream would never get to.
 const MOST_PHONEME_BYTES: usize = 1 << 16;
@@ -48,7 +48,7 @@ pub(super) async fn speak(
 ) -> Result<()> {
     let session = &context.session;
     session.checkpoint().await?;
-    let _place = session.take_place().await?;
+    let _admission = session.admit().await?;
     let model_rate = model.info().sample_rate;
     let mut delivery = Delivery::new(session, mailbox, model_rate, options.sample_rate.unwrap_or(model_rate))?;
     let mut speaker = model.speaker(options, context).await?;

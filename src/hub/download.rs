@@ -15,8 +15,8 @@ use reqwest::{Response, StatusCode, Url};
 use crate::{
     cache::{Cache, open_for_writing},
     checksum::Checksum,
+    client::{Client, Failure, header, in_background},
     repository::{Commit, Repository},
-    session::{Failure, Session, header, in_background},
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(25);
@@ -27,8 +27,8 @@ pub struct Description {
     pub size: Option<u64>,
 }
 
-pub async fn fetch(session: &Session<'_>, cache: &Cache<'_>, file: &str) -> Result<PathBuf> {
-    let describe_at = async |revision: &str| describe(session, &file_url(session, cache, revision, file)?).await;
+pub async fn fetch(client: &Client<'_>, cache: &Cache<'_>, file: &str) -> Result<PathBuf> {
+    let describe_at = async |revision: &str| describe(client, &file_url(client, cache, revision, file)?).await;
     let (commit, description) = cache.at_pinned_commit(describe_at).await.map_err(|mut error| {
         let reference = cache.reference_path();
         if error.code == ErrorCode::ModelNotFound && reference.is_file() {
@@ -36,12 +36,12 @@ pub async fn fetch(session: &Session<'_>, cache: &Cache<'_>, file: &str) -> Resu
         }
         error
     })?;
-    let url = file_url(session, cache, commit.as_str(), file)?;
-    fetch_described(session, cache, &commit, file, url, description).await
+    let url = file_url(client, cache, commit.as_str(), file)?;
+    fetch_described(client, cache, &commit, file, url, description).await
 }
 
 pub async fn fetch_described(
-    session: &Session<'_>,
+    client: &Client<'_>,
     cache: &Cache<'_>,
     commit: &Commit,
     file: &str,
@@ -51,7 +51,7 @@ pub async fn fetch_described(
     let checksum = &description.checksum;
     let blob = cache.blob_path(checksum);
     let mut transfer =
-        Transfer { session, file, url, size: description.size, path: blob.with_extension("incomplete"), furthest: 0 };
+        Transfer { client, file, url, size: description.size, path: blob.with_extension("incomplete"), furthest: 0 };
     // Held until the link is made. The system releases it if the process dies.
     let lock = cache.open_lock(checksum)?;
     transfer.wait_for(&lock).await;
@@ -61,16 +61,16 @@ pub async fn fetch_described(
     cache.link(checksum, commit, file)
 }
 
-fn file_url(session: &Session<'_>, cache: &Cache<'_>, revision: &str, file: &str) -> Result<Url> {
+fn file_url(client: &Client<'_>, cache: &Cache<'_>, revision: &str, file: &str) -> Result<Url> {
     let Repository { owner, name, .. } = cache.repository;
-    session.url([owner, name, "resolve", revision].into_iter().chain(file.split('/')))
+    client.url([owner, name, "resolve", revision].into_iter().chain(file.split('/')))
 }
 
-async fn describe(session: &Session<'_>, url: &Url) -> Result<(Commit, Description)> {
-    let response = session.retry(async || session.head(url).await).await?;
+async fn describe(client: &Client<'_>, url: &Url) -> Result<(Commit, Description)> {
+    let response = client.retry(async || client.head(url).await).await?;
     let commit = header(&response, "x-repo-commit").and_then(Commit::parse);
     let checksum = header(&response, "x-linked-etag").or(header(&response, "etag")).and_then(Checksum::from_etag);
-    let (commit, checksum) = commit.zip(checksum).ok_or_else(|| session.not_a_hub("the file's commit and checksum"))?;
+    let (commit, checksum) = commit.zip(checksum).ok_or_else(|| client.not_a_hub("the file's commit and checksum"))?;
     // A redirect's own length is not the file's.
     let length = header(&response, "content-length").filter(|_| response.status().is_success());
     let size = header(&response, "x-linked-size").or(length).and_then(|size| size.parse().ok());
@@ -78,7 +78,7 @@ async fn describe(session: &Session<'_>, url: &Url) -> Result<(Commit, Descripti
 }
 
 struct Transfer<'a> {
-    session: &'a Session<'a>,
+    client: &'a Client<'a>,
     file: &'a str,
     url: Url,
     size: Option<u64>,
@@ -110,13 +110,13 @@ impl Transfer<'_> {
     }
 
     async fn complete(&mut self, checksum: &Checksum, blob: &Path) -> Result<()> {
-        let session = self.session;
+        let client = self.client;
         let mut partial = open_for_writing(&self.path)?;
         // Damage may be in the bytes left by an earlier call, so it earns one more try, from the start.
         let mut is_intact = false;
         for _ in 0..2 {
-            session.retry(async || self.receive(&mut partial).await).await?;
-            is_intact = checksum.matches(&self.path, session.control)?;
+            client.retry(async || self.receive(&mut partial).await).await?;
+            is_intact = checksum.matches(&self.path, client.control)?;
             if is_intact {
                 break;
             }
@@ -138,7 +138,7 @@ impl Transfer<'_> {
         if self.size.is_some_and(|size| loaded >= size) {
             return Ok(());
         }
-        let mut response = self.session.get(&self.url, loaded).await?;
+        let mut response = self.client.get(&self.url, loaded).await?;
         match response.status() {
             StatusCode::RANGE_NOT_SATISFIABLE => return Ok(()),
             StatusCode::PARTIAL_CONTENT if range_start(&response) == Some(loaded) => {}
@@ -152,18 +152,18 @@ impl Transfer<'_> {
             }
         }
         self.size = self.size.or_else(|| response.content_length()?.checked_add(loaded));
-        while let Some(chunk) = self.session.next_chunk(&mut response).await? {
-            self.session.control.check()?;
+        while let Some(chunk) = self.client.next_chunk(&mut response).await? {
+            self.client.control.check()?;
             loaded += chunk.len() as u64;
             if self.size.is_some_and(|size| loaded > size) {
                 self.start_over(partial)?;
-                return Err(self.session.not_a_hub("a file of the size it announced").into());
+                return Err(self.client.not_a_hub("a file of the size it announced").into());
             }
             self.written(partial.write_all(&chunk))?;
             self.report(loaded);
             if loaded > self.furthest {
                 self.furthest = loaded;
-                self.session.renew_retries();
+                self.client.renew_retries();
             }
         }
         if self.size.is_some_and(|size| loaded < size) {
@@ -182,7 +182,7 @@ impl Transfer<'_> {
 
     fn report(&self, loaded: u64) {
         let total = self.size.unwrap_or(0);
-        self.session.control.report(Progress { phase: Phase::Download, file: self.file.into(), loaded, total });
+        self.client.control.report(Progress { phase: Phase::Download, file: self.file.into(), loaded, total });
     }
 }
 

@@ -4,10 +4,10 @@
 
 mod cache;
 mod checksum;
+mod client;
 mod download;
 mod pinned;
 mod repository;
-mod session;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -18,22 +18,15 @@ use breeze_error::{ErrorCode, Result, ensure, error};
 use breeze_system::log;
 use breeze_task::Control;
 use cache::Cache;
+use client::{Client, Failure};
 pub use pinned::PinnedFile;
 pub use repository::Repository;
 use repository::{Commit, is_contained_path};
 use serde::Deserialize;
-use session::{Failure, Session};
+pub use settings::HubOptions;
 use settings::Settings;
 
 const MAX_LISTING_BYTES: usize = 64 << 20;
-
-#[derive(Clone, Debug, Default)]
-pub struct HubOptions {
-    /// Downloads go to its `hub` folder. By default: `BREEZE_CACHE_DIR`, then the cache shared with Python tools.
-    pub cache_dir: Option<PathBuf>,
-    /// Never make a request. `HF_HUB_OFFLINE` also turns this on.
-    pub offline: bool,
-}
 
 #[derive(Clone)]
 pub struct Hub {
@@ -63,7 +56,7 @@ impl Hub {
         let cache = self.cache(repository);
         self.require_online()
             .and_then(|()| {
-                Session::run(&self.settings, control, async |session| download::fetch(session, &cache, file).await)
+                Client::run(&self.settings, control, async |client| download::fetch(client, &cache, file).await)
             })
             .map_err(|error| error.within(format_args!("Cannot get {file} from {repository}")))
     }
@@ -76,7 +69,7 @@ impl Hub {
             return Ok(files);
         }
         self.require_online()
-            .and_then(|()| Session::run(&self.settings, control, async |session| fetch_listing(session, &cache).await))
+            .and_then(|()| Client::run(&self.settings, control, async |client| fetch_listing(client, &cache).await))
             .or_else(|error| {
                 let files = cache.pinned_commit().map(|commit| cache.snapshot_files(&commit)).unwrap_or_default();
                 if files.is_empty() || error.code == ErrorCode::Aborted {
@@ -113,8 +106,8 @@ struct Sibling {
     rfilename: String,
 }
 
-async fn fetch_listing(session: &Session<'_>, cache: &Cache<'_>) -> Result<Vec<String>> {
-    let (commit, info) = cache.at_pinned_commit(async |revision| model_info(session, cache, revision).await).await?;
+async fn fetch_listing(client: &Client<'_>, cache: &Cache<'_>) -> Result<Vec<String>> {
+    let (commit, info) = cache.at_pinned_commit(async |revision| model_info(client, cache, revision).await).await?;
     let mut files: Vec<String> =
         info.siblings.into_iter().map(|sibling| sibling.rfilename).filter(|file| is_contained_path(file)).collect();
     files.sort_unstable();
@@ -124,13 +117,13 @@ async fn fetch_listing(session: &Session<'_>, cache: &Cache<'_>) -> Result<Vec<S
     Ok(files)
 }
 
-async fn model_info(session: &Session<'_>, cache: &Cache<'_>, revision: &str) -> Result<(Commit, ModelInfo)> {
+async fn model_info(client: &Client<'_>, cache: &Cache<'_>, revision: &str) -> Result<(Commit, ModelInfo)> {
     let Repository { owner, name, .. } = cache.repository;
-    let url = session.url(["api", "models", owner, name, "revision", revision])?;
+    let url = client.url(["api", "models", owner, name, "revision", revision])?;
     let read_body = async || {
-        let mut response = session.get(&url, 0).await?;
+        let mut response = client.get(&url, 0).await?;
         let mut body = Vec::new();
-        while let Some(chunk) = session.next_chunk(&mut response).await? {
+        while let Some(chunk) = client.next_chunk(&mut response).await? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_LISTING_BYTES {
                 return Err(Failure::Final(error!(Download, "the list of files is implausibly long")));
@@ -138,8 +131,8 @@ async fn model_info(session: &Session<'_>, cache: &Cache<'_>, revision: &str) ->
         }
         Ok(body)
     };
-    serde_json::from_slice::<ModelInfo>(&session.retry(read_body).await?)
+    serde_json::from_slice::<ModelInfo>(&client.retry(read_body).await?)
         .ok()
         .and_then(|info| Some((Commit::parse(&info.sha)?, info)))
-        .ok_or_else(|| session.not_a_hub("a list of files"))
+        .ok_or_else(|| client.not_a_hub("a list of files"))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use breeze_error::{Error, Result, error};
 use breeze_task::Control;
 
-use crate::{Hub, Repository, cache::Cache, checksum::Checksum, download, session::Session};
+use crate::{Hub, Repository, cache::Cache, checksum::Checksum, client::Client, download};
 
 /// Within the cache.
 const FOLDER: &str = "github";
@@ -43,13 +43,13 @@ impl Hub {
         if path.is_file() {
             return Ok(path);
         }
-        let download = async |session: &Session<'_>| {
-            let url = session
+        let download = async |client: &Client<'_>| {
+            let url = client
                 .url([&repository.owner, &repository.name, commit.as_str()].into_iter().chain(file.path.split('/')))?;
             let description = download::Description { checksum, size: Some(file.size) };
-            download::fetch_described(session, &cache, &commit, name, url, description).await
+            download::fetch_described(client, &cache, &commit, name, url, description).await
         };
-        self.require_online().and_then(|()| Session::run(&self.settings.for_github(), control, download)).map_err(
+        self.require_online().and_then(|()| Client::run(&self.settings.for_github(), control, download)).map_err(
             |error| error.within(format_args!("Cannot get {name} from {}/{}", repository.owner, repository.name)),
         )
     }

@@ -4,7 +4,13 @@ use std::{ffi::OsString, fs, path::PathBuf, time::Duration};
 
 use reqwest::Proxy;
 
-use crate::HubOptions;
+#[derive(Clone, Debug, Default)]
+pub struct HubOptions {
+    /// Downloads go to its `hub` folder. By default: `BREEZE_CACHE_DIR`, then the cache shared with Python tools.
+    pub cache_dir: Option<PathBuf>,
+    /// Never make a request. `HF_HUB_OFFLINE` also turns this on.
+    pub offline: bool,
+}
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
 const DEFAULT_GITHUB_ENDPOINT: &str = "https://raw.githubusercontent.com";

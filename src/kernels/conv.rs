@@ -4,6 +4,7 @@
 //! weights passes over it. Sums are taken in one fixed order, so the result does not depend on the thread count.
 
 mod finish;
+mod float_product;
 mod stored;
 
 use std::ops::Range;
@@ -151,12 +152,7 @@ impl ConvKernel {
         let width = self.band_panels() * PANEL;
         let results = self.block_rows * width;
         if let Method::Stored { encoding, .. } = &self.scheme.method {
-            return [
-                staged,
-                results,
-                stored::scratch_len(encoding.layout(), inputs, self.band_panels(), self.block_rows),
-                0,
-            ];
+            return [staged, results, self.stored_scratch_len(encoding.layout()), 0];
         }
         let Method::Winograd(method) = &self.scheme.method else { return [staged, results, 0, 0] };
         let tiles = self.block_rows / method.outputs;

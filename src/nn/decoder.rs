@@ -3,7 +3,7 @@
 use breeze_error::Result;
 use breeze_runtime::{Array, DType, Input, Session, Tensor};
 
-use crate::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer};
+use crate::{CacheAccess, KvCache, LayerNorm, Linear, Rotary, Transformer};
 
 /// Rows of a prompt in one graph: on the CPU few enough for short blocks, on a GPU enough to fill it.
 const CPU_CHUNK: usize = 48;
@@ -91,7 +91,7 @@ impl Decoder {
             let inputs = [rows.input_rows(chunk), Input::indices(&positions, &[count]), mask.input()];
             let [last] = session
                 .run("prompt", inputs, |_, [rows, places, mask]| {
-                    let parts = [(cache, Placement { slots: slot..slot + 1, places, mask })];
+                    let parts = [(cache, CacheAccess { slots: slot..slot + 1, places, mask })];
                     let x = self.transformer.decode(rows, self.rotary.as_ref(), places, &parts);
                     [self.finish(x.slice(1, count - 1..count))]
                 })
@@ -115,7 +115,7 @@ impl Decoder {
         let inputs = [rows.input(), Input::indices(&positions, &[slots]), mask];
         let [results] = session
             .replay(name, &variant, inputs, |_, [rows, places, mask]| {
-                let parts = Placement::share_out(&caches, places, mask);
+                let parts = CacheAccess::share_out(&caches, places, mask);
                 [self.finish(self.transformer.decode(rows, self.rotary.as_ref(), places, &parts))]
             })
             .await?;

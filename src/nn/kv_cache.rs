@@ -23,7 +23,7 @@ pub struct KvCache {
 }
 
 /// Where the tokens of one pass go. Each slot has as many, and they are listed slot by slot.
-pub struct Placement<'g> {
+pub struct CacheAccess<'g> {
     pub slots: Range<usize>,
     /// The indices `[tokens]` of their places in their slots.
     pub places: Tensor<'g>,
@@ -31,7 +31,7 @@ pub struct Placement<'g> {
     pub mask: Tensor<'g>,
 }
 
-impl<'g> Placement<'g> {
+impl<'g> CacheAccess<'g> {
     /// Each cache's part of the places and the mask of a pass over all the slots of several.
     pub fn share_out<'c>(caches: &[&'c KvCache], places: Tensor<'g>, mask: Tensor<'g>) -> Vec<(&'c KvCache, Self)> {
         let (count, mut first) = (mask.len(1), 0);
@@ -91,23 +91,23 @@ impl KvCache {
         &self,
         layer: usize,
         [queries, keys, values]: [Tensor<'g>; 3],
-        placement: &Placement<'g>,
+        access: &CacheAccess<'g>,
     ) -> Tensor<'g> {
         let [head_size, heads, tokens, _] = queries.shape();
-        let (kv_heads, slots) = (keys.len(1), placement.slots.len());
-        let (count, visible) = (tokens / slots.max(1), placement.mask.len(0));
-        let [all_keys, all_values] = self.layer(queries.graph(), layer, placement.slots.clone());
+        let (kv_heads, slots) = (keys.len(1), access.slots.len());
+        let (count, visible) = (tokens / slots.max(1), access.mask.len(0));
+        let [all_keys, all_values] = self.layer(queries.graph(), layer, access.slots.clone());
         let by_head = |x: Tensor<'g>, size, heads| x.reshape(&[size, heads, count, slots]).permute([0, 2, 1, 3]);
 
-        let (places, channels) = (placement.places.reshape(&[count, 1, slots]), kv_heads * head_size);
+        let (places, channels) = (access.places.reshape(&[count, 1, slots]), kv_heads * head_size);
         all_keys.set_rows(places, by_head(keys, head_size, kv_heads));
         all_values.reshape(&[1, self.capacity, channels, slots]).set_rows(places, by_head(values, 1, channels));
 
-        if let Some(mixed) = queries.attend_one_step([all_keys, all_values], placement.mask) {
+        if let Some(mixed) = queries.attend_one_step([all_keys, all_values], access.mask) {
             return mixed;
         }
         let scores = by_head(queries, head_size, heads).matmul(all_keys.slice(1, 0..visible));
-        let weights = scores.softmax((head_size as f32).sqrt().recip(), Some(placement.mask));
+        let weights = scores.softmax((head_size as f32).sqrt().recip(), Some(access.mask));
         weights.matmul(all_values.slice(0, 0..visible)).permute([0, 2, 1, 3]).reshape(&[heads * head_size, tokens])
     }
 
@@ -194,7 +194,7 @@ mod tests {
                 ];
                 mixed = run_to_end(session.run("test", inputs, |_, [rows, places, mask]| {
                     let heads = [0..4, 4..6, 6..8].map(|heads| rows.reshape(&[16, 8, 2]).slice(1, heads));
-                    [cache.attend(0, heads, &Placement { slots: 0..2, places, mask })]
+                    [cache.attend(0, heads, &CacheAccess { slots: 0..2, places, mask })]
                 }))
                 .unwrap();
             }

@@ -24,6 +24,7 @@ mod stft;
 #[cfg(test)]
 mod tests;
 mod transformer;
+mod transformer_shape;
 mod window;
 
 pub use adaptive_norm::AdaptiveNorm;
@@ -32,7 +33,7 @@ pub use causal::{CausalConv1d, Histories, History};
 pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
 pub use decoder::{Continuation, Decoder, NextRows};
 pub use harmonic::{HarmonicSource, PitchSpan};
-pub use kv_cache::{KvCache, Placement};
+pub use kv_cache::{CacheAccess, KvCache};
 pub use linear::Linear;
 pub use lstm::Lstm;
 pub use noise::Noise;
@@ -41,5 +42,6 @@ pub use relative_layer::{RelativeLayer, RelativeLayerSpec};
 pub use residual_stack::{apply_block, average_blocks};
 pub use rotary::{Rotary, RotaryScaling};
 pub use stft::{InverseStft, Stft, phase};
-pub use transformer::{BranchEnd, LayerStyle, Transformer, TransformerShape};
+pub use transformer::{BranchEnd, LayerStyle, Transformer};
+pub use transformer_shape::TransformerShape;
 pub use window::{Window, widen};

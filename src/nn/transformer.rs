@@ -7,28 +7,13 @@ use breeze_error::Result;
 use breeze_runtime::{CachedAttention, Dense, Tensor, Weight};
 use breeze_weights::Loader;
 
-use crate::{Activation, Fusion, KvCache, LayerNorm, Linear, Placement, Rotary, attention::split_heads};
+use crate::{
+    Activation, CacheAccess, Fusion, KvCache, LayerNorm, Linear, Rotary, attention::split_heads,
+    transformer_shape::TransformerShape,
+};
 
 /// With more tokens than this a layer is too long for one block, and each of its large products ends one.
 const MOST_TOKENS_IN_ONE_BLOCK: usize = 16;
-
-#[derive(Clone, Copy, Debug)]
-pub struct TransformerShape {
-    pub layers: usize,
-    pub width: usize,
-    pub heads: usize,
-    pub kv_heads: usize,
-    pub head_size: usize,
-    pub feed_forward: usize,
-    pub epsilon: f32,
-}
-
-impl TransformerShape {
-    /// Of the queries, the keys and the values.
-    fn head_counts(&self) -> [usize; 3] {
-        [self.heads, self.kv_heads, self.kv_heads]
-    }
-}
 
 /// Which parts the layers have.
 #[derive(Clone, Copy, Debug)]
@@ -138,14 +123,14 @@ impl Transformer {
         x: Tensor<'g>,
         rotary: Option<&Rotary>,
         positions: Tensor<'g>,
-        parts: &[(&KvCache, Placement<'g>)],
+        parts: &[(&KvCache, CacheAccess<'g>)],
     ) -> Tensor<'g> {
         let graph = x.graph();
         self.run(x, |index, layer, projected| {
             if let Projected::Joined(heads) = projected
                 && heads.may_attend_on_cuda()
             {
-                let slots = parts.iter().flat_map(|(cache, Placement { slots, .. })| {
+                let slots = parts.iter().flat_map(|(cache, CacheAccess { slots, .. })| {
                     slots.clone().map(|slot| cache.layer(graph, index, slot..slot + 1))
                 });
                 let scales =
@@ -162,10 +147,10 @@ impl Transformer {
             }
             let heads = layer.heads(projected, &self.shape);
             let (heads, mut end) = (rotary.map_or(heads, |rotary| rotary.apply(heads, positions)), 0);
-            let mixed = parts.iter().map(|(cache, placement)| {
-                let tokens = end..end + placement.places.len(0);
+            let mixed = parts.iter().map(|(cache, access)| {
+                let tokens = end..end + access.places.len(0);
                 end = tokens.end;
-                cache.attend(index, heads.map(|part| part.slice(2, tokens.clone())), placement)
+                cache.attend(index, heads.map(|part| part.slice(2, tokens.clone())), access)
             });
             mixed.reduce(|earlier, next| earlier.concat(next, 1)).unwrap_or(x)
         })

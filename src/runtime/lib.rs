@@ -18,12 +18,12 @@ pub use graph::{Attended, CachedAttention, Dense, Graph, Norm, Tensor};
 pub use plan::{
     budget::{BudgetOption, variable},
     ledger::{PerSide, over_budget},
-    memory_plan::{Demand, MemoryMode, MemoryRequest, Plan},
+    memory_plan::{Demand, MemoryMode, MemoryPlan, MemoryRequest},
     split::Assignment,
 };
 pub use run::{
     batch::{Seat, Sequence},
-    compute::{Compute, Place},
+    compute::{Admission, Compute},
     session::{Session, Timings},
     state::State,
 };

@@ -15,6 +15,7 @@ mod scanner;
 mod splitter;
 #[cfg(test)]
 mod tests;
+mod token;
 
 use std::ops::Range;
 

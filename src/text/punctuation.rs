@@ -2,8 +2,8 @@
 
 use crate::{
     characters::is_unspaced,
-    reader::{Context, Kind},
     scanner::{Scanner, is_listed},
+    token::{Context, Kind},
 };
 
 /// Ends of sentences that need no space after them.

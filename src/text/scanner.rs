@@ -35,6 +35,11 @@ pub fn is_listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
+/// The value for `key` in a table.
+pub fn look_up<Key: PartialEq, Value: Copy>(table: &[(Key, Value)], key: Key) -> Option<Value> {
+    table.iter().find(|(known, _)| *known == key).map(|&(_, value)| value)
+}
+
 impl<'a> Scanner<'a> {
     pub fn peek(&self) -> Option<char> {
         let next = self.text[self.position..].chars().next();

@@ -9,8 +9,9 @@ use crate::{
     characters::{is_unspaced, is_word_part},
     markup::clean::Cleaner,
     punctuation::is_closing,
-    reader::{Kind, Reader, Token},
+    reader::Reader,
     scanner::is_listed,
+    token::{Kind, Token},
 };
 
 /// A first sentence heavier than this is cut at a clause, for early audio.

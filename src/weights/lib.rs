@@ -10,5 +10,5 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use formats::recognise::explain_unrecognised;
+pub use formats::explain::explain_unrecognised;
 pub use loader::{FileTensor, Loader, StageContents};

@@ -11,7 +11,7 @@ use crate::formats::gguf::{Gguf, Metadata, TensorInfo};
 const DECODED_AT_ONCE: usize = 1 << 19;
 
 #[derive(Default)]
-struct Ledger {
+struct Usage {
     used: HashSet<String>,
     stages: Vec<StageContents>,
 }
@@ -26,14 +26,14 @@ pub struct Loader {
     assignment: Rc<Assignment>,
     stage: Arc<Stage>,
     prefix: String,
-    ledger: Rc<RefCell<Ledger>>,
+    usage: Rc<RefCell<Usage>>,
 }
 
 impl Loader {
     pub fn new(file: Arc<Gguf>, assignment: impl Into<Assignment>) -> Self {
         let assignment = Rc::new(assignment.into());
         let stage = assignment.stage("tables", Residency::OnDemand);
-        Self { file, assignment, stage: stage.clone(), prefix: String::new(), ledger: Rc::default() }.start(stage)
+        Self { file, assignment, stage: stage.clone(), prefix: String::new(), usage: Rc::default() }.start(stage)
     }
 
     /// Starts a stage on the engine's device, unless the memory plan moves it to the CPU. Stages are preloaded in the
@@ -48,7 +48,7 @@ impl Loader {
     }
 
     fn start(&self, stage: Arc<Stage>) -> Self {
-        self.ledger.borrow_mut().stages.push((stage.clone(), Vec::new()));
+        self.usage.borrow_mut().stages.push((stage.clone(), Vec::new()));
         Self { stage, ..self.clone() }
     }
 
@@ -117,7 +117,7 @@ impl Loader {
         let fits = squeezed(&info.shape) == squeezed(expected) || merged.is_some_and(|merged| merged == *info.shape);
         ensure!(fits, ModelInvalid, "the tensor {} has the shape {:?}, not {expected:?}", info.name, info.shape);
         shape::checked_bytes(info.dtype, shape::padded(&info.shape)).map_err(|error| error.within(&info.name))?;
-        let Ledger { used, stages } = &mut *self.ledger.borrow_mut();
+        let Usage { used, stages } = &mut *self.usage.borrow_mut();
         let names = stages.iter_mut().find(|(stage, _)| Arc::ptr_eq(stage, &self.stage)).map(|(_, names)| names);
         if let Some(names) = names.filter(|_| used.insert(info.name.clone())) {
             names.push(info.name.clone());
@@ -155,15 +155,15 @@ impl Loader {
     pub fn ignore(&self, start: &str) {
         let start = format!("{}{start}", self.prefix);
         let names = self.file.tensors().iter().map(|tensor| &tensor.name).filter(|name| name.starts_with(&start));
-        self.ledger.borrow_mut().used.extend(names.cloned());
+        self.usage.borrow_mut().used.extend(names.cloned());
     }
 
     /// The stages that were started. A tensor that nothing asked for means that the model was misread.
     pub fn finish(self) -> Result<Vec<StageContents>> {
-        let ledger = self.ledger.take();
-        match self.file.tensors().iter().find(|tensor| !ledger.used.contains(&tensor.name)) {
+        let usage = self.usage.take();
+        match self.file.tensors().iter().find(|tensor| !usage.used.contains(&tensor.name)) {
             Some(unused) => Err(error!(ModelInvalid, "the tensor {} is not part of this model", unused.name)),
-            None => Ok(ledger.stages),
+            None => Ok(usage.stages),
         }
     }
 }

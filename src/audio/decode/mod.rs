@@ -17,14 +17,15 @@ use symphonia::core::{
     meta::MetadataOptions,
 };
 
-use crate::{Clip, clip::check_extent};
+use crate::extent::check_extent;
 
-pub fn decode(mut bytes: Vec<u8>) -> Result<Clip> {
+/// The samples and their rate.
+pub fn decode(mut bytes: Vec<u8>) -> Result<(Vec<f32>, u32)> {
     wav::repair_lengths(&mut bytes);
     panic::catch_unwind(|| decode_container(bytes)).unwrap_or_else(|_| Err(undecodable("the file is damaged")))
 }
 
-fn decode_container(bytes: Vec<u8>) -> Result<Clip> {
+fn decode_container(bytes: Vec<u8>) -> Result<(Vec<f32>, u32)> {
     let source = MediaSourceStream::new(Box::new(Cursor::new(bytes)), MediaSourceStreamOptions::default());
     let mut reader = symphonia::default::get_probe()
         .probe(&Hint::new(), source, FormatOptions::default(), MetadataOptions::default())
@@ -32,7 +33,7 @@ fn decode_container(bytes: Vec<u8>) -> Result<Clip> {
     decode_track(&mut *reader)
 }
 
-fn decode_track(reader: &mut dyn FormatReader) -> Result<Clip> {
+fn decode_track(reader: &mut dyn FormatReader) -> Result<(Vec<f32>, u32)> {
     let (track_id, parameters) = reader
         .default_track(TrackType::Audio)
         .and_then(|track| Some((track.id, track.codec_params.as_ref()?.audio()?)))
@@ -73,7 +74,7 @@ fn decode_track(reader: &mut dyn FormatReader) -> Result<Clip> {
         block.copy_to_vec_interleaved(&mut interleaved);
         samples.extend(interleaved.chunks_exact(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
     }
-    Ok(Clip { samples, sample_rate: sample_rate.ok_or_else(|| undecodable("it holds no sound"))? })
+    Ok((samples, sample_rate.ok_or_else(|| undecodable("it holds no sound"))?))
 }
 
 fn undecodable(reason: impl std::fmt::Display) -> Error {

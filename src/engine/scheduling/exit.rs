@@ -7,11 +7,11 @@
 
 use std::sync::{Arc, Once};
 
-use crate::{Owner, Task};
+use super::owner::{Owned, Owner};
 
 pub static PROCESS: Owner = Owner::new();
 
-pub fn watch_task(task: &Arc<Task>) {
+pub fn watch_task(task: Arc<dyn Owned>) {
     static FIRST: Once = Once::new();
     FIRST.call_once(register);
     if is_main_thread() {

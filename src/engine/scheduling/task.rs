@@ -1,7 +1,6 @@
 //! Anything that takes time (loading, speaking, converting, disposing), advanced by its host one slice at a time.
 
 use std::{
-    collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
     sync::{Arc, Weak},
@@ -15,8 +14,7 @@ use breeze_system::memory;
 use breeze_task::{Control, Pacer, Pause};
 use parking_lot::Mutex;
 
-use super::{exit, turns::Ticket};
-use crate::{Engine, delivery::Chunk};
+use super::{exit, mailbox::Mailbox, owner::Owned, turns::Ticket};
 
 /// Long enough that the trip to JavaScript and back is about a hundredth of it.
 const SLICE: Duration = Duration::from_millis(10);
@@ -26,7 +24,8 @@ pub enum Outcome {
     Nothing,
     Json(serde_json::Value),
     Bytes(Vec<u8>),
-    Engine(Arc<Engine>),
+    /// `Engine::of` gives it its type back.
+    Engine(Arc<dyn Owned>),
 }
 
 pub enum Step {
@@ -34,26 +33,6 @@ pub enum Step {
     /// Other engines have the cores; nothing was done.
     AwaitingTurn(Duration),
     Finished(Result<Outcome>),
-}
-
-/// What passes between a task and its host while it runs. Its locks are never held for longer than a copy.
-#[derive(Default)]
-pub struct Mailbox {
-    /// Text that is not yet split, and whether it is the last.
-    pub(crate) text: Mutex<(String, bool)>,
-    pub(crate) chunks: Mutex<VecDeque<Chunk>>,
-}
-
-impl Mailbox {
-    pub fn push_text(&self, text: &str, is_last: bool) {
-        let mut unread = self.text.lock();
-        unread.0.push_str(text);
-        unread.1 |= is_last;
-    }
-
-    pub fn take_chunks(&self) -> VecDeque<Chunk> {
-        std::mem::take(&mut self.chunks.lock())
-    }
 }
 
 type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
@@ -93,7 +72,7 @@ impl Task {
         let on_cpu = compute.filter(|compute| compute.needs_cores());
         let cores = on_cpu.map(|compute| (Ticket::new(compute.threads()), Arc::downgrade(compute)));
         let task = Arc::new(Self { pacer, mailbox, work, cores });
-        exit::watch_task(&task);
+        exit::watch_task(task.clone());
         task
     }
 
@@ -134,12 +113,6 @@ impl Task {
         }
     }
 
-    /// Cancels, waits for a running slice, and frees all that the work holds.
-    pub(crate) fn abandon(&self) {
-        self.control().cancel();
-        *self.work.lock() = None;
-    }
-
     /// Runs every slice on this thread, for programs without an event loop. All text must have been pushed.
     pub fn run_to_end(&self) -> Result<Outcome> {
         loop {
@@ -153,30 +126,12 @@ impl Task {
     }
 }
 
-/// Objects that are found again at a dispose or at exit, without being kept alive for it.
-pub(crate) struct WeakList<T>(Mutex<Vec<Weak<T>>>);
-
-impl<T> WeakList<T> {
-    pub const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+impl Owned for Task {
+    fn cancel(&self) {
+        self.control().cancel();
     }
 
-    pub fn add(&self, item: &Arc<T>) {
-        let mut items = self.0.lock();
-        items.retain(|item| item.strong_count() > 0);
-        items.push(Arc::downgrade(item));
-    }
-
-    pub fn take(&self) -> Vec<Arc<T>> {
-        std::mem::take(&mut *self.0.lock()).iter().filter_map(Weak::upgrade).collect()
-    }
-}
-
-impl WeakList<Task> {
-    /// All are cancelled first, so that they stop side by side.
-    pub fn abandon_all(&self) {
-        let tasks = self.take();
-        tasks.iter().for_each(|task| task.control().cancel());
-        tasks.iter().for_each(|task| task.abandon());
+    fn dispose(&self) {
+        *self.work.lock() = None;
     }
 }

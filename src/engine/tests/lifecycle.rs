@@ -120,10 +120,10 @@ fn an_owner_that_ends_frees_its_engines_and_any_that_arrive_late() {
     let (owner, engines) = (Owner::new(), [ModelFile::new().load(), ModelFile::new().load()]);
     let [early, late] = engines.each_ref().map(|engine| Parts::of(engine));
     let _unfinished = half_spoken(&engines[0]);
-    owner.adopt_engine(&engines[0]);
+    owner.adopt_engine(engines[0].clone());
     owner.end();
     early.assert_freed();
-    owner.adopt_engine(&engines[1]);
+    owner.adopt_engine(engines[1].clone());
     late.assert_freed();
 }
 

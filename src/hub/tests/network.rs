@@ -154,8 +154,8 @@ fn cancelling_does_not_wait_for_a_blocked_system_call() {
     let (_release, blocked) = std::sync::mpsc::channel::<()>();
     let canceller = control.clone();
     // Name lookups run on the same blocking pool.
-    let result = crate::Session::run(&fixture.settings(&[]), &control, async |_| {
-        crate::session::in_background(move || {
+    let result = crate::Client::run(&fixture.settings(&[]), &control, async |_| {
+        crate::client::in_background(move || {
             canceller.cancel();
             blocked.recv()
         })

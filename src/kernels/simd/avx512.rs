@@ -2,11 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Simd, Square, Vectorized, transpose_avx};
-
-/// With VNNI, which leaves out only the first generation: its clock drops sharply under wide vectors.
-#[derive(Clone, Copy)]
-pub struct Avx512(());
+use super::{Avx512, Simd, Square, Vectorized, transpose_avx};
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {

@@ -17,17 +17,16 @@ macro_rules! intrinsics {
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod dispatch;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
 
 #[cfg(target_arch = "x86_64")]
-use avx2::Avx2 as Narrow;
-#[cfg(target_arch = "aarch64")]
-use neon::Neon as Narrow;
-use portable::Portable;
-#[cfg(target_arch = "x86_64")]
-pub(crate) use {avx2::transpose_avx, avx512::Avx512};
+pub(crate) use avx2::transpose_avx;
+#[cfg(test)]
+pub use dispatch::with_each_instruction_set;
+pub use dispatch::{dispatch, dispatch_narrow};
 
 /// The lanes of every instruction set but AVX-512.
 pub const NARROW: usize = 8;
@@ -141,6 +140,12 @@ pub trait Simd: Copy {
     fn run<W: Vectorized>(self, work: W) -> W::Output;
 }
 
+/// Declared here because [`Simd::avx512`] names it.
+#[cfg(target_arch = "x86_64")]
+/// With VNNI, which leaves out only the first generation: its clock drops sharply under wide vectors.
+#[derive(Clone, Copy)]
+pub struct Avx512(());
+
 pub type Square = [[f32; NARROW]; NARROW];
 
 /// Work to compile once per instruction set. `run` and all that it calls on vectors must be `#[inline(always)]`,
@@ -148,52 +153,4 @@ pub type Square = [[f32; NARROW]; NARROW];
 pub trait Vectorized {
     type Output;
     fn run<S: Simd>(self, simd: S) -> Self::Output;
-}
-
-/// Runs `work` with the best instruction set of this CPU.
-pub fn dispatch<W: Vectorized>(work: W) -> W::Output {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(wide) = Avx512::detect().filter(|_| is_allowed(Level::Wide)) {
-        return wide.run(work);
-    }
-    dispatch_narrow(work)
-}
-
-/// The same for work that is laid out in vectors of [`NARROW`] lanes.
-pub fn dispatch_narrow<W: Vectorized>(work: W) -> W::Output {
-    match Narrow::detect().filter(|_| is_allowed(Level::Narrow)) {
-        Some(narrow) => narrow.run(work),
-        None => Portable.run(work),
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Level {
-    #[cfg(test)]
-    Portable,
-    Narrow,
-    #[cfg(any(test, target_arch = "x86_64"))]
-    Wide,
-}
-
-#[cfg(not(test))]
-fn is_allowed(_: Level) -> bool {
-    true
-}
-
-#[cfg(test)]
-fn is_allowed(level: Level) -> bool {
-    level <= HIGHEST_LEVEL.get()
-}
-
-#[cfg(test)]
-thread_local!(static HIGHEST_LEVEL: std::cell::Cell<Level> = const { std::cell::Cell::new(Level::Wide) });
-
-/// Calls `check` on this thread with plain Rust, and with each instruction set of the CPU.
-#[cfg(test)]
-pub fn with_each_instruction_set(mut check: impl FnMut()) {
-    for level in [Level::Portable, Level::Narrow, Level::Wide] {
-        HIGHEST_LEVEL.set(level);
-        check();
-    }
 }

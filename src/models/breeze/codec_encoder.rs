@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use breeze_error::Result;
 use breeze_nn::{
-    Activation, CausalConv1d, Conv1d, ConvSpec, Fusion, Histories, KvCache, Linear, Placement, Rotary, Transformer,
+    Activation, CacheAccess, CausalConv1d, Conv1d, ConvSpec, Fusion, Histories, KvCache, Linear, Rotary, Transformer,
 };
 use breeze_runtime::{Array, DType, Input, Session, Stage, State, Tensor, Weight};
 use breeze_weights::Loader;
@@ -120,7 +120,7 @@ impl CodecEncoder {
             let inputs = [Input::floats(chunk, &[1, chunk.len()]), Input::indices(&positions, &[count]), mask.input()];
             let [rows] = session
                 .run("clone", inputs, |_, [chunk, places, mask]| {
-                    let parts = [(&cache, Placement { slots: 0..1, places, mask })];
+                    let parts = [(&cache, CacheAccess { slots: 0..1, places, mask })];
                     [self.transformer.decode(self.convolve(chunk, &state), Some(&self.rotary), places, &parts)]
                 })
                 .await?;

@@ -9,6 +9,12 @@ use breeze_weights::{Loader, formats::gguf::Metadata};
 
 use crate::contract::model::read_sample_rate;
 
+pub const NAME: &str = "breeze";
+pub const ARCHITECTURE: &str = "breeze-tts-2";
+pub const REPOSITORY: &str = "BreezeBlue/Breeze-TTS-2";
+pub const SHORTEST_CLIP_SECONDS: f64 = 0.5;
+pub const LONGEST_CLIP_SECONDS: f64 = 60.0;
+
 /// Of what we add to the port's format. The port's own files have no version.
 pub const FORMAT_VERSION: u32 = 1;
 pub const MOST_CODEBOOKS: usize = 64;

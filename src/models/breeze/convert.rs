@@ -12,9 +12,9 @@ use breeze_weights::{
 use serde_json::Value as Json;
 
 use super::{
-    REPOSITORY,
-    config::Config,
-    layout::{self, END_OF_IMAGE, Entry, Kind},
+    config::{Config, REPOSITORY},
+    layout,
+    layout::{END_OF_IMAGE, Entry, Kind},
     metadata::{Documents, describe_tokenizer},
 };
 use crate::{Checkpoint, Location, contract::family::LARGEST_TEXT};

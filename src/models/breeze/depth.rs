@@ -4,7 +4,7 @@
 use std::{ops::Range, sync::Arc};
 
 use breeze_error::Result;
-use breeze_nn::{KvCache, LayerNorm, Linear, Placement, Rotary, Transformer};
+use breeze_nn::{CacheAccess, KvCache, LayerNorm, Linear, Rotary, Transformer};
 use breeze_runtime::{Array, DType, Input, Session, Tensor, Weight};
 use breeze_weights::{FileTensor, Loader};
 
@@ -102,8 +102,8 @@ impl DepthDecoder {
                     let [places, mask, draws] =
                         [(places, count * slots), (masks, count * self.codebooks), (draws, candidates * members)]
                             .map(|(table, len)| table.slice(1, pass..pass + 1).slice(0, 0..len));
-                    let placement = Placement { slots: 0..slots, places, mask: mask.reshape(&[self.codebooks, count]) };
-                    let logits = self.logits(pass, self.input(pass, hidden, codes), cache, placement);
+                    let access = CacheAccess { slots: 0..slots, places, mask: mask.reshape(&[self.codebooks, count]) };
+                    let logits = self.logits(pass, self.input(pass, hidden, codes), cache, access);
                     codes = sampling.choose(guided(logits, guidance), draws.reshape(&[candidates, members]));
                     frames = frames.concat(codes, 0).end_block();
                 }
@@ -128,9 +128,9 @@ impl DepthDecoder {
     }
 
     /// `[codebook size, slots]`. The rows of the reserved ids are not read, so those are never chosen.
-    fn logits<'g>(&self, pass: usize, rows: Tensor<'g>, cache: &KvCache, placement: Placement<'g>) -> Tensor<'g> {
-        let (width, slots) = (rows.len(0), placement.slots.len());
-        let x = self.transformer.decode(rows, Some(&self.rotary), placement.places, &[(cache, placement)]);
+    fn logits<'g>(&self, pass: usize, rows: Tensor<'g>, cache: &KvCache, access: CacheAccess<'g>) -> Tensor<'g> {
+        let (width, slots) = (rows.len(0), access.slots.len());
+        let x = self.transformer.decode(rows, Some(&self.rotary), access.places, &[(cache, access)]);
         let slot_len = width * positions_of(pass).len();
         let last = x.reshape(&[slot_len, slots]).slice(0, slot_len - width..slot_len).contiguous();
         let head = x.graph().weight(&self.heads).slice(2, pass..pass + 1).slice(1, 0..self.codebook_size);
@@ -157,7 +157,7 @@ mod tests {
             let inputs =
                 [hidden.input(), Input::indices(&code, &[1]), Input::indices(&places, &[places.len()]), mask.input()];
             let [row] = run_to_end(session.run("test", inputs, |_, [hidden, code, places, mask]| {
-                [depth.logits(pass, depth.input(pass, hidden, code), &cache, Placement { slots: 0..1, places, mask })]
+                [depth.logits(pass, depth.input(pass, hidden, code), &cache, CacheAccess { slots: 0..1, places, mask })]
             }))
             .unwrap();
             logits.extend(row.values);

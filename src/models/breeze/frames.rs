@@ -5,8 +5,8 @@ use breeze_nn::{Continuation, KvCache, Noise, sampling::Sampling};
 use breeze_runtime::{Array, Sequence, Session};
 
 use super::{
-    BreezeModel,
     choice::{Choice, Choices},
+    model::BreezeModel,
 };
 
 #[derive(Clone, Copy)]

@@ -9,8 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::{
-    ARCHITECTURE,
-    config::FORMAT_VERSION,
+    config::{ARCHITECTURE, FORMAT_VERSION},
     tokenizer::{ADDED_TOKENS_KEY, byte_token},
 };
 

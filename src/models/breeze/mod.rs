@@ -10,6 +10,7 @@ mod depth;
 mod frames;
 pub mod layout;
 pub mod metadata;
+mod model;
 mod speaker;
 #[cfg(test)]
 mod tests;
@@ -18,37 +19,17 @@ pub mod tokenizer;
 mod vocoder;
 pub mod voice;
 
-use async_trait::async_trait;
-use backbone::Backbone;
-use breeze_error::{Result, ensure};
-use breeze_runtime::{
-    DType,
-    Residency::{OnDemand, Preloaded},
-    Session,
-};
+use breeze_error::Result;
+use breeze_runtime::DType;
 use breeze_weights::{
     Loader,
     formats::gguf::{Gguf, GgufWriter},
     quantize::{DepthGroup, Policy, QuantizationType},
 };
-use codec_encoder::CodecEncoder;
-use config::Config;
-use depth::DepthDecoder;
-use speaker::BreezeSpeaker;
-use text_encoder::TextEncoder;
-use tokenizer::Tokenizer;
-use vocoder::Vocoder;
-use voice::Voice;
+use config::{ARCHITECTURE, NAME, REPOSITORY};
+use model::BreezeModel;
 
-use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Reference, Speaker, SpeechOptions};
-
-const NAME: &str = "breeze";
-const ARCHITECTURE: &str = "breeze-tts-2";
-const REPOSITORY: &str = "BreezeBlue/Breeze-TTS-2";
-const LICENSE: &str = "BreezeBlue Research and Non-Commercial License: the weights, and the speech made with them, are for \
-                       research and non-commercial use only";
-const SHORTEST_CLIP_SECONDS: f64 = 0.5;
-const LONGEST_CLIP_SECONDS: f64 = 60.0;
+use crate::{Checkpoint, Family, Location, Model, NamedModel};
 
 pub struct Breeze;
 
@@ -107,98 +88,5 @@ impl Family for Breeze {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(BreezeModel::load(loader)?))
-    }
-}
-
-struct BreezeModel {
-    config: Config,
-    info: ModelInfo,
-    tokenizer: Tokenizer,
-    text_encoder: TextEncoder,
-    backbone: Backbone,
-    depth: DepthDecoder,
-    vocoder: Vocoder,
-    codec_encoder: CodecEncoder,
-}
-
-impl BreezeModel {
-    fn load(loader: &Loader) -> Result<Self> {
-        ensure!(
-            loader.has("bb.lm_head.weight"),
-            ModelInvalid,
-            "it has the tensor names of another program. Use a file of Breeze-TTS-2.cpp, or the checkpoint {REPOSITORY}"
-        );
-        let config = Config::read(loader.metadata())?;
-        // These two stay in the file, and only the rows that are used are read.
-        let text_shape = [config.text.shape.width, loader.shape("te.token_embd.weight")?[1]];
-        let text_embeddings = loader.tensor("te.token_embd.weight", &text_shape)?;
-        let code_embeddings = loader.tensor("audio_embd.weight", &config.code_table_shape())?;
-        let model = Self {
-            tokenizer: Tokenizer::read(loader.metadata())?,
-            text_encoder: TextEncoder::load(&loader.stage("text", Preloaded).at("te"), &config, text_embeddings)?,
-            backbone: Backbone::load(&loader.stage("backbone", Preloaded).at("bb"), &config, code_embeddings.clone())?,
-            depth: DepthDecoder::load(&loader.stage("depth", Preloaded).at("dd"), &config, code_embeddings)?,
-            vocoder: Vocoder::load(&loader.stage("vocoder", Preloaded).at("codec"), &config)?,
-            codec_encoder: CodecEncoder::load(&loader.stage("clone", OnDemand).at("codec"), &config)?,
-            info: ModelInfo {
-                family: NAME,
-                sample_rate: config.sample_rate,
-                voices: Vec::new(),
-                languages: vec!["en".into(), "zh".into()],
-                license: LICENSE.into(),
-                options: vec![
-                    "instruction",
-                    "reference",
-                    "guidance",
-                    "topK",
-                    "topP",
-                    "repetitionPenalty",
-                    "maxFrames",
-                    "depthTemperature",
-                    "depthTopK",
-                    "depthTopP",
-                ],
-            },
-            config,
-        };
-        loader.file().release_metadata();
-        Ok(model)
-    }
-
-    async fn clone_voice(&self, Reference { clip, text }: &Reference, session: &Session) -> Result<Voice> {
-        let transcript = text.as_deref().unwrap_or_default().trim();
-        ensure!(
-            !transcript.is_empty(),
-            InvalidOption,
-            "This model needs the words of the clip as well. Give them as text"
-        );
-        self.tokenizer.encode(transcript).map_err(|error| error.within("The clip's text"))?;
-        clip.check_usable(SHORTEST_CLIP_SECONDS, LONGEST_CLIP_SECONDS)?;
-        let (clip, rate) = (clip.clone(), self.config.sample_rate);
-        let clip = session.pacer().in_background(move |_| clip.resampled(rate)).await?;
-        Ok(self.voice(transcript.into(), self.codec_encoder.encode(session, &clip.samples).await?))
-    }
-
-    fn voice(&self, transcript: String, codes: Vec<usize>) -> Voice {
-        Voice { sample_rate: self.config.sample_rate, codebooks: self.config.codebooks, transcript, codes }
-    }
-
-    fn seconds(&self, voice: &Voice) -> f64 {
-        (voice.frames() * self.config.samples_per_frame) as f64 / f64::from(self.config.sample_rate)
-    }
-}
-
-#[async_trait]
-impl Model for BreezeModel {
-    fn info(&self) -> &ModelInfo {
-        &self.info
-    }
-
-    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        Ok(Box::new(BreezeSpeaker::new(self, options, context).await?))
-    }
-
-    async fn create_voice(&self, reference: &Reference, context: &Context) -> Result<Vec<u8>> {
-        Ok(self.clone_voice(reference, &context.session).await?.to_bytes())
     }
 }

@@ -9,12 +9,13 @@ use breeze_runtime::{Array, Seat, Session};
 use breeze_text::{Piece, PieceLimit};
 
 use super::{
-    BreezeModel, LONGEST_CLIP_SECONDS,
+    config::LONGEST_CLIP_SECONDS,
     frames::{Frames, Settings},
+    model::BreezeModel,
     vocoder::{LONGEST_CHUNK, VocoderStream},
     voice::Voice,
 };
-use crate::{Context, Output, Speaker, SpeechOptions, TextRules, VoiceSource};
+use crate::{Context, Model, ModelInfo, Output, Reference, Speaker, SpeechOptions, TextRules, VoiceSource};
 
 /// About 35 seconds. The model loses its place after a minute.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(600, 3);
@@ -191,6 +192,21 @@ impl<'a> BreezeSpeaker<'a> {
     async fn encode(&self, text: &str) -> Result<Array> {
         let ids = self.session.timed("text", || self.model.tokenizer.encode(&format!("[S0]{text}")))?;
         self.model.text_encoder.encode(self.session, &ids).await
+    }
+}
+
+#[async_trait]
+impl Model for BreezeModel {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
+        Ok(Box::new(BreezeSpeaker::new(self, options, context).await?))
+    }
+
+    async fn create_voice(&self, reference: &Reference, context: &Context) -> Result<Vec<u8>> {
+        Ok(self.clone_voice(reference, &context.session).await?.to_bytes())
     }
 }
 

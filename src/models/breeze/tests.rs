@@ -1,6 +1,8 @@
 //! Each stage against what `quality/breeze/parity.py` computed on the synthetic miniature, and the whole model
 //! against the independent miniature in `../shared`.
 
+use super::{speaker::BreezeSpeaker, voice::Voice};
+use crate::{Context, Reference, SpeechOptions};
 use std::{
     fs,
     path::{Path, PathBuf},

@@ -2,8 +2,8 @@
 
 use breeze_error::Result;
 use breeze_nn::{
-    Activation, CausalConv1d, Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d, Fusion, Histories, History, KvCache,
-    LayerNorm, Linear, Placement, Pointwise, Rotary, Transformer, attention::mask,
+    Activation, CacheAccess, CausalConv1d, Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d, Fusion, Histories,
+    History, KvCache, LayerNorm, Linear, Pointwise, Rotary, Transformer, attention::mask,
 };
 use breeze_runtime::{Array, DType, Graph, Input, Session, State, Tensor, Weight};
 use breeze_weights::{FileTensor, Loader};
@@ -157,10 +157,10 @@ impl VocoderStream<'_> {
                 let [first_projection, rest_projection] = &vocoder.code_projections;
                 let x = rest_projection.fused(rest, Fusion::residual(first_projection.apply(first)));
                 let x = vocoder.narrow.apply(vocoder.input.apply(x, state, Fusion::default())).end_block();
-                let placement = Placement { slots: 0..1, places, mask };
-                let x = vocoder.transformer.apply(x, |layer, heads| {
-                    self.cache.attend(layer, vocoder.rotary.apply(heads, positions), &placement)
-                });
+                let access = CacheAccess { slots: 0..1, places, mask };
+                let x = vocoder
+                    .transformer
+                    .apply(x, |layer, heads| self.cache.attend(layer, vocoder.rotary.apply(heads, positions), &access));
                 let x = vocoder.widen.apply(vocoder.norm.apply(x));
                 let x = vocoder.latent_steps.iter().fold(x, |x, step| step.apply(x, state).end_block());
                 let x = vocoder.head.apply(x, state, Fusion::default()).end_block();

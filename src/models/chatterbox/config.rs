@@ -6,6 +6,15 @@ use breeze_weights::formats::gguf::Metadata;
 
 use super::Variant;
 
+pub const BLOCK_TAPS: [usize; 3] = [3, 7, 11];
+pub const DILATIONS: [usize; 3] = [1, 3, 5];
+
+pub const NAME: &str = "chatterbox";
+pub const SAMPLE_RATE: u32 = 24_000;
+pub const MEL_BINS: usize = 80;
+/// The speech tokens that stand for sound.
+pub const SOUND_TOKENS: usize = 6561;
+
 pub const FORMAT_KEY: &str = "chatterbox.format_version";
 const FORMAT_VERSION: u32 = 1;
 const VARIANT_KEY: &str = "chatterbox.model";
@@ -67,8 +76,7 @@ impl Config {
         let name = metadata.get(VARIANT_KEY)?;
         let variant = Variant::named(name).ok_or_else(|| error!(ModelInvalid, "its variant {name:.64} is unknown"))?;
         let config = Self::read_sizes(metadata, variant)?;
-        let is_known = config.vocoder_blocks <= super::vocoder::BLOCK_TAPS.len()
-            && config.vocoder_branches <= super::vocoder::DILATIONS.len();
+        let is_known = config.vocoder_blocks <= BLOCK_TAPS.len() && config.vocoder_branches <= DILATIONS.len();
         ensure!(is_known, ModelInvalid, "its vocoder has more blocks than the published ones");
         Ok(config)
     }

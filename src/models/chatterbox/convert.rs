@@ -5,9 +5,10 @@ use breeze_runtime::DType;
 use breeze_weights::{formats::gguf::GgufWriter, quantize::matches_any};
 
 use super::{
-    NAME, Variant, cloning,
-    config::{Config, HEAD_SIZE},
-    layout::{self, Entry, Kind},
+    Variant, cloning,
+    config::{Config, HEAD_SIZE, NAME},
+    layout,
+    layout::{Entry, Kind},
     source::{BUILT_IN_VOICE, Part, Source},
     t3::SPEECH_TOKENS,
     text, tts_cpp,

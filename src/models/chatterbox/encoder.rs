@@ -8,10 +8,7 @@ use breeze_nn::{
 use breeze_runtime::{Array, Session, Tensor, Weight};
 use breeze_weights::{FileTensor, Loader};
 
-use super::{
-    MEL_BINS, SOUND_TOKENS,
-    config::{Config, EPSILON, HEAD_SIZE},
-};
+use super::config::{Config, EPSILON, HEAD_SIZE, MEL_BINS, SOUND_TOKENS};
 
 pub const FRAMES_PER_TOKEN: usize = 2;
 /// Tokens that the first convolution reads ahead. So many frames at the end of unfinished speech are not yet right.

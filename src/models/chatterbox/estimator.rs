@@ -14,8 +14,7 @@ use breeze_runtime::{Array, Input, Session, Tensor};
 use breeze_weights::Loader;
 
 use super::{
-    MEL_BINS,
-    config::{Config, EPSILON},
+    config::{Config, EPSILON, MEL_BINS},
     voice::X_VECTOR_SIZE,
 };
 

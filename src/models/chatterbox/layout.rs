@@ -1,13 +1,13 @@
 //! Every tensor of T3 and of S3Gen that speaking uses.
 
 use super::{
-    MEL_BINS, SOUND_TOKENS,
-    config::{Config, HEAD_SIZE},
+    config::{BLOCK_TAPS, Config, HEAD_SIZE, MEL_BINS, SOUND_TOKENS},
     encoder::{BEHIND_TAPS, LOOK_AHEAD, UPSAMPLING_TAPS},
-    estimator::{self, INPUT_CHANNELS},
+    estimator,
+    estimator::INPUT_CHANNELS,
     perceiver::QUERIES,
-    pitch,
-    vocoder::{self, BLOCK_TAPS, SPECTRUM_WIDTH, STEPS},
+    pitch, vocoder,
+    vocoder::{SPECTRUM_WIDTH, STEPS},
     voice::{SPEAKER_SIZE, X_VECTOR_SIZE},
 };
 use crate::contract::{

@@ -7,7 +7,7 @@ use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion, Linear, widen};
 use breeze_runtime::{Array, Session};
 use breeze_weights::Loader;
 
-use super::{MEL_BINS, config::Config};
+use super::config::{Config, MEL_BINS};
 
 pub const LAYERS: usize = 5;
 pub const TAPS: usize = 3;

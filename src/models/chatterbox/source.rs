@@ -2,7 +2,7 @@
 
 use breeze_error::{Result, bail, ensure};
 use breeze_weights::{
-    formats::{gguf::Gguf, tensor_file::TensorFile},
+    formats::{gguf::Gguf, open_tensors, tensor_file::TensorFile},
     source::SourceTensor,
 };
 
@@ -55,9 +55,12 @@ fn files_of(location: &Location, variant: Variant, t3: &str) -> Result<Vec<Strin
 impl Source {
     pub fn open(checkpoint: &Checkpoint) -> Result<Self> {
         let makers = checkpoint.files.iter().find_map(|(name, path)| Some((Variant::of_t3_file(name)?, path)));
-        let Some((variant, t3)) = makers else { return tts_cpp::open(checkpoint) };
-        let s3gen = TensorFile::open(checkpoint.path(variant.weight_files()[1])?)?;
-        Ok(Self { variant, t3: Part::Makers(TensorFile::open(t3)?), s3gen: Part::Makers(s3gen) })
+        let Some((variant, t3)) = makers else {
+            let (variant, [t3, s3gen]) = tts_cpp::open(checkpoint)?;
+            return Ok(Self { variant, t3: Part::TtsCpp(t3), s3gen: Part::TtsCpp(s3gen) });
+        };
+        let s3gen = open_tensors(checkpoint.path(variant.weight_files()[1])?)?;
+        Ok(Self { variant, t3: Part::Makers(open_tensors(t3)?), s3gen: Part::Makers(s3gen) })
     }
 }
 

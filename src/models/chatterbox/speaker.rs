@@ -13,10 +13,12 @@ use breeze_runtime::{Array, Seat, Session};
 use breeze_text::Piece;
 
 use super::{
-    ChatterboxModel, MEL_BINS, Variant,
+    Variant,
+    config::MEL_BINS,
     encoder::{FRAMES_PER_TOKEN, LOOK_AHEAD},
     estimator::{Conditions, Schedule},
     generation::{Bounds, Generation, Settings, sampler},
+    model::ChatterboxModel,
     t3::VoiceRows,
     text::{Encoded, Reader},
     vocoder::{SAMPLES_PER_FRAME, VocoderStream},
@@ -24,7 +26,7 @@ use super::{
     voice::{SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
     watermark::WatermarkStream,
 };
-use crate::{Context, Output, Speaker, SpeechOptions, TextRules};
+use crate::{Context, Model, ModelInfo, Output, Reference, Speaker, SpeechOptions, TextRules};
 
 const DEFAULT_GUIDANCE: f32 = 0.5;
 const DEFAULT_EXAGGERATION: f32 = 0.5;
@@ -64,7 +66,7 @@ impl<'a> ChatterboxSpeaker<'a> {
     pub async fn new(model: &'a ChatterboxModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
         let (session, reader) = (&context.session, model.frontend.reader(options, context).await?);
         let watermark = model.watermarker.stream(options, context).await?;
-        let chosen = voice::chosen(options, &model.cloner, context).await?;
+        let chosen = voice::choice::chosen(options, &model.cloner, context).await?;
         let voice = chosen.or_else(|| session.is_dry_run().then(longest_voice));
         let voice = voice.map(Cow::Owned).or(model.voice.as_ref().map(Cow::Borrowed));
         let voice = voice.ok_or_else(|| {
@@ -167,6 +169,21 @@ impl<'a> ChatterboxSpeaker<'a> {
         );
         let mel = model.estimator.solve(session, noise, &conditions, &sound.schedule).await?;
         Ok(mel.values.get(known.len()..mel.values.len() - held_back * MEL_BINS).unwrap_or_default().into())
+    }
+}
+
+#[async_trait]
+impl Model for ChatterboxModel {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
+        Ok(Box::new(ChatterboxSpeaker::new(self, options, context).await?))
+    }
+
+    async fn create_voice(&self, reference: &Reference, context: &Context) -> Result<Vec<u8>> {
+        Ok(self.cloner.voice_of(&reference.clip, &context.session).await?.to_bytes())
     }
 }
 

@@ -6,8 +6,7 @@ use breeze_runtime::{Array, DType, Input, Session, Weight};
 use breeze_weights::{FileTensor, Loader};
 
 use super::{
-    SOUND_TOKENS,
-    config::{Config, EPSILON, HEAD_SIZE},
+    config::{Config, EPSILON, HEAD_SIZE, SOUND_TOKENS},
     perceiver::Perceiver,
     voice::{SPEAKER_SIZE, Voice},
 };

@@ -6,9 +6,8 @@ use breeze_error::{Result, bail, error};
 use breeze_weights::formats::gguf::Gguf;
 
 use super::{
-    NAME, Variant,
-    config::FORMAT_KEY,
-    source::{Part, Source},
+    Variant,
+    config::{FORMAT_KEY, NAME},
 };
 use crate::{Checkpoint, Location};
 
@@ -108,16 +107,16 @@ pub fn find_other_half(file: &Gguf) -> Result<PathBuf> {
     })
 }
 
-pub fn open(checkpoint: &Checkpoint) -> Result<Source> {
+/// The variant, and the files of T3 and of S3Gen.
+pub fn open(checkpoint: &Checkpoint) -> Result<(Variant, [Gguf; 2])> {
     let [(_, first), (_, second)] = checkpoint.files.as_slice() else {
         bail!(ModelInvalid, "The checkpoint has no T3")
     };
     let mut files = [Gguf::open(first)?, Gguf::open(second)?];
     files.sort_by_key(|file| Half::of(file).is_none_or(|half| !half.is_t3));
-    let (halves, [t3, s3gen]) = (files.each_ref().map(Half::of), files);
-    match halves {
+    match files.each_ref().map(Half::of) {
         [Some(Half { variant, is_t3: true }), Some(other)] if other == Half { variant, is_t3: false } => {
-            Ok(Source { variant, t3: Part::TtsCpp(t3), s3gen: Part::TtsCpp(s3gen) })
+            Ok((variant, files))
         }
         _ => bail!(
             ModelInvalid,

@@ -13,16 +13,14 @@ use breeze_runtime::{Array, Session, Tensor, Weight};
 use breeze_weights::Loader;
 
 use super::{
-    MEL_BINS, SAMPLE_RATE,
-    config::Config,
-    pitch::{self, PitchPredictor},
+    config::{BLOCK_TAPS, Config, DILATIONS, MEL_BINS, SAMPLE_RATE},
+    pitch,
+    pitch::PitchPredictor,
 };
 
 pub const SAMPLES_PER_FRAME: usize = 480;
 pub const HARMONICS: usize = 9;
 pub const OUTER_TAPS: usize = 7;
-pub const BLOCK_TAPS: [usize; 3] = [3, 7, 11];
-pub const DILATIONS: [usize; 3] = [1, 3, 5];
 pub const STEPS: [StepSpec; 3] = [
     StepSpec { stride: 8, taps: 16, source_stride: 15, source_block_taps: 7 },
     StepSpec { stride: 5, taps: 11, source_stride: 3, source_block_taps: 7 },

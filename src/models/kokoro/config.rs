@@ -6,6 +6,12 @@ use breeze_error::Result;
 use breeze_nn::AdaptiveNorm;
 use breeze_weights::Loader;
 
+pub const NAME: &str = "kokoro";
+pub const REPOSITORY: &str = "onnx-community/Kokoro-82M-v1.0-ONNX";
+pub const MODEL_FILE: &str = "onnx/model.onnx";
+pub const TOKENIZER_FILE: &str = "tokenizer.json";
+pub const SAMPLE_RATE: u32 = 24_000;
+
 pub const FORMAT_VERSION: u32 = 1;
 /// Of every norm but ALBERT's.
 pub const EPSILON: f32 = 1e-5;

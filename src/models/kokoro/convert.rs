@@ -16,7 +16,10 @@ use breeze_weights::{
 };
 use serde::Deserialize;
 
-use super::{MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE, config::FORMAT_VERSION, voices};
+use super::{
+    config::{FORMAT_VERSION, MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE},
+    voices,
+};
 use crate::Checkpoint;
 
 /// Matrices that are expanded to F32 when loaded, so that narrowing them would save no memory. Filters with three

@@ -3,10 +3,11 @@
 //! that sets the scale and shift of the norms throughout.
 
 mod albert;
-mod config;
+pub mod config;
 pub mod convert;
 mod decoder;
 mod encoder;
+mod model;
 mod prosody;
 mod residual;
 mod speaker;
@@ -15,29 +16,13 @@ mod tests;
 mod vocoder;
 pub mod voices;
 
-use albert::Albert;
-use async_trait::async_trait;
 use breeze_error::Result;
-use breeze_runtime::{
-    DType,
-    Residency::{Preloaded, Streamed},
-};
+use breeze_runtime::DType;
 use breeze_weights::{Loader, formats::gguf::GgufWriter, quantize::Policy};
-use config::Config;
-use decoder::Decoder;
-use encoder::TextEncoder;
-use prosody::{CurvePredictor, DurationPredictor};
-use speaker::KokoroSpeaker;
-use vocoder::Vocoder;
-use voices::Voices;
+use config::{MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE};
+use model::KokoroModel;
 
-use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions};
-
-const NAME: &str = "kokoro";
-const REPOSITORY: &str = "onnx-community/Kokoro-82M-v1.0-ONNX";
-pub const MODEL_FILE: &str = "onnx/model.onnx";
-pub const TOKENIZER_FILE: &str = "tokenizer.json";
-const SAMPLE_RATE: u32 = 24_000;
+use crate::{Checkpoint, Family, Location, Model, NamedModel};
 
 pub struct Kokoro;
 
@@ -84,56 +69,5 @@ impl Family for Kokoro {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(KokoroModel::load(loader)?))
-    }
-}
-
-struct KokoroModel {
-    config: Config,
-    info: ModelInfo,
-    voices: Voices,
-    albert: Albert,
-    durations: DurationPredictor,
-    curves: CurvePredictor,
-    encoder: TextEncoder,
-    decoder: Decoder,
-    vocoder: Vocoder,
-}
-
-impl KokoroModel {
-    fn load(loader: &Loader) -> Result<Self> {
-        let config = Config::read(loader)?;
-        let on_cpu = loader.cpu_stage("recurrence", Preloaded)?;
-        let stage = |name| loader.stage(name, Preloaded).at(name);
-        Ok(Self {
-            voices: Voices::load(loader, &config)?,
-            albert: Albert::load(&stage("albert"), &config)?,
-            durations: DurationPredictor::load(&stage("durations"), &on_cpu, &config)?,
-            curves: CurvePredictor::load(&stage("curves"), &on_cpu, &config)?,
-            encoder: TextEncoder::load(&stage("encoder"), &on_cpu, &config)?,
-            decoder: Decoder::load(&loader.stage("decoder", Streamed).at("decoder"), &config)?,
-            vocoder: Vocoder::load(&stage("vocoder"), &config)?,
-            info: ModelInfo {
-                family: NAME,
-                sample_rate: SAMPLE_RATE,
-                voices: voices::NAMES.map(String::from).into(),
-                languages: voices::LANGUAGES.map(String::from).into(),
-                license: "Apache-2.0".into(),
-                options: vec!["speed", "phonemes"],
-            },
-            config,
-        })
-    }
-}
-
-#[async_trait]
-impl Model for KokoroModel {
-    fn info(&self) -> &ModelInfo {
-        &self.info
-    }
-
-    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        let language = options.language_among(&self.info.languages)?;
-        let voice = self.voices.choose(options.voice.as_ref(), language, context).await?;
-        Ok(Box::new(KokoroSpeaker::new(self, voice, options, &context.session)))
     }
 }

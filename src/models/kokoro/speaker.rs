@@ -9,12 +9,13 @@ use breeze_runtime::{Array, Input, Session};
 use breeze_text::{Piece, PieceLimit, phonemes::Alphabet};
 
 use super::{
-    KokoroModel, SAMPLE_RATE,
+    config::SAMPLE_RATE,
+    model::KokoroModel,
     prosody::Durations,
     voices::{ROWS, Voice},
 };
 use crate::{
-    Output, Speaker, SpeechOptions, TextRules,
+    Context, Model, ModelInfo, Output, Speaker, SpeechOptions, TextRules,
     contract::{phonemic, phonemic::Run},
 };
 
@@ -138,6 +139,19 @@ impl<'a> KokoroSpeaker<'a> {
         };
         run.report_words(seconds, output);
         output.audio(samples)
+    }
+}
+
+#[async_trait]
+impl Model for KokoroModel {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
+        let language = options.language_among(&self.info.languages)?;
+        let voice = self.voices.choose(options.voice.as_ref(), language, context).await?;
+        Ok(Box::new(KokoroSpeaker::new(self, voice, options, &context.session)))
     }
 }
 

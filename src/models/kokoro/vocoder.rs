@@ -9,7 +9,7 @@ use breeze_nn::{
 use breeze_runtime::{Array, Input, Session, Tensor, Weight};
 use breeze_weights::Loader;
 
-use super::{SAMPLE_RATE, config::Config};
+use super::config::{Config, SAMPLE_RATE};
 
 const MOST_SAMPLES_PER_ROW: usize = 1024;
 const FRAMES_BETWEEN_CHECKPOINTS: usize = 4096;

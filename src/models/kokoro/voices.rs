@@ -8,7 +8,7 @@ use breeze_system::read_at_most;
 use breeze_text::phonemes::Dialect;
 use breeze_weights::{FileTensor, Loader};
 
-use super::{REPOSITORY, config::Config};
+use super::config::{Config, REPOSITORY};
 use crate::{Context, VoiceChoice};
 
 pub const DEFAULT: &str = "af_heart";

@@ -10,6 +10,8 @@ use breeze_weights::Loader;
 
 use crate::contract::model::read_sample_rate;
 
+pub const NAME: &str = "piper";
+
 pub const FORMAT_VERSION: u32 = 1;
 
 pub struct Config {

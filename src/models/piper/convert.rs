@@ -16,7 +16,7 @@ use breeze_weights::{
 };
 use serde::Deserialize;
 
-use super::{NAME, config::FORMAT_VERSION};
+use super::config::{FORMAT_VERSION, NAME};
 use crate::Checkpoint;
 
 /// Kept at full precision: rounding in the first two changes the durations, and in the decoder it is audible.

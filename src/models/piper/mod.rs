@@ -7,22 +7,17 @@ mod decoder;
 mod duration;
 mod encoder;
 mod flow;
+mod model;
 mod speaker;
 
-use async_trait::async_trait;
 use breeze_error::{Result, error};
-use breeze_runtime::{DType, Residency::Preloaded};
-use breeze_weights::{FileTensor, Loader, formats::gguf::GgufWriter, quantize::Policy};
-use config::Config;
-use decoder::Decoder;
-use duration::DurationPredictor;
-use encoder::TextEncoder;
-use flow::Flow;
-use speaker::PiperSpeaker;
+use breeze_runtime::DType;
+use breeze_weights::{Loader, formats::gguf::GgufWriter, quantize::Policy};
+use config::{Config, NAME};
+use model::PiperModel;
 
-use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions};
+use crate::{Checkpoint, Family, Location, Model, NamedModel};
 
-const NAME: &str = "piper";
 const DEFAULT_VOICE: &str = "en_US-ljspeech-medium";
 
 pub struct Piper;
@@ -80,46 +75,6 @@ impl Family for Piper {
     }
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
-        let config = Config::read(loader)?;
-        let speakers = config.speaker_width.map(|width| loader.tensor("speakers", &[width, config.voices.len()]));
-        Ok(Box::new(PiperModel {
-            encoder: TextEncoder::load(&loader.stage("encoder", Preloaded).at("encoder"), &config)?,
-            durations: DurationPredictor::load(&loader.stage("durations", Preloaded).at("durations"), &config)?,
-            flow: Flow::load(&loader.stage("flow", Preloaded).at("flow"), &config)?,
-            decoder: Decoder::load(&loader.stage("decoder", Preloaded).at("decoder"), &config)?,
-            speakers: speakers.transpose()?,
-            info: ModelInfo {
-                family: NAME,
-                sample_rate: config.sample_rate,
-                voices: config.voices.clone(),
-                languages: vec![config.language.clone()],
-                license: "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices"
-                    .into(),
-                options: vec!["speed", "phonemes"],
-            },
-            config,
-        }))
-    }
-}
-
-struct PiperModel {
-    config: Config,
-    info: ModelInfo,
-    encoder: TextEncoder,
-    durations: DurationPredictor,
-    flow: Flow,
-    decoder: Decoder,
-    /// `[speaker width, voices]`, in a file with several.
-    speakers: Option<FileTensor>,
-}
-
-#[async_trait]
-impl Model for PiperModel {
-    fn info(&self) -> &ModelInfo {
-        &self.info
-    }
-
-    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        Ok(Box::new(PiperSpeaker::new(self, options, &context.session)?))
+        Ok(Box::new(PiperModel::load(loader)?))
     }
 }

@@ -12,9 +12,9 @@ use breeze_text::{
 };
 use unicode_normalization::UnicodeNormalization;
 
-use super::PiperModel;
+use super::model::PiperModel;
 use crate::{
-    Output, Speaker, SpeechOptions, TextRules,
+    Context, Model, ModelInfo, Output, Speaker, SpeechOptions, TextRules,
     contract::{options::abridged, phonemic, phonemic::Run},
 };
 
@@ -204,6 +204,17 @@ impl Alignment {
             values.extend(means.iter().zip(draws).map(|(mean, offset)| mean + offset));
         }
         Array::from_rows(width, values)
+    }
+}
+
+#[async_trait]
+impl Model for PiperModel {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
+        Ok(Box::new(PiperSpeaker::new(self, options, &context.session)?))
     }
 }
 

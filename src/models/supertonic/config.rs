@@ -7,6 +7,8 @@ use breeze_weights::Loader;
 
 use crate::contract::model::read_sample_rate;
 
+pub const NAME: &str = "supertonic";
+
 pub const FORMAT_VERSION: u32 = 1;
 /// The makers' limit.
 pub const MOST_STEPS: usize = 100;
@@ -20,7 +22,7 @@ pub enum Release {
 
 impl Release {
     pub fn named(name: &str) -> Option<Self> {
-        match name.strip_prefix(super::NAME)? {
+        match name.strip_prefix(NAME)? {
             "-1" => Some(Self::One),
             "-2" => Some(Self::Two),
             "" | "-3" => Some(Self::Three),

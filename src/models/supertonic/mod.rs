@@ -7,6 +7,7 @@ pub mod convert;
 mod duration;
 mod encoder;
 mod estimator;
+mod model;
 mod noise;
 mod speaker;
 pub mod style;
@@ -15,29 +16,17 @@ mod tests;
 mod text;
 mod vocoder;
 
-use async_trait::async_trait;
 use breeze_error::Result;
-use breeze_runtime::{
-    DType,
-    Residency::{Preloaded, Streamed},
-};
+use breeze_runtime::DType;
 use breeze_weights::{
     Loader,
     formats::gguf::{Gguf, GgufWriter},
     quantize::Policy,
 };
-use config::{Config, Release};
-use duration::DurationPredictor;
-use encoder::TextEncoder;
-use estimator::Estimator;
-use speaker::SupertonicSpeaker;
-use style::Styles;
-use vocoder::Vocoder;
+use config::{NAME, Release};
+use model::SupertonicModel;
 
-use crate::{Checkpoint, Context, Family, Location, Model, ModelInfo, NamedModel, Speaker, SpeechOptions};
-
-const NAME: &str = "supertonic";
-const LICENSE: &str = "OpenRAIL-M, which restricts some uses and must travel with every copy of the weights";
+use crate::{Checkpoint, Family, Location, Model, NamedModel};
 
 pub struct Supertonic;
 
@@ -82,52 +71,5 @@ impl Family for Supertonic {
 
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>> {
         Ok(Box::new(SupertonicModel::load(loader)?))
-    }
-}
-
-struct SupertonicModel {
-    config: Config,
-    info: ModelInfo,
-    styles: Styles,
-    duration: DurationPredictor,
-    encoder: TextEncoder,
-    estimator: Estimator,
-    vocoder: Vocoder,
-}
-
-impl SupertonicModel {
-    fn load(loader: &Loader) -> Result<Self> {
-        let config = Config::read(loader)?;
-        let styles = Styles::load(loader)?;
-        let encoder = TextEncoder::load(&loader.stage("encoder", Streamed).at("encoder"), &styles)?;
-        let estimator = loader.stage("estimator", Preloaded).at("estimator");
-        Ok(Self {
-            // On the CPU, because a GPU's rounding could change the number of frames, and with it all of the noise.
-            duration: DurationPredictor::load(&loader.cpu_stage("duration", Preloaded)?.at("duration"), &styles)?,
-            estimator: Estimator::load(&estimator, &config, &styles, encoder.width())?,
-            vocoder: Vocoder::load(&loader.stage("vocoder", Streamed).at("vocoder"), &config)?,
-            info: ModelInfo {
-                family: NAME,
-                sample_rate: config.sample_rate,
-                voices: styles.names().to_vec(),
-                languages: config.languages.clone(),
-                license: LICENSE.into(),
-                options: vec!["speed", "steps"],
-            },
-            config,
-            styles,
-            encoder,
-        })
-    }
-}
-
-#[async_trait]
-impl Model for SupertonicModel {
-    fn info(&self) -> &ModelInfo {
-        &self.info
-    }
-
-    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        Ok(Box::new(SupertonicSpeaker::new(self, options, context).await?))
     }
 }

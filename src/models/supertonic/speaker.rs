@@ -6,14 +6,10 @@ use breeze_runtime::{Array, Session};
 use breeze_text::{Piece, PieceLimit};
 
 use super::{
-    SupertonicModel,
-    config::MOST_STEPS,
-    estimator::Schedule,
-    noise::NumpyNoise,
-    style::Style,
-    text::{self, Cleaned},
+    config::MOST_STEPS, estimator::Schedule, model::SupertonicModel, noise::NumpyNoise, style::Style, text,
+    text::Cleaned,
 };
-use crate::{Context, Output, Speaker, SpeechOptions, TextRules};
+use crate::{Context, Model, ModelInfo, Output, Speaker, SpeechOptions, TextRules};
 
 /// The makers' lengths of a chunk, in code points.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);
@@ -100,6 +96,17 @@ impl<'a> SupertonicSpeaker<'a> {
             (start, end) = (end, end + left.div_ceil(left.div_ceil(longest).max(1)));
         }
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Model for SupertonicModel {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
+        Ok(Box::new(SupertonicSpeaker::new(self, options, context).await?))
     }
 }
 

@@ -5,6 +5,8 @@ use ggml_sys::*;
 
 use crate::registry::{Generation, Scratch};
 
+pub type Raw = *mut ggml_tensor;
+
 const CHUNK_BYTES: usize = 128 << 10;
 /// The most that one call into ggml creates.
 const TENSORS_PER_OPERATION: usize = 4;

@@ -4,8 +4,8 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use ggml_sys::*;
 
-use super::{Raw, Tensor};
-use crate::{DType, Shape, plan::split::Work};
+use super::{Tensor, arena::Raw, work::Work};
+use crate::{DType, Shape};
 
 type Unary = unsafe extern "C" fn(*mut ggml_context, Raw) -> Raw;
 type Binary = unsafe extern "C" fn(*mut ggml_context, Raw, Raw) -> Raw;

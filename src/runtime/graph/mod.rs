@@ -16,11 +16,13 @@ mod layout;
 mod lookup;
 mod moments;
 mod norm;
+mod operation;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod quantized_tests;
 mod reuse;
 #[cfg(test)]
 mod tests;
+pub mod work;
 
 use std::{
     cell::{Cell, RefCell},
@@ -29,21 +31,21 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use arena::Arena;
+use arena::{Arena, Raw};
 pub use attention::Attended;
 use breeze_error::{Error, Result, error};
 use breeze_kernels::Kernel;
 pub use cuda::{CachedAttention, Dense};
-use custom::CustomOperation;
 use ggml_sys::*;
 pub use norm::Norm;
+use operation::CustomOperation;
+use work::Work;
 
 use crate::{
-    DType, Device, Input, Shape, State, Weight,
+    DType, Device, Input, Shape, Weight,
     ggml::{device, shape},
-    plan::split::Work,
     registry::Generation,
-    run::state::StateMemory,
+    tensors::state::StateMemory,
 };
 
 /// Far above any real model's, and low enough to refuse a hostile layer count quickly.
@@ -51,8 +53,6 @@ const MAX_TENSORS: usize = 200_000;
 
 /// The address of a weight or a state until it is bound. ggml's allocator leaves alone any tensor that has one.
 const UNBOUND: usize = 1 << 12;
-
-type Raw = *mut ggml_tensor;
 
 pub(crate) struct GraphInput {
     pub raw: Raw,
@@ -234,8 +234,7 @@ impl Graph {
     }
 
     /// One of a state's tensors. [`Tensor::store`] and [`Tensor::set_rows`] change it.
-    pub fn state(&self, state: &State, index: usize) -> Tensor<'_> {
-        let memory = &state.memory;
+    pub fn state(&self, memory: &Arc<StateMemory>, index: usize) -> Tensor<'_> {
         let is_here = memory.device().is_none_or(|device| self.settle_on(device));
         let Some(&(dtype, shape)) = memory.tensors.get(index).filter(|_| is_here) else {
             return self.fail(error!(Internal, "The state has no tensor {index} on this device"));

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::Raw;
+use super::arena::Raw;
 
 /// ggml's `GGML_TENSOR_FLAG_OUTPUT`.
 const OUTPUT_FLAG: i32 = 2;

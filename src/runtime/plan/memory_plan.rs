@@ -4,15 +4,14 @@ use std::{collections::HashSet, str::FromStr, sync::Arc};
 
 use breeze_error::{Error, Result, error};
 use breeze_system::{log, memory::megabytes};
-use parking_lot::MutexGuard;
 use serde::Serialize;
 
 use super::{
-    ledger::{Limit, PerSide, over_budget},
-    paging::{SMALLEST_PAGED, WindowSize},
+    ledger::{Ledger, Limit, PerSide, over_budget},
+    paging::WindowSize,
     rehearsal::Rehearsal,
 };
-use crate::{Compute, Device, Session, Stage, Weight};
+use crate::{Device, Stage, Weight, tensors::stage::SMALLEST_PAGED};
 
 /// The code of the addon and of ggml, the dictionary, thread stacks and the heap's slack, as measured from before the
 /// addon loads.
@@ -74,12 +73,15 @@ pub struct MemoryRequest {
 
 /// What a plan is made from.
 pub struct Demand {
-    /// On a [`Compute::for_rehearsal`]. It has spoken one request.
-    pub session: Session,
-    pub stages: Vec<Arc<Stage>>,
+    /// Of one request.
+    pub(crate) rehearsal: Rehearsal,
+    pub(crate) peak_working: PerSide<usize>,
+    pub device: Device,
+    pub(crate) threads: usize,
+    pub(crate) stages: Vec<Arc<Stage>>,
     /// What the model keeps on the heap, such as a tokenizer.
-    pub table_bytes: usize,
-    pub concurrency: usize,
+    pub(crate) table_bytes: usize,
+    pub(crate) concurrency: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -92,7 +94,7 @@ pub struct Shard {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Plan {
+pub struct MemoryPlan {
     pub mode: MemoryMode,
     pub peak_host_bytes: usize,
     pub peak_gpu_bytes: usize,
@@ -102,13 +104,13 @@ pub struct Plan {
     #[serde(skip)]
     budget: PerSide<Option<usize>>,
     #[serde(skip)]
-    keeps_host_copies: bool,
+    pub(crate) keeps_host_copies: bool,
     /// Whether the CPU takes stages over from a GPU.
     #[serde(skip)]
     pub is_split: bool,
     /// How many requests fit side by side.
     #[serde(skip)]
-    places: Option<usize>,
+    pub(crate) most_requests: Option<usize>,
 }
 
 /// The plan for one kind of memory.
@@ -231,59 +233,55 @@ impl Side {
 }
 
 impl Demand {
-    fn rehearsal(&self) -> Result<MutexGuard<'_, Rehearsal>> {
-        self.session.compute().rehearsal().ok_or_else(|| error!(Internal, "A plan needs a dry run"))
-    }
-
-    fn side(&self, device: Device, mode: MemoryMode, rehearsal: &Rehearsal, stages: &[Arc<Stage>]) -> Side {
-        let per_request = *rehearsal.state_bytes.of(device);
-        let working = self.session.compute().ledgers().of(device).peak_working() + per_request * (self.concurrency - 1);
-        Side { working, per_request, ..Side::new(device, mode, rehearsal, stages) }
+    fn side(&self, device: Device, mode: MemoryMode, stages: &[Arc<Stage>]) -> Side {
+        let per_request = *self.rehearsal.state_bytes.of(device);
+        let working = self.peak_working.of(device) + per_request * (self.concurrency - 1);
+        Side { working, per_request, ..Side::new(device, mode, &self.rehearsal, stages) }
     }
 
     /// The stages that the CPU had better take over, for the rest to fit in the GPU's budget. A mode that spares the
     /// host has none.
-    pub fn stages_for_cpu(&self, request: MemoryRequest) -> Result<Vec<&'static str>> {
-        let (rehearsal, dry) = (self.rehearsal()?, self.session.compute());
+    pub fn stages_for_cpu(&self, request: MemoryRequest) -> Vec<&'static str> {
+        let rehearsal = &self.rehearsal;
         if request.budget.gpu.is_none() || request.mode.spares_host() {
-            return Ok(Vec::new());
+            return Vec::new();
         }
-        Ok(rehearsal.groups.quickest_split(dry.threads(), |moved, freed| {
+        rehearsal.groups.quickest_split(self.threads, |moved, freed| {
             let staying: Vec<_> = self.stages.iter().filter(|stage| !moved.contains(&stage.name())).cloned().collect();
-            let mut side = self.side(dry.device(), request.mode, &rehearsal, &staying);
+            let mut side = self.side(self.device, request.mode, &staying);
             let idle_blocks = side.paged.len();
             side.working -= freed;
-            side.fit("gpu", request.budget.gpu, &rehearsal).ok()?;
+            side.fit("gpu", request.budget.gpu, rehearsal).ok()?;
             // Uploading idle weights is what the mode asks for.
             let forced = side.paged.iter().rev().skip(idle_blocks).flatten();
             Some(forced.map(|weight| weight.footprint() as f64 * rehearsal.reads(weight) as f64).sum())
-        }))
+        })
     }
 }
 
-impl Plan {
+impl MemoryPlan {
     pub fn new(request: MemoryRequest, demand: &Demand) -> Result<Self> {
-        let (rehearsal, dry) = (demand.rehearsal()?, demand.session.compute());
-        let (device, side) = (dry.device(), |device| demand.side(device, request.mode, &rehearsal, &demand.stages));
+        let (rehearsal, device) = (&demand.rehearsal, demand.device);
+        let side = |device| demand.side(device, request.mode, &demand.stages);
         let mut sides =
             PerSide { host: side(Device::cpu()?), gpu: if device.is_cpu() { Side::default() } else { side(device) } };
         let arrays = rehearsal.exchanged_bytes;
         sides.host.source =
             rehearsal.blocks.iter().flatten().map(|weight| weight.entry.source_bytes()).max().unwrap_or(0);
         sides.host.overhead +=
-            HOST_OVERHEAD + THREAD_OVERHEAD * (POOL_THREADS + dry.threads().saturating_sub(1)) + demand.table_bytes;
+            HOST_OVERHEAD + THREAD_OVERHEAD * (POOL_THREADS + demand.threads.saturating_sub(1)) + demand.table_bytes;
         sides.host.overhead += if device.is_cpu() { 0 } else { DRIVER_OVERHEAD };
         // A graph makes room for its own arrays, but those of the other requests are not charged.
         sides.host.working += arrays;
         sides.host.overhead += arrays * (demand.concurrency - 1);
         sides.host.per_request += arrays;
 
-        let peak_gpu_bytes = sides.gpu.settle("gpu", request.budget.gpu, &rehearsal)?;
+        let peak_gpu_bytes = sides.gpu.settle("gpu", request.budget.gpu, rehearsal)?;
         let copies: usize = sides.gpu.paged.iter().map(|block| bytes_of(block)).sum();
         let keeps_host_copies = !request.mode.spares_host()
-            && request.budget.host.is_none_or(|budget| sides.host.peak(&rehearsal) + copies <= budget);
+            && request.budget.host.is_none_or(|budget| sides.host.peak(rehearsal) + copies <= budget);
         sides.host.overhead += if keeps_host_copies { copies } else { 0 };
-        let peak_host_bytes = sides.host.settle("host", request.budget.host, &rehearsal)?;
+        let peak_host_bytes = sides.host.settle("host", request.budget.host, rehearsal)?;
 
         let spare = |side: &Side, peak: usize, budget: Option<usize>| (budget? - peak).checked_div(side.per_request);
         let more = [
@@ -295,7 +293,7 @@ impl Plan {
             peak_host_bytes,
             peak_gpu_bytes,
             shards: demand.stages.iter().flat_map(|stage| sides.of(stage.device()).shards_of(stage)).collect(),
-            places: more.into_iter().flatten().min().map(|more| demand.concurrency + more),
+            most_requests: more.into_iter().flatten().min().map(|more| demand.concurrency + more),
             sides,
             budget: request.budget,
             keeps_host_copies,
@@ -311,7 +309,7 @@ impl Plan {
     /// they are unless that needs more room, and the requests that do not fit wait.
     pub fn for_workload(self, mut demand: Demand) -> Result<Self> {
         self.page_weights();
-        demand.concurrency = demand.concurrency.min(self.places.unwrap_or(usize::MAX));
+        demand.concurrency = demand.concurrency.min(self.most_requests.unwrap_or(usize::MAX));
         Self::new(MemoryRequest { mode: self.mode, budget: self.budget }, &demand)
     }
 
@@ -321,15 +319,14 @@ impl Plan {
         }
     }
 
-    /// Pages what the plan pages, and has `compute` keep to the budget. No other engine may share these stages.
-    pub fn apply(self, compute: &Compute) {
+    /// Pages what the plan pages, and gives the ledgers their limits.
+    pub(crate) fn enforce(self, ledgers: &PerSide<Arc<Ledger>>) {
         self.page_weights();
-        let (PerSide { host, gpu }, ledgers) = (self.sides, compute.ledgers());
+        let PerSide { host, gpu } = self.sides;
         for (side, budget, ledger) in [(host, self.budget.host, &ledgers.host), (gpu, self.budget.gpu, &ledgers.gpu)] {
             if let Some(budget) = budget {
                 ledger.set_limit(Limit { budget, overhead: side.overhead, resident: side.resident });
             }
         }
-        compute.follow_plan(self.keeps_host_copies, self.is_split, self.places);
     }
 }

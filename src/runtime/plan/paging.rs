@@ -16,9 +16,6 @@ use parking_lot::{Mutex, MutexGuard};
 use super::ledger::{Charge, Ledger};
 use crate::{Device, Mapped, Weight, ggml::buffer::Buffer, graph::Recording, tensors::stage::StageMemory};
 
-/// Smaller weights, such as biases, always stay: paging one costs more than it frees.
-pub(crate) const SMALLEST_PAGED: usize = 16 << 10;
-
 /// The memory that a graph's paged weights take while one block runs.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct WindowSize {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::split::Groups;
-use crate::{PerSide, Weight, graph::Recording, run::state::StateMemory};
+use crate::{PerSide, Weight, graph::Recording, tensors::state::StateMemory};
 
 #[derive(Default)]
 pub struct Rehearsal {

@@ -3,9 +3,13 @@
 //!
 //! The rates are nominal. Measuring them would let the clock decide the split, and with it the samples.
 
-use std::{ops::AddAssign, sync::Arc};
+use std::sync::Arc;
 
-use crate::{DType, Device, Residency, Shape, Stage, ggml::shape, graph::Recording, run::state::StateMemory};
+use crate::{
+    DType, Device, Residency, Shape, Stage,
+    graph::{Recording, work::Work},
+    tensors::state::StateMemory,
+};
 
 /// Bytes a second from pageable host memory, with a wait after each block.
 const UPLOAD_RATE: f64 = 6e9;
@@ -42,30 +46,9 @@ impl From<Device> for Assignment {
     }
 }
 
-/// What matrix products ask of a device.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Work {
-    bytes: f64,
-    multiplications: f64,
-}
-
-impl Work {
-    pub fn of_product(dtype: DType, matrix: Shape, product: Shape) -> Self {
-        let bytes = dtype.byte_len(shape::elements(matrix)).unwrap_or(0) as f64;
-        Self { bytes, multiplications: matrix[0] as f64 * shape::elements(product) as f64 }
-    }
-
-    fn seconds_on_cpu(self, threads: usize) -> f64 {
-        let threads = threads as f64;
-        (self.bytes / MEMORY_RATE.min(READ_RATE * threads)).max(self.multiplications / (MULTIPLICATION_RATE * threads))
-    }
-}
-
-impl AddAssign for Work {
-    fn add_assign(&mut self, other: Self) {
-        self.bytes += other.bytes;
-        self.multiplications += other.multiplications;
-    }
+fn seconds_on_cpu(work: Work, threads: usize) -> f64 {
+    let threads = threads as f64;
+    (work.bytes / MEMORY_RATE.min(READ_RATE * threads)).max(work.multiplications / (MULTIPLICATION_RATE * threads))
 }
 
 #[derive(PartialEq)]
@@ -145,7 +128,7 @@ impl Groups {
             });
             let stages: Vec<_> = moved.iter().flat_map(|group| group.stages()).collect();
             let uploading = uploads(&stages, largest(&groups)? - largest(&kept)?)? / UPLOAD_RATE;
-            Some((uploading + moved.iter().map(|group| group.work.seconds_on_cpu(threads)).sum::<f64>(), stages))
+            Some((uploading + moved.iter().map(|group| seconds_on_cpu(group.work, threads)).sum::<f64>(), stages))
         };
         let splits = (0..1 << groups.len().min(MOST_GROUPS)).filter_map(timed);
         splits.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, stages)| stages).unwrap_or_default()

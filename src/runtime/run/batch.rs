@@ -4,16 +4,13 @@
 //! others that go with it, and leaves their items for them. One whose reader is slow drops out once it is far enough ahead.
 //! On the CPU each goes alone, so that its samples never depend on other requests.
 
-use std::{
-    any::Any,
-    collections::VecDeque,
-    sync::{Arc, Weak},
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use breeze_error::{Result, error};
 use breeze_task::Pause;
 use parking_lot::Mutex;
 
+use super::seats::Seats;
 use crate::Session;
 
 const MOST_SLOTS: usize = 16;
@@ -52,10 +49,6 @@ struct Seated<S: Sequence> {
 
 /// A sequence's place among those of its engine, until dropped.
 pub struct Seat<S: Sequence>(Arc<Mutex<Seated<S>>>);
-
-/// The seats of an engine. Their order stays, so that a batch finds its graph again whoever runs it.
-#[derive(Default)]
-pub(crate) struct Seats(Mutex<Vec<Weak<dyn Any + Send + Sync>>>);
 
 /// Sequences that have left their seats for a step. They go back when this is dropped.
 struct Batch<S: Sequence> {

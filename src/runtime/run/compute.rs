@@ -6,23 +6,21 @@ use std::sync::{
 };
 
 use breeze_error::Result;
+use breeze_system::memory::Pages;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{
-    batch::Seats,
-    program::{Allocator, Program},
-    results::Results,
-    state::StatePool,
-};
+use super::{allocator::Allocator, program::Program, results::Results, seats::Seats, state::StatePool};
 use crate::{
-    Device, Shape,
-    ggml::backend::Backend,
+    Device, MemoryPlan, Shape,
+    ggml::{backend::Backend, buffer::Buffer},
+    graph::Recording,
     plan::{
         ledger::{Ledger, PerSide},
-        paging::{Window, WindowSize},
+        paging::{Binding, Window, WindowLayout, WindowSize},
         rehearsal::Rehearsal,
     },
     registry::{Generation, Registration},
+    tensors::state::StateMemory,
 };
 
 const MOST_REPLAYED: usize = 48;
@@ -58,13 +56,13 @@ pub struct Compute {
     keeps_host_copies: AtomicBool,
     is_split: AtomicBool,
     /// For requests that would fit in the budget beside the running ones.
-    free_places: Arc<AtomicUsize>,
+    room_for_requests: Arc<AtomicUsize>,
 }
 
 /// A request's share of the budget, until dropped.
-pub struct Place(Arc<AtomicUsize>);
+pub struct Admission(Arc<AtomicUsize>);
 
-impl Drop for Place {
+impl Drop for Admission {
     fn drop(&mut self) {
         self.0.fetch_add(1, Ordering::Relaxed);
     }
@@ -85,7 +83,7 @@ impl Compute {
             rehearsal: None,
             keeps_host_copies: AtomicBool::new(false),
             is_split: AtomicBool::new(false),
-            free_places: Arc::new(AtomicUsize::new(usize::MAX)),
+            room_for_requests: Arc::new(AtomicUsize::new(usize::MAX)),
             registration: Registration::new(),
             weights: Mutex::default(),
             device,
@@ -152,34 +150,65 @@ impl Compute {
         &self.ledgers
     }
 
-    pub(crate) fn follow_plan(&self, keeps_host_copies: bool, is_split: bool, places: Option<usize>) {
-        self.is_split.store(is_split, Ordering::Relaxed);
-        self.keeps_host_copies.store(keeps_host_copies, Ordering::Relaxed);
-        self.free_places.store(places.unwrap_or(usize::MAX), Ordering::Relaxed);
+    /// Pages what the plan pages, and keeps to its budget from now on. No other engine may share the plan's stages.
+    pub fn follow(&self, plan: MemoryPlan) {
+        self.is_split.store(plan.is_split, Ordering::Relaxed);
+        self.keeps_host_copies.store(plan.keeps_host_copies, Ordering::Relaxed);
+        self.room_for_requests.store(plan.most_requests.unwrap_or(usize::MAX), Ordering::Relaxed);
+        plan.enforce(&self.ledgers);
     }
 
-    pub(crate) fn keeps_host_copies(&self) -> bool {
-        self.keeps_host_copies.load(Ordering::Relaxed)
+    /// Makes room in the budget, binds the weights and allocates the activations. A dry run only measures.
+    pub(crate) fn compile(&self, mut recording: Recording, mut allocator: Allocator) -> Result<Program> {
+        let (device, description) = (allocator.device(), self.ledgers.host.charge(recording.description_bytes()));
+        let states = recording.live_states()?;
+        states.iter().try_for_each(|state| self.allocate_state(state, device))?;
+        if let Some(mut rehearsal) = self.rehearsal() {
+            let bytes = allocator.measure(recording.graph);
+            rehearsal.record_graph(&recording, &states, bytes);
+            allocator.charge.grow_to(bytes);
+            return Ok(Program::new(recording, allocator, None, description));
+        }
+        if self.ledgers.of(device).is_limited() {
+            let arrays = if device.is_cpu() { recording.exchanged_bytes() } else { 0 };
+            let growth = allocator.measure(recording.graph).saturating_sub(allocator.charge.bytes()) + arrays;
+            self.make_room(device, || growth + self.window_growth(device, WindowLayout::of(&recording).size))?;
+        }
+        let (layout, keeps_host_copies) =
+            (WindowLayout::of(&recording), self.keeps_host_copies.load(Ordering::Relaxed));
+        let binding = Binding::new(&mut recording, &layout, self.window(device, layout.size)?, keeps_host_copies)?;
+        allocator.allocate(recording.graph)?;
+        Ok(Program::new(recording, allocator, Some(binding), description))
     }
 
-    pub(crate) fn try_place(&self) -> Option<Place> {
-        let taken = self.free_places.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
-        taken.ok().map(|_| Place(self.free_places.clone()))
+    pub(crate) fn allocate_state(&self, state: &StateMemory, device: Device) -> Result<()> {
+        state.allocate(device, |bytes| {
+            let is_dry = self.rehearsal().map(|mut rehearsal| *rehearsal.state_bytes.of_mut(device) += bytes).is_some();
+            self.make_room(device, || bytes)?;
+            let buffer = (!is_dry).then(|| Buffer::new(device, bytes, Pages::new)).transpose()?;
+            Ok((buffer, self.ledgers.of(device).charge(bytes)))
+        })
+    }
+
+    pub(crate) fn try_admit(&self) -> Option<Admission> {
+        let taken =
+            self.room_for_requests.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
+        taken.ok().map(|_| Admission(self.room_for_requests.clone()))
     }
 
     /// Fails if `extra()` more bytes cannot be had within the budget.
-    pub(crate) fn make_room(&self, device: Device, extra: impl Fn() -> usize) -> Result<()> {
+    fn make_room(&self, device: Device, extra: impl Fn() -> usize) -> Result<()> {
         self.ledgers.of(device).make_room(if device.is_cpu() { "host" } else { "gpu" }, extra, || self.trim())
     }
 
     /// The bytes that [`Self::window`] would add.
-    pub(crate) fn window_growth(&self, device: Device, needed: WindowSize) -> usize {
+    fn window_growth(&self, device: Device, needed: WindowSize) -> usize {
         let held = self.windows.lock().of(device).as_ref().map(|window| window.size).unwrap_or_default();
         held.max(needed).bytes() - held.bytes()
     }
 
     /// The one window that all graphs on a device page through; `None` for a graph that pages nothing.
-    pub(crate) fn window(&self, device: Device, needed: WindowSize) -> Result<Option<Arc<Window>>> {
+    fn window(&self, device: Device, needed: WindowSize) -> Result<Option<Arc<Window>>> {
         let grows = self.window_growth(device, needed) > 0;
         let mut windows = self.windows.lock();
         let window = windows.of_mut(device);

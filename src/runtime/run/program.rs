@@ -6,82 +6,20 @@ use std::sync::{
 };
 
 use breeze_error::{Result, ensure, error};
-use breeze_system::memory::Tracked;
 use ggml_sys::*;
 
+use super::allocator::Allocator;
 use crate::{
-    Array, Compute, DType, Device, Input,
-    ggml::{
-        backend::Backend,
-        buffer::{ensure_headroom, out_of_memory},
-        host_buffer::HostBufferType,
-    },
+    Array, DType, Device, Input,
+    ggml::backend::Backend,
     graph::Recording,
     plan::{
         ledger::Charge,
-        paging::{Binding, BorrowedPages, WindowLayout},
+        paging::{Binding, BorrowedPages},
+        rehearsal::Rehearsal,
     },
     tensors::stage::StageMemory,
 };
-
-/// Plans a graph's activations into one buffer, which only grows.
-pub(crate) struct Allocator {
-    raw: *mut ggml_gallocr,
-    device: Device,
-    tracked: Tracked,
-    charge: Charge,
-    /// On the CPU, owns the buffer's memory.
-    _host: Option<Box<HostBufferType>>,
-}
-
-// SAFETY: an allocator is not tied to a thread, and has one owner.
-unsafe impl Send for Allocator {}
-
-impl Allocator {
-    pub fn new(device: Device, charge: Charge) -> Self {
-        let host = device.is_cpu().then(HostBufferType::new);
-        let buffer_type = host.as_ref().map_or_else(|| device.buffer_type(), |host| host.raw());
-        // SAFETY: ggml's buffer types are never freed, and ours only after the allocator.
-        Self { raw: unsafe { ggml_gallocr_new(buffer_type) }, device, tracked: Tracked::default(), charge, _host: host }
-    }
-
-    pub fn device(&self) -> Device {
-        self.device
-    }
-
-    /// The size of the buffer that the graph needs.
-    fn measure(&mut self, graph: *mut ggml_cgraph) -> usize {
-        let mut bytes = 0;
-        // SAFETY: the allocator and the graph are live, and there is one buffer to report on. A buffer that is too
-        // small is freed, which no graph minds: this allocator's last one has finished.
-        unsafe { ggml_gallocr_reserve_n_size(self.raw, graph, std::ptr::null(), std::ptr::null(), &mut bytes) };
-        bytes
-    }
-
-    fn allocate(&mut self, graph: *mut ggml_cgraph) -> Result<()> {
-        // SAFETY: the allocator and the graph are live. Reserving first makes a fresh plan: left to itself, ggml
-        // would reuse that of any earlier graph with as many nodes.
-        let (allocated, bytes) = unsafe {
-            let allocated = ggml_gallocr_reserve(self.raw, graph) && ggml_gallocr_alloc_graph(self.raw, graph);
-            (allocated, ggml_gallocr_get_buffer_size(self.raw, 0))
-        };
-        let grew = bytes > self.tracked.bytes();
-        self.tracked = Tracked::new(bytes);
-        self.charge.grow_to(bytes);
-        if !allocated {
-            return Err(out_of_memory(self.device, bytes).within("Activations"));
-        }
-        if grew { ensure_headroom(self.device, 0) } else { Ok(()) }
-    }
-}
-
-impl Drop for Allocator {
-    fn drop(&mut self) {
-        // SAFETY: the allocator is ours, and no graph that it allocated will run again.
-        unsafe { ggml_gallocr_free(self.raw) };
-        crate::release_order::record("graphs and allocators");
-    }
-}
 
 pub(crate) struct Program {
     recording: Recording,
@@ -98,33 +36,15 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// Makes room in the budget, binds the weights and allocates the activations. A dry run only measures.
-    pub fn new(compute: &Compute, mut recording: Recording, mut allocator: Allocator) -> Result<Self> {
-        let (device, _description) = (allocator.device, compute.ledgers().host.charge(recording.description_bytes()));
-        let states = recording.live_states()?;
-        states.iter().try_for_each(|state| state.place(compute, device))?;
-        if let Some(mut rehearsal) = compute.rehearsal() {
-            let bytes = allocator.measure(recording.graph);
-            rehearsal.record_graph(&recording, &states, bytes);
-            allocator.charge.grow_to(bytes);
-            return Ok(Self { recording, allocator, binding: None, _description, next_node: 0, id: 0, has_run: false });
-        }
-        if compute.ledgers().of(device).is_limited() {
-            let arrays = if device.is_cpu() { recording.exchanged_bytes() } else { 0 };
-            let growth = allocator.measure(recording.graph).saturating_sub(allocator.charge.bytes()) + arrays;
-            compute.make_room(device, || growth + compute.window_growth(device, WindowLayout::of(&recording).size))?;
-        }
-        let layout = WindowLayout::of(&recording);
-        let binding =
-            Binding::new(&mut recording, &layout, compute.window(device, layout.size)?, compute.keeps_host_copies())?;
-        allocator.allocate(recording.graph)?;
-        Ok(Self { recording, allocator, binding: Some(binding), _description, next_node: 0, id: 0, has_run: false })
+    /// `binding` is `None` in a dry run. Otherwise the allocator has allocated this graph.
+    pub fn new(recording: Recording, allocator: Allocator, binding: Option<Binding>, description: Charge) -> Self {
+        Self { recording, allocator, binding, _description: description, next_node: 0, id: 0, has_run: false }
     }
 
-    /// In a dry run, notes what a run would read, and gives zeros for its outputs.
-    pub fn rehearse<const OUTPUTS: usize>(&self, compute: &Compute) -> Option<[Array; OUTPUTS]> {
-        compute.rehearsal()?.record_run(&self.recording);
-        Some(std::array::from_fn(|index| self.zeros(index)))
+    /// Notes what a run would read, and gives zeros for its outputs.
+    pub fn rehearse<const OUTPUTS: usize>(&self, rehearsal: &mut Rehearsal) -> [Array; OUTPUTS] {
+        rehearsal.record_run(&self.recording);
+        std::array::from_fn(|index| self.zeros(index))
     }
 
     pub fn for_replay(self) -> Self {
@@ -133,7 +53,7 @@ impl Program {
     }
 
     pub fn device(&self) -> Device {
-        self.allocator.device
+        self.allocator.device()
     }
 
     pub fn into_allocator(self) -> Allocator {

@@ -6,15 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use breeze_error::Result;
+use breeze_error::{Result, error};
 use breeze_task::{Pacer, Pause};
 use parking_lot::Mutex;
 
-use super::{
-    compute::ReplayKey,
-    program::{Allocator, Program},
-};
-use crate::{Array, Compute, DType, Device, Graph, Input, Place, Shape, Stage, State, Tensor};
+use super::{allocator::Allocator, compute::ReplayKey, program::Program};
+use crate::{Admission, Array, Compute, DType, Demand, Device, Graph, Input, PerSide, Shape, Stage, State, Tensor};
 
 /// Time spent by stage, in order of first use.
 pub type Timings = Vec<(&'static str, Duration)>;
@@ -141,11 +138,26 @@ impl Session {
         self.compute.rehearsal().is_some()
     }
 
+    /// What this dry run has needed so far, for a model with these stages.
+    pub fn take_demand(&self, stages: Vec<Arc<Stage>>, table_bytes: usize, concurrency: usize) -> Result<Demand> {
+        let (compute, ledgers) = (&self.compute, self.compute.ledgers());
+        let mut rehearsal = compute.rehearsal().ok_or_else(|| error!(Internal, "A plan needs a dry run"))?;
+        Ok(Demand {
+            rehearsal: std::mem::take(&mut rehearsal),
+            peak_working: PerSide { host: ledgers.host.peak_working(), gpu: ledgers.gpu.peak_working() },
+            device: compute.device(),
+            threads: compute.threads(),
+            stages,
+            table_bytes,
+            concurrency,
+        })
+    }
+
     /// Waits until a request fits in the memory budget beside the running ones.
-    pub async fn take_place(&self) -> Result<Place> {
+    pub async fn admit(&self) -> Result<Admission> {
         loop {
-            match self.compute.try_place() {
-                Some(place) => return Ok(place),
+            match self.compute.try_admit() {
+                Some(admission) => return Ok(admission),
                 None => self.pacer.pause(Pause::Waiting(Duration::from_millis(10))).await?,
             }
         }
@@ -195,7 +207,7 @@ impl Session {
                 graph.output(output);
             }
             let allocator = allocator(&self.compute, graph.device());
-            Program::new(&self.compute, graph.finish()?, allocator)
+            self.compute.compile(graph.finish()?, allocator)
         });
         compiled.map_err(|error| error.within(name))
     }
@@ -206,8 +218,8 @@ impl Session {
         program: &mut Program,
         inputs: &[Input<'_>],
     ) -> Result<[Array; OUTPUTS]> {
-        if let Some(zeros) = program.rehearse(&self.compute) {
-            return Ok(zeros);
+        if let Some(mut rehearsal) = self.compute.rehearsal() {
+            return Ok(program.rehearse(&mut rehearsal));
         }
         self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;
         for block in 0..program.blocks() {

@@ -1,76 +1,22 @@
-//! Tensors that stay on the device from one graph to the next, such as a KV cache.
+//! Lends requests their state, and keeps a few idle ones for the next.
 
-use std::sync::{
-    Arc, OnceLock, Weak,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    ops::Deref,
+    sync::{Arc, Weak},
 };
 
-use breeze_error::Result;
-use breeze_system::memory::Pages;
 use parking_lot::Mutex;
 
-use crate::{
-    Compute, DType, Device, Shape,
-    ggml::buffer::{Buffer, Slot},
-    plan::ledger::Charge,
-};
+use crate::{DType, Shape, tensors::state::StateMemory};
 
 /// Enough for a few requests in a row to find their addresses, and so their graphs, unchanged.
 const MOST_IDLE: usize = 4;
 /// An idle state above this size, such as a KV cache, goes when a request needs another.
 const LARGE_BYTES: usize = 8 << 20;
 
-pub(crate) struct StateMemory {
-    pub id: usize,
-    pub tensors: Vec<(DType, Shape)>,
-    /// On the device of the first graph that uses it.
-    placed: OnceLock<Placed>,
-}
-
-struct Placed {
-    device: Device,
-    slots: Vec<Slot>,
-    /// `None` in a dry run.
-    buffer: Option<Buffer>,
-    charge: Charge,
-}
-
-impl StateMemory {
-    pub fn device(&self) -> Option<Device> {
-        self.placed.get().map(|placed| placed.device)
-    }
-
-    /// Takes its memory, unless it has some.
-    pub fn place(&self, compute: &Compute, device: Device) -> Result<()> {
-        if self.placed.get().is_some() {
-            return Ok(());
-        }
-        let mut bytes = 0;
-        let slots = self.tensors.iter().map(|&(dtype, shape)| Slot::append(device, &mut bytes, dtype, shape));
-        let slots = slots.collect::<Result<Vec<_>>>()?;
-        let is_dry = compute.rehearsal().map(|mut rehearsal| *rehearsal.state_bytes.of_mut(device) += bytes).is_some();
-        compute.make_room(device, || bytes)?;
-        let buffer = (!is_dry).then(|| Buffer::new(device, bytes, Pages::new)).transpose()?;
-        self.placed.get_or_init(|| Placed {
-            device,
-            slots,
-            buffer,
-            charge: compute.ledgers().of(device).charge(bytes),
-        });
-        Ok(())
-    }
-
-    /// Points `tensor` at one of its tensors, once it has memory.
-    pub fn bind(&self, index: usize, tensor: &mut ggml_sys::ggml_tensor) {
-        if let Some(Placed { slots, buffer: Some(buffer), .. }) = self.placed.get() {
-            buffer.bind(&slots[index], tensor);
-        }
-    }
-}
-
 /// A set of tensors that start as zeros, leased from the engine until dropped: see [`crate::Graph::state`].
 pub struct State {
-    pub(crate) memory: Arc<StateMemory>,
+    memory: Arc<StateMemory>,
     pool: Weak<StatePool>,
 }
 
@@ -78,6 +24,14 @@ impl State {
     /// Belongs in the variant of any replayed graph that uses this state.
     pub fn id(&self) -> usize {
         self.memory.id
+    }
+}
+
+impl Deref for State {
+    type Target = Arc<StateMemory>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.memory
     }
 }
 
@@ -100,12 +54,8 @@ pub(crate) struct StatePool {
 impl StatePool {
     /// With `reuses`, an idle state of these tensors will do.
     pub fn lease(self: &Arc<Self>, tensors: &[(DType, Shape)], reuses: bool) -> State {
-        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
-        let memory = self.take_idle(tensors).filter(|_| reuses).unwrap_or_else(|| {
-            let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-            Arc::new(StateMemory { id, tensors: tensors.to_vec(), placed: OnceLock::new() })
-        });
-        if let Some(Placed { buffer: Some(buffer), .. }) = memory.placed.get() {
+        let memory = self.take_idle(tensors).filter(|_| reuses).unwrap_or_else(|| Arc::new(StateMemory::new(tensors)));
+        if let Some(buffer) = memory.buffer() {
             // SAFETY: it was idle, and graphs touch a state only for the utterance that leases it.
             unsafe { buffer.clear_shared() };
         }
@@ -116,7 +66,7 @@ impl StatePool {
         let mut idle = self.idle.lock();
         let found = idle.iter().rposition(|memory| memory.tensors == tensors).map(|index| idle.remove(index));
         if found.is_none() {
-            idle.retain(|memory| memory.placed.get().is_none_or(|placed| placed.charge.bytes() <= LARGE_BYTES));
+            idle.retain(|memory| memory.buffer().is_none_or(|buffer| buffer.bytes() <= LARGE_BYTES));
         }
         found
     }
@@ -129,6 +79,7 @@ impl StatePool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Compute, Device};
 
     #[test]
     fn a_large_idle_state_is_kept_only_until_another_size_is_needed() {
@@ -136,7 +87,7 @@ mod tests {
         let compute = Compute::new(cpu, 1).unwrap();
         let used = |bytes: usize| {
             let state = compute.states.lease(&[(DType::F32, [bytes / 4, 1, 1, 1])], true);
-            state.memory.place(&compute, cpu).unwrap();
+            compute.allocate_state(&state, cpu).unwrap();
             Arc::downgrade(&state.memory)
         };
         let (small, large) = (used(1024), used(2 * LARGE_BYTES));

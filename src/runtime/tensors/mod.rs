@@ -2,3 +2,4 @@
 
 pub mod array;
 pub mod stage;
+pub mod state;

@@ -2,7 +2,7 @@
 //!
 //! Declaring a weight costs nothing. A stage takes its memory when a graph first uses it, and each weight is read
 //! from the file when the first block that needs it is about to run. A paged weight has no place in that memory: see
-//! [`crate::plan::paging`]. Engines on the same file and device share stages.
+//! `plan/paging.rs`. Engines on the same file and device share stages.
 
 use std::sync::{
     Arc, Weak,
@@ -19,8 +19,10 @@ use crate::{
         buffer::{Buffer, Slot},
         shape,
     },
-    plan::paging::SMALLEST_PAGED,
 };
+
+/// Smaller weights, such as biases, always stay: paging one costs more than it frees.
+pub(crate) const SMALLEST_PAGED: usize = 16 << 10;
 
 /// A tensor's bytes in a mapped file.
 pub trait Mapped: Send + Sync {
@@ -240,7 +242,7 @@ impl Stage {
         let place = |entry: &Arc<Entry>| {
             let end = if entry.in_place().is_some() { &mut mapped_bytes } else { &mut buffer_bytes };
             let offset = (!entry.is_paged()).then(|| std::mem::replace(end, *end + entry.footprint));
-            Placed { entry: entry.clone(), offset, loaded: Mutex::new(false) }
+            StagedWeight { entry: entry.clone(), offset, loaded: Mutex::new(false) }
         };
         let weights = self.entries.read().iter().map(place).collect();
         let buffer = Buffer::new(self.device, buffer_bytes, Pages::huge)?;
@@ -250,7 +252,7 @@ impl Stage {
     }
 }
 
-struct Placed {
+struct StagedWeight {
     entry: Arc<Entry>,
     /// `None` for a paged weight.
     offset: Option<usize>,
@@ -260,7 +262,7 @@ struct Placed {
 /// A stage's resident weights while they are loaded.
 pub(crate) struct StageMemory {
     buffer: Buffer,
-    weights: Vec<Placed>,
+    weights: Vec<StagedWeight>,
     _mapped: Tracked,
 }
 
@@ -271,7 +273,7 @@ impl StageMemory {
 
     /// Points `tensor` at a resident weight, whose values are there only after [`Self::load`]. False for a paged one.
     pub fn bind(&self, index: usize, tensor: &mut ggml_sys::ggml_tensor) -> bool {
-        let Placed { entry, offset: Some(offset), .. } = &self.weights[index] else { return false };
+        let StagedWeight { entry, offset: Some(offset), .. } = &self.weights[index] else { return false };
         match entry.in_place() {
             Some(data) => tensor.data = data.bytes().as_ptr().cast_mut().cast(),
             None => self.buffer.bind(&entry.slot_at(*offset), tensor),
@@ -281,7 +283,7 @@ impl StageMemory {
 
     /// Returns whether there was anything to do.
     pub fn load(&self, index: usize) -> Result<bool> {
-        let Placed { entry, offset: Some(offset), loaded } = &self.weights[index] else { return Ok(false) };
+        let StagedWeight { entry, offset: Some(offset), loaded } = &self.weights[index] else { return Ok(false) };
         let mut loaded = loaded.lock();
         if *loaded {
             return Ok(false);
@@ -298,7 +300,7 @@ impl StageMemory {
 
 impl Drop for StageMemory {
     fn drop(&mut self) {
-        self.weights.iter().filter_map(|placed| placed.entry.in_place()).for_each(Mapped::release);
+        self.weights.iter().filter_map(|weight| weight.entry.in_place()).for_each(Mapped::release);
         crate::release_order::record("weights");
     }
 }

@@ -7,7 +7,7 @@ fn warnings(text: &str) -> Vec<String> {
 #[test]
 fn markdown_is_not_read_aloud() {
     check(&[
-        ("## Plan\n- **Pack** the [map](https://example.com/a_b)", "Plan.|Pack the map."),
+        ("## MemoryPlan\n- **Pack** the [map](https://example.com/a_b)", "MemoryPlan.|Pack the map."),
         ("# Title #\nText\n\nOther\n=====\n***\nEnd", "Title.|Text.|Other.|End."),
         ("*One*, __two__, ~~three~~, `four` and un**believ**able", "One, two, three, four and unbelievable."),
         ("Steps:\n1. Mix\n2) Bake it\n   well\nServe", "Steps:|One, Mix.|Two, Bake it well.|Serve."),

@@ -44,7 +44,7 @@ fn a_sentence_is_released_as_soon_as_it_is_certain() {
         ("50. ", "It costs three dollars and fifty cents."),
         ("Ask Dr. ", ""),
         ("Lee!\n", "Ask Doctor Lee!"),
-        ("# Plan\n", "Plan."),
+        ("# MemoryPlan\n", "MemoryPlan."),
     ] {
         splitter.push(text);
         assert_eq!(render(&drain(&mut splitter)), expected, "after {text:?}");

@@ -1,11 +1,9 @@
-//! Says what a file is, when it is not the model that was hoped for.
+//! Tells a file's format from its first bytes.
 
 use std::path::Path;
 
 use breeze_error::{Error, Result, error};
 use breeze_system::{MappedFile, text_head};
-
-use super::{gguf::Gguf, onnx::Onnx, safetensors};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -34,7 +32,7 @@ impl Format {
         }
     }
 
-    fn description(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::Gguf => "a GGUF file",
             Self::Safetensors => "a safetensors file",
@@ -61,35 +59,4 @@ impl Format {
 /// The error for a file that ends before `part` does.
 pub(crate) fn truncated(part: impl std::fmt::Display) -> Error {
     error!(ModelInvalid, "the file is truncated: it ends inside {part}. Download it again.")
-}
-
-/// The error for a path that no model family accepts: what is wrong with the file, or else what it holds.
-pub fn explain_unrecognised(path: &Path) -> Error {
-    match describe(path) {
-        Ok(found) => error!(
-            ModelInvalid,
-            "{} is {found}, not a speech model that breeze-tts can run. Pass a supported model's name, its GGUF \
-             file, or its checkpoint as published.",
-            path.display()
-        ),
-        Err(fault) => fault,
-    }
-}
-
-fn describe(path: &Path) -> Result<String> {
-    if path.is_dir() {
-        return Ok("a folder with no known checkpoint in it".into());
-    }
-    let format = Format::of(MappedFile::open(path)?.as_ref());
-    match format {
-        Format::Gguf => {
-            if let Some(architecture) = Gguf::open(path)?.metadata().optional::<&str>("general.architecture")? {
-                return Ok(format!("a GGUF file of the architecture \"{architecture:.64}\""));
-            }
-        }
-        Format::Safetensors => drop(safetensors::open(path)?),
-        Format::Onnx => drop(Onnx::open(path)?),
-        Format::Zip | Format::Npy | Format::Json | Format::Unknown => {}
-    }
-    Ok(format.description().into())
 }

@@ -1,11 +1,11 @@
-//! A file of named tensors in either of PyTorch's formats, told apart by its contents.
+//! A file of named tensors in either of PyTorch's formats.
 
 use std::{collections::BTreeMap, path::Path};
 
 use breeze_error::{Result, error};
 use breeze_system::MappedFile;
 
-use super::{recognise::Format, safetensors, torch};
+use super::recognise::Format;
 use crate::source::SourceTensor;
 
 /// A tensor that cannot be read is an error only for whoever asks for it.
@@ -19,13 +19,6 @@ pub struct TensorFile {
 }
 
 impl TensorFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        match Format::of(MappedFile::open(path)?.as_ref()) {
-            Format::Zip => torch::open(path),
-            _ => safetensors::open(path),
-        }
-    }
-
     pub fn path(&self) -> &Path {
         self.file.path()
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use breeze_error::{Error, Result};
 use breeze_models::kokoro::{
-    MODEL_FILE, TOKENIZER_FILE,
+    config::{MODEL_FILE, TOKENIZER_FILE},
     convert::{ALBERT_LAYER, DECODER, VOCODER, snake_name},
     voices,
 };

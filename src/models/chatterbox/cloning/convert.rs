@@ -3,7 +3,7 @@
 use breeze_error::Result;
 use breeze_runtime::DType;
 use breeze_weights::{
-    formats::{gguf::GgufWriter, tensor_file::TensorFile},
+    formats::{gguf::GgufWriter, open_tensors},
     source::{SourceTensor, fold_batch_norm},
 };
 
@@ -19,7 +19,7 @@ use crate::{
 /// Adds nothing if the files lack one of the models, as tts-cpp's may.
 pub fn convert(checkpoint: &Checkpoint, source: &Source, writer: &mut GgufWriter) -> Result<()> {
     let own_file = checkpoint.path(source.variant.weight_files()[2]).ok();
-    let own_file = own_file.map(TensorFile::open).transpose()?.map(Part::Makers);
+    let own_file = own_file.map(open_tensors).transpose()?.map(Part::Makers);
     let files = Files { voice_encoder: own_file.as_ref().unwrap_or(&source.t3), s3gen: &source.s3gen };
     let Some(sizes) = files.measure() else { return Ok(()) };
     let config = Config::new(&sizes)?;

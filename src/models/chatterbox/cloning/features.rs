@@ -10,7 +10,10 @@ use breeze_task::Control;
 use realfft::RealFftPlanner;
 
 use super::lowpass::{SOXR, TORCHAUDIO};
-use crate::chatterbox::{MEL_BINS, SAMPLE_RATE, Variant};
+use crate::chatterbox::{
+    Variant,
+    config::{MEL_BINS, SAMPLE_RATE},
+};
 
 pub const SPEAKER_BANDS: usize = 40;
 pub const TOKENIZER_BANDS: usize = 128;

@@ -7,6 +7,7 @@ use breeze_task::{Control, Phase};
 use breeze_weights::{
     formats::{
         gguf::{Gguf, GgufWriter},
+        open_tensors,
         tensor_file::TensorFile,
     },
     source::SourceTensor,
@@ -57,7 +58,7 @@ fn tts_cpp_files_give_the_same_models_or_none_if_one_is_absent() {
         convert(&checkpoint, &source.unwrap_or_else(|| Source::open(&checkpoint).unwrap()), &mut writer).unwrap();
         (written(&writer, &path(output)).tensors().len(), std::fs::read(path(output)).unwrap())
     };
-    let [_, s3gen_file, voice_encoder_file] = files.map(|name| TensorFile::open(&path(name)).unwrap());
+    let [_, s3gen_file, voice_encoder_file] = files.map(|name| open_tensors(&path(name)).unwrap());
     let (mut t3, mut s3gen) = (GgufWriter::new(), GgufWriter::new());
     add_as_tts_cpp(&mut t3, &voice_encoder_file, "", "voice_encoder");
     add_as_tts_cpp(&mut s3gen, &s3gen_file, "tokenizer.", "s3tokv2");

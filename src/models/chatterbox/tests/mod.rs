@@ -2,6 +2,9 @@ mod files;
 mod speech;
 mod stages;
 
+use super::config::{MEL_BINS, SOUND_TOKENS};
+use super::{speaker::ChatterboxSpeaker, vocoder::Vocoder};
+use crate::{Context, SpeechOptions};
 use std::path::Path;
 
 use breeze_runtime::Session;

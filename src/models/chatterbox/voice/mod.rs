@@ -3,6 +3,7 @@
 //! Ours is a safetensors file of five F32 tensors, whose metadata gives the version of the format. The makers'
 //! `conds.pt` and tts-cpp's folders of `.npy` files hold the same five.
 
+pub mod choice;
 #[cfg(test)]
 mod tests;
 
@@ -15,21 +16,17 @@ use breeze_weights::{
     Loader,
     formats::{
         gguf::{Gguf, GgufWriter},
-        npy,
-        tensor_file::TensorFile,
+        npy, open_tensors,
     },
     source::SourceTensor,
 };
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
-use super::{MEL_BINS, SOUND_TOKENS, cloning::Cloner};
-use crate::{Context, SpeechOptions, VoiceSource, contract::model::blame_voice};
+use super::config::{MEL_BINS, SOUND_TOKENS};
 
 pub const BUILT_IN: &str = "default";
 pub const SPEAKER_SIZE: usize = 256;
 pub const X_VECTOR_SIZE: usize = 192;
-/// Of a saved voice that is found by name beside the model.
-const EXTENSION: &str = "voice";
 const VERSION_KEY: &str = "chatterbox-voice";
 const VERSION: &str = "1";
 /// 40 s. The makers keep 10 or 15.
@@ -78,7 +75,7 @@ impl Voice {
             }
             _ => cause,
         };
-        let file = TensorFile::open(path).map_err(not_a_voice)?;
+        let file = open_tensors(path).map_err(not_a_voice)?;
         if file.is_torch() {
             return Self::gather(|part| file.tensor(&format!("{}.{}", part.stage, part.makers_name))).map_err(named);
         }
@@ -191,24 +188,6 @@ impl Voice {
             return Ok(self);
         };
         bail!(ModelInvalid, "The voice is damaged: {fault}. Create it again")
-    }
-}
-
-/// The voice that a call asks for; `None` for the built-in one.
-pub(super) async fn chosen(options: &SpeechOptions, cloner: &Cloner, context: &Context) -> Result<Option<Voice>> {
-    match options.voice_source()? {
-        VoiceSource::Unspecified | VoiceSource::Named(BUILT_IN) => Ok(None),
-        VoiceSource::Clip(reference) => cloner.voice_of(&reference.clip, &context.session).await.map(Some),
-        VoiceSource::Saved(bytes) => Voice::parse(bytes).map(Some).map_err(blame_voice),
-        VoiceSource::Named(name) => {
-            let found = context.open_voice(name, Some(EXTENSION), Path::exists, Voice::open).await?;
-            ensure!(
-                found.is_some(),
-                InvalidOption,
-                "Unknown voice '{name}'. Give '{BUILT_IN}', the path of a saved voice, or a reference"
-            );
-            Ok(found)
-        }
     }
 }
 

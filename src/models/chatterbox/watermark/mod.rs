@@ -1,6 +1,7 @@
 //! Resemble AI's Perth watermark: a small network raises and lowers the spectrum below 2 kHz, in a pattern that their
 //! detector finds and the ear does not.
 
+pub mod network;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -12,23 +13,15 @@ use std::{
 };
 
 use breeze_error::Result;
-use breeze_nn::{Activation, Conv1d, ConvSpec, Fusion};
-use breeze_runtime::{Residency::OnDemand, Stage, Tensor};
+use breeze_nn::Conv1d;
 use breeze_weights::Loader;
+use network::{Network, PUBLISHED_WIDTH, shape};
 use parking_lot::Mutex;
 pub use stream::WatermarkStream;
 use weights::Layers;
 pub use weights::{FILE, PUBLISHED, convert, tensor_names};
 
 use crate::{Context, SpeechOptions, WatermarkChoice};
-
-const NAME: &str = "watermark";
-const BINS: usize = 128;
-pub const PUBLISHED_WIDTH: usize = 256;
-pub const LAYERS: usize = 7;
-const TAPS: usize = 7;
-/// Frames on either side that a frame's mark depends on.
-const MARGIN: usize = (LAYERS - 2) * (TAPS / 2);
 
 pub struct Watermarker {
     built_in: Option<Network>,
@@ -37,11 +30,6 @@ pub struct Watermarker {
     published_layers: Arc<OnceLock<Layers>>,
     /// The last file that was found to be the published one.
     verified: Mutex<Option<PathBuf>>,
-}
-
-struct Network {
-    stage: Arc<Stage>,
-    layers: Vec<Conv1d>,
 }
 
 impl Watermarker {
@@ -94,33 +82,5 @@ impl Watermarker {
         self.published_layers.get_or_init(|| layers);
         *self.verified.lock() = Some(path);
         Ok(&self.published)
-    }
-}
-
-impl Network {
-    fn load(loader: &Loader, width: usize, load: impl Fn(&Loader, usize, ConvSpec) -> Result<Conv1d>) -> Result<Self> {
-        let loader = loader.stage(NAME, OnDemand);
-        let layer = |index| {
-            let [outputs, inputs, taps] = shape(index, width);
-            load(&loader.at(index), index, ConvSpec::new(inputs, outputs, taps).direct())
-        };
-        Ok(Self { layers: (0..LAYERS).map(layer).collect::<Result<_>>()?, stage: loader.current_stage().clone() })
-    }
-
-    /// From levels, `[BINS, frames]`, to what is added to them.
-    fn apply<'g>(&self, levels: Tensor<'g>) -> Tensor<'g> {
-        self.layers.iter().enumerate().fold(levels, |x, (index, layer)| {
-            let activation = if index + 1 < LAYERS { Activation::LeakyRelu(0.01) } else { Activation::Identity };
-            layer.fused(x, Fusion::after(activation)).end_block()
-        })
-    }
-}
-
-/// Of a layer's weight, in PyTorch's order.
-pub fn shape(layer: usize, width: usize) -> [usize; 3] {
-    match layer {
-        0 => [width, BINS, 1],
-        _ if layer + 1 == LAYERS => [BINS, width, 1],
-        _ => [width, width, TAPS],
     }
 }

@@ -11,7 +11,7 @@ use breeze_nn::Stft;
 use breeze_runtime::{Input, Session};
 use realfft::{ComplexToReal, RealFftPlanner};
 
-use super::{BINS, MARGIN, NAME, Network};
+use super::network::{BINS, MARGIN, NAME, Network};
 
 const POINTS: usize = 1536;
 const HALF: usize = POINTS / 2;

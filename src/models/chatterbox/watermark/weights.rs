@@ -10,7 +10,7 @@ use breeze_weights::{
     source::SourceTensor,
 };
 
-use super::LAYERS;
+use super::network::LAYERS;
 use crate::{Checkpoint, Context};
 
 /// In a checkpoint's folder it is built into the model, whatever its contents.

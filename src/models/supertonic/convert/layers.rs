@@ -9,8 +9,21 @@ use breeze_weights::{
 };
 use serde::Deserialize;
 
-use super::{EXACT, source::Source};
-use crate::supertonic::NAME;
+use super::source::Source;
+use crate::supertonic::config::NAME;
+
+/// Kept at full precision. Rounding in the duration changes the number of frames, and so all of the noise; in the
+/// vocoder it is audible; the rest is small, and enters every frame.
+pub const EXACT: &[&str] = &[
+    "duration.*",
+    "vocoder.*",
+    "voices.*",
+    "estimator.time.*",
+    "estimator.input.*",
+    "estimator.output.*",
+    "*keys",
+    "*values",
+];
 
 /// Multiplications in a projection that is computed here: ten times what the real models need.
 const LARGEST_PROJECTION: usize = 1 << 26;

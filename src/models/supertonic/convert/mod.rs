@@ -12,24 +12,15 @@ use breeze_weights::{
     source::{SourceTensor, fold_batch_norm},
 };
 use layers::Converter;
+pub use layers::EXACT;
 pub use makers::{find_files, published_files};
 use source::{HEAD_SLOPE, STEM_BIAS, STEM_WEIGHT, Source};
 
-use super::{NAME, config::FORMAT_VERSION, style::Style};
+use super::{
+    config::{FORMAT_VERSION, NAME},
+    style::Style,
+};
 use crate::Checkpoint;
-
-/// Kept at full precision. Rounding in the duration changes the number of frames, and so all of the noise; in the
-/// vocoder it is audible; the rest is small, and enters every frame.
-pub const EXACT: &[&str] = &[
-    "duration.*",
-    "vocoder.*",
-    "voices.*",
-    "estimator.time.*",
-    "estimator.input.*",
-    "estimator.output.*",
-    "*keys",
-    "*values",
-];
 
 pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
     let (source, path) = match checkpoint.files.as_slice() {

@@ -1,3 +1,4 @@
+use crate::supertonic::config::Config;
 use std::collections::BTreeSet;
 
 use serde::Deserialize;

@@ -18,7 +18,7 @@ use breeze_kernels::Activation;
 pub use decoding::{CachedAttention, Dense};
 use ggml_sys::*;
 
-use super::{Graph, Norm, Raw, Tensor};
+use super::{Graph, Norm, Tensor, arena::Raw};
 use crate::{DType, Shape};
 
 trait Parameters: Send + 'static {

@@ -3,8 +3,8 @@
 use super::spell;
 use crate::{
     characters::is_capitalized,
-    reader::Context,
     scanner::{Scanner, is_listed, require},
+    token::Context,
 };
 
 /// Words that have a capital only because they start a sentence.

@@ -1,9 +1,9 @@
 //! Web and mail addresses. A bare `example.com` needs no rule: `symbols` reads its dot.
 
-use super::{look_up, spell};
+use super::spell;
 use crate::{
-    reader::Context,
-    scanner::{Scanner, is_listed, require},
+    scanner::{Scanner, is_listed, look_up, require},
+    token::Context,
 };
 
 const SYMBOLS: [(char, &str); 13] = [

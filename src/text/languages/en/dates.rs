@@ -2,12 +2,12 @@
 
 use super::{
     abbreviations::take_period,
-    quantities::{digits, is_plural},
+    amount::{digits, is_plural},
     spell,
 };
 use crate::{
-    reader::Context,
     scanner::{Scanner, is_listed, require},
+    token::Context,
 };
 
 const MONTHS: [&str; 12] = [

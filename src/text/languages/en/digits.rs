@@ -1,9 +1,9 @@
 //! Numbers that name something rather than count it: telephone numbers, codes and versions.
 
-use super::{quantities::digits, spell};
+use super::{amount::digits, spell};
 use crate::{
-    reader::Context,
     scanner::{Scanner, is_listed, require},
+    token::Context,
 };
 
 const CODE_CUES: &str = "call dial code pin zip ext ext. extension passcode password otp id account ticket tel phone";

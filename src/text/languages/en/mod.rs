@@ -5,6 +5,7 @@
 
 mod abbreviations;
 mod addresses;
+mod amount;
 mod dates;
 mod digits;
 mod money;
@@ -15,8 +16,8 @@ mod symbols;
 mod units;
 
 use crate::{
-    reader::{Context, Kind},
     scanner::Scanner,
+    token::{Context, Kind},
 };
 
 type Rule = fn(&mut Scanner, &Context) -> Option<String>;
@@ -73,9 +74,4 @@ pub fn read(scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> 
         initial.make_ascii_uppercase();
     }
     Some((kind, words))
-}
-
-/// The value for `key` in a table.
-fn look_up<Key: PartialEq, Value: Copy>(table: &[(Key, Value)], key: Key) -> Option<Value> {
-    table.iter().find(|(known, _)| *known == key).map(|&(_, value)| value)
 }

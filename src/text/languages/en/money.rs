@@ -1,13 +1,12 @@
 //! Sums of money.
 
 use super::{
-    look_up,
-    quantities::{Amount, is_adjective, scale_word},
+    amount::{Amount, is_adjective, scale_word},
     spell,
 };
 use crate::{
-    reader::Context,
-    scanner::{Scanner, is_listed, require},
+    scanner::{Scanner, is_listed, look_up, require},
+    token::Context,
 };
 
 /// The ways to write a currency, then its name and that of its hundredth as `spell::noun` takes them.

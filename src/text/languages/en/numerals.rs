@@ -1,10 +1,10 @@
 //! Roman numerals, which are numbers only after a name or a word such as "chapter".
 
-use super::{abbreviations::starts_sentences, look_up, spell};
+use super::{abbreviations::starts_sentences, spell};
 use crate::{
     characters::is_capitalized,
-    reader::Context,
-    scanner::{Scanner, is_listed, require},
+    scanner::{Scanner, is_listed, look_up, require},
+    token::Context,
 };
 
 const RULERS: &str = "Alexander Alfonso Amenhotep Benedict Boniface Carlos Catherine Charles Christian Clement \

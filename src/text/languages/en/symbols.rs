@@ -1,9 +1,9 @@
 //! Signs and symbols, many of which depend on what is around them.
 
-use super::{look_up, money::Currency, quantities::Amount, spell, units};
+use super::{amount::Amount, money::Currency, spell, units};
 use crate::{
-    reader::Context,
-    scanner::{Scanner, is_listed, require},
+    scanner::{Scanner, is_listed, look_up, require},
+    token::Context,
 };
 
 /// Longest first where one starts another.

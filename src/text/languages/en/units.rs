@@ -2,12 +2,12 @@
 
 use super::{
     abbreviations::take_period_unless,
-    quantities::{Amount, is_plural},
+    amount::{Amount, is_plural},
 };
 use crate::{
     characters::is_capitalized,
-    reader::Context,
     scanner::{Scanner, is_listed, require},
+    token::Context,
 };
 
 /// The ways to write a unit, and its name as `spell::noun` takes it.

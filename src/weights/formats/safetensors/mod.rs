@@ -7,7 +7,7 @@ use std::{
 
 use breeze_error::{Result, bail, ensure, error};
 use breeze_runtime::DType;
-use breeze_system::MappedFile;
+use breeze_system::{MappedFile, decode_text};
 use safetensors::{Dtype, tensor::Metadata};
 use serde::Deserialize;
 
@@ -57,7 +57,8 @@ fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8], what: &str) -> Result<T> {
 }
 
 fn read_index(file: &MappedFile) -> Result<Tensors> {
-    let index: Index = parse_json(file.as_ref(), "index").map_err(|error| file.blame(error))?;
+    let text = decode_text(file.as_ref()).ok_or_else(|| file.blame(error!(ModelInvalid, "it is not text")))?;
+    let index: Index = parse_json(text.as_bytes(), "index").map_err(|error| file.blame(error))?;
     let (mut shards, mut tensors) = (BTreeMap::new(), BTreeMap::new());
     for (name, shard_name) in index.weight_map {
         // Judged by name, not by where it leads: in the hub's cache every shard is a link to elsewhere.

@@ -10,8 +10,8 @@ use std::path::Path;
 
 use breeze_error::Result;
 use breeze_models::chatterbox::{
-    SOUND_TOKENS, Variant,
-    config::Config,
+    Variant,
+    config::{Config, SOUND_TOKENS},
     layout,
     layout::{Entry, Kind, normalized_parts},
     source::BUILT_IN_VOICE,

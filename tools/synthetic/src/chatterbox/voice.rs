@@ -4,7 +4,7 @@ use std::path::Path;
 
 use breeze_error::Result;
 use breeze_models::chatterbox::{
-    MEL_BINS, SOUND_TOKENS,
+    config::{MEL_BINS, SOUND_TOKENS},
     voice::{SPEAKER_SIZE, X_VECTOR_SIZE},
 };
 use breeze_runtime::DType;

@@ -3,7 +3,11 @@
 use std::path::Path;
 
 use breeze_error::Result;
-use breeze_models::chatterbox::watermark::{FILE, LAYERS, PUBLISHED_WIDTH, shape, tensor_names};
+use breeze_models::chatterbox::watermark::{
+    FILE,
+    network::{LAYERS, PUBLISHED_WIDTH, shape},
+    tensor_names,
+};
 use breeze_runtime::DType;
 use breeze_weights::random::seeded;
 

@@ -11,7 +11,7 @@ use breeze_system::log;
 use breeze_task::Control;
 use bytes::Bytes;
 use reqwest::{
-    Client, Method, Proxy, Response, StatusCode, Url,
+    Method, Proxy, Response, StatusCode, Url,
     header::{ACCEPT_ENCODING, AUTHORIZATION, HeaderValue, LOCATION, RANGE, RETRY_AFTER},
     redirect,
 };
@@ -55,22 +55,22 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-pub struct Session<'a> {
+pub struct Client<'a> {
     pub control: &'a Control,
     settings: &'a Settings,
-    client: Client,
+    http: reqwest::Client,
     endpoint: Url,
     authorization: Option<HeaderValue>,
     has_answered: Cell<bool>,
     retries: Cell<u32>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Client<'a> {
     /// Runs `work` on a runtime of its own, and drops it wherever it waits once `control` is cancelled.
     pub fn run<T>(
         settings: &'a Settings,
         control: &'a Control,
-        work: impl AsyncFnOnce(&Session<'a>) -> Result<T>,
+        work: impl AsyncFnOnce(&Client<'a>) -> Result<T>,
     ) -> Result<T> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -105,8 +105,8 @@ impl<'a> Session<'a> {
             })?;
         let authorization = settings.token().filter(|_| settings.is_hub).map(|token| bearer(&token)).transpose()?;
         let (proxies, connect_timeout) = (settings.proxies.clone(), settings.metadata_timeout);
-        let client = in_background(move || build_client(proxies, connect_timeout)).await??;
-        Ok(Self { control, settings, client, endpoint, authorization, has_answered: false.into(), retries: 0.into() })
+        let http = in_background(move || build_client(proxies, connect_timeout)).await??;
+        Ok(Self { control, settings, http, endpoint, authorization, has_answered: false.into(), retries: 0.into() })
     }
 
     /// An address on the hub. Each segment is escaped.
@@ -181,7 +181,7 @@ impl<'a> Session<'a> {
     async fn send(&self, method: Method, url: &Url, offset: u64, patience: Duration) -> Result<Response, Failure> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let mut request = self.client.request(method.clone(), url.clone()).header(ACCEPT_ENCODING, "identity");
+            let mut request = self.http.request(method.clone(), url.clone()).header(ACCEPT_ENCODING, "identity");
             if let Some(authorization) = self.authorization.as_ref().filter(|_| self.is_on_hub(&url)) {
                 request = request.header(AUTHORIZATION, authorization);
             }
@@ -258,7 +258,7 @@ fn bearer(token: &str) -> Result<HeaderValue> {
     Ok(value)
 }
 
-fn build_client(proxies: Option<Vec<Proxy>>, connect_timeout: Duration) -> Result<Client> {
+fn build_client(proxies: Option<Vec<Proxy>>, connect_timeout: Duration) -> Result<reqwest::Client> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but keeps the build small and simple")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     // The provider is given to this client alone: the process-wide default belongs to the application.
@@ -267,7 +267,7 @@ fn build_client(proxies: Option<Vec<Proxy>>, connect_timeout: Duration) -> Resul
         .and_then(BuilderVerifierExt::with_platform_verifier)
         .map_err(|cause| error!(Download, "no trusted certificates ({cause}). Install them, or set SSL_CERT_FILE"))?
         .with_no_client_auth();
-    let mut builder = Client::builder()
+    let mut builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())

@@ -1,0 +1,51 @@
+//! What passes between a task and its host while it runs.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Chunk {
+    #[serde(skip)]
+    pub samples: Vec<f32>,
+    pub sample_rate: u32,
+    /// The caller's text whose speech starts in this chunk.
+    pub text: String,
+    pub words: Vec<TimedWord>,
+    pub warnings: Vec<String>,
+    /// Milliseconds by stage.
+    pub timings: Vec<(&'static str, f64)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TimedWord {
+    pub text: String,
+    /// Seconds from the start of the utterance.
+    pub start: f64,
+    pub end: f64,
+    /// UTF-16 offsets in the caller's text.
+    pub from: usize,
+    pub to: usize,
+}
+
+/// Its locks are never held for longer than a copy.
+#[derive(Default)]
+pub struct Mailbox {
+    /// Text that is not yet split, and whether it is the last.
+    pub(crate) text: Mutex<(String, bool)>,
+    pub(crate) chunks: Mutex<VecDeque<Chunk>>,
+}
+
+impl Mailbox {
+    pub fn push_text(&self, text: &str, is_last: bool) {
+        let mut unread = self.text.lock();
+        unread.0.push_str(text);
+        unread.1 |= is_last;
+    }
+
+    pub fn take_chunks(&self) -> VecDeque<Chunk> {
+        std::mem::take(&mut self.chunks.lock())
+    }
+}

@@ -1,0 +1,66 @@
+//! The loaded model: its stages, and what it tells callers of itself.
+
+use super::{Variant, voice};
+use breeze_error::Result;
+use breeze_runtime::Residency::Preloaded;
+use breeze_weights::Loader;
+
+use super::{
+    cloning::Cloner,
+    config::{Config, NAME, SAMPLE_RATE},
+    encoder::Encoder,
+    estimator::Estimator,
+    t3::T3,
+    text::Frontend,
+    vocoder::Vocoder,
+    voice::Voice,
+    watermark::Watermarker,
+};
+use crate::ModelInfo;
+
+pub struct ChatterboxModel {
+    pub variant: Variant,
+    pub info: ModelInfo,
+    pub frontend: Frontend,
+    /// The built-in one, if the checkpoint had one.
+    pub voice: Option<Voice>,
+    pub t3: T3,
+    pub encoder: Encoder,
+    pub estimator: Estimator,
+    pub vocoder: Vocoder,
+    pub watermarker: Watermarker,
+    pub cloner: Cloner,
+}
+
+impl ChatterboxModel {
+    pub fn load(loader: &Loader) -> Result<Self> {
+        let config = Config::read(loader.metadata())?;
+        let (frontend, voice) = (Frontend::load(loader, config.variant)?, Voice::load(loader)?);
+        let own_options: &[_] = if config.is_turbo() { &["topK"] } else { &["minP", "guidance", "exaggeration"] };
+        let stage = |name| loader.stage(name, Preloaded).at(name);
+        Ok(Self {
+            variant: config.variant,
+            t3: T3::load(&stage("t3"), &config)?,
+            encoder: Encoder::load(&stage("encoder"), &config)?,
+            estimator: Estimator::load(&stage("estimator"), &config)?,
+            vocoder: Vocoder::load(&stage("vocoder"), &config)?,
+            watermarker: Watermarker::load(loader)?,
+            cloner: Cloner::load(loader, config.variant)?,
+            info: ModelInfo {
+                family: NAME,
+                sample_rate: SAMPLE_RATE,
+                voices: voice.iter().map(|_| voice::BUILT_IN.into()).collect(),
+                languages: frontend.languages(),
+                license: "MIT".into(),
+                options: [
+                    own_options,
+                    &["topP", "repetitionPenalty", "steps", "maxFrames", "reference", "watermark"],
+                    frontend.options(),
+                ]
+                .concat(),
+            },
+            frontend,
+            voice,
+        })
+    }
+}

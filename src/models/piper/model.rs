@@ -1,0 +1,49 @@
+//! The loaded model: its stages, and what it tells callers of itself.
+
+use breeze_error::Result;
+use breeze_runtime::Residency::Preloaded;
+use breeze_weights::{FileTensor, Loader};
+
+use super::{
+    config::{Config, NAME},
+    decoder::Decoder,
+    duration::DurationPredictor,
+    encoder::TextEncoder,
+    flow::Flow,
+};
+use crate::ModelInfo;
+
+pub struct PiperModel {
+    pub config: Config,
+    pub info: ModelInfo,
+    pub encoder: TextEncoder,
+    pub durations: DurationPredictor,
+    pub flow: Flow,
+    pub decoder: Decoder,
+    /// `[speaker width, voices]`, in a file with several.
+    pub speakers: Option<FileTensor>,
+}
+
+impl PiperModel {
+    pub fn load(loader: &Loader) -> Result<Self> {
+        let config = Config::read(loader)?;
+        let speakers = config.speaker_width.map(|width| loader.tensor("speakers", &[width, config.voices.len()]));
+        Ok(Self {
+            encoder: TextEncoder::load(&loader.stage("encoder", Preloaded).at("encoder"), &config)?,
+            durations: DurationPredictor::load(&loader.stage("durations", Preloaded).at("durations"), &config)?,
+            flow: Flow::load(&loader.stage("flow", Preloaded).at("flow"), &config)?,
+            decoder: Decoder::load(&loader.stage("decoder", Preloaded).at("decoder"), &config)?,
+            speakers: speakers.transpose()?,
+            info: ModelInfo {
+                family: NAME,
+                sample_rate: config.sample_rate,
+                voices: config.voices.clone(),
+                languages: vec![config.language.clone()],
+                license: "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices"
+                    .into(),
+                options: vec!["speed", "phonemes"],
+            },
+            config,
+        })
+    }
+}

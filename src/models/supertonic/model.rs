@@ -1,0 +1,53 @@
+//! The loaded model: its stages, and what it tells callers of itself.
+
+use breeze_error::Result;
+use breeze_runtime::Residency::{Preloaded, Streamed};
+use breeze_weights::Loader;
+
+use super::{
+    config::{Config, NAME},
+    duration::DurationPredictor,
+    encoder::TextEncoder,
+    estimator::Estimator,
+    style::Styles,
+    vocoder::Vocoder,
+};
+use crate::ModelInfo;
+
+const LICENSE: &str = "OpenRAIL-M, which restricts some uses and must travel with every copy of the weights";
+
+pub struct SupertonicModel {
+    pub config: Config,
+    pub info: ModelInfo,
+    pub styles: Styles,
+    pub duration: DurationPredictor,
+    pub encoder: TextEncoder,
+    pub estimator: Estimator,
+    pub vocoder: Vocoder,
+}
+
+impl SupertonicModel {
+    pub fn load(loader: &Loader) -> Result<Self> {
+        let config = Config::read(loader)?;
+        let styles = Styles::load(loader)?;
+        let encoder = TextEncoder::load(&loader.stage("encoder", Streamed).at("encoder"), &styles)?;
+        let estimator = loader.stage("estimator", Preloaded).at("estimator");
+        Ok(Self {
+            // On the CPU, because a GPU's rounding could change the number of frames, and with it all of the noise.
+            duration: DurationPredictor::load(&loader.cpu_stage("duration", Preloaded)?.at("duration"), &styles)?,
+            estimator: Estimator::load(&estimator, &config, &styles, encoder.width())?,
+            vocoder: Vocoder::load(&loader.stage("vocoder", Streamed).at("vocoder"), &config)?,
+            info: ModelInfo {
+                family: NAME,
+                sample_rate: config.sample_rate,
+                voices: styles.names().to_vec(),
+                languages: config.languages.clone(),
+                license: LICENSE.into(),
+                options: vec!["speed", "steps"],
+            },
+            config,
+            styles,
+            encoder,
+        })
+    }
+}
