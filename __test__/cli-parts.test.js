@@ -5,24 +5,52 @@ const assert = require('node:assert/strict')
 const { describe, test } = require('node:test')
 
 const { Audio } = require('../index')
-const flags = require('../lib/cli/flags')
+const { commandFlags, parseArguments } = require('../lib/cli/arguments')
+const commands = require('../lib/cli/commands')
+const { commandHelp } = require('../lib/cli/help')
 const { decode, withoutColours } = require('../lib/cli/input')
 const { Subtitles } = require('../lib/cli/subtitles')
 const { Terminal } = require('../lib/cli/terminal')
-const options = require('../lib/options')
+const { LOADING, SPEAKING } = require('../lib/options/declarations')
 
-test('every option of the API has a flag', () => {
-  const loading = Object.keys(options.LOADING).filter((name) => !(name in options.WATCHING))
-  assert.deepEqual(
-    loading.filter((name) => !(name in flags.LOADING)),
-    [],
-  )
-  const speaking = flags.speechFlags(Object.keys(options.speechChecks(Object.keys(options.SPEAKING_BY_MODEL))))
-  const known = Object.keys(flags.SPEAKING).map((name) => `--${flags.flagName(name)}`)
-  assert.deepEqual(
-    speaking.filter((flag) => !known.includes(flag)),
-    [],
-  )
+describe('flags', () => {
+  const parse = (command, line) => parseArguments(command, line.split(' ')).options
+
+  test('cover every load and speech option that can be typed', () => {
+    const covered = commandFlags(commands.say).map(({ option }) => option)
+    assert.deepEqual(
+      Object.keys({ ...LOADING, ...SPEAKING }).filter((name) => !covered.includes(name)),
+      ['onProgress', 'signal'],
+    )
+  })
+
+  test('have names and letters that are unique in their command', () => {
+    for (const command of Object.values(commands)) {
+      const spellings = commandFlags(command).flatMap(({ name, short }) => (short ? [name, short] : [name]))
+      assert.deepEqual(spellings, [...new Set(spellings)])
+    }
+  })
+
+  const lines = {
+    '-m kokoro -l en-gb -v af_heart --top-k 0': { model: 'kokoro', language: 'en-gb', voice: 'af_heart', topK: 0 },
+    '--fast-math on --sharding off --offline': { fastMath: true, sharding: false, offline: true },
+    '--no-normalize --phonemes': { normalize: false, phonemes: true },
+    '--memory-budget host=1GB,gpu=2GB': { memoryBudget: 'host=1GB,gpu=2GB' },
+    '--voice af_heart=2,af_bella=0.5': { voice: { af_heart: 2, af_bella: 0.5 } },
+    '--pronounce Bo=beau --pronounce eq==': { pronunciations: { Bo: 'beau', eq: '=' } },
+    '--reference-text Hi --reference a.wav': { reference: { audio: 'a.wav', text: 'Hi' } },
+    '--watermark off': { watermark: false },
+    '--watermark perth.tar': { watermark: 'perth.tar' },
+  }
+  for (const [line, options] of Object.entries(lines))
+    test(`give the API's options for ${line}`, () => assert.deepEqual(parse(commands.say, line), options))
+
+  test('follow from a declaration alone, and so does their help', () => {
+    const options = { breathDepth: { type: 'number', range: [0, 2], default: 1, help: 'How deep' } }
+    const command = { summary: '', operands: [], examples: [], options }
+    assert.deepEqual(parse(command, '--breath-depth 1.5'), { breathDepth: 1.5 })
+    assert.match(commandHelp('breathe', command), /--breath-depth N +How deep \(0 to 2; default: 1\)$/m)
+  })
 })
 
 test('text is decoded alike wherever its bytes are cut', async () => {

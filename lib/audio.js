@@ -1,16 +1,11 @@
 'use strict'
 
-const check = require('./checks')
 const { writeFile } = require('./files')
+const { checkOptions } = require('./options/check')
+const { WAV } = require('./options/declarations')
 const { encodeWav } = require('./wav')
 
 /** @import { WavOptions, Word } from '../index' */
-
-/** @type {import('./checks').Check} */
-function bitDepth(value, name) {
-  if (value !== 16 && value !== 32) throw check.invalid(name, '16 or 32', value)
-  return value
-}
 
 class Audio {
   /**
@@ -34,7 +29,7 @@ class Audio {
 
   /** @param {WavOptions} [options] */
   toWav(options) {
-    return encodeWav(this.samples, this.sampleRate, check.options(options, { bitDepth }, 'A WAV file').bitDepth ?? 16)
+    return encodeWav(this.samples, this.sampleRate, checkOptions(options, WAV, 'A WAV file').bitDepth)
   }
 
   /**

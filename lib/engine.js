@@ -6,7 +6,9 @@ const check = require('./checks')
 const { abortError, disposedError } = require('./errors')
 const { Job, Lane } = require('./job')
 const { checkLimit } = require('./limits')
-const { CLIP, LOADING, PLANNING, encodeReference, speechChecks, withClip } = require('./options')
+const { checkOptions } = require('./options/check')
+const { encodeReference } = require('./options/clip')
+const { CLONING, LOADING, PLANNING, speakingWith } = require('./options/declarations')
 const { Speech, tokensOf } = require('./speech')
 const { Voice } = require('./voice')
 
@@ -43,7 +45,7 @@ function asOptions(modelOrOptions) {
 
 class Engine {
   #native
-  #speechChecks
+  #speechOptions
   #lane = new Lane()
   /** @type {Set<Job>} */
   #requests = new Set()
@@ -53,7 +55,7 @@ class Engine {
 
   /** @param {string | URL | LoadOptions} [modelOrOptions] */
   static async load(modelOrOptions) {
-    const { signal, onProgress, ...options } = check.options(asOptions(modelOrOptions), LOADING, 'Engine.load')
+    const { signal, onProgress, ...options } = checkOptions(asOptions(modelOrOptions), LOADING, 'Engine.load')
     const task = addon().load(JSON.stringify(options))
     const job = new Job(task, { signal, onProgress })
     try {
@@ -68,7 +70,7 @@ class Engine {
 
   /** @param {string | URL | PlanOptions} [modelOrOptions] */
   static async plan(modelOrOptions) {
-    const { signal, onProgress, ...options } = check.options(asOptions(modelOrOptions), PLANNING, 'Engine.plan')
+    const { signal, onProgress, ...options } = checkOptions(asOptions(modelOrOptions), PLANNING, 'Engine.plan')
     return new Job(addon().plan(JSON.stringify(options)), { signal, onProgress }).run()
   }
 
@@ -80,8 +82,8 @@ class Engine {
   constructor(key, native, info) {
     if (key !== FROM_LOAD) throw new TypeError('Use await Engine.load() to make an engine')
     this.#native = native
-    this.#speechChecks = speechChecks([...info.options])
-    const [voices, languages, options] = [info.voices, info.languages, Object.keys(this.#speechChecks)].map((list) =>
+    this.#speechOptions = speakingWith(info.options)
+    const [voices, languages, options] = [info.voices, info.languages, Object.keys(this.#speechOptions)].map((list) =>
       Object.freeze(list),
     )
     /** @readonly */
@@ -121,7 +123,7 @@ class Engine {
    * @param {boolean} streaming Whether anyone is waiting for the first chunk.
    */
   async *#speak(text, options, streaming) {
-    const { signal, reference, voice, ...settings } = check.options(options, this.#speechChecks, this.info.family)
+    const { signal, reference, voice, ...settings } = checkOptions(options, this.#speechOptions, this.info.family)
     const tokens = tokensOf(text)
     const cloned = voice instanceof Voice
     const seed = settings.seed ?? Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)
@@ -143,10 +145,7 @@ class Engine {
 
   /** @param {Reference & { signal?: Signal }} reference */
   async createVoice(reference) {
-    const { signal, ...clip } = withClip(
-      check.options(reference, { ...CLIP, signal: check.signal }, 'createVoice'),
-      'createVoice',
-    )
+    const { signal, ...clip } = checkOptions(reference, CLONING, 'createVoice')
     const [task, job] = this.#start(
       () => this.#native.createVoice(...encodeReference(clip, this.info.sampleRate)),
       signal,

@@ -5,7 +5,8 @@ const { addon } = require('./addon')
 const check = require('./checks')
 const { BreezeError } = require('./errors')
 const { Job } = require('./job')
-const { FETCHING, PREPARING, WATCHING, memoryBudget, speechChecks } = require('./options')
+const { checkOptions } = require('./options/check')
+const { CONVERTING, PREPARING, QUANTIZING, speakingWith } = require('./options/declarations')
 
 /**
  * @import { ConvertOptions, Device, InspectOptions, Inspection, NativeMemory, QuantizeOptions } from '../index'
@@ -34,11 +35,7 @@ async function runTool(request, watchers) {
  * @param {ConvertOptions} [options]
  */
 async function convert(source, output, options) {
-  const { dtype, signal, onProgress, ...fetching } = check.options(
-    options,
-    { dtype: check.nonEmpty, ...FETCHING },
-    'convert',
-  )
+  const { dtype, signal, onProgress, ...fetching } = checkOptions(options, CONVERTING, 'convert')
   const request = {
     source: { model: check.path(source, 'source'), ...fetching },
     output: check.path(output, 'output'),
@@ -54,8 +51,7 @@ async function convert(source, output, options) {
  * @returns {Promise<{ warnings: string[] }>}
  */
 async function quantize(input, output, options) {
-  const checks = { type: check.nonEmpty, depth: check.nonEmpty, memoryBudget, ...WATCHING }
-  const { type = 'q8_0', depth, memoryBudget: budget, signal, onProgress } = check.options(options, checks, 'quantize')
+  const { type, depth, memoryBudget: budget, signal, onProgress } = checkOptions(options, QUANTIZING, 'quantize')
   const request = { input: check.path(input, 'input'), output: check.path(output, 'output'), type, depth, budget }
   return { warnings: await runTool({ tool: 'quantize', ...request }, { signal, onProgress }) }
 }
@@ -66,10 +62,10 @@ async function quantize(input, output, options) {
  * @returns {Promise<Inspection>}
  */
 async function inspect(model, options) {
-  const { signal, onProgress, ...preparing } = check.options(options, PREPARING, 'inspect')
+  const { signal, onProgress, ...preparing } = checkOptions(options, PREPARING, 'inspect')
   const source = { model: check.path(model, 'model'), ...preparing }
   const inspection = await runTool({ tool: 'inspect', source }, { signal, onProgress })
-  inspection.info.options = Object.keys(speechChecks(inspection.info.options))
+  inspection.info.options = Object.keys(speakingWith(inspection.info.options))
   return inspection
 }
 

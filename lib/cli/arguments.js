@@ -1,18 +1,25 @@
 'use strict'
 
 const { parseArgs } = require('node:util')
-const { flagName, usageError } = require('./flags')
+const { flagsOf } = require('./flags')
+const { usageError } = require('./usage')
 
 /**
+ * @import { Options } from '../options/declarations'
  * @import { Command } from './commands'
- * @import { Flags } from './flags'
+ * @import { Flag } from './flags'
  */
 
-/** @type {Flags} */
+/** @type {Options} */
 const COMMON = {
-  json: { help: 'Print the result, or the error, as JSON' },
-  quiet: { short: 'q', help: 'Show no progress' },
-  help: { short: 'h', help: 'Show this help' },
+  json: { type: 'boolean', help: 'Print the result, or the error, as JSON' },
+  quiet: { type: 'boolean', help: 'Show no progress', flag: { short: 'q' } },
+  help: { type: 'boolean', help: 'Show this help', flag: { short: 'h' } },
+}
+
+/** @param {Command} command */
+function commandFlags(command) {
+  return flagsOf({ ...command.options, ...COMMON })
 }
 
 /**
@@ -20,33 +27,47 @@ const COMMON = {
  * @param {string[]} words
  */
 function parseArguments(command, words) {
-  const flags = Object.entries({ ...command.flags, ...COMMON })
+  const flags = commandFlags(command)
   const { values, positionals } = parseWords(flags, words)
+  const given = flags.filter(({ name }) => values[name] !== undefined)
   /** @type {Record<string, any>} */
   const options = {}
-  for (const [name, { parse = (/** @type {unknown} */ given) => given }] of flags) {
-    const given = values[flagName(name)]
-    const parseOne = (/** @type {any} */ text) => parse(text, `--${flagName(name)}`)
-    if (given !== undefined) options[name] = Array.isArray(given) ? given.map(parseOne) : parseOne(given)
+  for (const { name, option, field, parse } of given) {
+    const value = parse ? parse(values[name], `--${name}`) : values[name]
+    options[option] = field === undefined ? value : { ...options[option], [field]: value }
   }
-  if (!options.help) checkOperands(command.operands, positionals)
+  if (!options.help) {
+    checkOperands(command.operands, positionals)
+    checkRequiredFields(flags, given)
+  }
   return { operands: positionals, options }
 }
 
 /**
- * @param {[string, Flags[string]][]} flags
+ * @param {Flag[]} flags
  * @param {string[]} words
  * @returns {{ values: Record<string, unknown>, positionals: string[] }}
  */
 function parseWords(flags, words) {
-  const options = flags.map(([name, { value, short, multiple = false }]) => [
-    flagName(name),
+  const options = flags.map(({ name, value, short, multiple = false }) => [
+    name,
     { type: value ? 'string' : 'boolean', multiple, ...(short && { short }) },
   ])
   try {
     return parseArgs({ args: words, allowPositionals: true, options: Object.fromEntries(options) })
   } catch (error) {
     throw usageError(/** @type {Error} */ (error).message.replaceAll('\n', ' '))
+  }
+}
+
+/**
+ * @param {Flag[]} flags
+ * @param {Flag[]} given
+ */
+function checkRequiredFields(flags, given) {
+  for (const { name, option } of given) {
+    const missing = flags.find((flag) => flag.option === option && flag.required && !given.includes(flag))
+    if (missing) throw usageError(`--${name} needs --${missing.name}`)
   }
 }
 
@@ -61,4 +82,4 @@ function checkOperands(names, given) {
     throw usageError(`Unexpected argument '${given[names.length]}'`)
 }
 
-module.exports = { COMMON, parseArguments }
+module.exports = { commandFlags, parseArguments }

@@ -1,12 +1,12 @@
 'use strict'
 
 /**
- * @import { Flags } from './flags'
+ * @import { Options } from '../options/declarations'
  * @import { Terminal } from './terminal'
  *
  * @typedef {object} Invocation
  * @property {string[]} operands
- * @property {Record<string, any>} options The flags that were given, parsed, under their names in `flags`.
+ * @property {Record<string, any>} options What the flags gave, under the names and in the shapes of the API.
  * @property {Terminal} terminal
  * @property {{ signal: AbortSignal, onProgress: Terminal['onProgress'] }} watchers For every long call of the API.
  */
@@ -16,7 +16,7 @@
  * @typedef {object} Command
  * @property {string} summary
  * @property {string[]} operands Their names: `FILE` is required, `[MODEL]` optional, `[TEXT...]` any number.
- * @property {Flags} flags
+ * @property {Options} options Its flags follow from these.
  * @property {string[]} examples Each without the program's and the command's name.
  * @property {(invocation: Invocation) => Promise<Result>} run Its result is what `--json` prints.
  * @property {(result: Result, options: Record<string, any>) => string} describe The result, for people.

@@ -2,23 +2,24 @@
 
 const { resolve } = require('node:path')
 const { convert, inspect } = require('../..')
-const { FETCHING, pick, usageError } = require('./flags')
+const { CONVERTING } = require('../options/declarations')
+const { pick } = require('./flags')
 const format = require('./format')
+const { usageError } = require('./usage')
 
 /** @type {import('./commands').Command<{ path: string, bytes: number, license: string }>} */
 module.exports = {
   summary: 'Convert a checkpoint (a path, a name or a hub repository) to one GGUF file',
   operands: ['SOURCE'],
-  flags: {
-    output: { value: 'FILE', short: 'o', help: 'The GGUF file to write (required)' },
-    dtype: { value: 'TYPE', help: 'f16 or f32, for the large matrices' },
-    ...FETCHING,
+  options: {
+    output: { type: 'path', help: 'The GGUF file to write (required)', flag: { short: 'o' } },
+    ...CONVERTING,
   },
   examples: ['checkpoint/ -o model.gguf --dtype f16'],
   async run({ operands: [source], options, terminal, watchers }) {
-    const { output, dtype } = options
+    const { output } = options
     if (output === undefined || output === '-') throw usageError('convert needs --output FILE')
-    await convert(source, output, { dtype, ...pick(options, FETCHING), ...watchers })
+    await convert(source, output, { ...pick(options, CONVERTING), ...watchers })
     const { bytes, info } = await inspect(resolve(output))
     terminal.noteLicense(info)
     return { path: output, bytes, license: info.license }

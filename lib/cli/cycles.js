@@ -4,7 +4,9 @@
 const v8 = require('node:v8')
 const vm = require('node:vm')
 const { Engine, devices, nativeMemory } = require('../..')
-const { LOADING, PREPARING, numeric, pick, usageError } = require('./flags')
+const { checkOptions } = require('../options/check')
+const { LOADING, PREPARING } = require('../options/declarations')
+const { pick } = require('./flags')
 const format = require('./format')
 
 /**
@@ -19,7 +21,11 @@ const format = require('./format')
  * @typedef {{ rss: number, gpus: Record<string, number> }} Usage
  */
 
-const DEFAULT_CYCLES = 20
+/** @type {import('../options/declarations').Options} */
+const CYCLING = {
+  cycles: { type: 'integer', range: [2, Number.MAX_SAFE_INTEGER], default: 20, help: 'How many' },
+}
+
 const MOST_DRIFT = 5e6
 const TEXT = 'Hello there.'
 
@@ -54,8 +60,8 @@ function phases([baseline, firstSynthesis, afterDispose, ...later]) {
 module.exports = {
   summary: 'Load, speak and dispose repeatedly, and fail if memory drifts',
   operands: ['MODEL'],
-  flags: {
-    cycles: numeric(`How many, at least 2; by default ${DEFAULT_CYCLES}`),
+  options: {
+    ...CYCLING,
     device: LOADING.device,
     threads: LOADING.threads,
     ...PREPARING,
@@ -63,8 +69,7 @@ module.exports = {
   examples: ['model.gguf --cycles 100 --device cpu'],
 
   async run({ operands: [model], options, terminal, watchers }) {
-    const { cycles = DEFAULT_CYCLES } = options
-    if (!Number.isInteger(cycles) || cycles < 2) throw usageError(`--cycles takes a whole number from 2, not ${cycles}`)
+    const { cycles } = checkOptions(pick(options, CYCLING), CYCLING, 'cycles')
     const measure = usageMeter(options.device?.toLowerCase() !== 'cpu')
     const usages = [measure()]
     let device = ''

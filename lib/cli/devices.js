@@ -7,7 +7,7 @@ const format = require('./format')
 module.exports = {
   summary: 'List the devices that --device takes',
   operands: [],
-  flags: {},
+  options: {},
   examples: ['--json'],
   run: async () => devices(),
   describe: (found) =>

@@ -1,8 +1,7 @@
 'use strict'
 
 const { description } = require('../../package.json')
-const { COMMON } = require('./arguments')
-const { flagName } = require('./flags')
+const { commandFlags } = require('./arguments')
 const { table } = require('./format')
 
 /** @import { Command } from './commands' */
@@ -22,9 +21,10 @@ function programHelp(commands) {
  * @param {string} name
  * @param {Command} command
  */
-function commandHelp(name, { summary, operands, flags, examples }) {
-  const rows = Object.entries({ ...flags, ...COMMON }).map(([option, { short, value = '', help }]) => [
-    `  ${short ? `-${short},` : '   '} --${flagName(option)} ${value}`,
+function commandHelp(name, command) {
+  const { summary, operands, examples } = command
+  const rows = commandFlags(command).map(({ name: flag, short, value = '', help }) => [
+    `  ${short ? `-${short},` : '   '} --${flag} ${value}`,
     help,
   ])
   return [

@@ -3,7 +3,7 @@
 
 const fs = require('node:fs')
 const { stripVTControlCharacters } = require('node:util')
-const { usageError } = require('./flags')
+const { usageError } = require('./usage')
 const { fileError } = require('./output')
 
 /**

@@ -1,6 +1,7 @@
 'use strict'
 
-const { PREPARING, speechFlags } = require('./flags')
+const { PREPARING, SPEAKING } = require('../options/declarations')
+const { flagNames } = require('./flags')
 const format = require('./format')
 const { inspectOperand } = require('./model')
 
@@ -24,7 +25,7 @@ function stageRow({ name, tensors, parameters, bytes, types }) {
 module.exports = {
   summary: "Show a model's stages, tensor types and sizes",
   operands: ['MODEL'],
-  flags: PREPARING,
+  options: PREPARING,
   examples: ['model.gguf'],
   run: inspectOperand,
   describe({ path, bytes, info, stages }) {
@@ -34,7 +35,7 @@ module.exports = {
       ['Sample rate', `${info.sampleRate} Hz`],
       ['Languages', info.languages.join(', ')],
       ['Voices', some(info.voices)],
-      ['Options', speechFlags(info.options).join(' ')],
+      ['Options', flagNames(SPEAKING, info.options).join(' ')],
       ['Licence', info.license],
     ]
     const heading = ['Stage', 'Tensors', 'Parameters', 'Size', 'Types']

@@ -5,10 +5,10 @@ const { constants } = require('node:os')
 const { version } = require('../../package.json')
 const { parseArguments } = require('./arguments')
 const commands = require('./commands')
-const { usageError } = require('./flags')
 const { commandHelp, programHelp } = require('./help')
 const { writeStandardOutput } = require('./output')
 const { Terminal, printable } = require('./terminal')
+const { usageError } = require('./usage')
 
 const STOP_SIGNALS = /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])
 

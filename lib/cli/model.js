@@ -2,8 +2,9 @@
 // What the commands that describe a model share.
 
 const { inspect } = require('../..')
+const { PREPARING } = require('../options/declarations')
 const { modelNames } = require('../tools')
-const { PREPARING, pick } = require('./flags')
+const { pick } = require('./flags')
 
 /**
  * Fetches the model that the first operand names, or the default one.

@@ -1,12 +1,11 @@
 'use strict'
 
 const { Engine } = require('../..')
-const { LOADING, numeric, pick } = require('./flags')
+const { PLANNING } = require('../options/declarations')
+const { pick, without } = require('./flags')
 const format = require('./format')
 
 /** @import { Plan } from '../../index' */
-
-const loading = Object.fromEntries(Object.entries(LOADING).filter(([name]) => name !== 'model'))
 
 /**
  * A stage's paged blocks, which are many and alike, share a row.
@@ -32,14 +31,10 @@ function rows(shards) {
 module.exports = {
   summary: 'Show what a model would keep in memory, without loading it',
   operands: ['MODEL'],
-  flags: {
-    ...loading,
-    maxFrames: numeric('The frames of the longest piece'),
-    concurrency: numeric('Requests that run side by side'),
-  },
+  options: without(PLANNING, 'model'),
   examples: ['piper', 'model.gguf --memory-budget 1GB'],
-  run({ operands: [model], options: { maxFrames, concurrency, ...options }, watchers }) {
-    return Engine.plan({ ...pick(options, loading), model, maxFrames, concurrency, ...watchers })
+  run({ operands: [model], options, watchers }) {
+    return Engine.plan({ ...pick(options, PLANNING), model, ...watchers })
   },
   describe({ mode, peakHostBytes, peakGpuBytes, shards }) {
     const peaks = `${format.bytes(peakHostBytes)} on the host${peakGpuBytes ? ` and ${format.bytes(peakGpuBytes)} on the GPU` : ''}`

@@ -1,6 +1,6 @@
 'use strict'
 
-const { PREPARING } = require('./flags')
+const { PREPARING } = require('../options/declarations')
 const format = require('./format')
 const { inspectOperand } = require('./model')
 
@@ -8,7 +8,7 @@ const { inspectOperand } = require('./model')
 module.exports = {
   summary: 'Download and convert a model, for use offline',
   operands: ['[MODEL]'],
-  flags: PREPARING,
+  options: PREPARING,
   examples: ['', 'OWNER/NAME --cache-dir models'],
   async run(invocation) {
     const { path, bytes, info } = await inspectOperand(invocation)

@@ -2,25 +2,23 @@
 
 const { statSync } = require('node:fs')
 const { quantize } = require('../..')
-const { BUDGETING } = require('./flags')
+const { QUANTIZING } = require('../options/declarations')
+const { alternatives } = require('../options/types')
+const { pick, without } = require('./flags')
 const format = require('./format')
 
 /** @import { QuantizationType } from '../../index' */
 
 /** @type {import('./commands').Command<{ path: string, bytes: number, warnings: string[] }>} */
 module.exports = {
-  summary: 'Write a smaller copy of a GGUF file, as f16, q8_0, q6_k, q4_k, q3_k or q2_k',
+  summary: `Write a smaller copy of a GGUF file, as ${alternatives(QUANTIZING.type.choices ?? [])}`,
   operands: ['INPUT', 'OUTPUT', 'TYPE'],
-  flags: {
-    depth: { value: 'TYPE', help: 'Another type for the depth decoder, where the model has one' },
-    ...BUDGETING,
-  },
+  options: without(QUANTIZING, 'type'),
   examples: ['model.gguf small.gguf q4_k --depth q8_0'],
-  async run({ operands: [input, output, type], options: { depth, memoryBudget }, terminal, watchers }) {
+  async run({ operands: [input, output, type], options, terminal, watchers }) {
     const { warnings } = await quantize(input, output, {
       type: /** @type {QuantizationType} */ (type),
-      depth,
-      memoryBudget,
+      ...pick(options, QUANTIZING),
       ...watchers,
     })
     for (const warning of warnings) terminal.warn(warning)

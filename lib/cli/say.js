@@ -3,12 +3,14 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { Engine } = require('../..')
+const { LOADING, SPEAKING } = require('../options/declarations')
 const { encodePcm16, wavHeader } = require('../wav')
-const { LOADING, SPEAKING, pick, speechFlags, speechOptions, usageError } = require('./flags')
+const { flagNames, pick } = require('./flags')
 const format = require('./format')
 const { openInput } = require('./input')
 const { openOutput } = require('./output')
 const { Subtitles } = require('./subtitles')
+const { usageError } = require('./usage')
 
 /**
  * @import { Audio, ModelInfo, SpeechOptions } from '../../index'
@@ -50,8 +52,9 @@ async function run({ operands, options, terminal, watchers }) {
   if (output === '-' && process.stdout.isTTY)
     throw usageError('Audio cannot go to a terminal. Pipe it to a player, or give --output FILE')
   if (COMPRESSED.test(output)) throw usageError(`say writes WAV. For ${output}, pipe "--output -" to an encoder`)
-  checkDistinct([options.file, options.reference, output, options.subtitles])
-  const speech = speechOptions(options)
+  checkDistinct([options.file, options.reference?.audio, output, options.subtitles])
+  /** @type {SpeechOptions} */
+  const speech = pick(options, SPEAKING)
   const subtitles = options.subtitles === undefined ? undefined : new Subtitles(options.subtitles)
   // A wrong path should not have to wait for a download.
   const input = await openInput(operands, options, terminal)
@@ -127,26 +130,27 @@ function checkDistinct(names) {
  * @param {ModelInfo} info
  */
 function checkTaken(speech, { family, options }) {
-  const refused = Object.entries(speech).flatMap(([name, value]) =>
-    value === undefined || options.includes(name) ? [] : name,
-  )
-  if (refused.length > 0)
-    throw usageError(
-      `${family} does not take ${speechFlags(refused).join(', ')}. It takes: ${speechFlags(options).join(', ')}`,
-    )
+  const refused = Object.keys(speech).filter((name) => !options.includes(name))
+  const list = (/** @type {readonly string[]} */ names) => flagNames(SPEAKING, names).join(', ')
+  if (refused.length > 0) throw usageError(`${family} does not take ${list(refused)}. It takes: ${list(options)}`)
 }
 
 /** @type {Command<Awaited<ReturnType<typeof run>>>} */
 module.exports = {
   summary: 'Speak the arguments, a file, or standard input as it arrives',
   operands: ['[TEXT...]'],
-  flags: {
-    file: { value: 'FILE', short: 'f', help: 'Read the text from this file' },
-    encoding: { value: 'NAME', help: 'Of the text, if not UTF-8, UTF-16 or Windows-1252' },
-    output: { value: 'FILE', short: 'o', help: 'The WAV file (speech.wav), or - for standard output' },
-    raw: { help: 'Write bare 16-bit mono PCM, by default to standard output' },
-    subtitles: { value: 'FILE', help: 'Also write subtitles, to an .srt or .vtt file' },
-    timings: { help: 'Show the time that each stage took' },
+  options: {
+    file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
+    encoding: { type: 'name', defaultNote: 'utf-8', help: 'The encoding of text that has no byte-order mark' },
+    output: {
+      type: 'path',
+      defaultNote: 'speech.wav',
+      help: 'The WAV file, or - for standard output',
+      flag: { short: 'o' },
+    },
+    raw: { type: 'boolean', help: 'Write bare 16-bit mono PCM, by default to standard output' },
+    subtitles: { type: 'path', help: 'Also write subtitles, to an .srt or .vtt file' },
+    timings: { type: 'boolean', help: 'Show the time that each stage took' },
     ...LOADING,
     ...SPEAKING,
   },

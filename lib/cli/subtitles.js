@@ -2,7 +2,7 @@
 // SubRip and WebVTT cues, made as the chunks come.
 
 const path = require('node:path')
-const { usageError } = require('./flags')
+const { usageError } = require('./usage')
 
 /**
  * @import { Audio, Word } from '../../index'

@@ -1,13 +1,13 @@
 'use strict'
 
-const { PREPARING } = require('./flags')
+const { PREPARING } = require('../options/declarations')
 const { inspectOperand } = require('./model')
 
 /** @type {import('./commands').Command<Pick<import('../../index').ModelInfo, 'family' | 'voices' | 'languages'>>} */
 module.exports = {
   summary: "List a model's voices, the default first",
   operands: ['[MODEL]'],
-  flags: PREPARING,
+  options: PREPARING,
   examples: ['', 'model.gguf --json'],
   async run(invocation) {
     const { family, voices, languages } = (await inspectOperand(invocation)).info
