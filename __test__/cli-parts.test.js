@@ -8,7 +8,7 @@ const { Audio } = require('../index')
 const { commandFlags, parseArguments } = require('../lib/cli/arguments')
 const commands = require('../lib/cli/commands')
 const { commandHelp } = require('../lib/cli/help')
-const { decode, withoutColours } = require('../lib/cli/input')
+const { decoding, withoutColours } = require('../lib/cli/input')
 const { Subtitles } = require('../lib/cli/subtitles')
 const { Terminal } = require('../lib/cli/terminal')
 const { LOADING, SPEAKING } = require('../lib/options/declarations')
@@ -53,26 +53,57 @@ describe('flags', () => {
   })
 })
 
-test('text is decoded alike wherever its bytes are cut', async () => {
-  const text = 'A café, “déjà vu” é'
-  const encodings = [
-    Buffer.from(text),
-    Buffer.from(`\ufeff${text}`),
-    Buffer.from(`\ufeff${text}`, 'utf16le'),
-    Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
-    Buffer.from('A caf\xe9, \x93d\xe9j\xe0 vu\x94 \xe9', 'latin1'),
+describe('wherever its bytes are cut,', () => {
+  const text = 'A café, “déjà vu” 😀 é'
+  const utf16 = (string) => Buffer.from(string, 'utf16le')
+  const latin1 = (string) => Buffer.from(string, 'latin1')
+
+  /** In two at every place, and a byte at a time. */
+  const cutsOf = (bytes) => [
+    ...Array.from({ length: bytes.length + 1 }, (_, cut) => [bytes.subarray(0, cut), bytes.subarray(cut)]),
+    Array.from(bytes, (byte) => Buffer.of(byte)),
   ]
-  const decodeAll = async (blocks) => {
+  const decodeAll = async (blocks, encoding) => {
     let decoded = ''
-    for await (const part of decode(blocks, undefined, () => {})) decoded += part
+    for await (const part of decoding(encoding, 'a.txt')(blocks)) decoded += part
     return decoded
   }
-  for (const bytes of encodings) {
-    for (let cut = 0; cut <= bytes.length; cut++)
-      assert.equal(await decodeAll([bytes.subarray(0, cut), bytes.subarray(cut)]), text)
-    assert.equal(await decodeAll(Array.from(bytes, (byte) => Buffer.of(byte))), text)
+
+  const readable = {
+    'UTF-8': [Buffer.from(text), 'utf-8', text],
+    'marked UTF-8': [Buffer.from(`\ufeff${text}`), 'utf-8', text],
+    'marked UTF-16LE': [utf16(`\ufeff${text}`), 'utf-8', text],
+    'marked UTF-16BE': [utf16(`\ufeff${text}`).swap16(), 'utf-8', text],
+    'a mark that contradicts the named encoding': [Buffer.from(`\ufeff${text}`), 'windows-1252', text],
+    'a mark alone': [utf16('\ufeff'), 'utf-8', ''],
+    'text that is shorter than a mark': [Buffer.from('A'), 'utf-8', 'A'],
+    'named UTF-16LE': [utf16(text), 'utf-16le', text],
+    'named Windows-1252': [latin1('\x93caf\xe9\x94 \x805'), 'windows-1252', '“café” €5'],
+    'named GBK': [latin1('Hi \xc4\xe3\xba\xc3'), 'GBK', 'Hi 你好'],
   }
-  assert.equal(await decodeAll([Buffer.from('caf\xe9', 'latin1')]), 'café')
+  for (const [kind, [bytes, encoding, expected]] of Object.entries(readable)) {
+    test(`${kind} is read`, async () => {
+      for (const blocks of cutsOf(bytes)) assert.equal(await decodeAll(blocks, encoding), expected)
+    })
+  }
+
+  const unreadable = {
+    'unnamed Windows-1252': latin1('A caf\xe9 here'),
+    'UTF-8 that turns into Windows-1252': Buffer.concat([Buffer.from('café '), latin1('caf\xe9 here')]),
+    'UTF-8 that ends inside a character': Buffer.from('café').subarray(0, -1),
+    'UTF-16 that ends inside a character': utf16('\ufeffHello').subarray(0, -1),
+    'unmarked UTF-16LE': utf16('Hello there'),
+    'unmarked UTF-16BE': utf16('Hello there').swap16(),
+    'UTF-32, whose mark starts like that of UTF-16': latin1('\xff\xfe\0\0H\0\0\0i\0\0\0'),
+    'a binary file': latin1('RIFF\x24\0\0\0WAVE\xff\x80'),
+  }
+  for (const [kind, bytes] of Object.entries(unreadable)) {
+    test(`${kind} is refused`, async () => {
+      const message = /^a\.txt is not plain text in utf-8.*binary.*UTF-16 without a mark.*--encoding/
+      for (const blocks of cutsOf(bytes))
+        await assert.rejects(decodeAll(blocks, 'utf-8'), { code: 'ERR_INVALID_OPTION', message })
+    })
+  }
 })
 
 test('terminal codes are dropped wherever the text is cut', async () => {

@@ -73,15 +73,28 @@ describe('say', () => {
     'UTF-8 with a byte-order mark and CRLF': Buffer.from(`\ufeff${TEXT.replace('you ', 'you\r\n')}\r\n`),
     'UTF-16': utf16,
     'big-endian UTF-16': Buffer.from(utf16).swap16(),
-    'Windows-1252': Buffer.from('It\x92s a \x93caf\xe9\x94 \x96 only \x805. See you soon', 'latin1'),
   }
   for (const [kind, bytes] of Object.entries(files)) {
     test(`reads a file in ${kind}`, async () => {
       const file = path.join(newFolder(), 'text.txt')
       fs.writeFileSync(file, bytes)
-      const result = await run([...SAY, '--file', file, '--raw'])
-      assert.ok((await pcmOf(TEXT)).equals(result.bytes))
-      assert.equal(/--encoding/.test(result.stderr), kind === 'Windows-1252')
+      assert.ok((await pcmOf(TEXT)).equals((await run([...SAY, '--file', file, '--raw'])).bytes))
+    })
+  }
+
+  const unmarked = {
+    'windows-1252': Buffer.from('It\x92s a \x93caf\xe9\x94 \x96 only \x805. See you soon', 'latin1'),
+    'utf-16le': Buffer.from(TEXT, 'utf16le'),
+  }
+  for (const [encoding, bytes] of Object.entries(unmarked)) {
+    test(`reads a file in ${encoding} only when --encoding names it`, async () => {
+      const cwd = newFolder()
+      fs.writeFileSync(path.join(cwd, 'text.txt'), bytes)
+      const { status, stderr } = await begin([...SAY, '--file', 'text.txt'], { cwd }).ended
+      assert.match(stderr, /^breeze-tts: text\.txt is not plain text in utf-8.*--encoding/)
+      assert.deepEqual([status, fs.readdirSync(cwd)], [2, ['text.txt']])
+      const named = await run([...SAY, '--file', 'text.txt', '--encoding', encoding, '--raw'], { cwd })
+      assert.ok((await pcmOf(TEXT)).equals(named.bytes))
     })
   }
 

@@ -34,6 +34,11 @@ export interface NativeEngine {
   dispose(): NativeTask
 }
 
+export interface NativeTextDecoder {
+  /** `null` if the bytes are not valid in the encoding. */
+  decode(bytes: Uint8Array, isLast: boolean): string | null
+}
+
 export interface Addon {
   initialize(folder: string, gpuFolders: string): void
   load(options: string): NativeTask
@@ -41,6 +46,8 @@ export interface Addon {
   plan(options: string): NativeTask
   runTool(request: string): NativeTask
   writeFile(path: string, bytes: Uint8Array): NativeTask
+  /** `null` if no encoding has this WHATWG label. A byte-order mark overrides the label, and is removed. */
+  textDecoder(label: string): NativeTextDecoder | null
   devices(): string
   modelNames(): string
   nativeMemory(): string

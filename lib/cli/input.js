@@ -3,8 +3,9 @@
 
 const fs = require('node:fs')
 const { stripVTControlCharacters } = require('node:util')
-const { usageError } = require('./usage')
+const { textDecoder } = require('../text-decoder')
 const { fileError } = require('./output')
+const { usageError } = require('./usage')
 
 /**
  * @import { Terminal } from './terminal'
@@ -14,20 +15,22 @@ const { fileError } = require('./output')
  * @property {() => number | undefined} length In characters; for a file, judged by what was read so far.
  */
 
+const DEFAULT_ENCODING = 'utf-8'
+
 /**
  * @param {string[]} words
  * @param {{ file?: string, encoding?: string }} options
  * @param {Terminal} terminal
  * @returns {Promise<Input>}
  */
-async function openInput(words, { file, encoding }, terminal) {
+async function openInput(words, { file, encoding = DEFAULT_ENCODING }, terminal) {
   if (words.length > 0 && file !== undefined) throw usageError('Give the text or --file, not both')
   if (words.length > 0 && words.join() !== '-') return { text: words.join(' '), length: () => words.join(' ').length }
 
   const fromFile = file !== undefined && file !== '-'
   const name = fromFile ? file : 'standard input'
   const fail = (/** @type {unknown} */ error) => Promise.reject(fileError('read', name, error))
-  const decoder = encoding === undefined ? undefined : decoderFor(encoding)
+  const decode = decoding(encoding, name)
   const handle = fromFile ? await fs.promises.open(file).catch(fail) : undefined
   const size = (await handle?.stat())?.size
   const typed = !fromFile && process.stdin.isTTY
@@ -46,8 +49,7 @@ async function openInput(words, { file, encoding }, terminal) {
   }
 
   async function* text() {
-    const guessed = () => terminal.warn(`${name} is not UTF-8, so it is read as Windows-1252. --encoding names another`)
-    for await (const part of withoutColours(decode(blocks(), decoder, guessed))) {
+    for await (const part of withoutColours(decode(blocks()))) {
       read.characters += part.length
       // A single line break may be only a wrapped line, but not when someone has pressed Enter.
       yield typed ? part.replaceAll('\n', '\n\n') : part
@@ -57,56 +59,30 @@ async function openInput(words, { file, encoding }, terminal) {
   return { text: text(), typed, length: () => (size ? (size * read.characters) / read.bytes : undefined) }
 }
 
-/** @param {string} encoding */
-function decoderFor(encoding) {
-  try {
-    return new TextDecoder(encoding)
-  } catch {
+/**
+ * An unknown encoding fails here, before anything is read or loaded.
+ * @param {string} encoding For text that has no byte-order mark.
+ * @param {string} name Of the input, for messages.
+ * @returns {(blocks: AsyncIterable<Uint8Array>) => AsyncGenerator<string>} Decodes one input.
+ */
+function decoding(encoding, name) {
+  const decoder = textDecoder(encoding)
+  if (decoder === null)
     throw usageError(`There is no encoding '${encoding}'. Some are: utf-8, utf-16le, windows-1252, gbk, shift_jis`)
-  }
-}
 
-/**
- * ASCII reads alike in every encoding that is told apart here, so the choice waits for the first other character.
- * @param {AsyncIterable<Buffer>} blocks
- * @param {InstanceType<typeof TextDecoder> | undefined} decoder
- * @param {() => void} onGuess
- */
-async function* decode(blocks, decoder, onGuess) {
-  let held = Buffer.alloc(0)
-  const choose = (/** @type {boolean} */ more) => {
-    const encoding = encodingOf(held, more)
-    if (encoding === 'windows-1252' && held.includes(0))
-      throw usageError('The input is not plain text. Save it as UTF-8 text, or name its encoding with --encoding')
-    if (encoding === 'windows-1252') onGuess()
-    return encoding && new TextDecoder(encoding)
+  const checked = (/** @type {string | null} */ text) => {
+    // Binary files and unmarked UTF-16 are often valid UTF-8, but hold NULs, which text does not.
+    if (text !== null && !text.includes('\0')) return text
+    // One message for both faults: which is met first depends on where the blocks end.
+    throw usageError(
+      `${name} is not plain text in ${encoding}, or in the encoding of its byte-order mark. ` +
+        'It may be binary, damaged, UTF-16 without a mark, or in another encoding. ' +
+        'Save it as UTF-8, or name its encoding with --encoding, such as utf-16le or windows-1252',
+    )
   }
-  for await (const block of blocks) {
-    held = Buffer.concat([held, block])
-    decoder ??= choose(true)
-    const undecided = decoder ? -1 : held.findIndex((byte) => byte > 0x7f)
-    const ready = held.subarray(0, undecided < 0 ? undefined : undecided)
-    held = held.subarray(ready.length)
-    yield decoder?.decode(ready, { stream: true }) ?? ready.toString()
-  }
-  decoder ??= choose(false)
-  if (decoder) yield decoder.decode(held, { stream: true }) + decoder.decode()
-}
-
-/**
- * @param {Buffer} bytes
- * @param {boolean} more Whether others may follow.
- */
-function encodingOf(bytes, more) {
-  const mark = bytes.toString('hex', 0, 2)
-  if (mark === 'fffe') return 'utf-16le'
-  if (mark === 'feff') return 'utf-16be'
-  if (bytes.length < 2 && more) return undefined
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes, { stream: more })
-    return /\P{ASCII}/u.test(text) ? 'utf-8' : undefined
-  } catch {
-    return 'windows-1252'
+  return async function* (blocks) {
+    for await (const block of blocks) yield checked(decoder.decode(block, false))
+    yield checked(decoder.decode(new Uint8Array(0), true))
   }
 }
 
@@ -124,4 +100,4 @@ async function* withoutColours(parts) {
   }
 }
 
-module.exports = { decode, openInput, withoutColours }
+module.exports = { DEFAULT_ENCODING, decoding, openInput, withoutColours }

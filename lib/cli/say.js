@@ -7,7 +7,7 @@ const { LOADING, SPEAKING } = require('../options/declarations')
 const { encodePcm16, wavHeader } = require('../wav')
 const { flagNames, pick } = require('./flags')
 const format = require('./format')
-const { openInput } = require('./input')
+const { DEFAULT_ENCODING, openInput } = require('./input')
 const { openOutput } = require('./output')
 const { Subtitles } = require('./subtitles')
 const { usageError } = require('./usage')
@@ -141,7 +141,7 @@ module.exports = {
   operands: ['[TEXT...]'],
   options: {
     file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
-    encoding: { type: 'name', defaultNote: 'utf-8', help: 'The encoding of text that has no byte-order mark' },
+    encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
     output: {
       type: 'path',
       defaultNote: 'speech.wav',

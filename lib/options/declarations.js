@@ -59,7 +59,7 @@ const FETCHING = {
     help: 'Where downloads and conversions are kept',
     flag: { value: 'DIR' },
   },
-  offline: { type: 'boolean', defaultNote: 'HF_HUB_OFFLINE', help: 'Never use the network' },
+  offline: { type: 'boolean', help: 'Never use the network' },
   ...BUDGETING,
 }
 
