@@ -74,7 +74,7 @@ export interface FetchOptions extends BudgetOptions {
    * platform's cache folder.
    */
   cacheDir?: PathLike
-  /** Never use the network. A cached model needs none in any case. */
+  /** Never use the network. `HF_HUB_OFFLINE=1` does the same. A cached model needs none in any case. */
   offline?: boolean
 }
 
