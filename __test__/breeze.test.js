@@ -7,8 +7,8 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, Voice, convert, inspect, quantize } = require('../index')
-const { writeSynthetic } = require('../tools/synthetic/index')
 const expected = require('./fixtures/breeze/expected.json')
+const { writeSynthetic } = require('./support/engines')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, readWav } = require('./support/samples')
 

@@ -4,12 +4,12 @@
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
 const path = require('node:path')
-const { setTimeout: sleep } = require('node:timers/promises')
 const { test } = require('node:test')
 const { Engine, convert, nativeMemory, quantize } = require('..')
 const { modelNames } = require('../lib/tools')
 const { assertNothingHeld, assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
 const { CLI, succeed } = require('./support/programs')
+const { watchSlices } = require('./support/slices')
 
 const MODES = ['standard', 'low_cpu_ram', 'low_gpu_vram', 'all_on']
 const TEXT = 'Hello there. This is a second, longer sentence.'
@@ -110,9 +110,11 @@ test('a request that does not fit beside a running one waits for it', async (t) 
   const engine = await load(t, { model: 'piper', memoryBudget: await smallestBudget('piper') })
   const running = engine.stream(TEXT.repeat(20))
   await running.next()
+  const slices = watchSlices(t)
   let hasSpoken = false
   const waiting = collect(engine.stream('Hi.')).then(() => (hasSpoken = true))
-  await sleep(1000)
+  const refusals = () => slices.all.filter(({ state }) => state === 'waiting').length
+  await Promise.race([waiting, slices.until(() => refusals() >= 20)])
   assert.equal(hasSpoken, false)
   await running.return()
   await waiting

@@ -6,61 +6,59 @@ const { setTimeout: sleep } = require('node:timers/promises')
 const { nativeMemory } = require('..')
 const { modelNames } = require('../lib/tools')
 const support = require('./support/engines')
+const { watchSlices } = require('./support/slices')
 
-const { DEFAULT_MODEL, ENDLESS_TEXT, assertBestUnder, assertSameSamples, collect, load, miniature, timeOf } = support
+const { DEFAULT_MODEL, ENDLESS_TEXT, assertSameSamples, collect, load, miniature } = support
 const ABORTED = { name: 'AbortError', code: 'ABORT_ERR' }
 
-/** Each lets an endless request run for `delay` milliseconds, and gives what stops it and waits until it has stopped. */
+/** Each starts an endless request, and gives what stops it and waits until it has stopped. */
 const WAYS = {
-  async 'a signal'(engine, delay) {
+  'a signal'(engine) {
     const controller = new AbortController()
     const ended = assert.rejects(engine.synthesize(ENDLESS_TEXT, { signal: controller.signal }), ABORTED)
-    if (delay > 0) await sleep(delay)
     return () => (controller.abort(), ended)
   },
-  async 'engine.cancel()'(engine, delay) {
+  'engine.cancel()'(engine) {
     const ended = assert.rejects(engine.synthesize(ENDLESS_TEXT), ABORTED)
-    if (delay > 0) await sleep(delay)
     return () => (engine.cancel(), ended)
-  },
-  async 'leaving the loop'(engine, delay) {
-    const [stream, until] = [engine.stream(ENDLESS_TEXT), Date.now() + delay]
-    // Taking a chunk sets the next one going.
-    do await stream.next()
-    while (Date.now() < until)
-    await sleep(1)
-    return async () => assert.equal((await stream.return()).done, true)
   },
 }
 
-for (const name of modelNames()) {
-  test(`${name} speaks as before after being cancelled in every way, at several moments`, async (t) => {
-    const engine = await load(t, { model: (await miniature(name)).gguf })
+/** The slice on the pool may end without seeing the abort. One more then frees what the request holds. */
+async function assertStopsInOneSlice(slices, stop, moment) {
+  const before = slices.all.length
+  await stop()
+  const further = slices.all.length - before
+  assert.ok(further <= 1, `${moment}: ${further} more slices ran`)
+  assert.equal(slices.ended.length, slices.all.length, `${moment}: a slice still runs`)
+  assert.equal(slices.all.at(-1).state, 'failed', `${moment}: the work was not cut short`)
+}
+
+for (const name of [...modelNames(), undefined]) {
+  test(`${name ?? 'the default voice'} stops within one slice in every way, and then speaks as before`, async (t) => {
+    const slices = watchSlices(t)
+    const engine = await load(t, { model: name ? (await miniature(name)).gguf : DEFAULT_MODEL })
     const speak = () => engine.synthesize('Hello there.', { seed: 1 })
     const expected = await speak()
-    for (const begin of Object.values(WAYS)) {
-      for (const delay of [0, 7, 40]) {
-        const stop = await begin(engine, delay)
-        await stop()
+    // The preload may still have slices to run, which are not the request's.
+    await slices.idle()
+    for (const [way, begin] of Object.entries(WAYS)) {
+      for (const count of [0, 1, 2, 5, 9]) {
+        const stop = begin(engine)
+        if (count > 0) await slices.more(count)
+        await assertStopsInOneSlice(slices, stop, `${way} in slice ${count}`)
       }
       assertSameSamples(await speak(), expected)
     }
+    for (const count of [1, 2, 5]) {
+      const stream = engine.stream(ENDLESS_TEXT)
+      // Taking a chunk sets the next one going.
+      for (let taken = 0; taken < count; taken++) await stream.next()
+      await assertStopsInOneSlice(slices, () => stream.return(), `leaving the loop after chunk ${count}`)
+    }
+    assertSameSamples(await speak(), expected)
     await engine.dispose()
     support.assertNothingHeld()
-  })
-}
-
-for (const [way, begin] of Object.entries(WAYS)) {
-  test(`${way} stops the default model within 100 ms`, async (t) => {
-    const engine = await load(t, { model: DEFAULT_MODEL })
-    await assertBestUnder(t, 100, async () => {
-      const times = []
-      for (const delay of [3, 17, 41, 89]) {
-        const stop = await begin(engine, delay)
-        times.push(await timeOf(stop))
-      }
-      return Math.max(...times)
-    })
   })
 }
 
@@ -68,7 +66,8 @@ test('cancelling keeps the caches', async (t) => {
   const engine = await load(t)
   await engine.synthesize('Hello there.')
   const before = nativeMemory()
-  const stop = await WAYS['engine.cancel()'](engine, 20)
+  const stop = WAYS['engine.cancel()'](engine)
+  await watchSlices(t).more(3)
   await stop()
   assert.ok(before.threadCaches > 0 && nativeMemory().bytes >= before.bytes)
 })
@@ -84,6 +83,7 @@ test("a signal that has fired refuses the request, with the signal's reason as t
 
 test('no chunk follows an abort, not even one that was made ahead', async (t) => {
   const engine = await load(t)
+  const slices = watchSlices(t)
   // Resampling can deliver a last chunk together with the end of the work.
   const options = { seed: 1, sampleRate: 16_000 }
   const { length } = await collect(engine.stream('Hello there, you.', options))
@@ -92,7 +92,7 @@ test('no chunk follows an abort, not even one that was made ahead', async (t) =>
     const controller = new AbortController()
     const stream = engine.stream('Hello there, you.', { ...options, signal: controller.signal })
     for (let index = 0; index < taken; index++) await stream.next()
-    await sleep(100)
+    await slices.idle()
     controller.abort()
     await assert.rejects(stream.next(), ABORTED)
   }
@@ -112,7 +112,7 @@ test('a signal stops its own requests only, however many share it, and is let go
 
   const doomed = Array.from({ length: 50 }, () => assert.rejects(engine.synthesize(ENDLESS_TEXT, { signal }), ABORTED))
   const bystander = engine.synthesize('Hello.', { seed: 1 })
-  await sleep(20)
+  await watchSlices(t).more(3)
   controller.abort()
   await Promise.all(doomed)
   assertSameSamples(await bystander, expected)
@@ -121,13 +121,14 @@ test('a signal stops its own requests only, however many share it, and is let go
 
 test('a request that waits for text which never comes can be cancelled', async (t) => {
   const engine = await load(t)
+  const slices = watchSlices(t)
   const silent = { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) }
   for (const [stop, error] of [
     [() => engine.cancel(), ABORTED],
     [() => engine.dispose(), { code: 'ERR_DISPOSED' }],
   ]) {
     const ended = assert.rejects(collect(engine.stream(silent)), error)
-    await sleep(10)
+    await slices.idle()
     await stop()
     await ended
   }

@@ -1,14 +1,14 @@
 'use strict'
 
 const assert = require('node:assert/strict')
-const { monitorEventLoopDelay } = require('node:perf_hooks')
+const path = require('node:path')
 const { test } = require('node:test')
-const { setTimeout: sleep } = require('node:timers/promises')
-const { Engine, inspect } = require('..')
 const { modelNames } = require('../lib/tools')
 const support = require('./support/engines')
+const { succeed } = require('./support/programs')
+const { watchSlices } = require('./support/slices')
 
-const { DEFAULT_MODEL, ENDLESS_TEXT, SENTENCE, assertBestUnder, assertSameSamples, collect, load, miniature } = support
+const { DEFAULT_MODEL, ENDLESS_TEXT, SENTENCE, assertSameSamples, collect, load, miniature } = support
 
 for (const name of modelNames()) {
   test(`concurrent calls to ${name} give the samples of serial ones`, async (t) => {
@@ -34,10 +34,28 @@ async function race(engines, least) {
   return counts
 }
 
-test('streams on one engine advance evenly', async (t) => {
-  const engine = await load(t)
-  const counts = await race([engine, engine, engine, engine], 30)
-  assert.ok(Math.max(...counts) <= 45, `${counts}`)
+/** An engine that has nothing left to load, and the record of its slices from then on. */
+async function warmEngine(t, options) {
+  const slices = watchSlices(t)
+  const engine = await load(t, options)
+  await engine.synthesize(SENTENCE)
+  await slices.idle()
+  slices.all.length = 0
+  return { engine, slices }
+}
+
+test('streams on one engine take their turns in strict rotation', async (t) => {
+  const { engine, slices } = await warmEngine(t)
+  const racing = race([engine, engine, engine, engine], 30)
+  // Each of the 120 chunks ends a turn, so all four still run.
+  await slices.until(() => slices.turns.length >= 100)
+  const tasks = slices.turns.map(({ task }) => task)
+  await racing
+  const streams = [...new Set(tasks)]
+  assert.deepEqual(
+    tasks.map((task) => streams.indexOf(task)),
+    tasks.map((_, turn) => turn % 4),
+  )
 })
 
 test('engines that each want every core take turns', async (t) => {
@@ -46,11 +64,15 @@ test('engines that each want every core take turns', async (t) => {
   assert.ok(Math.max(...counts) <= 90, `${counts}`)
 })
 
-test('a short request is not kept waiting by long ones', async (t) => {
-  const engine = await load(t)
+test('a short request waits for one turn of each long one, for each turn that its first chunk needs', async (t) => {
+  const { engine, slices } = await warmEngine(t)
   const long = Promise.allSettled([engine.synthesize(ENDLESS_TEXT), engine.synthesize(ENDLESS_TEXT)])
-  await engine.synthesize('Hello.')
+  await slices.until(() => slices.turns.length >= 6)
+  const [others, before] = [new Set(slices.all.map(({ task }) => task)), slices.turns.length]
+  await engine.stream('Hello.').next()
+  const turns = slices.turns.slice(before).map(({ task }) => (others.has(task) ? 'L' : 's'))
   engine.cancel()
+  assert.match(turns.join(''), /^(L{0,2}s)+$/)
   assert.deepEqual(
     (await long).map(({ status }) => status),
     ['rejected', 'rejected'],
@@ -83,30 +105,45 @@ test('several engines give the same samples whatever their threads, and outlive 
   assertSameSamples(survivor, expected)
 })
 
-for (const size of ['1', '4']) {
-  test(`fs waits for one slice at most behind 100 requests, on a pool of ${size}`, async (t) => {
-    const { gguf } = await miniature()
-    await assertBestUnder(t, 50, async () => {
-      const { median, unfinished } = await support.runHost(support.THIS_RUNTIME, 'busy-pool', [gguf], {
-        env: { UV_THREADPOOL_SIZE: size },
-      })
-      assert.equal(unfinished, 100)
-      return median
-    })
-  })
+async function behindRequests(poolSize) {
+  const env = { UV_THREADPOOL_SIZE: poolSize }
+  return support.runHost(support.THIS_RUNTIME, 'busy-pool', [(await miniature()).gguf], { env })
 }
 
-test('the event loop never stalls for 20 ms while the default model loads, speaks and goes', async (t) => {
-  await inspect(DEFAULT_MODEL)
-  await assertBestUnder(t, 20, async () => {
-    const delays = monitorEventLoopDelay({ resolution: 1 })
-    delays.enable()
-    await sleep(5)
-    const engine = await Engine.load({ device: 'cpu', threads: 1 })
-    await engine.synthesize(SENTENCE.repeat(2))
-    await engine.dispose()
-    await sleep(5)
-    delays.disable()
-    return delays.max / 1e6
-  })
+test('fs waits for one slice at most behind 100 requests, on a pool of 1', async () => {
+  assert.deepEqual(await behindRequests('1'), { longestWait: 1, mostAtOnce: 1, unfinished: 100 })
+})
+
+test('100 requests leave three threads of a pool of 4 free', async () => {
+  const { mostAtOnce, unfinished } = await behindRequests('4')
+  assert.deepEqual({ mostAtOnce, unfinished }, { mostAtOnce: 1, unfinished: 100 })
+})
+
+const NEEDS_PIPES = { skip: process.platform === 'win32' && 'needs mkfifo' }
+
+test('loading and speaking do no work on the JavaScript thread', NEEDS_PIPES, async () => {
+  const pipe = path.join(support.scratch, 'pipe')
+  await succeed('mkfifo', [pipe])
+  const env = { UV_THREADPOOL_SIZE: '1' }
+  const result = await support.runHost(support.THIS_RUNTIME, 'blocked-pool', [(await miniature()).gguf, pipe], { env })
+  const onPoolAlone = { whileBlocked: { bytes: 0, slices: 0 }, takesMemory: true }
+  assert.deepEqual(result, { loading: onPoolAlone, speaking: onPoolAlone })
+})
+
+test('the event loop turns between slices while the default voice loads, speaks and goes', async (t) => {
+  const slices = watchSlices(t)
+  const engine = await load(t, { model: DEFAULT_MODEL })
+  await engine.synthesize(SENTENCE.repeat(2))
+  await engine.dispose()
+  const turns = slices.all.map(({ loopTurn }) => loopTurn)
+  assert.ok(turns.length > 3)
+  assert.equal(new Set(turns).size, turns.length)
+})
+
+test('a slice ends at each chunk, and inside a long graph', async (t) => {
+  const { engine, slices } = await warmEngine(t, { model: DEFAULT_MODEL })
+  // One piece of about 20 s, whose graphs are many slices long on any one core. A busy machine only cuts them finer.
+  await collect(engine.stream('ðə kwˈɪk bɹˈaʊn fˈɑks '.repeat(15), { phonemes: true, seed: 1 }))
+  assert.equal(Math.max(...slices.all.map(({ chunks }) => chunks)), 1)
+  assert.ok(slices.all.some(({ state }) => state === 'midGraph'))
 })

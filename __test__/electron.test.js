@@ -25,6 +25,19 @@ function preload() {
     port1.postMessage({ ...data, samples: new Float32Array(Uint8Array.fromBase64(data.samples).buffer) })
   window.addEventListener('load', () => window.postMessage('speaker', '*', [port2]))
 
+  // The audio clock counts the page's own ticks, so a busy machine cannot step over a word.
+  let milliseconds = 0
+  const { setInterval } = window
+  window.setInterval = (tick, period) => setInterval(() => ((milliseconds += period), tick()), period)
+  Object.defineProperties(AudioContext.prototype, {
+    currentTime: {
+      get() {
+        return (milliseconds - (this.firstRead ??= milliseconds)) / 1000
+      },
+    },
+    outputLatency: { value: 0 },
+  })
+
   Object.assign(window, { played: [], marks: [] })
   const { start } = AudioBufferSourceNode.prototype
   AudioBufferSourceNode.prototype.start = function (when) {
@@ -92,12 +105,7 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
     const engine = await Engine.load()
     t.after(() => engine.dispose())
     const words = (await engine.synthesize(text)).words.map((word) => word.text)
-    // A busy machine may step over a short word.
-    assert.deepEqual(
-      marks,
-      words.filter((word) => marks.includes(word)),
-    )
-    assert.ok(marks.length > words.length / 2 && marks.at(-1) === words.at(-1), marks.join())
+    assert.deepEqual(marks, words)
     assert.ok(played.length > 1 && played.some(({ peak }) => peak > 0.05))
     for (const [index, { when }] of played.slice(1).entries())
       assert.ok(when > played[index].when + played[index].duration - 1e-6, 'chunks overlap')

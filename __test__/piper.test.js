@@ -8,8 +8,8 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine } = require('../index')
-const { writeSynthetic } = require('../tools/synthetic/index')
 const { miniature: miniatureCases, ...voiceCases } = require('./fixtures/piper/expected.json')
+const { writeSynthetic } = require('./support/engines')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, floatsOf } = require('./support/samples')
 

@@ -6,6 +6,7 @@ const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { modelNames } = require('../lib/tools')
 const { SENTENCE, assertSameSamples, collect, load, miniature } = require('./support/engines')
+const { watchSlices } = require('./support/slices')
 
 const TEXT = 'Dr. Lee paid $9.05 😀 today. <break time="0.2s"/> Then she left, and said see you soon'
 
@@ -60,24 +61,24 @@ test('a sentence is spoken before the source ends', async (t) => {
     yield 'Hello there. And '
     await new Promise(() => {})
   }
-  for await (const { text, duration } of (await load(t)).stream(source())) {
-    assert.ok(text.startsWith('Hello there.') && duration > 0)
-    break
-  }
+  const { text, duration } = (await (await load(t)).stream(source()).next()).value
+  assert.ok(text.startsWith('Hello there.') && duration > 0)
 })
 
 test('text is taken only as chunks are, and leaving closes the source', async (t) => {
   const source = watchedSource()
+  const slices = watchSlices(t)
   const stream = (await load(t)).stream(source.tokens)
-  await sleep(20)
+  await slices.idle()
   assert.equal(source.taken, 0)
   let sentences = 0
   for await (const { text } of stream) {
     if (!text) continue
-    await sleep(100)
+    await slices.idle()
     assert.ok(source.taken <= ++sentences + 2, `${source.taken} taken for ${sentences} spoken`)
     if (sentences === 4) break
   }
+  assert.equal(sentences, 4)
   await sleep(0)
   assert.ok(source.closed)
 })

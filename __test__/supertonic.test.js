@@ -7,7 +7,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, convert, quantize } = require('../index')
-const { writeSynthetic } = require('../tools/synthetic/index')
+const { writeSynthetic } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { CLI, scratchFolder, succeed } = require('./support/programs')
 const { readWav } = require('./support/samples')

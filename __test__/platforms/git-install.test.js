@@ -9,7 +9,7 @@ const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 
 const { modelNames } = require('../../lib/tools')
-const { writeSynthetic } = require('../../tools/synthetic/index')
+const { writeSynthetic } = require('../support/engines')
 const { installInNewProject, platform, root } = require('../support/install')
 const { scratchFolder, succeed } = require('../support/programs')
 

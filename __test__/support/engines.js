@@ -71,27 +71,12 @@ async function collectGarbageUntil(condition) {
   }
 }
 
-/** A busy machine can only add time, so one measurement under the bound shows what the code itself takes. */
-async function assertBestUnder(t, milliseconds, measure) {
-  const times = []
-  do times.push(await measure())
-  while (times.at(-1) >= milliseconds && times.length < 20)
-  t.diagnostic(`${times.at(-1).toFixed(1)} ms`)
-  assert.ok(times.at(-1) < milliseconds, `none of ${times.map(Math.round).join(', ')} is under ${milliseconds} ms`)
-}
-
 /** Lists the arguments of each call to a method, until the test `t` ends. */
 function recordCalls(t, object, name) {
   const [calls, method] = [[], object[name]]
   object[name] = (...parameters) => (calls.push(parameters), method.apply(object, parameters))
   t.after(() => (object[name] = method))
   return calls
-}
-
-async function timeOf(work) {
-  const start = performance.now()
-  await work()
-  return performance.now() - start
 }
 
 /** How to start the runtimes that the package supports. Bare's launcher is left out, as it would hide a signal. */
@@ -116,7 +101,6 @@ module.exports = {
   RUNTIMES,
   SENTENCE,
   THIS_RUNTIME,
-  assertBestUnder,
   assertNothingHeld,
   assertSameSamples,
   collect,
@@ -127,5 +111,5 @@ module.exports = {
   recordCalls,
   runHost,
   scratch,
-  timeOf,
+  writeSynthetic,
 }
