@@ -8,8 +8,20 @@ const { test } = require('node:test')
 const { BARE_AS_NODE } = require('./support/engines')
 const { scratchFolder, start } = require('./support/programs')
 
-/** These test the command line and the manual, or start their hosts themselves. */
-const NODE_ONLY = ['bare', 'cli', 'cli-parts', 'cycles', 'docs', 'electron', 'imports', 'package', 'runtimes']
+/** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli. */
+const NODE_ONLY = [
+  'bare',
+  'cli',
+  'cli-parts',
+  'cycles',
+  'docs',
+  'electron',
+  'imports',
+  'options',
+  'package',
+  'runtimes',
+  'stored',
+]
 
 async function runInBare(file) {
   const [bare, ...flags] = BARE_AS_NODE
