@@ -123,4 +123,4 @@ async function measure(family, workload, { threads, rounds }) {
   }
 }
 
-module.exports = { measure }
+module.exports = { measure, median }
