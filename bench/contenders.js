@@ -26,8 +26,9 @@ const ONNX_RUNTIME = { name: 'ONNX Runtime', requirements: 'bench/requirements.t
  */
 
 /**
- * What a file in families/ exports. `synthetic` writes a real-size random checkpoint and gives its folder.
- * @typedef {(tools: { synthetic: (name: string) => string }) => Workload[] | Promise<Workload[]>} Family
+ * What a file in families/ exports. `synthetic` writes a real-size random checkpoint and gives its folder, and
+ * `alone` says that no baseline will run.
+ * @typedef {(tools: { synthetic: (name: string) => string, alone?: boolean }) => Workload[] | Promise<Workload[]>} Family
  */
 
 /** @typedef {{ seconds: number, audioSeconds: number, peakBytes: number, timings?: Record<string, number> }} Answer */
@@ -45,7 +46,7 @@ class Contender {
       stdio: ['pipe', 'pipe', 'inherit'],
       env: pythonEnvironment,
     })
-    // A worker that dies is reported by `ask`, when its output ends.
+    // A worker that dies is reported by `send`, when its output ends.
     this.child.on('error', (error) => console.error(error.message))
     this.child.stdin.on('error', () => {})
     this.closed = new Promise((resolve) => this.child.on('close', resolve))
@@ -59,6 +60,16 @@ class Contender {
    */
   async ask(action, command) {
     await sleep(SETTLE_MILLISECONDS)
+    return this.send(action, command)
+  }
+
+  /**
+   * At once, for what is not timed.
+   * @param {string} action
+   * @param {object} command
+   * @returns {Promise<any>}
+   */
+  async send(action, command) {
     this.child.stdin.write(`${JSON.stringify({ action, ...command })}\n`)
     const { value, done } = await this.lines.next()
     if (done) throw new Error(`${this.script} ended without an answer to '${action}'`)

@@ -3,7 +3,7 @@
 
 const readline = require('node:readline')
 
-const { Engine } = require('../index')
+const { outcomeOf } = require('./outcome')
 
 /** @typedef {{ text: string, options: import('../index').SpeechOptions }} Speech */
 
@@ -14,12 +14,19 @@ let engine
 const secondsSince = (start) => (performance.now() - start) / 1000
 
 const actions = {
-  /** @param {{ options: import('../index').LoadOptions }} command */
-  async load({ options }) {
+  /** @param {{ options: import('../index').LoadOptions, checkout?: string }} command */
+  async load({ options, checkout = '..' }) {
+    /** @type {import('../index')} */
+    const { Engine } = require(`${checkout}/index.js`)
     const start = performance.now()
     engine = await Engine.load(options)
     return { seconds: secondsSince(start) }
   },
+
+  info: () => engine.info,
+
+  /** @param {import('./outcome').Request} request */
+  outcome: (request) => outcomeOf(engine, request),
 
   /** @param {Speech} command */
   async speak({ text, options }) {
@@ -44,7 +51,7 @@ async function main() {
     const command = JSON.parse(line)
     console.log(JSON.stringify(await actions[/** @type {keyof typeof actions} */ (command.action)](command)))
   }
-  await engine.dispose()
+  await engine?.dispose()
 }
 
 main()

@@ -6,9 +6,8 @@ const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 
-const { run } = require('../scripts/run')
 const { measure } = require('./measure')
-const { withScratch } = require('./scratch')
+const { withScratch, writeCheckpoint } = require('./scratch')
 const { table } = require('./table')
 
 const DEFAULT_ROUNDS = 7
@@ -43,17 +42,12 @@ async function main(scratch) {
     console.log(`${machine.cpu}, ${machine.cores} cores, Node ${machine.node}. Above 1x, breeze-tts is ahead.\n`)
 
   /** @param {string} name */
-  const synthetic = (name) => {
-    const folder = fs.mkdtempSync(path.join(scratch, 'checkpoint-'))
-    // In a child, because a process starts with its parent's peak RSS.
-    run(process.execPath, ['scripts/synthetic.js', name, folder], { capture: true })
-    return folder
-  }
+  const synthetic = (name) => writeCheckpoint(scratch, name)
   const results = []
   for (const family of families) {
     /** @type {import('./contenders').Family} */
     const workloads = require(`./families/${family}.js`)
-    for (const workload of await workloads({ synthetic })) {
+    for (const workload of await workloads({ synthetic, alone })) {
       // What is converted from a scratch checkpoint must not stay in the user's cache.
       if (String(workload.load.model).startsWith(scratch)) workload.load.cacheDir ??= path.join(scratch, 'cache')
       if (alone) delete workload.baseline

@@ -9,13 +9,12 @@ const text =
 const speech = { language: 'en', steps: 8, speed: 1.05, seed: 1 }
 
 /** @type {import('../contenders.js').Family} */
-module.exports = ({ synthetic }) => {
+module.exports = ({ synthetic, alone }) => {
   const checkpoint = synthetic('supertonic')
   const graphs = path.join(checkpoint, 'runnable')
-  const status = runPython('quality/supertonic/export.py', 'quality/supertonic/requirements.txt', [
-    checkpoint,
-    graphs,
-  ])
+  const status = alone
+    ? 0
+    : runPython('quality/supertonic/export.py', 'quality/supertonic/requirements.txt', [checkpoint, graphs])
   if (status !== 0) throw new Error('The graphs for ONNX Runtime could not be exported')
   /** @type {Record<string, import('../../index').LoadOptions>} */
   const cases = { F32: {}, Q8_0: { quantization: 'q8_0' }, 'Q8_0, fastMath': { quantization: 'q8_0', fastMath: true } }
