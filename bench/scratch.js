@@ -29,7 +29,7 @@ function withScratch(main) {
 function writeCheckpoint(scratch, name, { miniature = false } = {}) {
   const folder = fs.mkdtempSync(path.join(scratch, 'checkpoint-'))
   // In a child, because a process starts with its parent's peak RSS.
-  run(process.execPath, ['scripts/synthetic.js', name, folder, ...(miniature ? ['--miniature'] : [])], {
+  run(process.execPath, ['tools/synthetic/index.js', name, folder, ...(miniature ? ['--miniature'] : [])], {
     capture: true,
   })
   return folder

@@ -6,7 +6,7 @@ const path = require('node:path')
 
 const { Audio } = require('../../index')
 const { modelNames } = require('../../lib/tools')
-const { kokoroVoices } = require('../../scripts/kokoro-voices')
+const { kokoroVoices } = require('../../quality/kokoro-voices')
 const { writeCheckpoint } = require('../scratch')
 
 /**
