@@ -3,7 +3,10 @@
 use std::{error::Error, fs, sync::Arc};
 
 use breeze_hub::{Hub, HubOptions};
-use breeze_models::{Context, SpeechOptions, WatermarkChoice, chatterbox::watermark::Watermarker};
+use breeze_models::{
+    Context,
+    chatterbox::watermark::{WatermarkChoice, Watermarker},
+};
 use breeze_runtime::{Compute, Device, Session};
 use breeze_task::{Control, Pacer, Phase, run_to_end};
 use breeze_weights::{
@@ -20,8 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let watermarker = Watermarker::load(&Loader::new(Arc::new(Gguf::open(&empty_model)?), cpu))?;
     let session = Session::new(Arc::new(Compute::new(cpu, 1)?), Arc::new(Pacer::new(control)));
     let context = Context { session, hub: Hub::new(HubOptions { cache_dir: None, offline: true }), folder: None };
-    let options = SpeechOptions { watermark: Some(WatermarkChoice::Weights(weights.into())), ..Default::default() };
-    let mut stream = run_to_end(watermarker.stream(&options, &context))?;
+    let mut stream = run_to_end(watermarker.stream(Some(&WatermarkChoice::Weights(weights.into())), &context))?;
     for file in files {
         let samples: Vec<f32> = fs::read(file)?.as_chunks().0.iter().copied().map(f32::from_ne_bytes).collect();
         let mut marked = Vec::new();

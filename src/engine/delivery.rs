@@ -4,11 +4,18 @@ use std::ops::Range;
 
 use breeze_audio::Resampler;
 use breeze_error::{Result, ensure};
-use breeze_models::Output;
+use breeze_models::{Output, SpeechOptions};
 use breeze_runtime::Session;
-use breeze_text::{Segment, Word};
+use breeze_text::{Piece, Word};
+use serde::Deserialize;
 
 use crate::scheduling::mailbox::{Chunk, Mailbox, TimedWord};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Options {
+    sample_rate: Option<u32>,
+}
 
 pub struct Delivery<'a> {
     session: &'a Session,
@@ -26,7 +33,8 @@ pub struct Delivery<'a> {
 }
 
 impl<'a> Delivery<'a> {
-    pub fn new(session: &'a Session, mailbox: &'a Mailbox, model_rate: u32, output_rate: u32) -> Result<Self> {
+    pub fn new(session: &'a Session, mailbox: &'a Mailbox, model_rate: u32, options: &SpeechOptions) -> Result<Self> {
+        let output_rate = options.read::<Options>()?.sample_rate.unwrap_or(model_rate);
         let (resampler, next) = (Resampler::new(model_rate, output_rate)?, Chunk::default());
         Ok(Self {
             session,
@@ -41,17 +49,17 @@ impl<'a> Delivery<'a> {
         })
     }
 
-    pub fn begin(&mut self, segment: &Segment) {
-        self.next.text.push_str(segment.source());
-        self.next.warnings.extend_from_slice(segment.warnings());
-        self.words = if let Segment::Speech(piece) = segment { piece.words.clone() } else { Vec::new() };
+    pub fn begin(&mut self, piece: &Piece) {
+        self.next.text.push_str(&piece.source);
+        self.next.warnings.extend_from_slice(&piece.warnings);
+        self.words.clone_from(&piece.words);
     }
 
-    /// Each segment is resampled on its own, so that its end never waits for text that has not come.
+    /// Each piece is resampled on its own, so that its end never waits for text that has not come.
     pub fn end(&mut self) -> Result<()> {
         let tail = self.resampler.flush()?;
         self.delivered_samples += tail.len();
-        self.seconds = self.delivered_samples as f64 / f64::from(self.output_rate);
+        self.seconds = self.delivered_seconds();
         let mut unread = self.mailbox.chunks.lock();
         match unread.back_mut() {
             Some(last) => last.samples.extend(tail),
@@ -76,7 +84,12 @@ impl<'a> Delivery<'a> {
             left -= len;
             self.session.checkpoint().await?;
         }
+        self.seconds = self.delivered_seconds();
         Ok(())
+    }
+
+    fn delivered_seconds(&self) -> f64 {
+        self.delivered_samples as f64 / f64::from(self.output_rate)
     }
 
     fn send(&mut self, samples: Vec<f32>) {
@@ -104,15 +117,14 @@ impl Output for Delivery<'_> {
         Ok(())
     }
 
-    /// A written word can be several spoken ones, as `$5` is; it lasts from the first to the last.
-    fn timing(&mut self, text: Range<usize>, seconds: Range<f64>) {
-        let (start, end) = (self.seconds + seconds.start, self.seconds + seconds.end);
-        for word in self.words.iter().filter(|word| word.spoken.start < text.end && text.start < word.spoken.end) {
-            let Range { start: from, end: to } = word.source;
-            match self.next.words.last_mut().filter(|last| (last.from, last.to) == (from, to)) {
-                Some(last) => last.end = end,
-                None => self.next.words.push(TimedWord { text: word.text.clone(), start, end, from, to }),
-            }
+    fn timing(&mut self, word: usize, seconds: Range<f64>) {
+        let Some(Word { text, source, .. }) = self.words.get(word) else { return };
+        let (start, end, from, to) =
+            (self.seconds + seconds.start, self.seconds + seconds.end, source.start, source.end);
+        // A word that was cut between two runs of the model is reported by both.
+        match self.next.words.last_mut().filter(|last| (last.from, last.to) == (from, to)) {
+            Some(last) => last.end = end,
+            None => self.next.words.push(TimedWord { text: text.clone(), start, end, from, to }),
         }
     }
 

@@ -1,8 +1,10 @@
 //! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
 
 mod delivery;
+mod front_end;
 mod loading;
 mod planning;
+mod preview;
 mod scheduling;
 #[cfg(test)]
 mod testing;
@@ -104,6 +106,14 @@ impl Engine {
                 options.reference = Some(reference.decode(context.session.pacer()).await?);
             }
             utterance::speak(&*core.shared.model, &options, &context, &mailbox).await?;
+            Ok(Outcome::Nothing)
+        })
+    }
+
+    /// Takes its text from the task's mailbox, and leaves there the pieces that [`Self::speak`] would give the model.
+    pub fn preview(&self, options: SpeechOptions) -> Arc<Task> {
+        self.start(|core, context, mailbox| async move {
+            preview::preview(&*core.shared.model, &options, &context, &mailbox).await?;
             Ok(Outcome::Nothing)
         })
     }

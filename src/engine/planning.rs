@@ -7,8 +7,9 @@ use breeze_error::{Result, ensure};
 use breeze_models::{Context, Output, SpeechOptions};
 use breeze_runtime::{BudgetOption, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, PerSide, variable};
 use breeze_system::{log, memory::megabytes};
-use breeze_text::Piece;
 use serde::Deserialize;
+
+use crate::front_end::FrontEnd;
 
 /// A model whose weights take under this share of the available memory is loaded without a dry run.
 const ROOMY_SHARE: f64 = 0.5;
@@ -78,22 +79,20 @@ pub struct Workload {
 impl Workload {
     /// Speaks one longest piece. The context's session is a dry one.
     pub(super) async fn rehearse(&self, shared: &SharedModel, context: &Context) -> Result<Demand> {
-        let takes = |option| shared.model.info().options.contains(&option);
+        let model = &*shared.model;
         let options = |phonemes| SpeechOptions {
-            max_frames: self.max_frames.filter(|_| takes("maxFrames")),
             phonemes,
+            others: self.max_frames.iter().map(|&frames| ("maxFrames".into(), frames.into())).collect(),
             ..Default::default()
         };
         let (from_text, from_phonemes) = (options(false), options(true));
-        let mut speaker = match shared.model.speaker(&from_text, context).await {
+        let front_end = match FrontEnd::new(model, &from_text, context).await {
             // A voice whose language cannot be phonemised.
-            Err(_) if takes("phonemes") => shared.model.speaker(&from_phonemes, context).await,
-            speaker => speaker,
+            Err(_) if model.info().options.contains(&"phonemes") => FrontEnd::new(model, &from_phonemes, context).await,
+            front_end => front_end,
         }?;
-        let text: String = FILLER.chars().cycle().take(speaker.text_rules().limit.max_weight).collect();
-        speaker
-            .speak(&Piece { source: text.clone(), text, words: Vec::new(), warnings: Vec::new() }, &mut Discard)
-            .await?;
+        let mut speaker = model.speaker(&from_text, context).await?;
+        speaker.speak(&front_end.longest_piece(FILLER)?, &mut Discard).await?;
         let stages = shared.stages.iter().map(|(stage, _)| stage.clone()).collect();
         context.session.take_demand(stages, shared.table_bytes, self.concurrency.unwrap_or(1).max(1))
     }
@@ -106,7 +105,7 @@ impl Output for Discard {
         Ok(())
     }
 
-    fn timing(&mut self, _text: Range<usize>, _seconds: Range<f64>) {}
+    fn timing(&mut self, _word: usize, _seconds: Range<f64>) {}
 
     fn warn(&mut self, _warning: String) {}
 }

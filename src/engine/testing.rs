@@ -24,6 +24,11 @@ pub fn load(model: &Path, cache: &Path) -> Result<Arc<Engine>> {
     }
 }
 
+/// From the names that JavaScript gives them.
+pub fn options(json: serde_json::Value) -> SpeechOptions {
+    serde_json::from_value(json).unwrap()
+}
+
 pub fn speak(engine: &Engine, text: &str, options: SpeechOptions) -> Result<Vec<Chunk>> {
     let task = engine.speak(options, None);
     task.mailbox().push_text(text, true);

@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use breeze_audio::Clip;
-use breeze_error::{Result, ensure};
+use breeze_error::Result;
 use breeze_models::{Context, Model, Reference, SpeechOptions};
-use breeze_task::{Pacer, Pause};
-use breeze_text::{Segment, Splitter, TextOptions};
+use breeze_task::Pacer;
+use breeze_text::Cut;
 use serde::Deserialize;
 
-use crate::{delivery::Delivery, scheduling::mailbox::Mailbox};
-
-/// Far above any model's own limit, which an endless stream would never get to.
-const MOST_PHONEME_BYTES: usize = 1 << 16;
+use crate::{delivery::Delivery, front_end::FrontEnd, scheduling::mailbox::Mailbox};
 
 /// A clip to clone, before it is decoded.
 #[derive(Default, Deserialize)]
@@ -49,49 +46,20 @@ pub(super) async fn speak(
     let session = &context.session;
     session.checkpoint().await?;
     let _admission = session.admit().await?;
-    let model_rate = model.info().sample_rate;
-    let mut delivery = Delivery::new(session, mailbox, model_rate, options.sample_rate.unwrap_or(model_rate))?;
+    let mut delivery = Delivery::new(session, mailbox, model.info().sample_rate, options)?;
+    let mut front_end = FrontEnd::new(model, options, context).await?;
     let mut speaker = model.speaker(options, context).await?;
-    let rules = speaker.text_rules();
-    let mut splitter = Splitter::new(TextOptions {
-        normalize: options.normalize.unwrap_or(true),
-        english: rules.english,
-        limit: rules.limit,
-        tags: rules.tags,
-        pronunciations: options.pronunciations.clone(),
-    });
-    // Phonemes are one piece, whatever their length, and are taken as they are.
-    let mut phonemes = options.phonemes.then(String::new);
-    loop {
-        let (text, is_last) = std::mem::take(&mut *mailbox.text.lock());
-        match &mut phonemes {
-            Some(phonemes) => phonemes.push_str(&text),
-            None => splitter.push(&text),
+    while let Some(piece) = front_end.next_piece(mailbox).await? {
+        delivery.begin(&piece);
+        if !piece.is_silent() {
+            speaker.speak(&piece, &mut delivery).await?;
         }
-        drop(text);
-        let gathered = phonemes.as_ref().map_or(0, String::len);
-        ensure!(gathered <= MOST_PHONEME_BYTES, Limit, "Phonemes are spoken as one piece, and these are far too many");
-        if is_last {
-            splitter.finish();
+        delivery.end()?;
+        if let Cut::Pause(seconds) = piece.cut {
+            delivery.silence(seconds).await?;
         }
-        while let Some(segment) = phonemes
-            .take_if(|_| is_last)
-            .map(Segment::verbatim)
-            .or_else(|| session.timed("text", || splitter.next_segment()))
-        {
-            delivery.begin(&segment);
-            match &segment {
-                Segment::Speech(piece) => speaker.speak(piece, &mut delivery).await?,
-                Segment::Pause { seconds, .. } => delivery.silence(*seconds).await?,
-                Segment::Skipped { .. } => {}
-            }
-            delivery.end()?;
-            delivery.send_remarks();
-            session.checkpoint().await?;
-        }
-        if is_last {
-            return Ok(());
-        }
-        session.pacer().pause(Pause::NeedsText).await?;
+        delivery.send_remarks();
+        session.checkpoint().await?;
     }
+    Ok(())
 }

@@ -12,8 +12,8 @@ mod testing;
 pub use contract::{
     family::{Checkpoint, Family, NamedModel},
     location::Location,
-    model::{Context, Model, ModelInfo, Output, Speaker, TextRules},
-    options::{Reference, SpeechOptions, VoiceChoice, VoiceSource, WatermarkChoice},
+    model::{Context, Model, ModelInfo, Output, Reader, Speaker, TextRules},
+    options::{Reference, SpeechOptions, VoiceChoice, VoiceSource},
 };
 
 /// The first is the default.

@@ -18,7 +18,7 @@ use breeze_weights::{
 use serde::Deserialize;
 use tempfile::{TempDir, tempdir};
 
-use crate::{Checkpoint, Context, Family, Location, Output};
+use crate::{Checkpoint, Context, Family, Location, Output, SpeechOptions};
 
 pub fn real_size(name: &str) -> TempDir {
     let folder = tempdir().unwrap();
@@ -30,6 +30,11 @@ pub fn real_size(name: &str) -> TempDir {
 /// by which `npm test` runs it where the data is.
 pub fn shared(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(name)
+}
+
+/// From the names that JavaScript gives them.
+pub fn options(json: serde_json::Value) -> SpeechOptions {
+    serde_json::from_value(json).unwrap()
 }
 
 pub fn checkpoint(family: &dyn Family, folder: &Path) -> Result<Checkpoint> {
@@ -94,7 +99,7 @@ impl Output for Heard {
         Ok(())
     }
 
-    fn timing(&mut self, _: Range<usize>, _: Range<f64>) {}
+    fn timing(&mut self, _: usize, _: Range<f64>) {}
 
     fn warn(&mut self, warning: String) {
         self.warnings.push(warning);

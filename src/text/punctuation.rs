@@ -14,6 +14,26 @@ const CLOSERS: &str = "\"')]}”’»」』）】》";
 /// Abbreviations of the common European languages that stand before a name or a number.
 const TITLES: &str = "mr mrs ms dr dra prof st sr sra srta mme mlle hr fr nr bzw ca vgl sig dott dhr mevr ul av ул";
 
+/// A language's habits.
+#[derive(Clone, Copy)]
+pub struct Punctuation {
+    /// Typographic marks that the language's reading rules know only in their typed form.
+    pub plain_forms: &'static [(char, &'static str)],
+    /// With the space that the language leaves before it.
+    pub closing_guillemet: &'static str,
+    /// Whether a full stop may belong to an abbreviation that no reading rule has taken.
+    pub stop_may_abbreviate: bool,
+}
+
+impl Punctuation {
+    /// Safe for a language of which nothing more is known. The space before the quote is French.
+    pub const COMMON: Self = Self { plain_forms: &[], closing_guillemet: " »", stop_may_abbreviate: true };
+
+    pub fn plain_form(&self, mark: char) -> Option<&'static str> {
+        self.plain_forms.iter().find(|(typographic, _)| *typographic == mark).map(|(_, plain)| *plain)
+    }
+}
+
 /// Whether no space belongs before the mark.
 pub fn is_closing(mark: &str) -> bool {
     mark.starts_with(|first| {
@@ -22,7 +42,7 @@ pub fn is_closing(mark: &str) -> bool {
 }
 
 /// Takes one mark, or a run of stops with the quotes and brackets that close after it.
-pub fn read(scanner: &mut Scanner, context: &Context, english: bool) -> Option<Kind> {
+pub fn read(scanner: &mut Scanner, context: &Context, habits: &Punctuation) -> Option<Kind> {
     let is_stop = |next: char| ".!?…".contains(next) || UNSPACED_STOPS.contains(next);
     let stops = scanner.take_up_to(8, is_stop);
     let mark = stops.chars().next_back().or_else(|| scanner.take())?;
@@ -34,8 +54,7 @@ pub fn read(scanner: &mut Scanner, context: &Context, english: bool) -> Option<K
     }
     // A straight quote straight before a word opens it.
     let closers = scanner.attempt(|scanner| {
-        // French leaves a space before its closing quote.
-        scanner.eat_text(if english { "»" } else { " »" });
+        scanner.eat_text(habits.closing_guillemet);
         let closers = scanner.take_up_to(4, |next| CLOSERS.contains(next));
         (!closers.ends_with(['"', '\'']) || !scanner.sees(char::is_alphanumeric)).then_some(closers)
     });
@@ -53,10 +72,11 @@ pub fn read(scanner: &mut Scanner, context: &Context, english: bool) -> Option<K
         return Some(if inside_date { Kind::Mark } else { Kind::Comma });
     }
     let previous = context.previous.as_str();
-    if stops == "." && !english && !is_enclosed && is_abbreviation(previous) {
+    let may_abbreviate = stops == "." && habits.stop_may_abbreviate;
+    if may_abbreviate && !is_enclosed && is_abbreviation(previous) {
         return Some(Kind::Mark);
     }
-    let may_continue = is_enclosed || mark == '…' || stops.ends_with("..") || (stops == "." && !english);
+    let may_continue = is_enclosed || mark == '…' || stops.ends_with("..") || may_abbreviate;
     let continues = may_continue && scanner.next_visible().is_some_and(char::is_lowercase);
     Some(if continues { Kind::Comma } else { Kind::Stop })
 }

@@ -5,11 +5,11 @@ use std::{collections::VecDeque, ops::Range};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::{
-    Piece, PieceLimit, Segment, TextOptions, Word,
+    Cut, Piece, PieceLimit, Span, Style, TextOptions, Word,
     characters::{is_unspaced, is_word_part},
+    lexer::Lexer,
     markup::clean::Cleaner,
     punctuation::is_closing,
-    reader::Reader,
     scanner::is_listed,
     token::{Kind, Token},
 };
@@ -34,24 +34,27 @@ enum Boundary {
     Sentence,
 }
 
-/// Splits text into segments. The segments are the same however the text is divided between calls to `push`.
+/// Splits text into pieces. The pieces are the same however the text is divided between calls to `push`.
 pub struct Splitter {
     normalize: bool,
     limit: PieceLimit,
     cleaner: Cleaner,
-    reader: Reader,
+    lexer: Lexer,
+    style: Style,
     finished: bool,
     /// The caller's text from byte `source_start` on.
     source: String,
     source_start: usize,
-    /// How much of the caller's text is in segments, in bytes and in UTF-16 units.
+    /// How much of the caller's text is in pieces, in bytes and in UTF-16 units.
     released: usize,
     released_units: usize,
     /// The tokens of the next piece, and their weight.
     pending: Vec<Token>,
     weight: usize,
     has_spoken: bool,
-    ready: VecDeque<Segment>,
+    /// The strongest since the last speech.
+    last_cut: Cut,
+    ready: VecDeque<Piece>,
 }
 
 impl Splitter {
@@ -60,7 +63,8 @@ impl Splitter {
             normalize: options.normalize,
             limit: options.limit,
             cleaner: Cleaner::new(&options),
-            reader: Reader::new(options),
+            style: options.style.clone(),
+            lexer: Lexer::new(options),
             finished: false,
             source: String::new(),
             source_start: 0,
@@ -69,11 +73,12 @@ impl Splitter {
             pending: Vec::new(),
             weight: 0,
             has_spoken: false,
+            last_cut: Cut::Paragraph,
             ready: VecDeque::new(),
         }
     }
 
-    /// Adds text. It is only buffered: the work is done by [`Self::next_segment`].
+    /// Adds text. It is only buffered: the work is done by [`Self::next_piece`].
     pub fn push(&mut self, text: &str) {
         let spent = self.released - self.source_start;
         // Moving the rest only when it is the smaller part keeps the total time linear.
@@ -89,17 +94,17 @@ impl Splitter {
         self.finished = true;
     }
 
-    /// Bytes pushed and not yet in a segment.
+    /// Bytes pushed and not yet in a piece.
     #[cfg(test)]
     pub fn buffered_bytes(&self) -> usize {
         self.source_end() - self.released
     }
 
-    /// The next segment. `None` means that more text is needed or, after [`Self::finish`], that there are no more.
-    pub fn next_segment(&mut self) -> Option<Segment> {
+    /// The next piece. `None` means that more text is needed or, after [`Self::finish`], that there are no more.
+    pub fn next_piece(&mut self) -> Option<Piece> {
         while self.ready.is_empty() {
             let all_clean = self.finished && self.cleaner.position() == self.source_end();
-            if let Some(token) = self.reader.next_token(&mut self.cleaner, all_clean) {
+            if let Some(token) = self.lexer.next_token(&mut self.cleaner, all_clean) {
                 self.accept(token);
             } else if all_clean {
                 self.end_block(self.source_end());
@@ -126,13 +131,13 @@ impl Splitter {
         let (kind, source) = (token.kind, token.source.clone());
         match kind {
             Kind::BlockEnd => self.end_block(source.end),
-            Kind::Pause => self.pause(source),
+            Kind::Pause(seconds) => self.pause(seconds, source),
             _ => {
                 self.add_spaced(token);
                 let is_eager = self.normalize && !self.limit.joins_sentences;
                 if (is_eager && kind == Kind::Stop) || (self.normalize && source.end - self.released > MAX_SOURCE_BYTES)
                 {
-                    self.release(self.pending.len(), source.end);
+                    self.release(self.pending.len(), source.end, None);
                 } else if is_eager && !self.has_spoken && kind.is_word() && self.weight > LONG_FIRST_SENTENCE {
                     self.release_first_clause();
                 }
@@ -234,7 +239,7 @@ impl Splitter {
         if self.pending[index].kind == Kind::Space {
             self.pending.remove(index);
         }
-        self.release(index, end);
+        self.release(index, end, None);
     }
 
     /// Ends the piece with a full stop if it has no punctuation, so that a heading or an item sounds finished.
@@ -248,41 +253,46 @@ impl Splitter {
                 self.pending.push(Token { kind: Kind::Stop, spoken: stop.into(), source: end..end });
             }
         }
-        self.release(self.pending.len(), end);
+        self.release(self.pending.len(), end, Some(Cut::Paragraph));
     }
 
-    fn pause(&mut self, tag: Range<usize>) {
-        self.release(self.pending.len(), tag.start);
-        let seconds = self.cleaner.pauses.pop_front().unwrap_or_default();
-        let (source, warnings) = self.take_source(tag.end);
-        if !warnings.is_empty() {
-            self.ready.push_back(Segment::Skipped { source: String::new(), warnings });
-        }
-        self.ready.push_back(Segment::Pause { seconds, source });
+    /// A pause is a silent piece of its own, so that it is heard even where nothing was said before it.
+    fn pause(&mut self, seconds: f32, tag: Range<usize>) {
+        self.release(self.pending.len(), tag.start, None);
+        self.release(0, tag.end, Some(Cut::Pause(seconds)));
     }
 
-    /// Makes a segment of the first `count` pending tokens and the source up to byte `end`.
-    fn release(&mut self, count: usize, end: usize) {
+    /// Makes a piece of the first `count` pending tokens and the source up to byte `end`. Without a `cut`, their last
+    /// mark decides it.
+    fn release(&mut self, count: usize, end: usize, cut: Option<Cut>) {
         let mut tokens: Vec<Token> = self.pending.drain(..count).collect();
         self.weight = self.pending.iter().map(|token| self.limit.weigh(&token.spoken)).fold(0, usize::saturating_add);
         if self.normalize {
             tokens.pop_if(|last| last.kind == Kind::Space);
         }
+        let cut = cut.unwrap_or_else(|| cut_after(&tokens));
         let has_speech = tokens.iter().any(|token| token.kind.is_word() || token.kind == Kind::Tag);
-        let (text, words) = self.join(&tokens);
+        if !has_speech {
+            tokens.clear();
+        }
+        let (spoken, words) = self.join(&tokens);
         let (source, warnings) = self.take_source(end);
-        if has_speech {
-            self.has_spoken = true;
-            self.ready.push_back(Segment::Speech(Piece { text, source, words, warnings }));
-        } else if !source.is_empty() {
-            self.ready.push_back(Segment::Skipped { source, warnings });
+        // A sentence leaves at its stop, before it is known to end a paragraph. An empty piece then tells of that.
+        let is_news = has_speech || cut > self.last_cut;
+        if is_news {
+            self.last_cut = cut;
+        }
+        if is_news || !source.is_empty() {
+            self.has_spoken |= has_speech;
+            let (spans, style) = (spans(&tokens), self.style.clone());
+            self.ready.push_back(Piece { source, spoken, spans, style, cut, words, warnings });
         }
     }
 
     fn join(&self, tokens: &[Token]) -> (String, Vec<Word>) {
         let mut text = String::new();
         // Bytes of the source and of `text`. Tokens that touch, as in "MP3", are one word.
-        let mut spans: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+        let mut places: Vec<(Range<usize>, Range<usize>)> = Vec::new();
         let mut last_is_unspaced = false;
         for token in tokens {
             let start = text.len();
@@ -292,11 +302,11 @@ impl Splitter {
             }
             let is_unspaced = self.source_text(token.source.clone()).starts_with(is_unspaced);
             let may_touch = !is_unspaced && !last_is_unspaced;
-            match spans.last_mut() {
+            match places.last_mut() {
                 Some((source, spoken)) if token.source.start < source.end + usize::from(may_touch) => {
                     (source.end, spoken.end) = (token.source.end, text.len());
                 }
-                _ => spans.push((token.source.clone(), start..text.len())),
+                _ => places.push((token.source.clone(), start..text.len())),
             }
             last_is_unspaced = is_unspaced;
         }
@@ -306,10 +316,11 @@ impl Splitter {
             byte = next;
             unit
         };
-        let words = spans.into_iter().map(|(source, spoken)| Word {
+        let words = places.into_iter().map(|(source, spoken)| Word {
             source: to_units(source.start)..to_units(source.end),
             text: self.source_text(source).into(),
             spoken,
+            phonemes: 0..0,
         });
         let words = words.collect();
         (text, words)
@@ -328,4 +339,22 @@ impl Splitter {
         }
         (source, warnings)
     }
+}
+
+fn cut_after(tokens: &[Token]) -> Cut {
+    match tokens.iter().map(|token| token.kind).rfind(|kind| !matches!(kind, Kind::Space | Kind::Mark)) {
+        Some(Kind::Stop) => Cut::Sentence,
+        Some(Kind::Comma | Kind::Break) => Cut::Clause,
+        _ => Cut::Word,
+    }
+}
+
+/// Each tag, and the text between them.
+fn spans(tokens: &[Token]) -> Vec<Span> {
+    let groups = tokens.chunk_by(|left, right| left.kind != Kind::Tag && right.kind != Kind::Tag);
+    let span = |group: &[Token]| {
+        let text = group.iter().map(|token| token.spoken.as_str()).collect();
+        if group[0].kind == Kind::Tag { Span::Tag(text) } else { Span::Text(text) }
+    };
+    groups.map(span).collect()
 }

@@ -22,7 +22,8 @@ pub enum Kind {
     /// The end of a sentence.
     Stop,
     BlockEnd,
-    Pause,
+    /// Of so many seconds.
+    Pause(f32),
 }
 
 impl Kind {

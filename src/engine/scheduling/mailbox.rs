@@ -30,12 +30,36 @@ pub struct TimedWord {
     pub to: usize,
 }
 
+/// `PreviewPiece` in index.d.ts.
+#[derive(Debug, Default, Serialize)]
+pub struct PreviewPiece {
+    pub text: String,
+    pub spoken: String,
+    pub phonemes: String,
+    pub letters: String,
+    pub language: String,
+    pub cut: &'static str,
+    pub pause: f64,
+    pub words: Vec<PreviewWord>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PreviewWord {
+    pub text: String,
+    pub from: usize,
+    pub to: usize,
+    pub spoken: String,
+    pub phonemes: String,
+}
+
 /// Its locks are never held for longer than a copy.
 #[derive(Default)]
 pub struct Mailbox {
     /// Text that is not yet split, and whether it is the last.
     pub(crate) text: Mutex<(String, bool)>,
     pub(crate) chunks: Mutex<VecDeque<Chunk>>,
+    pub(crate) pieces: Mutex<Vec<PreviewPiece>>,
 }
 
 impl Mailbox {
@@ -43,6 +67,10 @@ impl Mailbox {
         let mut unread = self.text.lock();
         unread.0.push_str(text);
         unread.1 |= is_last;
+    }
+
+    pub fn take_pieces(&self) -> Vec<PreviewPiece> {
+        std::mem::take(&mut self.pieces.lock())
     }
 
     pub fn take_chunks(&self) -> VecDeque<Chunk> {

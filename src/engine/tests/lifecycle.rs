@@ -9,7 +9,7 @@ use std::{
 
 use breeze_catalog::{ModelOptions, shared::SharedModel};
 use breeze_error::{ErrorCode, Result};
-use breeze_models::{SpeechOptions, WatermarkChoice, model_names};
+use breeze_models::{SpeechOptions, model_names};
 use breeze_runtime::{Compute, registry, registry::Generation, release_order};
 use tempfile::TempDir;
 
@@ -68,8 +68,7 @@ fn speak(engine: &Engine) -> Result<Vec<f32>> {
 /// An utterance that has given its first audio, and has far more to give.
 fn half_spoken(engine: &Engine) -> Arc<Task> {
     // A watermark's weights are the utterance's own, and go with it before anything of the engine's.
-    let task =
-        engine.speak(SpeechOptions { watermark: Some(WatermarkChoice::Switch(false)), ..Default::default() }, None);
+    let task = engine.speak(testing::options(serde_json::json!({ "watermark": false })), None);
     task.mailbox().push_text(&"Hello there. ".repeat(10_000), true);
     while task.mailbox().take_chunks().is_empty() {
         assert!(!matches!(task.step(), Step::Finished(_)));

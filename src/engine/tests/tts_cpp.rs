@@ -4,20 +4,17 @@ use std::{fs, path::Path};
 
 use breeze_catalog::{ModelOptions, tools};
 use breeze_error::{ErrorCode, Result};
-use breeze_models::{SpeechOptions, WatermarkChoice};
 use breeze_runtime::{DType, testing::relative_error};
 use breeze_synthetic::{chatterbox::tts_cpp as chatterbox, supertonic::tts_cpp as supertonic};
 use breeze_task::Control;
 use breeze_weights::formats::gguf::Gguf;
+use serde_json::json;
 use tempfile::tempdir;
 
 use crate::testing::{load, miniature, speak};
 
 fn samples(model: &Path) -> Result<Vec<f32>> {
-    let (cache, options) = (
-        tempdir().unwrap(),
-        SpeechOptions { max_frames: Some(5), watermark: Some(WatermarkChoice::Switch(false)), ..Default::default() },
-    );
+    let (cache, options) = (tempdir().unwrap(), crate::testing::options(json!({ "maxFrames": 5, "watermark": false })));
     let chunks = speak(&*load(model, cache.path())?, "Hello there.", options)?;
     Ok(chunks.into_iter().flat_map(|chunk| chunk.samples).collect())
 }

@@ -11,6 +11,7 @@ mod frames;
 pub mod layout;
 pub mod metadata;
 mod model;
+mod options;
 mod speaker;
 #[cfg(test)]
 mod tests;

@@ -12,12 +12,13 @@ use super::{
     codec_encoder::CodecEncoder,
     config::{Config, LONGEST_CLIP_SECONDS, NAME, REPOSITORY, SHORTEST_CLIP_SECONDS},
     depth::DepthDecoder,
+    options::Options,
     text_encoder::TextEncoder,
     tokenizer::Tokenizer,
     vocoder::Vocoder,
     voice::Voice,
 };
-use crate::{ModelInfo, Reference};
+use crate::{ModelInfo, Reference, contract::options::option_names};
 
 const LICENSE: &str = "BreezeBlue Research and Non-Commercial License: the weights, and the speech made with them, are for \
                        research and non-commercial use only";
@@ -58,18 +59,7 @@ impl BreezeModel {
                 voices: Vec::new(),
                 languages: vec!["en".into(), "zh".into()],
                 license: LICENSE.into(),
-                options: vec![
-                    "instruction",
-                    "reference",
-                    "guidance",
-                    "topK",
-                    "topP",
-                    "repetitionPenalty",
-                    "maxFrames",
-                    "depthTemperature",
-                    "depthTopK",
-                    "depthTopP",
-                ],
+                options: [&["reference"], option_names::<Options>()].concat(),
             },
             config,
         };

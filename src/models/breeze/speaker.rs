@@ -6,16 +6,17 @@ use async_trait::async_trait;
 use breeze_error::{Result, ensure, error};
 use breeze_nn::{Continuation, KvCache, Noise, sampling::Sampling};
 use breeze_runtime::{Array, Seat, Session};
-use breeze_text::{Piece, PieceLimit};
+use breeze_text::{Language, Piece, PieceLimit};
 
 use super::{
     config::LONGEST_CLIP_SECONDS,
     frames::{Frames, Settings},
     model::BreezeModel,
+    options::Options,
     vocoder::{LONGEST_CHUNK, VocoderStream},
     voice::Voice,
 };
-use crate::{Context, Model, ModelInfo, Output, Reference, Speaker, SpeechOptions, TextRules, VoiceSource};
+use crate::{Context, Model, ModelInfo, Output, Reader, Reference, Speaker, SpeechOptions, TextRules, VoiceSource};
 
 /// About 35 seconds. The model loses its place after a minute.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(600, 3);
@@ -33,8 +34,7 @@ const LONGEST_CPU_CHUNK: usize = 8;
 pub struct BreezeSpeaker<'a> {
     model: &'a BreezeModel,
     session: &'a Session,
-    english: bool,
-    instruction: Option<&'a str>,
+    instruction: Option<String>,
     settings: Settings,
     max_frames: usize,
     noise: Noise,
@@ -47,35 +47,33 @@ pub struct BreezeSpeaker<'a> {
 
 impl<'a> BreezeSpeaker<'a> {
     pub async fn new(model: &'a BreezeModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
-        let config = &model.config;
-        let instruction = options.instruction.as_deref().map(str::trim).filter(|text| !text.is_empty());
-        let guidance = options.guidance.unwrap_or(1.0);
+        let (config, own) = (&model.config, options.read::<Options>()?);
+        let instruction = own.instruction.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(String::from);
+        let guidance = own.guidance.unwrap_or(1.0);
         let can_guide = guidance == 1.0 || instruction.is_some();
         ensure!(can_guide, InvalidOption, "guidance strengthens an instruction. Give one, or leave guidance out");
         let chosen = |defaults: Sampling| Sampling {
             temperature: options.temperature.unwrap_or(defaults.temperature),
-            top_k: options.top_k.unwrap_or(defaults.top_k),
-            top_p: options.top_p.unwrap_or(defaults.top_p),
+            top_k: own.top_k.unwrap_or(defaults.top_k),
+            top_p: own.top_p.unwrap_or(defaults.top_p),
         };
         let depth = chosen(config.depth_sampling);
         let depth = Sampling {
-            temperature: options.depth_temperature.unwrap_or(depth.temperature),
-            top_k: options.depth_top_k.unwrap_or(depth.top_k),
-            top_p: options.depth_top_p.unwrap_or(depth.top_p),
+            temperature: own.depth_temperature.unwrap_or(depth.temperature),
+            top_k: own.depth_top_k.unwrap_or(depth.top_k),
+            top_p: own.depth_top_p.unwrap_or(depth.top_p),
         };
-        let english = options.language_among(&model.info.languages)? == Some("en");
         let voice = choose_voice(model, options, context).await?;
         Ok(Self {
             model,
             session: &context.session,
-            english,
             instruction,
             settings: Settings {
                 sampling: [chosen(config.sampling), depth],
                 guidance,
-                repetition_penalty: options.repetition_penalty.unwrap_or(config.repetition_penalty),
+                repetition_penalty: own.repetition_penalty.unwrap_or(config.repetition_penalty),
             },
-            max_frames: options.max_frames.unwrap_or(config.max_frames),
+            max_frames: own.max_frames.unwrap_or(config.max_frames),
             noise: Noise::new(options.seed),
             pieces_spoken: 0,
             is_own_voice: voice.is_none(),
@@ -132,7 +130,7 @@ impl<'a> BreezeSpeaker<'a> {
         let (model, session, noise) = (self.model, self.session, self.noise.at(self.pieces_spoken));
         self.pieces_spoken += 1;
         let mut segments = Vec::new();
-        if let Some(instruction) = self.instruction {
+        if let Some(instruction) = &self.instruction {
             let directed = format!("<ins_bos>{instruction}<ins_eos>{text}");
             segments.push(self.encode(&directed).await.map_err(|error| error.within("The instruction with its text"))?);
         }
@@ -201,6 +199,11 @@ impl Model for BreezeModel {
         &self.info
     }
 
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
+        let language = options.language_among(&self.info.languages)?.map_or_else(Language::undetermined, Language::of);
+        Ok(Box::new(TextRules { language, alphabet: None, limit: PIECE_LIMIT, tags: VOCAL_EVENTS }))
+    }
+
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
         Ok(Box::new(BreezeSpeaker::new(self, options, context).await?))
     }
@@ -212,12 +215,8 @@ impl Model for BreezeModel {
 
 #[async_trait]
 impl Speaker for BreezeSpeaker<'_> {
-    fn text_rules(&self) -> TextRules {
-        TextRules { english: self.english, limit: PIECE_LIMIT, tags: VOCAL_EVENTS }
-    }
-
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        self.say(&piece.text, output).await.map(drop)
+        self.say(&piece.reading(), output).await.map(drop)
     }
 }
 

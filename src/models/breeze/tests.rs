@@ -1,8 +1,6 @@
 //! Each stage against what `quality/breeze/parity.py` computed on the synthetic miniature, and the whole model
 //! against the independent miniature in `../shared`.
 
-use super::{speaker::BreezeSpeaker, voice::Voice};
-use crate::{Context, Reference, SpeechOptions};
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -21,9 +19,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tempfile::tempdir;
 
-use super::{frames::Frames, *};
+use super::{frames::Frames, speaker::BreezeSpeaker, voice::Voice, *};
 use crate::{
-    VoiceChoice, testing,
+    Context, Reference, SpeechOptions, VoiceChoice, testing,
     testing::{Heard, Loaded, Thinned, converted, miniature, written},
 };
 
@@ -233,7 +231,7 @@ fn any_number_in_the_metadata_may_be_wrong_without_a_panic() {
     file.tensors().iter().for_each(|tensor| writer.copy(&tensor.name, &file, tensor));
     let reference =
         Reference { clip: Clip { samples: wave(1, 12_000).values, ..made_up_clip() }, text: Some("A".into()) };
-    let options = SpeechOptions { max_frames: Some(2), reference: Some(reference), ..Default::default() };
+    let options = SpeechOptions { reference: Some(reference), ..parse(&json!({ "maxFrames": 2 })) };
     let (mut spoken, mut refused) = (0, 0);
     let numbers = file.metadata().iter().filter(|(key, _)| file.metadata().get::<f32>(key).is_ok());
     for ((key, _), wrong) in numbers.zip([0_u32, 1, 1 << 20].into_iter().cycle()) {

@@ -6,6 +6,7 @@ use breeze_runtime::{Sequence, Session};
 
 use super::{
     Variant,
+    options::Options,
     t3::{SPEECH_TOKENS, START, STOP, T3, VoiceRows},
     text::PIECE_LIMIT,
 };
@@ -154,15 +155,15 @@ impl Sequence for Generation {
 }
 
 /// With the makers' defaults.
-pub fn sampler(variant: Variant, options: &SpeechOptions) -> Sampler {
-    let is_turbo = variant == Variant::Turbo;
+pub fn sampler(variant: Variant, options: &SpeechOptions) -> Result<Sampler> {
+    let (own, is_turbo) = (options.read::<Options>()?, variant == Variant::Turbo);
     let (top_k, top_p, min_p) = if is_turbo { (1000, 0.95, 0.0) } else { (0, 1.0, 0.05) };
-    Sampler {
+    Ok(Sampler {
         temperature: options.temperature.unwrap_or(0.8),
-        top_k: options.top_k.unwrap_or(top_k),
-        top_p: options.top_p.unwrap_or(top_p),
-        min_p: options.min_p.unwrap_or(min_p),
-        repetition_penalty: options.repetition_penalty.unwrap_or(1.2),
+        top_k: own.top_k.unwrap_or(top_k),
+        top_p: own.top_p.unwrap_or(top_p),
+        min_p: own.min_p.unwrap_or(min_p),
+        repetition_penalty: own.repetition_penalty.unwrap_or(1.2),
         penalizes_last: is_turbo,
-    }
+    })
 }

@@ -9,6 +9,7 @@ mod estimator;
 mod generation;
 pub mod layout;
 mod model;
+mod options;
 mod perceiver;
 mod pitch;
 pub mod source;

@@ -1,22 +1,24 @@
 //! The loaded model: its stages, and what it tells callers of itself.
 
-use super::{Variant, voice};
 use breeze_error::Result;
 use breeze_runtime::Residency::Preloaded;
 use breeze_weights::Loader;
 
 use super::{
+    Variant,
     cloning::Cloner,
     config::{Config, NAME, SAMPLE_RATE},
     encoder::Encoder,
     estimator::Estimator,
+    options::Options,
     t3::T3,
     text::Frontend,
     vocoder::Vocoder,
+    voice,
     voice::Voice,
     watermark::Watermarker,
 };
-use crate::ModelInfo;
+use crate::{ModelInfo, contract::options::option_names};
 
 pub struct ChatterboxModel {
     pub variant: Variant,
@@ -36,7 +38,7 @@ impl ChatterboxModel {
     pub fn load(loader: &Loader) -> Result<Self> {
         let config = Config::read(loader.metadata())?;
         let (frontend, voice) = (Frontend::load(loader, config.variant)?, Voice::load(loader)?);
-        let own_options: &[_] = if config.is_turbo() { &["topK"] } else { &["minP", "guidance", "exaggeration"] };
+        let own_options = option_names::<Options>().iter().filter(|name| Options::suits(name, config.variant));
         let stage = |name| loader.stage(name, Preloaded).at(name);
         Ok(Self {
             variant: config.variant,
@@ -52,12 +54,7 @@ impl ChatterboxModel {
                 voices: voice.iter().map(|_| voice::BUILT_IN.into()).collect(),
                 languages: frontend.languages(),
                 license: "MIT".into(),
-                options: [
-                    own_options,
-                    &["topP", "repetitionPenalty", "steps", "maxFrames", "reference", "watermark"],
-                    frontend.options(),
-                ]
-                .concat(),
+                options: own_options.copied().chain(["reference"]).collect(),
             },
             frontend,
             voice,

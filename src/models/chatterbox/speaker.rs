@@ -19,14 +19,15 @@ use super::{
     estimator::{Conditions, Schedule},
     generation::{Bounds, Generation, Settings, sampler},
     model::ChatterboxModel,
+    options::Options,
     t3::VoiceRows,
-    text::{Encoded, Reader},
+    text::Encoded,
     vocoder::{SAMPLES_PER_FRAME, VocoderStream},
     voice,
     voice::{SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
     watermark::WatermarkStream,
 };
-use crate::{Context, Model, ModelInfo, Output, Reference, Speaker, SpeechOptions, TextRules};
+use crate::{Context, Model, ModelInfo, Output, Reader, Reference, Speaker, SpeechOptions};
 
 const DEFAULT_GUIDANCE: f32 = 0.5;
 const DEFAULT_EXAGGERATION: f32 = 0.5;
@@ -44,7 +45,7 @@ pub struct ChatterboxSpeaker<'a> {
     model: &'a ChatterboxModel,
     session: &'a Session,
     options: &'a SpeechOptions,
-    reader: Reader<'a>,
+    own: Options,
     voice: Cow<'a, Voice>,
     watermark: WatermarkStream<'a>,
     pieces_spoken: usize,
@@ -64,8 +65,8 @@ pub struct Sound<'a> {
 
 impl<'a> ChatterboxSpeaker<'a> {
     pub async fn new(model: &'a ChatterboxModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
-        let (session, reader) = (&context.session, model.frontend.reader(options, context).await?);
-        let watermark = model.watermarker.stream(options, context).await?;
+        let (session, own) = (&context.session, options.read::<Options>()?);
+        let watermark = model.watermarker.stream(own.watermark.as_ref(), context).await?;
         let chosen = voice::choice::chosen(options, &model.cloner, context).await?;
         let voice = chosen.or_else(|| session.is_dry_run().then(longest_voice));
         let voice = voice.map(Cow::Owned).or(model.voice.as_ref().map(Cow::Borrowed));
@@ -76,17 +77,19 @@ impl<'a> ChatterboxSpeaker<'a> {
             )
         })?;
         let pass_tokens = if options.streaming { FIRST_PASS_TOKENS } else { usize::MAX };
-        Ok(Self { model, session, options, reader, voice, watermark, pieces_spoken: 0, pass_tokens })
+        Ok(Self { model, session, options, own, voice, watermark, pieces_spoken: 0, pass_tokens })
     }
 
-    /// Speaks the tokens of a text, and gives the speech tokens.
-    pub async fn say(&mut self, text: &[usize], bounds: Bounds, output: &mut dyn Output) -> Result<Vec<usize>> {
+    /// Speaks a piece, and gives its speech tokens.
+    pub async fn say(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<Vec<usize>> {
+        let Encoded { ids, letters } = self.model.frontend.encode(piece)?;
+        let bounds = Bounds::new(&piece.spoken, letters, self.own.max_frames);
         let (model, options, variant) = (self.model, self.options, self.model.variant);
         let noise = Noise::new(options.seed).at(self.pieces_spoken);
         self.pieces_spoken += 1;
-        let guidance = if variant == Variant::Turbo { 0.0 } else { options.guidance.unwrap_or(DEFAULT_GUIDANCE) };
-        let settings = Settings { sampler: sampler(variant, options), guidance, noise: noise.at(0), bounds };
-        let generation = Generation::start(&model.t3, self.session, &*self.voice_rows().await?, text, settings).await?;
+        let guidance = if variant == Variant::Turbo { 0.0 } else { self.own.guidance.unwrap_or(DEFAULT_GUIDANCE) };
+        let settings = Settings { sampler: sampler(variant, options)?, guidance, noise: noise.at(0), bounds };
+        let generation = Generation::start(&model.t3, self.session, &*self.voice_rows().await?, &ids, settings).await?;
         let mut sound = self.start_sound(noise.at(1)).await?;
         let (seat, mut tokens, mut tokens_passed) = (Seat::take(self.session, generation), Vec::new(), 0);
         while let Some(token) = seat.next(&model.t3, self.session).await?.transpose()? {
@@ -107,7 +110,7 @@ impl<'a> ChatterboxSpeaker<'a> {
     }
 
     async fn voice_rows(&self) -> Result<Arc<VoiceRows>> {
-        let exaggeration = self.options.exaggeration.unwrap_or(DEFAULT_EXAGGERATION);
+        let exaggeration = self.own.exaggeration.unwrap_or(DEFAULT_EXAGGERATION);
         let Voice { speaker, t3_tokens, .. } = &*self.voice;
         let key =
             [&exaggeration.to_ne_bytes(), bytemuck::cast_slice(speaker), bytemuck::cast_slice(t3_tokens)].concat();
@@ -116,7 +119,7 @@ impl<'a> ChatterboxSpeaker<'a> {
 
     pub async fn start_sound(&self, noise: Noise) -> Result<Sound<'a>> {
         let (model, session) = (self.model, self.session);
-        let steps = self.options.steps.unwrap_or(model.estimator.default_steps());
+        let steps = self.own.steps.unwrap_or(model.estimator.default_steps());
         let deviation = if self.options.temperature == Some(0.0) { 0.0 } else { 1.0 };
         Ok(Sound {
             schedule: session.cached(steps.to_ne_bytes().into(), model.estimator.schedule(session, steps)).await?,
@@ -178,6 +181,10 @@ impl Model for ChatterboxModel {
         &self.info
     }
 
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Reader + 'a>> {
+        Ok(Box::new(self.frontend.reader(options, context).await?))
+    }
+
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
         Ok(Box::new(ChatterboxSpeaker::new(self, options, context).await?))
     }
@@ -189,19 +196,8 @@ impl Model for ChatterboxModel {
 
 #[async_trait]
 impl Speaker for ChatterboxSpeaker<'_> {
-    fn text_rules(&self) -> TextRules {
-        let mut rules = self.reader.rules();
-        // The flow pays for the whole voice in each piece, which only early audio is worth.
-        rules.limit.joins_sentences = !self.options.streaming;
-        rules
-    }
-
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        let Encoded { ids, letters } = self.reader.encode(&piece.text, output).await?;
-        if !ids.is_empty() {
-            self.say(&ids, Bounds::new(&piece.text, letters, self.options.max_frames), output).await?;
-        }
-        Ok(())
+        self.say(piece, output).await.map(drop)
     }
 }
 

@@ -10,7 +10,7 @@ use breeze_audio::SAMPLE_RATES;
 use breeze_error::{Error, ErrorCode, Result, bail, ensure, error};
 use breeze_hub::{Hub, Repository};
 use breeze_runtime::Session;
-use breeze_text::{Piece, PieceLimit};
+use breeze_text::{Language, Piece, PieceLimit, phonemes::Alphabet};
 use breeze_weights::formats::gguf::Metadata;
 use serde::Serialize;
 
@@ -21,6 +21,9 @@ use crate::{Reference, SpeechOptions};
 pub trait Model: Send + Sync {
     fn info(&self) -> &ModelInfo;
 
+    /// Checks the language, and opens what reading it takes. It runs no graph and fetches no voice: previews use it too.
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Reader + 'a>>;
+
     /// Checks the options and prepares the voice. All that changes during an utterance lives in the speaker.
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>>;
 
@@ -30,20 +33,38 @@ pub trait Model: Send + Sync {
     }
 }
 
-#[async_trait]
-pub trait Speaker: Send {
-    fn text_rules(&self) -> TextRules;
+/// The model's end of the front end: it says what it reads, and has the last word on each piece.
+pub trait Reader: Send + Sync {
+    fn rules(&self) -> TextRules;
 
-    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()>;
+    /// Rewrites the spans as the model was trained to see them, and warns of what it cannot say.
+    fn fit(&self, _piece: &mut Piece) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// How text is to be prepared for a voice and language.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct TextRules {
-    pub english: bool,
+    pub language: Language,
+    /// `None` for a model that reads letters.
+    pub alphabet: Option<Alphabet>,
     pub limit: PieceLimit,
     /// Such as `(sigh)`; they reach the model unchanged.
     pub tags: &'static [&'static str],
+}
+
+/// For a model that takes any text.
+impl Reader for TextRules {
+    fn rules(&self) -> TextRules {
+        self.clone()
+    }
+}
+
+#[async_trait]
+pub trait Speaker: Send {
+    /// The piece has been through the model's [`Reader`], and is not silent.
+    async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()>;
 }
 
 /// Where the results of a piece go.
@@ -51,8 +72,8 @@ pub trait Output: Send {
     /// Delivers a chunk. The slice ends at the next checkpoint, so that the caller has it at once.
     fn audio(&mut self, samples: Vec<f32>) -> Result<()>;
 
-    /// When the text at a range of bytes of [`Piece::text`] is spoken, in seconds from the start of the next chunk.
-    fn timing(&mut self, text: Range<usize>, seconds: Range<f64>);
+    /// When a word, by its index in [`Piece::words`], is spoken: in seconds from the start of the next chunk.
+    fn timing(&mut self, word: usize, seconds: Range<f64>);
 
     fn warn(&mut self, warning: String);
 }

@@ -1,13 +1,15 @@
 //! Speech options. The JavaScript API has checked their types and ranges, and that the model takes them.
 
-use std::path::PathBuf;
-
 use breeze_audio::Clip;
-use breeze_error::{Result, bail};
-use serde::Deserialize;
+use breeze_error::{Result, bail, error};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_aux::serde_introspection::serde_introspect;
+use serde_json::{Map, Value};
 
+/// The fields are what several families share. Any other option is a field of a struct beside the code that uses it,
+/// which [`Self::read`] fills in.
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+#[serde(default)]
 pub struct SpeechOptions {
     pub voice: Option<VoiceChoice>,
     pub language: Option<String>,
@@ -15,28 +17,20 @@ pub struct SpeechOptions {
     /// Drawn afresh by the API if the caller gives none.
     pub seed: u64,
     pub temperature: Option<f32>,
-    pub sample_rate: Option<u32>,
     pub normalize: Option<bool>,
     pub phonemes: bool,
-    pub pronunciations: Vec<(String, String)>,
-    pub steps: Option<usize>,
-    pub top_k: Option<usize>,
-    pub top_p: Option<f32>,
-    pub depth_temperature: Option<f32>,
-    pub depth_top_k: Option<usize>,
-    pub depth_top_p: Option<f32>,
-    pub min_p: Option<f32>,
-    pub repetition_penalty: Option<f32>,
-    pub guidance: Option<f32>,
-    pub exaggeration: Option<f32>,
-    pub instruction: Option<String>,
-    pub max_frames: Option<usize>,
     /// Whether the caller takes chunks as they come. If not, a model that gives up something for early audio need not.
     pub streaming: bool,
-    pub watermark: Option<WatermarkChoice>,
-    pub kanji_dictionary: Option<PathBuf>,
     #[serde(skip)]
     pub reference: Option<Reference>,
+    /// By their JavaScript names.
+    #[serde(flatten)]
+    pub others: Map<String, Value>,
+}
+
+/// The JavaScript names of the options in a struct, for [`crate::ModelInfo::options`].
+pub fn option_names<T: DeserializeOwned>() -> &'static [&'static str] {
+    serde_introspect::<T>()
 }
 
 #[derive(Debug, Deserialize)]
@@ -49,14 +43,6 @@ pub enum VoiceChoice {
     /// The bytes of a saved voice.
     #[serde(skip)]
     Cloned(Vec<u8>),
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged)]
-pub enum WatermarkChoice {
-    Switch(bool),
-    /// On, with the weights in this file.
-    Weights(PathBuf),
 }
 
 /// A clip to clone, as it was recorded, and its transcript.
@@ -76,6 +62,11 @@ pub enum VoiceSource<'a> {
 }
 
 impl SpeechOptions {
+    /// Those of the other options that `T` has fields for.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.others).map_err(|cause| error!(InvalidOption, "Invalid options: {cause}"))
+    }
+
     /// For a model that clones.
     pub fn voice_source(&self) -> Result<VoiceSource<'_>> {
         Ok(match (&self.voice, &self.reference) {

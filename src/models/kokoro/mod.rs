@@ -9,6 +9,7 @@ mod decoder;
 mod encoder;
 mod model;
 mod prosody;
+mod reader;
 mod residual;
 mod speaker;
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! The loaded model: its stages, and what it tells callers of itself.
 
-use super::voices;
 use breeze_error::Result;
 use breeze_runtime::Residency::{Preloaded, Streamed};
 use breeze_weights::Loader;
@@ -12,6 +11,7 @@ use super::{
     encoder::TextEncoder,
     prosody::{CurvePredictor, DurationPredictor},
     vocoder::Vocoder,
+    voices,
     voices::Voices,
 };
 use crate::ModelInfo;

@@ -6,23 +6,20 @@ use async_trait::async_trait;
 use breeze_error::{Result, ensure};
 use breeze_nn::Noise;
 use breeze_runtime::{Array, Input, Session};
-use breeze_text::{Piece, PieceLimit, phonemes::Alphabet};
+use breeze_text::Piece;
 
 use super::{
     config::SAMPLE_RATE,
     model::KokoroModel,
     prosody::Durations,
-    voices::{ROWS, Voice},
+    reader::KokoroReader,
+    voices::{Blend, ROWS, Voice},
 };
 use crate::{
-    Context, Model, ModelInfo, Output, Speaker, SpeechOptions, TextRules,
+    Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions,
     contract::{phonemic, phonemic::Run},
 };
 
-/// About 12 seconds. The vocoder holds four signals of a whole piece, which no budget can page, so this sets the least
-/// memory that the model runs in. Slower speech gets shorter pieces.
-const LONGEST_PIECE: f32 = 200.0;
-const SHORTEST_LIMIT: f32 = 50.0;
 /// What the longest run of phonemes takes at a quarter of the normal speed.
 const MOST_SECONDS: f64 = 150.0;
 /// Seconds by which a symbol is heard before its frames start, at the normal speed.
@@ -36,8 +33,6 @@ pub struct KokoroSpeaker<'a> {
     model: &'a KokoroModel,
     session: &'a Session,
     voice: Voice,
-    reads_phonemes: bool,
-    speed: f32,
     temperature: f32,
     noise: Noise,
     runs_spoken: usize,
@@ -88,6 +83,10 @@ impl KokoroModel {
         Ok(Decoded { starts, curves, features })
     }
 
+    fn blend<'a>(&'a self, options: &'a SpeechOptions) -> Result<Blend<'a>> {
+        Blend::new(options.voice.as_ref(), options.language_among(&self.info.languages)?)
+    }
+
     /// A frame is two rows of the vocoder's input.
     fn frame_seconds(&self) -> f64 {
         2.0 * self.vocoder.samples_per_row() as f64 / f64::from(SAMPLE_RATE)
@@ -104,19 +103,17 @@ impl<'a> KokoroSpeaker<'a> {
             model,
             session,
             voice,
-            reads_phonemes: options.phonemes,
-            speed: options.speed.unwrap_or(1.0),
             temperature: options.temperature.unwrap_or(1.0),
             noise: Noise::new(options.seed),
             runs_spoken: 0,
         }
     }
 
-    async fn speak_run(&mut self, run: &Run, output: &mut dyn Output) -> Result<()> {
+    async fn speak_run(&mut self, run: &Run, speed: f32, output: &mut dyn Output) -> Result<()> {
         let (model, session) = (self.model, self.session);
         let (mut ids, mut first_tokens) = (vec![BOUNDARY], vec![1]);
-        for id in run.ids(|symbol| model.config.ids.get(&symbol).copied(), output) {
-            ids.extend(id);
+        for symbol in &run.symbols {
+            ids.extend(model.config.ids.get(symbol));
             first_tokens.push(ids.len());
         }
         if ids.len() == 1 {
@@ -126,11 +123,11 @@ impl<'a> KokoroSpeaker<'a> {
         self.runs_spoken += 1;
         ids.push(BOUNDARY);
 
-        let Decoded { starts, curves: [pitch, _], features } = model.decode(session, &ids, styles, self.speed).await?;
+        let Decoded { starts, curves: [pitch, _], features } = model.decode(session, &ids, styles, speed).await?;
         let source = model.vocoder.excite(session, &pitch.values, noise, self.temperature).await?;
         let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
         let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
-        let lead = SOUND_LEAD / f64::from(self.speed);
+        let lead = SOUND_LEAD / f64::from(speed);
         let seconds = |symbols: &Range<usize>| {
             // A word goes on sounding through a space, and the duration of its last symbol takes in any pause after it.
             let next = symbols.end + usize::from(run.symbols.get(symbols.end) == Some(&' '));
@@ -148,24 +145,21 @@ impl Model for KokoroModel {
         &self.info
     }
 
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
+        Ok(Box::new(KokoroReader::new(&self.config, self.blend(options)?.language, options)))
+    }
+
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        let language = options.language_among(&self.info.languages)?;
-        let voice = self.voices.choose(options.voice.as_ref(), language, context).await?;
+        let voice = self.voices.mix(&self.blend(options)?, context).await?;
         Ok(Box::new(KokoroSpeaker::new(self, voice, options, &context.session)))
     }
 }
 
 #[async_trait]
 impl Speaker for KokoroSpeaker<'_> {
-    fn text_rules(&self) -> TextRules {
-        let max_weight = (LONGEST_PIECE * self.speed).clamp(SHORTEST_LIMIT, LONGEST_PIECE) as usize;
-        TextRules { english: true, limit: PieceLimit::new(max_weight, 1), tags: &[] }
-    }
-
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        let reading = (!self.reads_phonemes).then_some((self.voice.dialect, Alphabet::Misaki));
-        for run in self.session.timed("phonemes", || phonemic::runs(&piece.text, reading, ROWS, output))? {
-            self.speak_run(&run, output).await?;
+        for run in phonemic::runs(piece, ROWS) {
+            self.speak_run(&run, piece.style.speed.unwrap_or(1.0), output).await?;
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use breeze_error::{Result, bail, ensure};
 use breeze_runtime::Array;
 use breeze_system::read_at_most;
-use breeze_text::phonemes::Dialect;
 use breeze_weights::{FileTensor, Loader};
 
 use super::config::{Config, REPOSITORY};
@@ -31,10 +30,51 @@ pub fn file_of(name: &str) -> String {
     format!("voices/{name}.bin")
 }
 
+/// The voices that were asked for, before any is read.
+pub struct Blend<'a> {
+    /// Names or paths. The shares add up to 1.
+    shares: Vec<(&'a str, f32)>,
+    pub language: &'a str,
+}
+
+impl<'a> Blend<'a> {
+    /// Without a language, it is that of the voice with the largest share.
+    pub fn new(choice: Option<&'a VoiceChoice>, language: Option<&'a str>) -> Result<Self> {
+        let [american, british] = LANGUAGES;
+        let parts: Vec<(&str, f64)> = match choice {
+            None => vec![(if language == Some(british) { DEFAULT_BRITISH } else { DEFAULT }, 1.0)],
+            Some(VoiceChoice::Name(name)) => vec![(name, 1.0)],
+            Some(VoiceChoice::Blend(parts)) => {
+                parts.iter().map(|(name, weight)| (name.as_str(), f64::from(*weight))).collect()
+            }
+            Some(VoiceChoice::Cloned(_)) => {
+                bail!(InvalidOption, "Kokoro cannot use a cloned voice. Name one of its own")
+            }
+        };
+        let total: f64 = parts.iter().map(|(_, weight)| weight).sum();
+        let weights_are_positive = total.is_normal() && parts.iter().all(|&(_, weight)| weight > 0.0);
+        ensure!(weights_are_positive, InvalidOption, "A blend needs one or more voices, each with a positive weight");
+        if let Some((name, _)) = parts.iter().find(|(name, _)| !is_path(name) && !NAMES.contains(name)) {
+            let names = NAMES.join(", ");
+            bail!(InvalidOption, "Unknown voice '{name}'. Give the path of a .bin file, or one of: {names}");
+        }
+        let (largest, _) = parts.iter().fold(parts[0], |best, &part| if part.1 > best.1 { part } else { best });
+        let file_name = Path::new(largest).file_name().unwrap_or_default().to_string_lossy();
+        let is_british = file_name.starts_with("bf_") || file_name.starts_with("bm_");
+        Ok(Self {
+            shares: parts.into_iter().map(|(name, weight)| (name, (weight / total) as f32)).collect(),
+            language: language.unwrap_or(if is_british { british } else { american }),
+        })
+    }
+}
+
+fn is_path(name: &str) -> bool {
+    Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
+}
+
 pub struct Voice {
     /// `[2 * style, ROWS]`
     styles: Array,
-    pub dialect: Dialect,
 }
 
 impl Voice {
@@ -56,51 +96,21 @@ impl Voices {
         Ok(Self { width, embedded: loader.has(EMBEDDED).then(|| loader.tensor(EMBEDDED, &[width, ROWS])).transpose()? })
     }
 
-    /// Without a language, the dialect is that of the voice with the largest share.
-    pub async fn choose(
-        &self,
-        choice: Option<&VoiceChoice>,
-        language: Option<&str>,
-        context: &Context,
-    ) -> Result<Voice> {
-        let asks_for_british = language.map(|language| language == LANGUAGES[1]);
-        let parts: Vec<(&str, f64)> = match choice {
-            None => vec![(if asks_for_british == Some(true) { DEFAULT_BRITISH } else { DEFAULT }, 1.0)],
-            Some(VoiceChoice::Name(name)) => vec![(name, 1.0)],
-            Some(VoiceChoice::Blend(parts)) => {
-                parts.iter().map(|(name, weight)| (name.as_str(), f64::from(*weight))).collect()
-            }
-            Some(VoiceChoice::Cloned(_)) => {
-                bail!(InvalidOption, "Kokoro cannot use a cloned voice. Name one of its own")
-            }
-        };
-        let total: f64 = parts.iter().map(|(_, weight)| weight).sum();
-        let weights_are_positive = total.is_normal() && parts.iter().all(|&(_, weight)| weight > 0.0);
-        ensure!(weights_are_positive, InvalidOption, "A blend needs one or more voices, each with a positive weight");
-        let (mut styles, mut largest) = (Vec::new(), parts[0]);
-        for (name, weight) in parts {
+    pub async fn mix(&self, blend: &Blend<'_>, context: &Context) -> Result<Voice> {
+        let mut styles = Vec::new();
+        for &(name, share) in &blend.shares {
             let table = self.table(name, context).await?;
             styles.resize(table.len(), 0.0);
-            styles.iter_mut().zip(table).for_each(|(sum, value)| *sum += (weight / total) as f32 * value);
-            largest = if weight > largest.1 { (name, weight) } else { largest };
+            styles.iter_mut().zip(table).for_each(|(sum, value)| *sum += share * value);
             context.session.checkpoint().await?;
         }
-        let file_name = Path::new(largest.0).file_name().unwrap_or_default().to_string_lossy();
-        let british = asks_for_british.unwrap_or(file_name.starts_with("bf_") || file_name.starts_with("bm_"));
-        let dialect = if british { Dialect::British } else { Dialect::American };
-        Ok(Voice { styles: Array::from_rows(self.width, styles), dialect })
+        Ok(Voice { styles: Array::from_rows(self.width, styles) })
     }
 
     async fn table(&self, name: &str, context: &Context) -> Result<Vec<f32>> {
-        if Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin")) {
+        if is_path(name) {
             return read(Path::new(name), self.width);
         }
-        ensure!(
-            NAMES.contains(&name),
-            InvalidOption,
-            "Unknown voice '{name}'. Give the path of a .bin file, or one of: {}",
-            NAMES.join(", ")
-        );
         let file = file_of(name);
         let beside =
             |folder: &PathBuf| ROOTS.map(|root| folder.join(root).join(&file)).into_iter().find(|path| path.is_file());

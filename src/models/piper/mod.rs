@@ -8,6 +8,7 @@ mod duration;
 mod encoder;
 mod flow;
 mod model;
+mod reader;
 mod speaker;
 
 use breeze_error::{Result, error};

@@ -3,24 +3,20 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
-use breeze_error::{Result, ensure, error};
+use breeze_error::{Result, error};
 use breeze_nn::{Noise, Window, widen};
 use breeze_runtime::{Array, Input, Session};
-use breeze_text::{
-    Piece, PieceLimit,
-    phonemes::{Alphabet, Dialect},
-};
-use unicode_normalization::UnicodeNormalization;
+use breeze_text::Piece;
 
-use super::model::PiperModel;
+use super::{
+    model::PiperModel,
+    reader::{MOST_PHONEMES, PiperReader},
+};
 use crate::{
-    Context, Model, ModelInfo, Output, Speaker, SpeechOptions, TextRules,
+    Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions,
     contract::{options::abridged, phonemic, phonemic::Run},
 };
 
-const PIECE_LIMIT: PieceLimit = PieceLimit::new(400, 1);
-/// The encoder's memory grows with the square of this.
-const MOST_PHONEMES: usize = 1000;
 /// Nearly twelve seconds, which only a broken model asks for.
 const MOST_FRAMES_PER_TOKEN: f32 = 1000.0;
 /// Frames of a blank that count towards the word after it.
@@ -37,13 +33,9 @@ const FLOW_WINDOW: usize = 256;
 pub struct PiperSpeaker<'a> {
     model: &'a PiperModel,
     session: &'a Session,
-    /// `None` when the text is the symbols.
-    dialect: Option<Dialect>,
-    lowercases: bool,
     /// The speaker's embedding; a placeholder in a file with one speaker.
     embedding: Array,
     temperature: f32,
-    length_scale: f32,
     noise: Noise,
     runs_spoken: usize,
 }
@@ -60,13 +52,6 @@ struct Alignment {
 impl<'a> PiperSpeaker<'a> {
     pub fn new(model: &'a PiperModel, options: &SpeechOptions, session: &'a Session) -> Result<Self> {
         let config = &model.config;
-        options.language_among(&model.info.languages)?;
-        ensure!(
-            options.phonemes || config.reads_letters || config.dialect.is_some(),
-            InvalidOption,
-            "This voice speaks {}, and breeze-tts has phonemes for English only. Pass its eSpeak phonemes with phonemes: true",
-            config.language
-        );
         let voice = options.voice_name()?.map_or(Ok(0), |name| {
             let by_number = || name.parse().ok().filter(|&id| id < config.voices.len());
             config.voices.iter().position(|voice| voice == name).or_else(by_number).ok_or_else(|| {
@@ -78,19 +63,16 @@ impl<'a> PiperSpeaker<'a> {
         Ok(Self {
             model,
             session,
-            dialect: config.dialect.filter(|_| !options.phonemes),
-            lowercases: config.reads_letters && !options.phonemes,
             embedding: Array::from_rows(embedding.len(), embedding),
             temperature: options.temperature.unwrap_or(1.0),
-            length_scale: config.length_scale / options.speed.unwrap_or(1.0),
             noise: Noise::new(options.seed),
             runs_spoken: 0,
         })
     }
 
-    async fn speak_run(&mut self, run: &Run, output: &mut dyn Output) -> Result<()> {
+    async fn speak_run(&mut self, run: &Run, speed: f32, output: &mut dyn Output) -> Result<()> {
         let table = &self.model.config.ids;
-        let symbols = run.ids(|symbol| table.get(&symbol), output);
+        let symbols: Vec<_> = run.symbols.iter().map(|symbol| table.get(symbol)).collect();
         if symbols.iter().all(Option::is_none) {
             return Ok(());
         }
@@ -103,7 +85,7 @@ impl<'a> PiperSpeaker<'a> {
         first_tokens.push(ids.len());
         ids.extend(&table[&'$']);
 
-        let alignment = self.align(&ids).await?;
+        let alignment = self.align(&ids, speed).await?;
         let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
         // The blank before a symbol holds the passage into its sound, of which the second half is heard as the word.
         // A long one is a pause, which belongs to no word.
@@ -119,7 +101,7 @@ impl<'a> PiperSpeaker<'a> {
         self.render(&alignment, output).await
     }
 
-    async fn align(&mut self, ids: &[i32]) -> Result<Alignment> {
+    async fn align(&mut self, ids: &[i32], speed: f32) -> Result<Alignment> {
         let (model, noise) = (self.model, self.noise.at(self.runs_spoken));
         self.runs_spoken += 1;
         let ids = Input::indices(ids, &[ids.len()]);
@@ -127,11 +109,9 @@ impl<'a> PiperSpeaker<'a> {
         let spread = model.config.duration_noise_scale * self.temperature;
         let draws = [0, 1].map(|half| noise.at(half).normal().take(hidden.rows()).map(|draw| draw * spread).collect());
         let durations = model.durations.predict(self.session, &hidden, &self.embedding, draws).await?;
-        let mut starts = vec![0];
+        let (mut starts, length_scale) = (vec![0], model.config.length_scale / speed);
         for frames in durations {
-            starts.push(
-                starts[starts.len() - 1] + (frames * self.length_scale).ceil().min(MOST_FRAMES_PER_TOKEN) as usize,
-            );
+            starts.push(starts[starts.len() - 1] + (frames * length_scale).ceil().min(MOST_FRAMES_PER_TOKEN) as usize);
         }
         Ok(Alignment { prior, starts, noise: noise.at(2) })
     }
@@ -213,6 +193,10 @@ impl Model for PiperModel {
         &self.info
     }
 
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
+        Ok(Box::new(PiperReader::new(&self.config, options)?))
+    }
+
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
         Ok(Box::new(PiperSpeaker::new(self, options, &context.session)?))
     }
@@ -220,20 +204,9 @@ impl Model for PiperModel {
 
 #[async_trait]
 impl Speaker for PiperSpeaker<'_> {
-    fn text_rules(&self) -> TextRules {
-        TextRules { english: self.model.config.language.starts_with("en"), limit: PIECE_LIMIT, tags: &[] }
-    }
-
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        // Voices know accented symbols only as a letter and a combining mark.
-        let text = match (self.dialect, self.lowercases) {
-            (Some(_), _) => piece.text.clone(),
-            (None, true) => piece.text.to_lowercase().nfd().collect(),
-            (None, false) => piece.text.nfd().collect(),
-        };
-        let reading = self.dialect.map(|dialect| (dialect, Alphabet::Espeak));
-        for run in self.session.timed("phonemes", || phonemic::runs(&text, reading, MOST_PHONEMES, output))? {
-            self.speak_run(&run, output).await?;
+        for run in phonemic::runs(piece, MOST_PHONEMES) {
+            self.speak_run(&run, piece.style.speed.unwrap_or(1.0), output).await?;
         }
         Ok(())
     }

@@ -9,6 +9,8 @@ mod encoder;
 mod estimator;
 mod model;
 mod noise;
+mod options;
+mod reader;
 mod speaker;
 pub mod style;
 #[cfg(test)]

@@ -9,10 +9,11 @@ use super::{
     duration::DurationPredictor,
     encoder::TextEncoder,
     estimator::Estimator,
+    options::Options,
     style::Styles,
     vocoder::Vocoder,
 };
-use crate::ModelInfo;
+use crate::{ModelInfo, contract::options::option_names};
 
 const LICENSE: &str = "OpenRAIL-M, which restricts some uses and must travel with every copy of the weights";
 
@@ -43,7 +44,7 @@ impl SupertonicModel {
                 voices: styles.names().to_vec(),
                 languages: config.languages.clone(),
                 license: LICENSE.into(),
-                options: vec!["speed", "steps"],
+                options: [&["speed"], option_names::<Options>()].concat(),
             },
             config,
             styles,

@@ -3,17 +3,14 @@
 use async_trait::async_trait;
 use breeze_error::{Result, ensure, error};
 use breeze_runtime::{Array, Session};
-use breeze_text::{Piece, PieceLimit};
+use breeze_text::Piece;
 
 use super::{
-    config::MOST_STEPS, estimator::Schedule, model::SupertonicModel, noise::NumpyNoise, style::Style, text,
-    text::Cleaned,
+    config::MOST_STEPS, estimator::Schedule, model::SupertonicModel, noise::NumpyNoise, options::Options,
+    reader::SupertonicReader, style::Style, text,
 };
-use crate::{Context, Model, ModelInfo, Output, Speaker, SpeechOptions, TextRules};
+use crate::{Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions};
 
-/// The makers' lengths of a chunk, in code points.
-const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);
-const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit::new(120, 1);
 /// Of a character.
 const TYPICAL_SECONDS: f32 = 0.075;
 /// The makers' graphs have positions for this many characters, and as many frames.
@@ -28,11 +25,9 @@ const GPU_WINDOW: usize = 1536;
 pub struct SupertonicSpeaker<'a> {
     model: &'a SupertonicModel,
     session: &'a Session,
-    language: &'a str,
     style: Style,
     encoder_style: Array,
     schedule: Schedule,
-    speed: f32,
     temperature: f32,
     /// Runs on from piece to piece, as in the makers' code.
     noise: NumpyNoise,
@@ -41,30 +36,27 @@ pub struct SupertonicSpeaker<'a> {
 impl<'a> SupertonicSpeaker<'a> {
     pub async fn new(model: &'a SupertonicModel, options: &SpeechOptions, context: &'a Context) -> Result<Self> {
         let (config, session) = (&model.config, &context.session);
-        let language = options.language_among(&config.languages)?.unwrap_or(&config.languages[0]);
-        let steps = options.steps.unwrap_or(config.steps);
+        let steps = options.read::<Options>()?.steps.unwrap_or(config.steps);
         ensure!((1..=MOST_STEPS).contains(&steps), InvalidOption, "steps must be from 1 to {MOST_STEPS}, not {steps}");
         let style = model.styles.find(options.voice_name()?, context).await?;
         Ok(Self {
             model,
             session,
-            language,
             encoder_style: model.encoder.prepare(session, &style).await?,
             schedule: model.estimator.schedule(session, &style, steps).await?,
             style,
-            speed: options.speed.unwrap_or(config.speed),
             temperature: options.temperature.unwrap_or(1.0),
             noise: NumpyNoise::new(options.seed),
         })
     }
 
     /// `None` if the text or its speech is too long for one pass.
-    async fn count_samples(&self, ids: &[usize]) -> Result<Option<usize>> {
+    async fn count_samples(&self, ids: &[usize], speed: f32) -> Result<Option<usize>> {
         if ids.len() > MOST_POSITIONS {
             return Ok(None);
         }
         let seconds = self.model.duration.seconds(self.session, ids, &self.style).await?;
-        let seconds = self.session.predicted_or(seconds, || ids.len() as f32 * TYPICAL_SECONDS) / self.speed;
+        let seconds = self.session.predicted_or(seconds, || ids.len() as f32 * TYPICAL_SECONDS) / speed;
         ensure!(seconds.is_finite(), ModelInvalid, "The model predicts no length. It or the voice is damaged");
         let samples = ((seconds * self.model.config.sample_rate as f32) as usize).max(1);
         Ok((samples <= MOST_POSITIONS * self.model.vocoder.samples_per_frame()).then_some(samples))
@@ -105,6 +97,10 @@ impl Model for SupertonicModel {
         &self.info
     }
 
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
+        Ok(Box::new(SupertonicReader::new(&self.config, options)?))
+    }
+
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
         Ok(Box::new(SupertonicSpeaker::new(self, options, context).await?))
     }
@@ -112,26 +108,14 @@ impl Model for SupertonicModel {
 
 #[async_trait]
 impl Speaker for SupertonicSpeaker<'_> {
-    fn text_rules(&self) -> TextRules {
-        let limit = if matches!(self.language, "ja" | "ko") { JAPANESE_KOREAN_LIMIT } else { PIECE_LIMIT };
-        TextRules { english: self.language == "en", limit, tags: &[] }
-    }
-
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        let config = &self.model.config;
-        let Cleaned { text, skipped } = text::clean(&piece.text, |character| config.ids.contains_key(&character));
-        if !skipped.is_empty() {
-            let listed = skipped.iter().map(|&character| format!("{character} (U+{:04X})", u32::from(character)));
-            output.warn(format!("Skipped characters that this model lacks: {}", listed.collect::<Vec<_>>().join(", ")));
-        }
-        if text.is_empty() || !(skipped.is_empty() || text.contains(char::is_alphanumeric)) {
-            return Ok(());
-        }
+        let (config, text) = (&self.model.config, piece.reading());
+        let speed = piece.style.speed.unwrap_or(config.speed);
         // A piece is one pass, unless preprocessing has stretched it or it is spoken very slowly.
         let mut waiting = vec![text.as_str()];
         while let Some(text) = waiting.pop() {
-            let ids = text::ids(text, self.language, config);
-            if let Some(samples) = self.count_samples(&ids).await? {
+            let ids = text::ids(text, &piece.style.language.tag, config);
+            if let Some(samples) = self.count_samples(&ids, speed).await? {
                 let latent = self.latent(&ids, samples.div_ceil(self.model.vocoder.samples_per_frame())).await?;
                 self.render(&latent, samples, output).await?;
             } else {

@@ -17,7 +17,8 @@ mod lookup;
 mod moments;
 mod norm;
 mod operation;
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(test)]
+#[cfg(target_arch = "x86_64")]
 mod quantized_tests;
 mod reuse;
 #[cfg(test)]

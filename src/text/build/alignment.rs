@@ -1,8 +1,6 @@
 //! Finds which phonemes each letter of a word stands for, by Viterbi training.
 
-use super::Result;
-use super::dictionary::symbol_code;
-use super::format::SYMBOLS;
+use super::{Result, dictionary::symbol_code, format::SYMBOLS};
 
 /// A letter with the phonemes that it stands for in some word: none, one or two.
 pub type Graphone<'a> = (u8, &'a str);

@@ -1,11 +1,18 @@
 //! Reads, merges and encodes one dialect's dictionary. `format.rs` describes the result.
 
-use std::{collections::BTreeMap, collections::HashMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs,
+    path::Path,
+};
 
 use serde_json::Value;
 
-use super::format::{BLOCK_ENTRIES, Dialect, FIELD_START, SYMBOLS, TAG_SEPARATOR};
-use super::{Result, inflection};
+use super::{
+    Result,
+    format::{BLOCK_ENTRIES, Dialect, FIELD_START, SYMBOLS, TAG_SEPARATOR},
+    inflection,
+};
 
 /// Keys (a word, or `word/TAG` for a further reading) with their phonemes.
 pub type Entries = Vec<(String, String)>;

@@ -8,7 +8,12 @@ mod format;
 mod inflection;
 mod sound_model;
 
-use std::{env, error::Error, fs, path::Path, path::PathBuf};
+use std::{
+    env,
+    error::Error,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use format::Dialect;
 

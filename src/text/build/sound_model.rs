@@ -2,9 +2,11 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use super::Result;
-use super::alignment::Graphone;
-use super::format::{BOUNDARY, CHILD_INDEX_INTERVAL, MODEL_ORDER};
+use super::{
+    Result,
+    alignment::Graphone,
+    format::{BOUNDARY, CHILD_INDEX_INTERVAL, MODEL_ORDER},
+};
 
 /// Steps of a stored cost in one nat.
 const COST_STEPS: f32 = 8.0;

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     TextOptions,
     characters::{is_attached, is_blank, is_invisible, is_line_end, is_picture, is_styled, is_unspaced},
+    punctuation::Punctuation,
     scanner::{Scanner, require, scan},
 };
 
@@ -66,7 +67,7 @@ struct Output {
 
 pub struct Cleaner {
     normalize: bool,
-    english: bool,
+    punctuation: Punctuation,
     tags: &'static [&'static str],
     state: State,
     /// Bytes of the caller's text cleaned so far.
@@ -87,7 +88,7 @@ impl Cleaner {
     pub fn new(options: &TextOptions) -> Self {
         Self {
             normalize: options.normalize,
-            english: options.english,
+            punctuation: options.style.language.punctuation,
             tags: options.tags,
             state: State {
                 line: Line::Prose,
@@ -208,10 +209,11 @@ impl Cleaner {
     }
 
     fn character(&self, character: char, scanner: &mut Scanner, output: &mut Output) {
+        if let Some(plain) = self.punctuation.plain_form(character) {
+            return output.text.push_str(plain);
+        }
         match character {
             '‘' | '’' | 'ʼ' | '´' | '′' => output.text.push('\''),
-            '“' | '”' | '„' | '″' if self.english => output.text.push('"'),
-            '…' if self.english => output.text.push_str("..."),
             '‐' | '‑' | '‒' | '−' => output.text.push('-'),
             '⁄' => output.text.push('/'),
             '‼' => output.text.push('!'),

@@ -1,7 +1,7 @@
-use super::{Segment, TextOptions, check, check_with, split, verbatim};
+use super::{TextOptions, check, check_with, split, verbatim};
 
 fn warnings(text: &str) -> Vec<String> {
-    split(text, &TextOptions::default()).iter().flat_map(|segment| segment.warnings().to_vec()).collect()
+    split(text, &TextOptions::default()).into_iter().flat_map(|piece| piece.warnings).collect()
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn text_with_nothing_to_say_has_no_speech() {
     for options in [TextOptions::default(), verbatim()] {
         for text in ["", "  \n\t", "\"", "?!...", "🎉", "👩‍👩‍👧", "---", "** **", "\0", "\u{FEFF}", "。"]
         {
-            assert!(split(text, &options).iter().all(|segment| matches!(segment, Segment::Skipped { .. })), "{text:?}");
+            assert!(split(text, &options).iter().all(|piece| piece.is_silent()), "{text:?}");
         }
     }
 }

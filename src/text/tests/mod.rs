@@ -2,25 +2,26 @@
 
 mod english;
 mod markup;
+mod pieces;
 mod properties;
 mod splitting;
 
-use crate::{Piece, PieceLimit, Segment, Splitter, TextOptions};
+use crate::{Cut, Language, Piece, PieceLimit, Splitter, Style, TextOptions};
 
-fn drain(splitter: &mut Splitter) -> Vec<Segment> {
-    std::iter::from_fn(|| splitter.next_segment()).collect()
+fn drain(splitter: &mut Splitter) -> Vec<Piece> {
+    std::iter::from_fn(|| splitter.next_piece()).collect()
 }
 
-fn split_parts<'a>(parts: impl IntoIterator<Item = &'a str>, options: &TextOptions) -> Vec<Segment> {
+fn split_parts<'a>(parts: impl IntoIterator<Item = &'a str>, options: &TextOptions) -> Vec<Piece> {
     let mut splitter = Splitter::new(options.clone());
-    let mut segments = Vec::new();
+    let mut pieces = Vec::new();
     for part in parts {
         splitter.push(part);
-        segments.extend(drain(&mut splitter));
+        pieces.extend(drain(&mut splitter));
     }
     splitter.finish();
-    segments.extend(drain(&mut splitter));
-    segments
+    pieces.extend(drain(&mut splitter));
+    pieces
 }
 
 fn characters(text: &str) -> impl Iterator<Item = &str> {
@@ -28,32 +29,28 @@ fn characters(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Splits `text`, and checks what holds for any text.
-fn split(text: &str, options: &TextOptions) -> Vec<Segment> {
-    let segments = split_parts([text], options);
-    assert_eq!(segments, split_parts(characters(text), options), "streaming {text:?}");
-    assert_eq!(segments.iter().map(Segment::source).collect::<String>(), text);
+fn split(text: &str, options: &TextOptions) -> Vec<Piece> {
+    let pieces = split_parts([text], options);
+    assert_eq!(pieces, split_parts(characters(text), options), "streaming {text:?}");
+    assert_eq!(pieces.iter().map(|piece| &*piece.source).collect::<String>(), text);
     let units: Vec<u16> = text.encode_utf16().collect();
-    for piece in pieces(&segments) {
-        assert!(options.limit.weigh(&piece.text) <= options.limit.max_weight, "{:?} is too long", piece.text);
+    for piece in &pieces {
+        assert_eq!(piece.reading(), piece.spoken);
+        assert!(options.limit.weigh(&piece.spoken) <= options.limit.max_weight, "{:?} is too long", piece.spoken);
         for word in &piece.words {
             assert_eq!(String::from_utf16(&units[word.source.clone()]).unwrap(), word.text);
-            assert!(!piece.text[word.spoken.clone()].trim().is_empty(), "{word:?} is silent in {text:?}");
+            assert!(!piece.spoken[word.spoken.clone()].trim().is_empty(), "{word:?} is silent in {text:?}");
         }
         assert!(piece.words.is_sorted_by(|left, right| left.spoken.end <= right.spoken.start));
     }
-    segments
-}
-
-fn pieces(segments: &[Segment]) -> impl Iterator<Item = &Piece> {
-    segments.iter().filter_map(|segment| if let Segment::Speech(piece) = segment { Some(piece) } else { None })
+    pieces
 }
 
 /// Pieces and `<pauses>`, with a bar between them.
-fn render(segments: &[Segment]) -> String {
-    let parts = segments.iter().filter_map(|segment| match segment {
-        Segment::Speech(piece) => Some(piece.text.clone()),
-        Segment::Pause { seconds, .. } => Some(format!("<{seconds}>")),
-        Segment::Skipped { .. } => None,
+fn render(pieces: &[Piece]) -> String {
+    let parts = pieces.iter().filter_map(|piece| match piece.cut {
+        Cut::Pause(seconds) => Some(format!("<{seconds}>")),
+        _ => (!piece.is_silent()).then(|| piece.spoken.clone()),
     });
     parts.collect::<Vec<_>>().join("|")
 }
@@ -74,7 +71,7 @@ fn check(cases: &[(&str, &str)]) {
 }
 
 fn other_language() -> TextOptions {
-    TextOptions { english: false, ..TextOptions::default() }
+    TextOptions { style: Style::plain(Language::of("de")), ..TextOptions::default() }
 }
 
 fn verbatim() -> TextOptions {

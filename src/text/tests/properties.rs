@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg32;
 
-use super::{TextOptions, limited, other_language, pieces, render, split, split_parts, verbatim};
+use super::{TextOptions, limited, other_language, render, split, split_parts, verbatim};
 
 const CASES: u64 = 1500;
 /// Separated by bars. None of them, in any order, makes markup that holds a letter.
@@ -53,8 +53,8 @@ fn arbitrary_characters_and_limits_cause_no_panic() {
         let text: String = (0..60).filter_map(|_| character()).collect();
         split(&text, &random_options(random));
         for max_weight in [0, usize::MAX] {
-            let segments = split_parts([text.as_str()], &limited(max_weight, TextOptions::default()));
-            assert_eq!(segments.iter().map(|segment| segment.source()).collect::<String>(), text);
+            let pieces = split_parts([text.as_str()], &limited(max_weight, TextOptions::default()));
+            assert_eq!(pieces.iter().map(|piece| &*piece.source).collect::<String>(), text);
         }
     }
 }
@@ -66,16 +66,16 @@ fn every_letter_and_digit_belongs_to_a_spoken_word() {
         let random = &mut Pcg32::seed_from_u64(seed);
         let text = random_text(random, &fragments);
         let options = random_options(random);
-        let segments = split(&text, &options);
-        let words: Vec<_> = pieces(&segments).flat_map(|piece| &piece.words).collect();
+        let pieces = split(&text, &options);
+        let words: Vec<_> = pieces.iter().flat_map(|piece| &piece.words).collect();
         let mut offset = 0;
         for character in text.chars() {
             let is_spoken = words.iter().any(|word| word.source.contains(&offset));
             assert!(is_spoken || !character.is_alphanumeric(), "{character:?} at {offset} is lost from {text:?}");
             offset += character.len_utf16();
         }
-        if !(options.english && options.normalize) {
-            assert_eq!(letters_and_digits(&render(&segments)), letters_and_digits(&text));
+        if !(options.style.language.rules.is_some() && options.normalize) {
+            assert_eq!(letters_and_digits(&render(&pieces)), letters_and_digits(&text));
         }
     }
 }

@@ -1,6 +1,6 @@
 use super::{
-    Splitter, TextOptions, characters, check, check_with, drain, limited, other_language, pieces, render, split,
-    split_parts, verbatim,
+    Splitter, TextOptions, characters, check, check_with, drain, limited, other_language, render, split, split_parts,
+    verbatim,
 };
 
 #[test]
@@ -103,9 +103,9 @@ fn without_normalizing_text_within_the_limit_is_one_untouched_piece() {
 #[test]
 fn long_text_is_spoken_to_the_last_word() {
     let text = "Six plain words make this sentence. ".repeat(100) + "The last word is pineapple.";
-    let segments = split(&text, &TextOptions::default());
-    assert_eq!(pieces(&segments).count(), 101);
-    assert!(render(&segments).ends_with("|The last word is pineapple."));
+    let pieces = split(&text, &TextOptions::default());
+    assert_eq!(pieces.iter().filter(|piece| !piece.is_silent()).count(), 101);
+    assert!(render(&pieces).ends_with("|The last word is pineapple."));
 }
 
 #[test]
@@ -119,10 +119,11 @@ fn text_without_punctuation_is_all_spoken() {
 
 #[test]
 fn words_map_back_to_the_source() {
-    let segments = split("🎉 Hi. **Dr.** Zoë's MP3 cost $5 million, 好吧", &TextOptions::default());
-    let words: Vec<_> = pieces(&segments)
+    let pieces = split("🎉 Hi. **Dr.** Zoë's MP3 cost $5 million, 好吧", &TextOptions::default());
+    let words: Vec<_> = pieces
+        .iter()
         .flat_map(|piece| {
-            piece.words.iter().map(|word| (&*word.text, word.source.start, &piece.text[word.spoken.clone()]))
+            piece.words.iter().map(|word| (&*word.text, word.source.start, &piece.spoken[word.spoken.clone()]))
         })
         .collect();
     let expected = [
@@ -173,10 +174,10 @@ fn an_endless_stream_keeps_a_bounded_buffer() {
 }
 
 #[test]
-fn one_segment_takes_a_bounded_part_of_a_huge_text() {
+fn one_piece_takes_a_bounded_part_of_a_huge_text() {
     for (start, repeated) in ENDLESS {
         let mut splitter = Splitter::new(TextOptions::default());
         splitter.push(&(start.to_owned() + &repeated.repeat(1_000_000)));
-        assert!(splitter.next_segment().unwrap().source().len() < MOST_BUFFERED_BYTES, "{start:?} then {repeated:?}");
+        assert!(splitter.next_piece().unwrap().source.len() < MOST_BUFFERED_BYTES, "{start:?} then {repeated:?}");
     }
 }

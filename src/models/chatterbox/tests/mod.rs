@@ -2,17 +2,23 @@ mod files;
 mod speech;
 mod stages;
 
-use super::config::{MEL_BINS, SOUND_TOKENS};
-use super::{speaker::ChatterboxSpeaker, vocoder::Vocoder};
-use crate::{Context, SpeechOptions};
 use std::path::Path;
 
+use breeze_error::Result;
 use breeze_runtime::Session;
 use breeze_task::run_to_end;
+use breeze_text::{Piece, Span, Style};
+use serde_json::json;
 
-use super::{generation::Bounds, *};
+use super::{
+    config::{MEL_BINS, SOUND_TOKENS},
+    generation::Bounds,
+    speaker::ChatterboxSpeaker,
+    vocoder::Vocoder,
+    *,
+};
 use crate::{
-    WatermarkChoice, testing,
+    Context, Reader, SpeechOptions, testing,
     testing::{Heard, converted, miniature},
 };
 
@@ -25,10 +31,6 @@ pub fn fixture(variant: Variant) -> serde_json::Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
-fn unmarked() -> SpeechOptions {
-    SpeechOptions { watermark: Some(WatermarkChoice::Switch(false)), ..Default::default() }
-}
-
 impl Loaded {
     pub fn miniature(variant: Variant) -> Self {
         Self::from_checkpoint(miniature(variant.name()).path())
@@ -38,13 +40,17 @@ impl Loaded {
         Self::write(&converted(&Chatterbox, checkpoint, DType::F32).unwrap(), ChatterboxModel::load).unwrap()
     }
 
+    /// The text as one piece, as the model's reader leaves it.
+    pub fn read(&self, text: &str, options: &SpeechOptions) -> Result<Piece> {
+        let reader = run_to_end(self.model.frontend.reader(options, &self.context))?;
+        let mut piece = Piece::verbatim(Span::Text(text.into()), Style::plain(reader.rules().language));
+        reader.fit(&mut piece).map(|()| piece)
+    }
+
     fn say(&self, text: &str, options: &SpeechOptions) -> Heard {
         let mut heard = Heard::default();
-        let reader = run_to_end(self.model.frontend.reader(options, &self.context)).unwrap();
-        let text::Encoded { ids, letters } = run_to_end(reader.encode(text, &mut heard)).unwrap();
-        let bounds = Bounds::new(text, letters, options.max_frames);
         let mut speaker = run_to_end(ChatterboxSpeaker::new(&self.model, options, &self.context)).unwrap();
-        heard.tokens = run_to_end(speaker.say(&ids, bounds, &mut heard)).unwrap();
+        heard.tokens = run_to_end(speaker.say(&self.read(text, options).unwrap(), &mut heard)).unwrap();
         heard
     }
 }

@@ -37,7 +37,10 @@ fn a_stream_has_the_tokens_and_the_length_of_one_pass() {
     for (variant, passes) in [(Variant::Turbo, 3), (Variant::Multilingual, 2)] {
         let loaded = Loaded::miniature(variant);
         let [whole, streamed] = [false, true].map(|streaming| {
-            loaded.say("Hello there.", &SpeechOptions { streaming, seed: 3, max_frames: Some(95), ..unmarked() })
+            loaded.say(
+                "Hello there.",
+                &testing::options(json!({ "streaming": streaming, "seed": 3, "maxFrames": 95, "watermark": false })),
+            )
         });
         assert_eq!((&streamed.tokens, streamed.chunks.concat().len()), (&whole.tokens, whole.chunks.concat().len()));
         assert_eq!(streamed.chunks.iter().filter(|chunk| !chunk.is_empty()).count(), passes);
@@ -56,9 +59,9 @@ fn speech_that_runs_on_is_cut_off_by_the_length_of_its_text() {
 
 #[test]
 fn skipped_letters_do_not_put_off_the_stop() {
-    let (Loaded { model, context, .. }, options) = (&Loaded::miniature(Variant::Turbo), SpeechOptions::default());
-    let reader = run_to_end(model.frontend.reader(&options, context)).unwrap();
-    let encoded = run_to_end(reader.encode("请发请发请发 OK then.", &mut Heard::default())).unwrap();
+    let loaded = Loaded::miniature(Variant::Turbo);
+    let piece = loaded.read("请发请发请发 OK then.", &SpeechOptions::default()).unwrap();
+    let encoded = loaded.model.frontend.encode(&piece).unwrap();
     assert_eq!(encoded.letters, 6);
 }
 
@@ -66,7 +69,7 @@ fn skipped_letters_do_not_put_off_the_stop() {
 fn step_graphs(loaded: &Loaded) -> (usize, usize) {
     let Loaded { model: ChatterboxModel { t3, voice, .. }, context: Context { session, .. }, .. } = loaded;
     let voice = run_to_end(t3.read_voice(session, voice.as_ref().unwrap(), 0.5)).unwrap();
-    let sampler = sampler(Variant::Turbo, &SpeechOptions::default());
+    let sampler = sampler(Variant::Turbo, &SpeechOptions::default()).unwrap();
     let settings = Settings { sampler, guidance: 0.0, noise: Noise::new(0), bounds: Bounds::new("", 1000, Some(500)) };
     let mut batch = [run_to_end(Generation::start(t3, session, &voice, &[1, 2], settings)).unwrap()];
     while !batch[0].has_ended() {
@@ -96,7 +99,7 @@ fn a_stop_is_put_off_until_the_text_could_have_been_said() {
     let voice = run_to_end(model.t3.read_voice(session, model.voice.as_ref().unwrap(), 0.5)).unwrap();
     for (wants_to_stop_from, tokens, warnings) in [(0, 5, 1), (7, 7, 0)] {
         let settings = Settings {
-            sampler: sampler(Variant::Turbo, &SpeechOptions::default()),
+            sampler: sampler(Variant::Turbo, &SpeechOptions::default()).unwrap(),
             guidance: 0.0,
             noise: Noise::new(0),
             bounds: Bounds::new("Hello there.", 10, None),
@@ -115,18 +118,18 @@ fn a_stop_is_put_off_until_the_text_could_have_been_said() {
 fn tokens_are_drawn_as_often_as_their_probabilities_say() {
     let (logits, is_repeat) = ([0.1, 0.4, 0.01, 0.3, 0.2].map(f32::ln), [false; SPEECH_TOKENS]);
     let counts = |variant, options| {
-        let sampler = sampler(variant, &options);
+        let sampler = sampler(variant, &options).unwrap();
         let drawn: Vec<_> =
             (0..100).map(|draw| sampler.choose(&logits, &is_repeat, (draw as f32 + 0.5) / 100.0)).collect();
         [0, 1, 2, 3, 4].map(|token| drawn.iter().filter(|&&other| other == Some(token)).count())
     };
     let at = |temperature| SpeechOptions { temperature: Some(temperature), ..Default::default() };
     assert_eq!(counts(Variant::English, at(1.0)), [10, 40, 0, 30, 20]);
-    assert_eq!(counts(Variant::Turbo, SpeechOptions { top_k: Some(2), ..at(0.5) }), [0, 64, 0, 36, 0]);
-    assert_eq!(counts(Variant::English, SpeechOptions { min_p: Some(1.0), ..at(1.0) }), [0, 100, 0, 0, 0]);
-    assert_eq!(counts(Variant::Turbo, SpeechOptions { top_p: Some(0.0), ..at(1.0) }), [0, 100, 0, 0, 0]);
+    assert_eq!(counts(Variant::Turbo, testing::options(json!({ "topK": 2, "temperature": 0.5 }))), [0, 64, 0, 36, 0]);
+    assert_eq!(counts(Variant::English, testing::options(json!({ "minP": 1, "temperature": 1 }))), [0, 100, 0, 0, 0]);
+    assert_eq!(counts(Variant::Turbo, testing::options(json!({ "topP": 0, "temperature": 1 }))), [0, 100, 0, 0, 0]);
     assert_eq!(counts(Variant::Turbo, at(2e-40)), [0, 100, 0, 0, 0]);
-    assert_eq!(sampler(Variant::Turbo, &at(1.0)).choose(&[f32::NAN], &is_repeat, 0.5), None);
+    assert_eq!(sampler(Variant::Turbo, &at(1.0)).unwrap().choose(&[f32::NAN], &is_repeat, 0.5), None);
 }
 
 #[test]
@@ -156,7 +159,8 @@ fn pieces_that_share_their_steps_get_the_tokens_that_they_get_alone() {
         &Loaded::miniature(Variant::English);
     let voice = run_to_end(t3.read_voice(session, voice.as_ref().unwrap(), 0.5)).unwrap();
     let start = |(text, guidance): (&[usize], f32)| {
-        let sampler = sampler(Variant::English, &SpeechOptions { temperature: Some(0.0), ..Default::default() });
+        let sampler =
+            sampler(Variant::English, &SpeechOptions { temperature: Some(0.0), ..Default::default() }).unwrap();
         let settings = Settings { sampler, guidance, noise: Noise::new(0), bounds: Bounds::new("", 0, None) };
         run_to_end(Generation::start(t3, session, &voice, text, settings)).unwrap()
     };

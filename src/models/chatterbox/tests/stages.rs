@@ -73,7 +73,7 @@ fn check_sampling(variant: Variant, expected: &Draw) {
     let logits =
         wave(SOUND_TOKENS, 1).values.into_iter().enumerate().map(|(token, value)| 8.0 * value - token as f32 / 128.0);
     let is_repeat: Vec<bool> = (0..SPEECH_TOKENS).map(|token| expected.earlier.contains(&token)).collect();
-    let sampler = sampler(variant, &SpeechOptions { top_p: Some(0.6), ..Default::default() });
+    let sampler = sampler(variant, &testing::options(json!({ "topP": 0.6 }))).unwrap();
     let mut shares = sampler.shares(&logits.collect::<Vec<_>>(), &is_repeat);
     shares.sort_by_key(|&(token, _)| token);
     let (tokens, shares): (Vec<usize>, Vec<f32>) = shares.into_iter().unzip();
@@ -129,11 +129,9 @@ fn check(loaded: &Loaded, results: &Path) {
         STAGE_TOLERANCE,
     );
     run_to_end(check_vocoder(&model.vocoder, session, &expected)).unwrap();
-    for Case { text, options, tokens, samples } in expected.cases {
-        let heard = loaded.say(
-            &text,
-            &SpeechOptions { temperature: Some(0.0), watermark: Some(WatermarkChoice::Switch(false)), ..options },
-        );
+    for Case { text, mut options, tokens, samples } in expected.cases {
+        options.others.insert("watermark".into(), false.into());
+        let heard = loaded.say(&text, &SpeechOptions { temperature: Some(0.0), ..options });
         assert_eq!(heard.tokens[..tokens.len()], tokens, "{text}");
         println!("  the same {} greedy tokens", tokens.len());
         samples.assert_matches("waveform, from the text", &heard.chunks.concat(), WAVEFORM_TOLERANCE);

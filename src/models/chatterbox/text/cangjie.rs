@@ -1,13 +1,9 @@
-//! Chinese characters, spelled in the keys of the Cangjie input method.
-//!
-//! The table is lines of `glyph<TAB>code` in the makers' order. Two passes over it for each piece take milliseconds,
-//! and so no index is kept.
+//! Where the table comes from that spells Chinese characters in Cangjie keys.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::borrow::Cow;
 
 use breeze_error::Result;
 use breeze_weights::formats::gguf::Metadata;
-use icu_properties::{CodePointMapData, props::GeneralCategory};
 
 use super::Variant;
 use crate::{Checkpoint, Context};
@@ -31,34 +27,4 @@ pub async fn table<'a>(metadata: &'a Metadata, context: &Context) -> Result<Cow<
     };
     let checkpoint = Checkpoint { files: vec![(FILE.into(), path)] };
     context.session.pacer().in_background(move |_| read(&checkpoint).map(Cow::Owned)).await
-}
-
-/// Each glyph that the table has becomes a token for each key, then for each digit of its rank among the glyphs that
-/// share its code (unless it is the first), then an end token.
-pub fn spell(text: &str, table: &str) -> String {
-    let entries = || {
-        table
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .map(|(glyph, rest)| (glyph, rest.split('\t').next().unwrap_or(rest)))
-    };
-    let is_glyph =
-        |character: char| CodePointMapData::<GeneralCategory>::new().get(character) == GeneralCategory::OtherLetter;
-    let characters = || text.split_inclusive(|_| true);
-    let mut codes: HashMap<&str, Option<&str>> =
-        characters().filter(|glyph| glyph.starts_with(is_glyph)).map(|glyph| (glyph, None)).collect();
-    for (glyph, code) in entries() {
-        codes.entry(glyph).and_modify(|last| *last = Some(code));
-    }
-    let mut sharers: HashMap<&str, Vec<&str>> = codes.values().flatten().map(|&code| (code, Vec::new())).collect();
-    for (glyph, code) in entries() {
-        sharers.entry(code).and_modify(|glyphs| glyphs.push(glyph));
-    }
-    let spelled = |glyph: &str| {
-        let code = (*codes.get(glyph)?)?;
-        let rank = sharers.get(code)?.iter().position(|&other| other == glyph)?;
-        let keys = if rank == 0 { format!("{code}.") } else { format!("{code}{rank}.") };
-        Some(keys.chars().flat_map(|key| ['[', 'c', 'j', '_', key, ']']).collect())
-    };
-    characters().map(|glyph| spelled(glyph).unwrap_or_else(|| glyph.to_owned())).collect()
 }

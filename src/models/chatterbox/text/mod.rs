@@ -11,8 +11,12 @@ use std::{borrow::Cow, sync::Arc};
 
 use breeze_error::{Result, ensure};
 use breeze_text::{
-    PieceLimit,
-    languages::ja::dictionary::{KanjiDictionary, is_kanji},
+    Language, Piece, PieceLimit,
+    languages::{
+        ja,
+        ja::dictionary::{KanjiDictionary, is_kanji},
+        zh,
+    },
 };
 use breeze_weights::{Loader, formats::gguf::Gguf};
 pub use cangjie::FILE as CANGJIE_FILE;
@@ -20,8 +24,8 @@ pub use files::{convert, convert_tts_cpp, files};
 use tokenizer::Tokenizer;
 use unicode_normalization::UnicodeNormalization;
 
-use super::Variant;
-use crate::{Context, Output, SpeechOptions, TextRules};
+use super::{Variant, options::Options};
+use crate::{Context, Reader, SpeechOptions, TextRules};
 
 /// The first is the default.
 pub const LANGUAGES: [&str; 23] = [
@@ -62,19 +66,14 @@ impl Frontend {
         LANGUAGES[..count].iter().copied().map(String::from).collect()
     }
 
-    /// The speech options that it takes.
-    pub fn options(&self) -> &'static [&'static str] {
-        if self.variant == Variant::Multilingual { &["kanjiDictionary"] } else { &[] }
-    }
-
     /// Checks the language, and opens what it needs.
-    pub async fn reader(&self, options: &SpeechOptions, context: &Context) -> Result<Reader<'_>> {
+    pub async fn reader(&self, options: &SpeechOptions, context: &Context) -> Result<ChatterboxReader<'_>> {
         let language = options.language_among(&self.languages())?.unwrap_or(LANGUAGES[0]).to_owned();
         let script = match language.as_str() {
             "zh" => Script::Chinese(cangjie::table(self.file.metadata(), context).await?),
             "ja" => {
                 let beside_model = context.folder.as_ref().map(|folder| folder.join(KANJI_FOLDER));
-                let chosen = options.kanji_dictionary.clone();
+                let chosen = options.read::<Options>()?.kanji_dictionary;
                 let open = move |_: &_| {
                     let folder = chosen.or(beside_model.filter(|folder| folder.is_dir()));
                     folder.map(|folder| KanjiDictionary::open(&folder)).transpose()
@@ -83,9 +82,38 @@ impl Frontend {
             }
             _ => Script::Other,
         };
-        let (variant, skips_unknown) = (self.variant, options.normalize.unwrap_or(true));
-        Ok(Reader { variant, tokenizer: &self.tokenizer, language, script, skips_unknown })
+        Ok(ChatterboxReader {
+            frontend: self,
+            language,
+            script,
+            skips_unknown: options.normalize.unwrap_or(true),
+            // The flow pays for the whole voice in each piece, which only early audio is worth.
+            limit: PieceLimit { joins_sentences: !options.streaming, ..PIECE_LIMIT },
+        })
     }
+
+    pub fn encode(&self, piece: &Piece) -> Result<Encoded> {
+        let (text, language) = (piece.reading(), &piece.style.language.tag);
+        let ids = match self.variant {
+            Variant::Turbo => self.tokenizer.encode(&text),
+            Variant::English => [vec![START_ID], self.tokenizer.encode(&text), vec![STOP_ID]].concat(),
+            Variant::Multilingual => {
+                [vec![START_ID], self.tokenizer.encode(&format!("[{language}]{text}")), vec![STOP_ID]].concat()
+            }
+        };
+        ensure!(ids.len() <= MOST_TOKENS, Limit, "A piece of the text has {} tokens. Use shorter sentences", ids.len());
+        // Rewriting can only add to them, as Cangjie's keys do.
+        let [given, left] =
+            [&piece.spoken, &text].map(|text| text.chars().filter(|character| character.is_alphanumeric()).count());
+        Ok(Encoded { ids, letters: given.min(left) })
+    }
+}
+
+/// A piece as T3 reads it.
+pub struct Encoded {
+    pub ids: Vec<usize>,
+    /// The letters and digits that are left to say.
+    pub letters: usize,
 }
 
 /// The languages whose writing the vocabulary lacks.
@@ -97,72 +125,54 @@ enum Script<'a> {
 }
 
 /// The front end for one utterance.
-pub struct Reader<'a> {
-    variant: Variant,
-    tokenizer: &'a Tokenizer,
+pub struct ChatterboxReader<'a> {
+    frontend: &'a Frontend,
     language: String,
     script: Script<'a>,
     /// The makers leave it to the model to make something of a character that it never learned.
     skips_unknown: bool,
+    limit: PieceLimit,
 }
 
-/// A piece as T3 reads it.
-#[derive(Default)]
-pub struct Encoded {
-    pub ids: Vec<usize>,
-    /// The letters and digits that are left to say.
-    pub letters: usize,
-}
-
-impl Reader<'_> {
-    pub fn rules(&self) -> TextRules {
-        let tags: &[&str] = if self.variant == Variant::Turbo { &TURBO_TAGS } else { &[] };
-        TextRules { english: self.language == "en", limit: PIECE_LIMIT, tags }
+impl Reader for ChatterboxReader<'_> {
+    fn rules(&self) -> TextRules {
+        let tags: &[&str] = if self.frontend.variant == Variant::Turbo { &TURBO_TAGS } else { &[] };
+        TextRules { language: Language::of(&self.language), alphabet: None, limit: self.limit, tags }
     }
 
-    /// No tokens if there is nothing to say, since punctuation alone makes it babble.
-    pub async fn encode(&self, text: &str, output: &mut dyn Output) -> Result<Encoded> {
-        let written = self.rewrite(text, output);
-        let is_known = |character: char| self.tokenizer.knows(character);
+    fn fit(&self, piece: &mut Piece) -> Result<()> {
+        let written = self.rewrite(&piece.reading(), &mut piece.warnings);
+        let is_known = |character: char| self.frontend.tokenizer.knows(character);
         let mut unknown: Vec<char> = written.chars().filter(|&character| !is_known(character)).collect();
         unknown.sort_unstable();
         unknown.dedup();
         if !unknown.is_empty() {
             let fate = if self.skips_unknown { "Skipped" } else { "The text has" };
             let (language, unknown) = (&self.language, String::from_iter(unknown));
-            output
-                .warn(format!("{fate} characters that this model cannot say in the language '{language}': {unknown}"));
+            let warning =
+                format!("{fate} characters that this model cannot say in the language '{language}': {unknown}");
+            piece.warnings.push(warning);
         }
         let kept: String = written.chars().filter(|&character| !self.skips_unknown || is_known(character)).collect();
-        // Rewriting can only add to them, as Cangjie's keys do.
-        let [given, left] =
-            [text, &kept].map(|text| text.chars().filter(|character| character.is_alphanumeric()).count());
-        if left == 0 {
-            return Ok(Encoded::default());
-        }
-        let ids = match self.variant {
-            Variant::Turbo => self.tokenizer.encode(&kept),
-            Variant::English => [vec![START_ID], self.tokenizer.encode(&kept), vec![STOP_ID]].concat(),
-            Variant::Multilingual => {
-                [vec![START_ID], self.tokenizer.encode(&format!("[{}]{kept}", self.language)), vec![STOP_ID]].concat()
-            }
-        };
-        ensure!(ids.len() <= MOST_TOKENS, Limit, "A piece of the text has {} tokens. Use shorter sentences", ids.len());
-        Ok(Encoded { ids, letters: given.min(left) })
+        // Punctuation alone makes it babble.
+        piece.read_as(if kept.contains(char::is_alphanumeric) { kept } else { String::new() });
+        Ok(())
     }
+}
 
+impl ChatterboxReader<'_> {
     /// The makers' steps before their tokenizer. The decomposition also turns Hangul into the jamo that it knows.
-    fn rewrite(&self, text: &str, output: &mut dyn Output) -> String {
-        let text = punctuation::normalize(text, self.variant);
-        if self.variant != Variant::Multilingual {
+    fn rewrite(&self, text: &str, warnings: &mut Vec<String>) -> String {
+        let text = punctuation::normalize(text, self.frontend.variant);
+        if self.frontend.variant != Variant::Multilingual {
             return text;
         }
         let text: String = text.to_lowercase().nfkd().collect();
         match &self.script {
-            Script::Chinese(table) => cangjie::spell(&text, table),
-            Script::Japanese(Some(dictionary)) => in_kana(&text, dictionary),
+            Script::Chinese(table) => zh::cangjie::spell(&text, table),
+            Script::Japanese(Some(dictionary)) => ja::in_kana(&text, dictionary),
             Script::Japanese(None) if text.contains(is_kanji) => {
-                output.warn(
+                warnings.push(
                     "Kanji cannot be read without a dictionary. Write them in kana, or set kanjiDictionary to a folder \
                      with MeCab's IPAdic"
                         .into(),
@@ -173,16 +183,4 @@ impl Reader<'_> {
             _ => text,
         }
     }
-}
-
-fn in_kana(text: &str, dictionary: &KanjiDictionary) -> String {
-    let (composed, mut spoken) = (String::from_iter(text.nfc()), String::new());
-    for (written, reading) in dictionary.read(&composed) {
-        // The space tells these from the particles, which sound different.
-        if reading.as_ref().is_some_and(|reading| reading.starts_with(['は', 'へ'])) {
-            spoken.push(' ');
-        }
-        spoken.push_str(reading.as_deref().unwrap_or(written));
-    }
-    spoken.nfkd().collect()
 }

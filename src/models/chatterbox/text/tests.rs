@@ -5,15 +5,15 @@ use std::{fs, path::PathBuf};
 use breeze_error::ErrorCode;
 use breeze_hub::{Hub, HubOptions, Repository};
 use breeze_task::{Control, run_to_end};
-use breeze_text::{Segment, Splitter, TextOptions};
+use breeze_text::{Splitter, TextOptions};
 use breeze_weights::formats::gguf::Metadata;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::{
     Checkpoint,
     chatterbox::tests::{Loaded, fixture},
-    testing::{Heard, miniature},
+    testing::{self, miniature},
 };
 
 fn dictionary() -> PathBuf {
@@ -26,8 +26,8 @@ fn in_language(language: &str) -> SpeechOptions {
 
 /// The tokens and the warnings.
 fn encode(loaded: &Loaded, text: &str, options: &SpeechOptions) -> Result<(Vec<usize>, Vec<String>)> {
-    let (reader, mut heard) = (run_to_end(loaded.model.frontend.reader(options, &loaded.context))?, Heard::default());
-    Ok((run_to_end(reader.encode(text, &mut heard))?.ids, heard.warnings))
+    let piece = loaded.read(text, options)?;
+    Ok((loaded.model.frontend.encode(&piece)?.ids, piece.warnings))
 }
 
 fn cases(variant: Variant, key: &str) -> Vec<Json> {
@@ -40,8 +40,9 @@ fn every_variant_and_language_gives_the_makers_tokens() {
     for variant in Variant::ALL {
         let loaded = Loaded::miniature(variant);
         for case in cases(variant, "cases") {
-            let language = in_language(case["language"].as_str().unwrap_or("en"));
-            let options = SpeechOptions { normalize: Some(false), kanji_dictionary: Some(dictionary()), ..language };
+            let language = case["language"].as_str().unwrap_or("en");
+            let options =
+                testing::options(json!({ "language": language, "normalize": false, "kanjiDictionary": dictionary() }));
             let (ids, _) = encode(&loaded, case["text"].as_str().unwrap(), &options).unwrap();
             assert_eq!(Json::from(ids), case["ids"], "{variant:?} {}", case["text"]);
         }
@@ -71,10 +72,8 @@ fn turbo_tags_come_through_normalising_as_one_token_each() {
     let mut splitter = Splitter::new(TextOptions { tags, limit, ..TextOptions::default() });
     splitter.push(&format!("**Well** {} it costs $5.", TURBO_TAGS.join(" and ")));
     splitter.finish();
-    let ids = std::iter::from_fn(|| splitter.next_segment()).flat_map(|segment| match segment {
-        Segment::Speech(piece) => encode(&loaded, &piece.text, &options).unwrap().0,
-        _ => Vec::new(),
-    });
+    let pieces = std::iter::from_fn(|| splitter.next_piece()).filter(|piece| !piece.is_silent());
+    let ids = pieces.flat_map(|piece| encode(&loaded, &piece.spoken, &options).unwrap().0);
     assert_eq!(Vec::from_iter(ids.filter(|&id| id >= 581)), Vec::from_iter(581..600));
 }
 
@@ -86,7 +85,7 @@ fn another_script_is_skipped_and_named_and_marks_alone_are_not_spoken() {
         assert_eq!((ids, vec![]), encode(&loaded, "Send it.", &options).unwrap());
         assert!(matches!(&warnings[..], [warning] if warning.starts_with("Skipped") && warning.ends_with(": 发请")));
         for text in ["?!...", "请发。"] {
-            assert_eq!(encode(&loaded, text, &options).unwrap().0, [0; 0]);
+            assert!(loaded.read(text, &options).unwrap().is_silent());
         }
     }
 }
@@ -96,7 +95,7 @@ fn kanji_need_a_dictionary_and_a_wrong_one_is_refused() {
     let loaded = Loaded::miniature(Variant::Multilingual);
     assert_eq!(encode(&loaded, "ひらがなとカタカナ。", &in_language("ja")).unwrap().1, [""; 0]);
     assert!(encode(&loaded, "本です。", &in_language("ja")).unwrap().1[0].contains("kanjiDictionary"));
-    let wrong = SpeechOptions { kanji_dictionary: dictionary().parent().map(PathBuf::from), ..in_language("ja") };
+    let wrong = testing::options(json!({ "language": "ja", "kanjiDictionary": dictionary().parent() }));
     let error = encode(&loaded, "本です。", &wrong).unwrap_err();
     assert!(error.code == ErrorCode::InvalidOption && error.message.contains("is not IPAdic"), "{error}");
 }

@@ -21,7 +21,8 @@ pub use stream::WatermarkStream;
 use weights::Layers;
 pub use weights::{FILE, PUBLISHED, convert, tensor_names};
 
-use crate::{Context, SpeechOptions, WatermarkChoice};
+pub use super::options::WatermarkChoice;
+use crate::Context;
 
 pub struct Watermarker {
     built_in: Option<Network>,
@@ -61,9 +62,13 @@ impl Watermarker {
         Ok(Self { built_in, published, published_layers: layers, verified: Mutex::default() })
     }
 
-    /// Marks an utterance as its options ask. Without weights it fails, rather than leave the speech unmarked.
-    pub async fn stream<'a>(&'a self, options: &SpeechOptions, context: &'a Context) -> Result<WatermarkStream<'a>> {
-        let network = match (&options.watermark, &self.built_in) {
+    /// Marks an utterance as the caller chose. Without weights it fails, rather than leave the speech unmarked.
+    pub async fn stream<'a>(
+        &'a self,
+        choice: Option<&WatermarkChoice>,
+        context: &'a Context,
+    ) -> Result<WatermarkStream<'a>> {
+        let network = match (choice, &self.built_in) {
             (Some(WatermarkChoice::Switch(false)), _) => None,
             (Some(WatermarkChoice::Weights(path)), _) => Some(self.published(Some(path), context).await?),
             (_, Some(built_in)) => Some(built_in),

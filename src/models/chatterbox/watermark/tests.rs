@@ -1,7 +1,6 @@
 use breeze_runtime::testing::wave;
 use breeze_task::run_to_end;
 
-use super::*;
 use crate::{
     chatterbox::{
         Variant,
@@ -11,8 +10,7 @@ use crate::{
 };
 
 fn marked(loaded: &Loaded, pieces: &[&[f32]], chunk: usize) -> Vec<f32> {
-    let options = SpeechOptions::default();
-    let mut stream = run_to_end(loaded.model.watermarker.stream(&options, &loaded.context)).unwrap();
+    let mut stream = run_to_end(loaded.model.watermarker.stream(None, &loaded.context)).unwrap();
     let mut marked = Vec::new();
     for piece in pieces {
         piece.chunks(chunk).for_each(|chunk| marked.extend(run_to_end(stream.push(chunk.into())).unwrap()));

@@ -1,10 +1,9 @@
-use crate::supertonic::config::Config;
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
 use super::*;
-use crate::supertonic::text::*;
+use crate::supertonic::{config::Config, text::*};
 
 fn config(indexer: &[i32], tags_language: bool) -> Config {
     let known = (0..).zip(indexer).filter_map(|(code, &id)| char::from_u32(code).zip(usize::try_from(id).ok()));

@@ -16,8 +16,17 @@ mod symbols;
 mod units;
 
 use crate::{
+    phonemes::Dialect,
+    punctuation::Punctuation,
     scanner::Scanner,
     token::{Context, Kind},
+};
+
+pub const PUNCTUATION: Punctuation = Punctuation {
+    plain_forms: &[('“', "\""), ('”', "\""), ('„', "\""), ('″', "\""), ('…', "...")],
+    closing_guillemet: "»",
+    // The rules have taken every abbreviation with its stop.
+    stop_may_abbreviate: false,
 };
 
 type Rule = fn(&mut Scanner, &Context) -> Option<String>;
@@ -74,4 +83,9 @@ pub fn read(scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> 
         initial.make_ascii_uppercase();
     }
     Some((kind, words))
+}
+
+/// `region` is in lower case.
+pub fn dialect(region: Option<&str>) -> Dialect {
+    if region == Some("gb") { Dialect::British } else { Dialect::American }
 }

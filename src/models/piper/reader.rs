@@ -1,0 +1,59 @@
+//! What a voice reads: eSpeak's phonemes, or for a few voices letters.
+
+use breeze_error::{Result, ensure};
+use breeze_text::{Language, Piece, PieceLimit, Span, phonemes::Alphabet};
+use unicode_normalization::UnicodeNormalization;
+
+use super::config::Config;
+use crate::{Reader, SpeechOptions, TextRules, contract::phonemic};
+
+const PIECE_LIMIT: PieceLimit = PieceLimit::new(400, 1);
+/// The encoder's memory grows with the square of this.
+pub const MOST_PHONEMES: usize = 1000;
+
+pub struct PiperReader<'a> {
+    config: &'a Config,
+    /// Whether the symbols are the caller's own text, rather than a transcription of it.
+    takes_text_as_symbols: bool,
+}
+
+impl<'a> PiperReader<'a> {
+    pub fn new(config: &'a Config, options: &SpeechOptions) -> Result<Self> {
+        options.language_among(std::slice::from_ref(&config.language))?;
+        let takes_text_as_symbols = options.phonemes || config.reads_letters;
+        ensure!(
+            takes_text_as_symbols || config.dialect.is_some(),
+            InvalidOption,
+            "This voice speaks {}, and breeze-tts has phonemes for English only. Pass its eSpeak phonemes with phonemes: true",
+            config.language
+        );
+        Ok(Self { config, takes_text_as_symbols })
+    }
+}
+
+impl Reader for PiperReader<'_> {
+    fn rules(&self) -> TextRules {
+        TextRules {
+            language: Language::of(&self.config.language).with_dialect(self.config.dialect),
+            alphabet: (!self.config.reads_letters).then_some(Alphabet::Espeak),
+            limit: PIECE_LIMIT,
+            tags: &[],
+        }
+    }
+
+    fn fit(&self, piece: &mut Piece) -> Result<()> {
+        if self.takes_text_as_symbols {
+            // Voices know accented symbols only as a letter and a combining mark.
+            for span in &mut piece.spans {
+                match span {
+                    Span::Text(letters) => *letters = letters.to_lowercase().nfd().collect(),
+                    Span::Phonemes(symbols) => *symbols = symbols.nfd().collect(),
+                    Span::Tag(_) => {}
+                }
+            }
+            phonemic::check_length(piece, MOST_PHONEMES)?;
+        }
+        phonemic::check_symbols(piece, |symbol| self.config.ids.contains_key(&symbol));
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! What Supertonic reads: the characters of its table, after the makers' preprocessing.
+
+use breeze_error::Result;
+use breeze_text::{Language, Piece, PieceLimit};
+
+use super::{config::Config, text, text::Cleaned};
+use crate::{Reader, SpeechOptions, TextRules};
+
+/// The makers' lengths of a chunk, in code points.
+const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);
+const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit::new(120, 1);
+
+pub struct SupertonicReader<'a> {
+    config: &'a Config,
+    language: &'a str,
+}
+
+impl<'a> SupertonicReader<'a> {
+    pub fn new(config: &'a Config, options: &SpeechOptions) -> Result<Self> {
+        Ok(Self { config, language: options.language_among(&config.languages)?.unwrap_or(&config.languages[0]) })
+    }
+}
+
+impl Reader for SupertonicReader<'_> {
+    fn rules(&self) -> TextRules {
+        let limit = if matches!(self.language, "ja" | "ko") { JAPANESE_KOREAN_LIMIT } else { PIECE_LIMIT };
+        TextRules { language: Language::of(self.language), alphabet: None, limit, tags: &[] }
+    }
+
+    fn fit(&self, piece: &mut Piece) -> Result<()> {
+        let is_known = |character| self.config.ids.contains_key(&character);
+        let Cleaned { mut text, skipped } = text::clean(&piece.reading(), is_known);
+        if !skipped.is_empty() {
+            let listed = skipped.iter().map(|&character| format!("{character} (U+{:04X})", u32::from(character)));
+            let listed = listed.collect::<Vec<_>>().join(", ");
+            piece.warnings.push(format!("Skipped characters that this model lacks: {listed}"));
+            if !text.contains(char::is_alphanumeric) {
+                text.clear();
+            }
+        }
+        piece.read_as(text);
+        Ok(())
+    }
+}
