@@ -87,7 +87,8 @@ export interface InspectOptions extends FetchOptions {
 
 /**
  * - `standard`: everything stays in memory.
- * - `low_cpu_ram`: weights load when first used, and those that are read once a sentence leave the host's memory again.
+ * - `low_cpu_ram`: weights load when first used, and those that are read once for each piece leave the host's
+ *   memory again.
  * - `low_gpu_vram`: idle weights leave a GPU's memory, and wait on the host.
  * - `all_on`: both; they wait in the file.
  */
@@ -236,6 +237,35 @@ export interface Word {
   to: number
 }
 
+/** A {@link Word} in a preview. */
+export interface PreviewWord extends Pick<Word, 'text' | 'from' | 'to'> {
+  /** What it is rewritten as: `five dollars` for `$5`. */
+  spoken: string
+  /** Its part of the piece's `phonemes`. */
+  phonemes: string
+}
+
+/** What the model is given in one go: normally a sentence. */
+export interface PreviewPiece {
+  /** Your text that it stands for. The texts of all pieces, joined, are the whole text. */
+  text: string
+  /** The words to say, without markup and with numbers written out. Empty if the piece is silent. */
+  spoken: string
+  /** What the model reads, in its own phoneme symbols. Empty where it reads letters. */
+  phonemes: string
+  /** What the model reads, after its own rewriting, such as kanji to kana. Empty where it reads phonemes. */
+  letters: string
+  /** One of `engine.info.languages`, or `und` where the model tells the language by itself. */
+  language: string
+  /** What ends it. `word` means a cut with no punctuation, and `paragraph` also ends a heading, an item or the text. */
+  cut: 'word' | 'clause' | 'sentence' | 'paragraph' | 'pause'
+  /** Seconds of silence that are added after it. */
+  pause: number
+  words: PreviewWord[]
+  /** Whatever would not be spoken as written. */
+  warnings: string[]
+}
+
 export interface WavOptions {
   /** 16 (the default) for integers, clipped at full scale; 32 for the exact floats. */
   bitDepth?: 16 | 32
@@ -301,6 +331,11 @@ export class Engine {
    * for and stays one ahead; leaving the loop cancels the rest. A chunk that only carries warnings has no samples.
    */
   stream(text: TextSource, options?: SpeechOptions): AsyncGenerator<Audio, void, undefined>
+  /**
+   * What {@link synthesize} would give the model, without running it. Options that change only the sound are checked
+   * and have no effect.
+   */
+  preview(text: string, options?: SpeechOptions): Promise<PreviewPiece[]>
   /** Clones a voice, where the model can. */
   createVoice(reference: Reference & { signal?: Signal }): Promise<Voice>
   /** Aborts every unfinished request. The engine stays usable. */
@@ -374,6 +409,7 @@ export const limits: {
   readonly synthesizeCharacters: number
   /** For each string given to `stream`. A stream as a whole has no limit. */
   readonly streamCharacters: number
+  readonly previewCharacters: number
   /** For a string in an option. */
   readonly optionCharacters: number
   readonly pronunciations: number

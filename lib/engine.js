@@ -13,7 +13,7 @@ const { Speech, tokensOf } = require('./speech')
 const { Voice } = require('./voice')
 
 /**
- * @import { EngineInfo, LoadOptions, PlanOptions, Reference, Signal, SpeechOptions, TextSource } from '../index'
+ * @import { EngineInfo, LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
  * @import { NativeEngine, NativeTask } from './native'
  */
 
@@ -139,6 +139,31 @@ class Engine {
       yield* speech.chunks()
     } finally {
       dropped.unregister(speech)
+      this.#requests.delete(job)
+    }
+  }
+
+  /**
+   * @param {string} text
+   * @param {SpeechOptions} [options]
+   */
+  async preview(text, options) {
+    if (typeof text !== 'string') throw check.invalid('text', 'a string', text)
+    checkLimit('previewCharacters', text.length, 'characters for preview. Preview the text in parts')
+    const { signal, voice, ...settings } = checkOptions(options, this.#speechOptions, this.info.family)
+    // A cloned voice changes only the sound.
+    const json = JSON.stringify({ ...settings, reference: undefined, voice: voice instanceof Voice ? undefined : voice })
+    const [task, job] = this.#start(() => this.#native.preview(json), signal)
+    task.pushText(text, true)
+    /** @type {PreviewPiece[][]} */
+    const batches = []
+    try {
+      for (;;) {
+        const { pieces, state } = await job.advance()
+        batches.push(pieces)
+        if (state === 'done') return batches.flat()
+      }
+    } finally {
       this.#requests.delete(job)
     }
   }

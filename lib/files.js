@@ -1,4 +1,5 @@
 'use strict'
+// Files that are written whole or not at all.
 
 const { addon } = require('./addon')
 const check = require('./checks')
@@ -13,4 +14,31 @@ async function writeFile(path, bytes) {
   await new Job(addon().writeFile(check.path(path, 'path'), bytes)).run()
 }
 
-module.exports = { writeFile }
+/** A file that is written in parts, and gets its name only when it is published. Await each call before the next. */
+class DraftFile {
+  #native
+
+  /** @param {string} path */
+  constructor(path) {
+    this.#native = addon().draftFile(check.path(path, 'path'))
+  }
+
+  /**
+   * @param {Uint8Array} bytes
+   * @param {number} position In bytes.
+   */
+  async write(bytes, position) {
+    await new Job(this.#native.write(bytes, position)).run()
+  }
+
+  async publish() {
+    await new Job(this.#native.publish()).run()
+  }
+
+  /** Deletes it at once, unless it was published. */
+  discard() {
+    this.#native.discard()
+  }
+}
+
+module.exports = { DraftFile, writeFile }

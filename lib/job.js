@@ -7,9 +7,10 @@ const { Semaphore } = require('./semaphore')
 const { watchSignal } = require('./signals')
 
 /**
- * @import { Progress, Signal } from '../index'
+ * @import { PreviewPiece, Progress, Signal } from '../index'
  * @import { Chunk, NativeTask, Report } from './native'
- * @typedef {{ chunks: (Chunk & { samples: Float32Array })[], state: Report['state'] }} Advance
+ * @typedef {Chunk & { samples: Float32Array }} AudioChunk
+ * @typedef {{ chunks: AudioChunk[], pieces: PreviewPiece[], state: Report['state'] }} Advance
  * @typedef {{ signal?: Signal, onProgress?: (progress: Progress) => void }} Watchers
  */
 
@@ -63,7 +64,7 @@ class Job {
   }
 
   /**
-   * Runs slices until there is audio, the task needs text, or it is done.
+   * Runs slices until there is audio or a preview's piece, the task needs text, or it is done.
    * @returns {Promise<Advance>}
    */
   async advance() {
@@ -133,9 +134,9 @@ class Job {
         if (report.state === 'done') this.result = report.result
         if (this.#over) this.#throwIfAborted()
         if (report.state === 'waiting') await sleep(report.delay)
-        if (this.#over || (!this.#aborted && (chunks.length > 0 || report.state === 'needsText'))) {
-          return { chunks, state: report.state }
-        }
+        const { pieces, state } = report
+        const needsCaller = chunks.length > 0 || pieces.length > 0 || state === 'needsText'
+        if (this.#over || (needsCaller && !this.#aborted)) return { chunks, pieces, state }
       }
     } catch (error) {
       this.#end()

@@ -1,6 +1,6 @@
 // What src/binding exports. Strings named `options`, `reference` and `request` are JSON.
 
-import type { ErrorCode, Progress, Word } from '../index'
+import type { ErrorCode, PreviewPiece, Progress, Word } from '../index'
 
 export interface Chunk {
   sampleRate: number
@@ -10,7 +10,7 @@ export interface Chunk {
   timings: [stage: string, milliseconds: number][]
 }
 
-export type Report = { chunks: [samples: number, Chunk][]; progress: Progress[] } & (
+export type Report = { chunks: [samples: number, Chunk][]; pieces: PreviewPiece[]; progress: Progress[] } & (
   | { state: 'ready' | 'midGraph' | 'needsText' }
   | { state: 'waiting' | 'awaitingTurn'; delay: number }
   | { state: 'done'; result: unknown }
@@ -29,9 +29,17 @@ export interface NativeTask {
 export interface NativeEngine {
   preload(): NativeTask
   speak(options: string, voice: Uint8Array, reference: string, clip: Uint8Array): NativeTask
+  preview(options: string): NativeTask
   createVoice(reference: string, clip: Uint8Array): NativeTask
   trim(): NativeTask
   dispose(): NativeTask
+}
+
+export interface NativeFile {
+  /** The first call makes the file, under a temporary name. */
+  write(bytes: Uint8Array, position: number): NativeTask
+  publish(): NativeTask
+  discard(): void
 }
 
 export interface NativeTextDecoder {
@@ -46,6 +54,7 @@ export interface Addon {
   plan(options: string): NativeTask
   runTool(request: string): NativeTask
   writeFile(path: string, bytes: Uint8Array): NativeTask
+  draftFile(path: string): NativeFile
   /** `null` if no encoding has this WHATWG label. A byte-order mark overrides the label, and is removed. */
   textDecoder(label: string): NativeTextDecoder | null
   devices(): string

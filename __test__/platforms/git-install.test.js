@@ -1,6 +1,6 @@
 'use strict'
 // An install from a git URL builds from source. To save minutes it is given a copy of what the checkout has compiled
-// of its dependencies and of ggml. The addon and its build scripts are compiled from the clone, the addon unoptimised.
+// of its dependencies and of ggml. Our crates are compiled from the clone, and only their build scripts are optimised.
 
 const assert = require('node:assert/strict')
 const fs = require('node:fs')
@@ -27,7 +27,7 @@ async function snapshot() {
 
 function targetWithDependencies() {
   const target = scratchFolder('breeze-target-')
-  const isOurs = (file) => /^(lib)?(breeze[-_]tts|ggml[-_]sys|pinned[-_]source)/.test(path.basename(file))
+  const isOurs = (file) => /^(lib)?(breeze[-_]|ggml[-_]sys|pinned[-_]source)/.test(path.basename(file))
   const options = { recursive: true, dereference: true, preserveTimestamps: true, filter: (file) => !isOurs(file) }
   for (const part of ['CACHEDIR.TAG', 'ggml', 'release/.fingerprint', 'release/build', 'release/deps'])
     fs.cpSync(path.join(root, 'target', part), path.join(target, part), options)
@@ -37,7 +37,7 @@ function targetWithDependencies() {
 /** For RUSTC_WORKSPACE_WRAPPER. Cargo has no variable that outranks a package's own profile. */
 function withoutOptimising() {
   const file = path.join(scratchFolder(), 'wrapper')
-  const script = '#!/bin/sh\n[ "$CARGO_CRATE_NAME" = breeze_tts ] && exec "$@" -Copt-level=0\nexec "$@"\n'
+  const script = '#!/bin/sh\ncase "$CARGO_CRATE_NAME" in breeze_*) exec "$@" -Copt-level=0 ;; esac\nexec "$@"\n'
   fs.writeFileSync(file, script, { mode: 0o755 })
   return file
 }

@@ -25,6 +25,7 @@
 /** @type {Record<string, Command>} */
 module.exports = {
   say: require('./say'),
+  preview: require('./preview'),
   voices: require('./voices'),
   pull: require('./pull'),
   devices: require('./devices'),

@@ -17,6 +17,12 @@ const { usageError } = require('./usage')
 
 const DEFAULT_ENCODING = 'utf-8'
 
+/** @type {import('../options/declarations').Options} */
+const INPUT = {
+    file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
+    encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
+}
+
 /**
  * @param {string[]} words
  * @param {{ file?: string, encoding?: string }} options
@@ -37,7 +43,7 @@ async function openInput(words, { file, encoding = DEFAULT_ENCODING }, terminal)
   const read = { bytes: 0, characters: 0 }
 
   async function* blocks() {
-    if (typed) terminal.note('Type the text. Each line is spoken; Ctrl-D ends.')
+    if (typed) terminal.note('Type the text. Enter ends a sentence, and Ctrl-D the text.')
     try {
       for await (const block of handle?.createReadStream() ?? process.stdin) {
         read.bytes += block.length
@@ -100,4 +106,4 @@ async function* withoutColours(parts) {
   }
 }
 
-module.exports = { DEFAULT_ENCODING, decoding, openInput, withoutColours }
+module.exports = { INPUT, decoding, openInput, withoutColours }

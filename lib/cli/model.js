@@ -1,10 +1,13 @@
 'use strict'
-// What the commands that describe a model share.
+// What the commands share in dealing with a model.
 
 const { inspect } = require('../..')
-const { PREPARING } = require('../options/declarations')
+const { PREPARING, SPEAKING } = require('../options/declarations')
 const { modelNames } = require('../tools')
-const { pick } = require('./flags')
+const { flagNames, pick } = require('./flags')
+const { usageError } = require('./usage')
+
+/** @import { ModelInfo, SpeechOptions } from '../../index' */
 
 /**
  * Fetches the model that the first operand names, or the default one.
@@ -16,4 +19,15 @@ async function inspectOperand({ operands: [model = modelNames()[0]], options, te
   return inspection
 }
 
-module.exports = { inspectOperand }
+/**
+ * The engine would refuse these too, but by the API's names.
+ * @param {SpeechOptions} speech
+ * @param {ModelInfo} info
+ */
+function checkTaken(speech, { family, options }) {
+  const refused = Object.keys(speech).filter((name) => !options.includes(name))
+  const list = (/** @type {readonly string[]} */ names) => flagNames(SPEAKING, names).join(', ')
+  if (refused.length > 0) throw usageError(`${family} does not take ${list(refused)}. It takes: ${list(options)}`)
+}
+
+module.exports = { checkTaken, inspectOperand }

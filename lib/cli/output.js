@@ -1,10 +1,9 @@
 'use strict'
 // A destination that is written as the speech comes. A file gets its name only once it is whole.
 
-const { randomUUID } = require('node:crypto')
 const fs = require('node:fs')
-const path = require('node:path')
 const { BreezeError } = require('../errors')
+const { DraftFile } = require('../files')
 
 /**
  * @typedef {object} Output
@@ -18,9 +17,9 @@ const { BreezeError } = require('../errors')
  */
 async function openOutput(name) {
   if (name === '-') return { write: writeStandardOutput, finish: async () => {} }
-  const explain = (/** @type {unknown} */ error) => Promise.reject(fileError('write', name, error))
-  const { write, finish } = await openFile(name).catch(explain)
-  return { write: (data) => write(data).catch(explain), finish: (header) => finish(header).catch(explain) }
+  const status = await fs.promises.stat(name).catch(() => undefined)
+  // A device or a named pipe must not be replaced.
+  return status && !status.isFile() ? openDirectly(name) : openDraft(name)
 }
 
 /** @type {Output['write']} */
@@ -34,23 +33,33 @@ function writeStandardOutput(data) {
  * @param {string} name
  * @returns {Promise<Output>}
  */
-async function openFile(name) {
-  const existing = fs.statSync(name, { throwIfNoEntry: false })
-  if (existing && !existing.isFile()) {
-    // A device or a named pipe must not be replaced.
-    const handle = await fs.promises.open(name, 'w')
-    return { write: (data) => handle.writeFile(data), finish: () => handle.close() }
+async function openDirectly(name) {
+  const explain = (/** @type {unknown} */ error) => Promise.reject(fileError('write', name, error))
+  const handle = await fs.promises.open(name, 'w').catch(explain)
+  return { write: (data) => handle.writeFile(data).catch(explain), finish: () => handle.close().catch(explain) }
+}
+
+/**
+ * @param {string} name
+ * @returns {Promise<Output>}
+ */
+async function openDraft(name) {
+  const draft = new DraftFile(name)
+  process.on('exit', () => draft.discard())
+  let length = 0
+  /** @type {Output['write']} */
+  const write = async (data) => {
+    const bytes = typeof data === 'string' ? Buffer.from(data) : data
+    await draft.write(bytes, length)
+    length += bytes.length
   }
-  const target = existing ? fs.realpathSync(name) : name
-  const partial = path.join(path.dirname(target), `.breeze-tts-${randomUUID()}.partial`)
-  process.on('exit', () => fs.rmSync(partial, { force: true }))
-  const handle = await fs.promises.open(partial, 'wx', existing?.mode)
+  // So that a wrong path fails now.
+  await write('')
   return {
-    write: (data) => handle.writeFile(data),
+    write,
     async finish(header) {
-      if (header) await handle.write(header, 0, header.length, 0)
-      await handle.close()
-      await fs.promises.rename(partial, target)
+      if (header) await draft.write(header, 0)
+      await draft.publish()
     },
   }
 }

@@ -5,15 +5,16 @@ const path = require('node:path')
 const { Engine } = require('../..')
 const { LOADING, SPEAKING } = require('../options/declarations')
 const { encodePcm16, wavHeader } = require('../wav')
-const { flagNames, pick } = require('./flags')
+const { pick } = require('./flags')
 const format = require('./format')
-const { DEFAULT_ENCODING, openInput } = require('./input')
+const { INPUT, openInput } = require('./input')
+const { checkTaken } = require('./model')
 const { openOutput } = require('./output')
 const { Subtitles } = require('./subtitles')
 const { usageError } = require('./usage')
 
 /**
- * @import { Audio, ModelInfo, SpeechOptions } from '../../index'
+ * @import { Audio, SpeechOptions } from '../../index'
  * @import { Command, Invocation } from './commands'
  * @import { Terminal } from './terminal'
  */
@@ -124,24 +125,12 @@ function checkDistinct(names) {
   if (repeated !== undefined) throw usageError(`${repeated} is given for two purposes, and would be overwritten`)
 }
 
-/**
- * The engine would refuse these too, but by the API's names.
- * @param {SpeechOptions} speech
- * @param {ModelInfo} info
- */
-function checkTaken(speech, { family, options }) {
-  const refused = Object.keys(speech).filter((name) => !options.includes(name))
-  const list = (/** @type {readonly string[]} */ names) => flagNames(SPEAKING, names).join(', ')
-  if (refused.length > 0) throw usageError(`${family} does not take ${list(refused)}. It takes: ${list(options)}`)
-}
-
 /** @type {Command<Awaited<ReturnType<typeof run>>>} */
 module.exports = {
   summary: 'Speak the arguments, a file, or standard input as it arrives',
   operands: ['[TEXT...]'],
   options: {
-    file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
-    encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
+    ...INPUT,
     output: {
       type: 'path',
       defaultNote: 'speech.wav',

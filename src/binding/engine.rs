@@ -46,6 +46,11 @@ impl NativeEngine {
     }
 
     #[napi(catch_unwind)]
+    pub fn preview(&self, options: String) -> NativeTask {
+        parse(&options).map(|options| self.engine.preview(options)).into()
+    }
+
+    #[napi(catch_unwind)]
     pub fn create_voice(&self, reference: String, clip: Uint8ArraySlice<'_>) -> NativeTask {
         parse_reference(&reference, &clip).map(|reference| self.engine.create_voice(reference)).into()
     }

@@ -2,20 +2,22 @@
 
 pub mod engine;
 mod environment;
+pub mod files;
 mod json;
 mod slice;
 mod task;
+pub mod text_decoder;
 
 use std::{path::PathBuf, sync::Once};
 
 use breeze_catalog::{ModelOptions, tools};
 use breeze_engine::{Engine, Outcome, Task};
-use breeze_error::{Error, Result};
+use breeze_error::Result;
 use breeze_runtime::{self, BudgetOption, Device, Modules, registry};
-use breeze_system::{AtomicFile, log};
+use breeze_system::log;
 use breeze_task::Control;
 use json::parse;
-use napi::{Env, bindgen_prelude::Uint8ArraySlice};
+use napi::Env;
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::json;
@@ -70,19 +72,6 @@ impl Tool {
 #[napi(catch_unwind)]
 pub fn run_tool(request: String) -> NativeTask {
     parse(&request).map(|tool: Tool| Task::in_background(|control| tool.run(control).map(Outcome::Json))).into()
-}
-
-/// Here rather than in JavaScript, because Node and Bare share no file system API.
-#[napi(catch_unwind)]
-pub fn write_file(path: String, bytes: Uint8ArraySlice<'_>) -> NativeTask {
-    let bytes = bytes.to_vec();
-    Task::in_background(move |control| {
-        let failed = |cause| Error::io("write", path.as_ref(), &cause);
-        let file = AtomicFile::holding(path.as_ref(), &bytes[..]).map_err(failed)?;
-        control.check()?;
-        file.publish().map(|()| Outcome::Nothing).map_err(failed)
-    })
-    .into()
 }
 
 /// JSON: `{ Ok }` or `{ Err }`.

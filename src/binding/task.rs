@@ -81,6 +81,7 @@ impl NativeTask {
             }
         };
         report["chunks"] = chunks;
+        report["pieces"] = json!(self.task.mailbox().take_pieces());
         report["progress"] = json!(self.task.control().take_progress());
         report.to_string()
     }
