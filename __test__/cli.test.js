@@ -168,6 +168,28 @@ describe('say', () => {
   })
 })
 
+describe('preview', () => {
+  const PREVIEW = ['preview', '--model', model, '--device', 'cpu']
+
+  test('gives as JSON what the API gives, from arguments, a file or standard input', async () => {
+    const file = path.join(newFolder(), 'text.txt')
+    fs.writeFileSync(file, `\ufeff${TEXT}`, 'utf16le')
+    const expected = await engine.preview(TEXT, { pronunciations: { soon: 'later' } })
+    const command = [...PREVIEW, '--pronounce', 'soon=later']
+    assert.deepEqual(await json([...command, TEXT]), expected)
+    assert.deepEqual(await json([...command, '--file', file]), expected)
+    assert.deepEqual(await json(command, { input: TEXT }), expected)
+  })
+
+  test('shows each piece and its words, and no control code of the text', async () => {
+    const { stdout } = await run([...PREVIEW, '--words', 'Pay \x1b[2J $5.<break time="2s"/>\nSmile 😀'])
+    assert.match(stdout, /^Text +Pay .*\nSpoken +Pay .*five dollars\.\nPhonemes +\S.*\nPause +2 s\n/)
+    assert.match(stdout, /^ +\$5 +five dollars +\S/m)
+    assert.match(stdout, /^Warning +.*😀/m)
+    assert.doesNotMatch(stdout, /(?!\n)\p{Cc}/u)
+  })
+})
+
 describe('a mistake gets one line, and leaves no file', () => {
   const mistakes = [
     [['speak'], 2, /no command 'speak'.*say, voices/],
@@ -188,8 +210,9 @@ describe('a mistake gets one line, and leaves no file', () => {
     [['say', '--encoding', 'runes'], 2, /no encoding 'runes'/],
     [['say', '--file', 'absent.txt'], 1, /Cannot read absent\.txt: no such file/],
     [[...SAY, '--file', '.'], 1, /Cannot read \./],
-    [['say', 'Hi', '-o', 'absent/a.wav'], 1, /Cannot write absent\/a\.wav: no such file/],
+    [['say', 'Hi', '-o', 'absent/a.wav'], 1, /Cannot write absent\/a\.wav: No such file/],
     [['say', 'Hi', '-m', './absent.gguf'], 1, /absent\.gguf/],
+    [['preview', 'Hi', '-m', model, '--steps', '5'], 2, /does not take --steps/],
     [['convert', 'folder'], 2, /needs --output/],
     [['quantize', 'a.gguf'], 2, /Missing OUTPUT TYPE/],
     [['devices', 'all'], 2, /Unexpected argument 'all'/],

@@ -10,7 +10,7 @@ const { scratchFolder, succeed } = require('./support/programs')
 
 const root = path.join(__dirname, '..')
 const inDocs = fs.readdirSync(path.join(root, 'docs'), { recursive: true }).map((name) => path.join('docs', name))
-const pages = ['README.md', ...inDocs.filter((name) => name.endsWith('.md'))]
+const pages = ['README.md', 'CHANGELOG.md', ...inDocs.filter((name) => name.endsWith('.md'))]
 
 for (const page of pages) {
   const text = fs.readFileSync(path.join(root, page), 'utf8')

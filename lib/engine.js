@@ -152,7 +152,11 @@ class Engine {
     checkLimit('previewCharacters', text.length, 'characters for preview. Preview the text in parts')
     const { signal, voice, ...settings } = checkOptions(options, this.#speechOptions, this.info.family)
     // A cloned voice changes only the sound.
-    const json = JSON.stringify({ ...settings, reference: undefined, voice: voice instanceof Voice ? undefined : voice })
+    const json = JSON.stringify({
+      ...settings,
+      reference: undefined,
+      voice: voice instanceof Voice ? undefined : voice,
+    })
     const [task, job] = this.#start(() => this.#native.preview(json), signal)
     task.pushText(text, true)
     /** @type {PreviewPiece[][]} */

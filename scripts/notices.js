@@ -52,7 +52,14 @@ function chooseLicenses(expression) {
 
 /** `cargo metadata` alone would also count what only build scripts, macros and other platforms use. */
 function linkedNames() {
-  const parameters = ['tree', '--locked', '--package=breeze-tts', '--edges=normal,no-proc-macro', '--prefix=none', '--format={p}']
+  const parameters = [
+    'tree',
+    '--locked',
+    '--package=breeze-tts',
+    '--edges=normal,no-proc-macro',
+    '--prefix=none',
+    '--format={p}',
+  ]
   const tree = run('cargo', [...parameters, ...TARGETS.map((target) => `--target=${target}`)], { capture: true })
   return new Set(tree.split('\n').map((line) => line.split(' ', 2).join(' ')))
 }

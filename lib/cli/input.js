@@ -19,8 +19,8 @@ const DEFAULT_ENCODING = 'utf-8'
 
 /** @type {import('../options/declarations').Options} */
 const INPUT = {
-    file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
-    encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
+  file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
+  encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
 }
 
 /**
