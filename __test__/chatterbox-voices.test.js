@@ -111,7 +111,7 @@ test('cloning can be aborted, and what is no voice is refused with the reason', 
   const samples = path.join(__dirname, '..', 'src', 'weights', 'samples')
   for (const [voice, message] of [
     ['nobody', /Unknown voice 'nobody'/],
-    [path.join(__dirname, 'fixtures', 'audio', 'tone.flac'), /a clip goes in quality/],
+    [path.join(__dirname, 'fixtures', 'audio', 'tone.flac'), /a clip goes in reference/],
     [path.join(samples, 'module.pt'), /asks to run/],
     [path.join(samples, 'floats.safetensors'), /not a whole Chatterbox voice/],
     [samples, /speaker_emb\.npy does not exist/],

@@ -192,7 +192,7 @@ describe('preview', () => {
 
 describe('a mistake gets one line, and leaves no file', () => {
   const mistakes = [
-    [['speak'], 2, /no command 'speak'.*say, voices/],
+    [['speak'], 2, /no command 'speak'.*say, preview, voices/],
     [['say', '--loud'], 2, /--loud/],
     [['say', 'Hi', '--speed', 'fast'], 2, /--speed takes a number, not 'fast'/],
     [[...SAY, 'Hi', '--speed', '99'], 2, /speed must be a number from 0.1 to 10/],

@@ -19,7 +19,7 @@ test('a preview gives each piece as written and as spoken, with what ends it', a
     ['Prices.', 'paragraph', 0],
     ['Doctor Lee paid five dollars.', 'sentence', 0],
     ['Then she left.', 'pause', 0.3],
-    ['three kilograms.', 'paragraph', 0],
+    ['Three kilograms.', 'paragraph', 0],
   ])
   assert.deepEqual(fields(pieces[1].words, 'text', 'spoken'), [
     ['Dr.', 'Doctor'],

@@ -39,11 +39,11 @@ fn a_piece_knows_the_cut_that_ends_it() {
 fn a_tag_is_a_span_of_its_own_and_is_not_transcribed() {
     let options = TextOptions { tags: &["[laugh]"], ..TextOptions::default() };
     let tag = Span::Tag("[laugh]".into());
-    let expected = [Span::Text("Go ".into()), tag.clone(), Span::Text(" see.".into())];
-    assert_eq!(split("Go [laugh] see.", &options)[0].spans, expected);
+    let expected = [Span::Text("Pay ".into()), tag.clone(), Span::Text(" see.".into())];
+    assert_eq!(split("Pay [laugh] see.", &options)[0].spans, expected);
 
-    let piece = transcribed("Go [laugh] see.", &options);
-    assert_eq!(piece.spans, [Span::Phonemes("ɡˌO".into()), tag, Span::Phonemes("sˈi.".into())]);
+    let piece = transcribed("Pay [laugh] see.", &options);
+    assert_eq!(piece.spans, [Span::Phonemes("pˈA".into()), tag, Span::Phonemes("sˈi.".into())]);
     assert_eq!(Vec::from_iter(piece.words.iter().map(|word| word.phonemes.clone())), [0..3, 10..13]);
 }
 
