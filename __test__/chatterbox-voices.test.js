@@ -108,7 +108,7 @@ test('cloning can be aborted, and what is no voice is refused with the reason', 
   await assert.rejects(engine.createVoice({ audio: CLIP.subarray(0, 100_000) }), badClip(/at least 5 s/))
   await assert.rejects(english.createVoice({ audio: CLIP.subarray(0, 20_000) }), badClip(/at least 1 s/))
   await assert.rejects(engine.createVoice({ audio: new Float32Array(200_000) }), badClip(/silent/))
-  const samples = path.join(__dirname, '..', 'src', 'weights', 'samples')
+  const samples = path.join(__dirname, '..', 'src', 'weights', 'formats', 'samples')
   for (const [voice, message] of [
     ['nobody', /Unknown voice 'nobody'/],
     [path.join(__dirname, 'fixtures', 'audio', 'tone.flac'), /a clip goes in reference/],
