@@ -20,7 +20,7 @@ const executablePath = process.env.PATH.split(path.delimiter)
 /** Runs in the page before its own script. It also records what is played and marked. */
 function preload() {
   const { port1, port2 } = new MessageChannel()
-  port1.onmessage = ({ data }) => window.toSpeaker((window.lastRequest = data))
+  port1.onmessage = ({ data }) => window.toSpeaker(data).then(() => (window.lastDelivered = data.type))
   window.fromSpeaker = (data) =>
     port1.postMessage({ ...data, samples: new Float32Array(Uint8Array.fromBase64(data.samples).buffer) })
   window.addEventListener('load', () => window.postMessage('speaker', '*', [port2]))
@@ -116,9 +116,10 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
     await speak('There is a great deal more of this to come. '.repeat(200))
     await page.waitForFunction(() => window.marks.length > 3)
     await button('Stop').click()
-    await page.waitForFunction(() => window.context.state === 'closed' && window.lastRequest.type === 'stop')
+    await page.waitForFunction(() => window.context.state === 'closed' && window.lastDelivered === 'stop')
     const played = await page.evaluate(() => window.played)
     assert.ok(played.every(({ when, now }) => when - now < 4))
+    assert.equal(requests.at(-1).type, 'stop')
     assert.ok(await page.getByLabel('Text to read').isVisible())
   })
 
