@@ -1,4 +1,4 @@
-//! Reads, merges and encodes one dialect's dictionary. `format.rs` describes the result.
+//! Reads and merges one dialect's dictionary.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     Result,
-    format::{BLOCK_ENTRIES, Dialect, FIELD_START, SYMBOLS, TAG_SEPARATOR},
+    format::{Dialect, SYMBOLS, TAG_SEPARATOR},
     inflection,
 };
 
@@ -84,28 +84,6 @@ fn same_consonants(first: &str, second: &str) -> bool {
         unflapped.filter(|&sound| !super::format::is_vowel(sound) && !"ˈˌː".contains(sound)).collect()
     };
     consonants(first) == consonants(second)
-}
-
-pub fn encode(entries: &Entries) -> Result<Vec<u8>> {
-    let mut index = u32::try_from(entries.len().div_ceil(BLOCK_ENTRIES))?.to_le_bytes().to_vec();
-    let mut blocks = Vec::new();
-    for block in entries.chunks(BLOCK_ENTRIES) {
-        index.extend(u32::try_from(blocks.len())?.to_le_bytes());
-        let mut previous = [Vec::new(), Vec::new()];
-        for (key, sounds) in block {
-            let codes = sounds.chars().map(symbol_code).collect::<Result<_>>()?;
-            for (field, previous) in [key.as_bytes().to_vec(), codes].into_iter().zip(&mut previous) {
-                if !field.is_ascii() || field.len() >= usize::from(FIELD_START) {
-                    return Err(format!("the entry for {key} does not fit the format").into());
-                }
-                let shared = field.iter().zip(&*previous).take_while(|(new, old)| new == old).count();
-                blocks.push(FIELD_START | u8::try_from(shared)?);
-                blocks.extend(&field[shared..]);
-                *previous = field;
-            }
-        }
-    }
-    Ok([index, blocks].concat())
 }
 
 pub fn symbol_code(symbol: char) -> Result<u8> {

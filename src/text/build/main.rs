@@ -2,11 +2,14 @@
 
 mod alignment;
 mod dictionary;
+mod encoding;
 #[path = "../phonemes/format.rs"]
 mod format;
 #[path = "../phonemes/inflection.rs"]
 mod inflection;
 mod sound_model;
+#[path = "../phonemes/table.rs"]
+mod table;
 
 use std::{
     env,
@@ -49,6 +52,7 @@ fn compile_dialect(dialect: Dialect, name: &str, source: &Path, output: &Path) -
     fs::write(output.join(format!("{name}.ngrams")), model)?;
     fs::write(output.join(format!("{name}.held-out")), held_out)?;
 
-    let entries = dictionary::merge(gold, silver, dialect)?;
-    Ok(fs::write(output.join(format!("{name}.dictionary")), dictionary::encode(&entries)?)?)
+    let (codes, entries) = encoding::encode(&dictionary::merge(gold, silver, dialect)?)?;
+    fs::write(output.join(format!("{name}.codes")), codes)?;
+    Ok(fs::write(output.join(format!("{name}.dictionary")), entries)?)
 }

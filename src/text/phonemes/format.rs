@@ -1,8 +1,12 @@
 //! What the build step and the library agree on. Both compile this file.
 //!
 //! A **dictionary** is a block count, each block's offset (all `u32`, little-endian), then the blocks. A block holds
-//! sorted entries of two fields: an ASCII key, and phonemes as indices into [`SYMBOLS`]. A field is one byte,
-//! [`FIELD_START`] plus the length that it shares with that field of the previous entry, and then its remaining bytes.
+//! [`BLOCK_ENTRIES`] sorted entries, and the last block repeats its last. An entry has two fields: an ASCII key, and
+//! phonemes as indices into [`SYMBOLS`]. A field is the length that it shares with that field of the previous entry, its
+//! remaining bytes, and [`END`]. Each of those is a symbol in the Huffman code of its context, lowest bit first.
+//!
+//! Its **code trees** are links (`u16`), starting with the root of each context. A link is [`LEAF`] plus a symbol, or
+//! else the index of two more: one for a 0 bit and one for a 1.
 //!
 //! A **sound model** is a sorted list of graphones (a letter and its phonemes on each line; line 1 is token 1) and a
 //! trie of token n-grams. The trie is its node count (`u32`), its nodes in breadth-first order, and then the first
@@ -25,7 +29,9 @@ pub const SYMBOLS: [char; 51] = [
 const VOWEL_COUNT: usize = 22;
 
 pub const BLOCK_ENTRIES: usize = 32;
-pub const FIELD_START: u8 = 0x80;
+pub const END: u8 = 0x7f;
+pub const LEAF: u16 = 0x8000;
+pub const CONTEXTS: usize = 512;
 /// Comes between a word and the tag of one of its further readings, as in `live/VERB`.
 pub const TAG_SEPARATOR: char = '/';
 
@@ -34,6 +40,16 @@ pub const MODEL_ORDER: usize = 6;
 pub const CHILD_INDEX_INTERVAL: usize = 32;
 /// The token for either end of a word.
 pub const BOUNDARY: u8 = 0;
+
+/// For a field's shared length, after that of the field before it.
+pub fn shared_context(field: usize, last_shared: u8) -> usize {
+    CONTEXTS / 2 + byte_context(field, &[last_shared])
+}
+
+/// For what follows the start of a field.
+pub fn byte_context(field: usize, start: &[u8]) -> usize {
+    field * CONTEXTS / 4 + usize::from(*start.last().unwrap_or(&END))
+}
 
 pub fn is_vowel(symbol: char) -> bool {
     SYMBOLS[..VOWEL_COUNT].contains(&symbol)

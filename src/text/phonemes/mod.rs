@@ -9,6 +9,7 @@ mod format;
 mod grammar;
 mod inflection;
 mod sound_model;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
