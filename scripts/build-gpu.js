@@ -1,5 +1,5 @@
 'use strict'
-// Builds a GPU module into prebuilds/PLATFORM-ARCH/gpu, where the addon finds it. It needs CMake and the backend's SDK.
+// Builds a GPU module into prebuilds/PLATFORM/gpu, where the addon finds it. It needs CMake and the backend's SDK.
 //
 //   npm run build:gpu -- cuda|vulkan|metal [--source GGML_DIR] [-- CMAKE_OPTIONS]
 //
@@ -10,13 +10,10 @@ const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { install, prebuilds } = require('./build')
+const { ggmlSource } = require('./ggml-source')
 const { root, run } = require('./run')
 
-function pinnedSource() {
-  const { packages } = JSON.parse(run('cargo', ['metadata', '--format-version=1', '--locked'], { capture: true }))
-  const archive = packages.find((/** @type {{ name: string }} */ { name }) => name === 'llama-cpp-sys-2')
-  return path.join(path.dirname(archive.manifest_path), 'llama.cpp', 'ggml')
-}
+const MODULE = /ggml-(cuda|vulkan|metal)\.(so|dll|dylib)$/
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { source: { type: 'string' } } })
 const [backend, ...cmakeOptions] = positionals
@@ -27,15 +24,15 @@ if (!['cuda', 'vulkan', 'metal'].includes(backend)) {
 
 const folder = path.join(root, 'target', `gpu-${backend}`)
 const settings = [
-  `-DGGML_SOURCE=${path.resolve(values.source ?? pinnedSource())}`,
-  `-DGGML_${backend.toUpperCase()}=ON`,
+  `-DGGML_SOURCE=${path.resolve(values.source ?? ggmlSource())}`,
+  `-DBACKEND=${backend}`,
   '-DCMAKE_BUILD_TYPE=Release',
 ]
 run('cmake', ['-S', path.join('vendor', 'ggml-sys', 'gpu'), '-B', folder, ...settings, ...cmakeOptions])
 const jobs = String(os.availableParallelism())
 run('cmake', ['--build', folder, '--config', 'Release', '--target', `ggml-${backend}`, '--parallel', jobs])
 
-const name = process.platform === 'win32' ? `ggml-${backend}.dll` : `libggml-${backend}.so`
+const name = fs.readdirSync(path.join(folder, 'bin')).find((file) => MODULE.test(file)) ?? ''
 const built = path.join(folder, 'bin', name)
 if (process.platform === 'linux') run('strip', ['--strip-unneeded', built])
 install(built, path.join(prebuilds, 'gpu', name))

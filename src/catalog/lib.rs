@@ -1,6 +1,6 @@
 //! Names, and finding, converting, caching and opening the models that they stand for. None of it needs an engine.
 
-mod cache;
+pub mod cache;
 mod conversion;
 pub mod prepare;
 mod resolve;

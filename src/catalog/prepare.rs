@@ -49,6 +49,10 @@ impl ModelOptions {
         Hub::new(HubOptions { cache_dir: self.cache_dir.clone(), offline: self.offline })
     }
 
+    pub fn cache_root(&self) -> PathBuf {
+        self.cache_dir.clone().unwrap_or_else(default_root)
+    }
+
     pub fn prepare(&self, control: &Control) -> Result<Prepared> {
         let parse = |name: &str| {
             if name.eq_ignore_ascii_case("f32") { Ok(Precision::Full) } else { name.parse().map(Precision::Narrow) }
@@ -56,7 +60,7 @@ impl ModelOptions {
         let chosen = self.quantization.as_deref().map(parse).transpose()?;
         let source = resolve(self.model(), &self.hub(), control)?;
         let precision = chosen.or(source.quantization.map(Precision::Narrow));
-        let cache = ConversionCache::new(self.cache_dir.clone().unwrap_or_else(default_root));
+        let cache = ConversionCache::new(self.cache_root());
         let converter = Converter::new(self.memory_budget.as_ref(), control)?;
         let path = match (source.files, precision) {
             (Files::Checkpoint(family, checkpoint), _) => {

@@ -1,15 +1,18 @@
 //! From the caller's options to a model on a device, under a memory plan if it needs one.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use breeze_catalog::{
+    cache::verdict::Verdict,
     prepare::{ModelOptions, Prepared},
     shared::SharedModel,
 };
 use breeze_error::{ErrorCode, Result};
 use breeze_hub::Hub;
 use breeze_models::Context;
-use breeze_runtime::{Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Session, Stage};
+use breeze_runtime::{
+    Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Session, Stage, check,
+};
 use breeze_system::{log, physical_cores};
 use breeze_task::Pacer;
 use serde::Deserialize;
@@ -37,6 +40,13 @@ pub struct LoadOptions {
     pub fast_math: bool,
 }
 
+impl LoadOptions {
+    /// `None` for `auto`.
+    fn named_device(&self) -> Option<&str> {
+        self.device.as_deref().filter(|choice| !choice.eq_ignore_ascii_case("auto"))
+    }
+}
+
 /// What a live engine and its tasks hold. `compute` goes last, and sets the order in which everything is freed.
 pub(super) struct Core {
     pub shared: Arc<SharedModel>,
@@ -49,9 +59,10 @@ pub(super) struct Core {
 impl Core {
     pub async fn open(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Self> {
         let (loading, device) = Loading::prepare(options, pacer).await?;
-        let is_automatic = loading.options.device.as_deref().is_none_or(|choice| choice.eq_ignore_ascii_case("auto"));
         match loading.start(device, pacer).await {
-            Err(error) if is_automatic && !device.is_cpu() && error.code != ErrorCode::Aborted => {
+            Err(error)
+                if loading.options.named_device().is_none() && !device.is_cpu() && error.code != ErrorCode::Aborted =>
+            {
                 log!("{} cannot be used, so the CPU is: {error}", device.name());
                 loading.start(Device::cpu()?, pacer).await
             }
@@ -74,6 +85,14 @@ pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Mem
     }
 }
 
+fn start_compute(device: Device, threads: usize) -> Result<Arc<Compute>> {
+    let compute = Arc::new(Compute::new(device, threads)?);
+    if !device.is_cpu() {
+        exit::precede_gpu_finalisers();
+    }
+    Ok(compute)
+}
+
 struct Loading {
     options: LoadOptions,
     request: MemoryRequest,
@@ -82,25 +101,47 @@ struct Loading {
 }
 
 impl Loading {
-    async fn prepare(options: LoadOptions, pacer: &Pacer) -> Result<(Self, Device)> {
+    async fn prepare(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<(Self, Device)> {
         let request = options.memory.request(options.model.memory_budget.as_ref())?;
         let prepare = move |control: &_| {
-            let device = Device::select(options.device.as_deref().unwrap_or("auto"))?;
+            let named = options.named_device().map(Device::select).transpose()?;
+            let (cpu, gpus) = (Device::cpu()?, if named.is_some() { Vec::new() } else { Device::gpus() });
             let cores = || physical_cores().min(MOST_DEFAULT_THREADS);
             let (prepared, threads) = (options.model.prepare(control)?, options.threads.unwrap_or_else(cores));
-            Ok((Self { options, request, prepared, threads }, device))
+            Ok((Self { options, request, prepared, threads }, gpus, named.unwrap_or(cpu)))
         };
-        pacer.in_background(prepare).await
+        let (loading, gpus, otherwise) = pacer.in_background(prepare).await?;
+        for gpu in gpus {
+            match loading.fault_of(gpu, pacer).await {
+                Ok(None) => return Ok((loading, gpu)),
+                Ok(Some(fault)) => log!("{} is passed over: {fault}", gpu.name()),
+                Err(error) if error.code == ErrorCode::Aborted => return Err(error),
+                Err(error) => log!("{} is passed over: {error}", gpu.name()),
+            }
+        }
+        Ok((loading, otherwise))
+    }
+
+    /// What a GPU gets wrong of all that this model needs. An error, such as a lack of memory, is not remembered.
+    async fn fault_of(&self, gpu: Device, pacer: &Arc<Pacer>) -> Result<Option<String>> {
+        let verdict = Verdict::on(gpu, &self.prepared.path, &self.options.model.cache_root());
+        if let Some(remembered) = verdict.as_ref().and_then(Verdict::recall) {
+            return Ok(remembered);
+        }
+        let (_model, demand) = self.rehearse(self.assignment(gpu), pacer).await?;
+        let session = Session::new(pacer.in_background(move |_| start_compute(gpu, 1)).await?, pacer.clone());
+        let began = Instant::now();
+        let fault = check::find_fault(&session, &demand).await?;
+        log!("tried {} on known answers in {} ms", gpu.name(), began.elapsed().as_millis());
+        verdict.inspect(|verdict| verdict.remember(fault.as_deref()));
+        Ok(fault)
     }
 
     async fn start(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Core> {
         let (path, memory, threads) = (self.prepared.path.clone(), self.options.memory.clone(), self.threads);
         let (is_plain, assignment) = (self.request == MemoryRequest::default(), self.assignment(device));
         let open = move |_: &_| {
-            let compute = Arc::new(Compute::new(device, threads)?);
-            if !device.is_cpu() {
-                exit::precede_gpu_finalisers();
-            }
+            let compute = start_compute(device, threads)?;
             let shared = is_plain.then(|| SharedModel::open(&path, assignment)).transpose()?;
             let fits = shared.as_ref().is_some_and(|shared| memory.surely_fits(shared, device));
             Ok((shared, fits, compute))

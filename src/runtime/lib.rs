@@ -1,5 +1,6 @@
 //! Runs graphs on ggml within a memory budget.
 
+pub mod check;
 mod ggml;
 mod graph;
 mod plan;
@@ -10,8 +11,9 @@ mod tensors;
 pub mod testing;
 
 pub use ggml::{
-    device::{Device, DeviceInfo, Modules, locate_modules},
+    device::{Device, DeviceInfo},
     dtype::DType,
+    modules::{Modules, locate_modules},
     shape::{self, Shape},
 };
 pub use graph::{Attended, CachedAttention, Dense, Graph, Norm, Tensor};

@@ -5,6 +5,7 @@ use std::{env, sync::Arc};
 
 use breeze_task::{Control, Pacer};
 
+pub use crate::check::relative_error;
 use crate::{Array, Compute, Device, Modules, Session, locate_modules};
 
 /// On the CPU, with two threads so that kernels are shared out.
@@ -29,13 +30,6 @@ pub fn device_under_test() -> Device {
 /// Irregular values between -1 and 1.
 pub fn wave(row_len: usize, rows: usize) -> Array {
     Array::from_rows(row_len, (0..row_len * rows).map(|index| ((index * index) as f64 * 0.731).sin() as f32).collect())
-}
-
-/// The length of the difference over that of `expected`.
-pub fn relative_error(actual: &[f32], expected: &[f32]) -> f64 {
-    assert_eq!(actual.len(), expected.len());
-    let error: f64 = actual.iter().zip(expected).map(|(&a, &e)| (f64::from(a) - f64::from(e)).powi(2)).sum();
-    (error / expected.iter().map(|&e| f64::from(e).powi(2)).sum::<f64>()).sqrt()
 }
 
 #[track_caller]

@@ -4,6 +4,7 @@
 //! entry without one is either being built or was abandoned, and the lock tells which.
 
 mod lock;
+pub mod verdict;
 
 use std::{
     env,
@@ -69,7 +70,8 @@ impl Key {
         self.name.chars().take(MAX_NAME_LEN).map(|letter| if is_plain(letter) { letter } else { '-' }).collect()
     }
 
-    fn folder_name(&self) -> Result<String> {
+    /// The entry's name in its folder.
+    fn entry_name(&self) -> Result<String> {
         let hash: String = Sha256::digest(to_json(self)?)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(format!("{}-{hash}", self.file_stem()))
     }
@@ -140,7 +142,7 @@ impl ConversionCache {
         build: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
         let key = Key::new(name, sources, recipe)?;
-        let entry = self.folder.join(key.folder_name()?);
+        let entry = self.folder.join(key.entry_name()?);
         let model = key.model_path(&entry);
         let is_ready = || Stamp::read(&entry).is_some_and(|stamp| stamp.key == key);
         if is_ready() {

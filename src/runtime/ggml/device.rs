@@ -1,51 +1,38 @@
-//! Loading ggml's backend modules, and choosing among the devices that they offer.
+//! The devices that ggml's modules offer, and choosing among them.
 
 use std::{
-    ffi::{CStr, CString, c_char, c_int, c_void},
-    path::{Path, PathBuf},
+    ffi::{CStr, c_char, c_int, c_void},
+    path::Path,
     ptr::NonNull,
-    sync::OnceLock,
+    sync::LazyLock,
 };
 
 use breeze_error::{Result, error};
-use breeze_system::{available_bytes, log};
+use breeze_system::available_bytes;
 use ggml_sys::*;
 use serde::Serialize;
+
+use super::modules::{Module, modules};
 
 /// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
 pub(super) const GPU_HEADROOM: usize = 512 << 20;
 
-/// Where the host installed ggml's modules.
-#[derive(Clone, Debug, Default)]
-pub struct Modules {
-    /// Holds the CPU variants.
-    pub folder: PathBuf,
-    /// GPU modules, in order of preference. They load only once a GPU is asked for.
-    pub gpu: Vec<PathBuf>,
-}
-
-impl Modules {
-    /// Looks for GPU modules in `folder/gpu`, where they do not load with the CPU variants, and in `gpu_folders`.
-    pub fn find(folder: PathBuf, mut gpu_folders: Vec<PathBuf>) -> Self {
-        gpu_folders.insert(0, folder.join("gpu"));
-        let file_name =
-            |backend| if cfg!(windows) { format!("ggml-{backend}.dll") } else { format!("libggml-{backend}.so") };
-        let find =
-            |backend| gpu_folders.iter().map(|folder| folder.join(file_name(backend))).find(|path| path.exists());
-        Self { gpu: ["cuda", "metal", "vulkan"].into_iter().filter_map(find).collect(), folder }
+/// The CPU, or why there is none.
+static CPU: LazyLock<Result<Device, String>> = LazyLock::new(|| {
+    let mut failure = format!("{} has no module for this CPU", modules().folder.display());
+    for path in modules().for_this_cpu() {
+        match Module::load(&path).map(|module| module.devices.first().copied()) {
+            Ok(Some(device)) => return Ok(device),
+            Ok(None) => {}
+            Err(reason) => failure = reason,
+        }
     }
-}
+    Err(failure)
+});
 
-static MODULES: OnceLock<Modules> = OnceLock::new();
-
-/// The first call in the process counts. Without one, the modules of this build are used where it left them.
-pub fn locate_modules(modules: Modules) {
-    MODULES.get_or_init(|| modules);
-}
-
-fn modules() -> &'static Modules {
-    MODULES.get_or_init(|| Modules { folder: LIBRARY_DIR.into(), gpu: Vec::new() })
-}
+/// In the order of [`modules`].
+static GPU_MODULES: LazyLock<Vec<Result<Module, String>>> =
+    LazyLock::new(|| modules().gpu.iter().map(|path| Module::load(path)).collect());
 
 /// ggml's devices live as long as the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,39 +56,28 @@ pub struct DeviceInfo {
 }
 
 impl Device {
+    pub(super) fn from_raw(raw: *mut ggml_backend_device) -> Self {
+        Self(raw)
+    }
+
     pub fn cpu() -> Result<Self> {
-        static CPU: OnceLock<Option<Device>> = OnceLock::new();
-        let folder = &modules().folder;
-        let load = || {
-            let folder = c_path(folder)?;
-            // SAFETY: the callback is static and the path outlives the call. `OnceLock` keeps other threads out of
-            // ggml's registry, which `gpus` changes only afterwards.
-            let device = unsafe {
-                ggml_log_set(forward_log, std::ptr::null_mut());
-                ggml_backend_load_all_from_path(folder.as_ptr());
-                ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)
-            };
-            (!device.is_null()).then_some(Self(device))
-        };
-        CPU.get_or_init(load).ok_or_else(|| {
-            error!(Device, "No CPU module of ggml could be loaded from {}. Reinstall breeze-tts", folder.display())
-        })
+        CPU.as_ref().copied().map_err(|reason| error!(Device, "{reason}. Reinstall breeze-tts"))
     }
 
     /// The CPU, then the GPUs.
     pub fn all() -> Result<Vec<Self>> {
-        Ok([&[Self::cpu()?], Self::gpus()?].concat())
+        Ok([vec![Self::cpu()?], Self::gpus()].concat())
     }
 
-    /// `auto`, `cpu`, `gpu` or a device's name, in any letter case.
+    /// `cpu`, `gpu` or a device's name, in any letter case.
     pub fn select(choice: &str) -> Result<Self> {
         match choice.to_lowercase().as_str() {
             "cpu" => Self::cpu(),
-            "auto" => Self::gpus()?.first().copied().map_or_else(Self::cpu, Ok),
-            "gpu" => Self::gpus()?.first().copied().ok_or_else(|| {
-                let reason = match modules().gpu.as_slice() {
-                    [] => "no GPU module is installed".to_owned(),
-                    [first, ..] => format!("{} found none or did not load (BREEZE_LOG=1 shows why)", first.display()),
+            "gpu" => Self::gpus().first().copied().ok_or_else(|| {
+                let reason = match GPU_MODULES.first() {
+                    None => "no GPU module is installed".to_owned(),
+                    Some(Ok(module)) => format!("{} found none (BREEZE_LOG=1 shows why)", module.path.display()),
+                    Some(Err(reason)) => reason.clone(),
                 };
                 error!(Device, "There is no GPU to run on: {reason}. Use device 'auto' to fall back to the CPU")
             }),
@@ -115,26 +91,20 @@ impl Device {
         }
     }
 
-    fn gpus() -> Result<&'static [Self]> {
-        static GPUS: OnceLock<Vec<Device>> = OnceLock::new();
-        Self::cpu()?;
-        Ok(GPUS.get_or_init(|| {
-            let mut gpus = Vec::new();
-            for path in modules().gpu.iter().filter_map(|path| c_path(path)) {
-                // SAFETY: the path outlives the call, `OnceLock` keeps other threads out of ggml's registry, and
-                // the indices are below the count.
-                unsafe {
-                    let module = ggml_backend_load(path.as_ptr());
-                    let count = if module.is_null() { 0 } else { ggml_backend_reg_dev_count(module) };
-                    gpus.extend((0..count).map(|index| Self(ggml_backend_reg_dev_get(module, index))));
-                }
-            }
-            gpus.retain(|device| {
-                [GGML_BACKEND_DEVICE_TYPE_GPU, GGML_BACKEND_DEVICE_TYPE_IGPU].contains(&device.kind())
-            });
-            gpus.sort_by_key(|device| device.kind());
-            gpus
-        }))
+    /// In order of preference: cards before those that are part of the CPU.
+    pub fn gpus() -> Vec<Self> {
+        let mut gpus: Vec<_> = GPU_MODULES.iter().flatten().flat_map(|module| module.devices.clone()).collect();
+        gpus.retain(|device| [GGML_BACKEND_DEVICE_TYPE_GPU, GGML_BACKEND_DEVICE_TYPE_IGPU].contains(&device.kind()));
+        gpus.sort_by_key(|device| device.kind());
+        gpus
+    }
+
+    /// A GPU's module, and a text that changes with the card, its driver and its settings. `None` if the driver is
+    /// unknown.
+    pub fn identity(self) -> Option<(&'static Path, String)> {
+        let module = GPU_MODULES.iter().flatten().find(|module| module.devices.contains(&self))?;
+        let rounding = if self.was_asked_to_round() { ", 16-bit" } else { "" };
+        Some((&module.path, format!("{}, {}, {}{rounding}", self.name(), self.description(), module.drivers()?)))
     }
 
     fn kind(self) -> c_int {
@@ -156,6 +126,16 @@ impl Device {
         unsafe { text(ggml_backend_reg_name(ggml_backend_dev_backend_reg(self.0))) }
     }
 
+    fn description(self) -> String {
+        // SAFETY: devices and their descriptions are never freed.
+        unsafe { text(ggml_backend_dev_description(self.0)) }
+    }
+
+    /// Whether the user has allowed it 16-bit arithmetic.
+    pub(crate) fn was_asked_to_round(self) -> bool {
+        self.backend() == "Vulkan" && std::env::var_os("BREEZE_VULKAN_F16").is_some()
+    }
+
     /// Whether its matrix product converts an operand to F16 in order to close the gaps between the rows.
     pub(crate) fn rounds_gaps(self) -> bool {
         self.backend() == "Vulkan"
@@ -165,21 +145,19 @@ impl Device {
         let (mut free, mut total) = (0, 0);
         // SAFETY: devices are never freed, and both pointers are to locals.
         unsafe { ggml_backend_dev_memory(self.0, &mut free, &mut total) };
-        (free, total)
+        // ggml knows the host's free memory on Windows. Elsewhere it gives the total.
+        (self.is_cpu().then(available_bytes).flatten().unwrap_or(free), total)
     }
 
     /// What a model may take of its memory now.
     pub fn available_bytes(self) -> usize {
         let (free, _) = self.free_and_total_bytes();
-        // Where the system does not say, ggml's figure stands: what is free on Windows, and the total on macOS.
-        if self.is_cpu() { available_bytes().unwrap_or(free) } else { free.saturating_sub(GPU_HEADROOM) }
+        if self.is_cpu() { free } else { free.saturating_sub(GPU_HEADROOM) }
     }
 
     pub fn info(self) -> DeviceInfo {
         let (free_bytes, total_bytes) = self.free_and_total_bytes();
-        // SAFETY: devices and their descriptions are never freed.
-        let description = unsafe { text(ggml_backend_dev_description(self.0)) };
-        let kind = if self.is_cpu() { "cpu" } else { "gpu" };
+        let (kind, description) = (if self.is_cpu() { "cpu" } else { "gpu" }, self.description());
         DeviceInfo { name: self.name(), kind, backend: self.backend(), description, free_bytes, total_bytes }
     }
 
@@ -199,18 +177,9 @@ impl Device {
     }
 }
 
-fn c_path(path: &Path) -> Option<CString> {
-    CString::new(path.as_os_str().as_encoded_bytes()).ok()
-}
-
 /// # Safety
 /// `pointer` is null or a C string.
 pub(crate) unsafe fn text(pointer: *const c_char) -> String {
     // SAFETY: the caller's promise.
     if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().trim().into() }
-}
-
-extern "C" fn forward_log(_level: c_int, message: *const c_char, _: *mut c_void) {
-    // SAFETY: ggml passes a C string.
-    log!("ggml: {}", unsafe { text(message) });
 }

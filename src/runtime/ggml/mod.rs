@@ -5,4 +5,5 @@ pub mod buffer;
 pub mod device;
 pub mod dtype;
 pub mod host_buffer;
+pub mod modules;
 pub mod shape;

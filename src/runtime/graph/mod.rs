@@ -15,6 +15,7 @@ mod fused;
 mod layout;
 mod lookup;
 mod moments;
+pub mod needs;
 mod norm;
 mod operation;
 #[cfg(test)]

@@ -6,7 +6,11 @@ use std::{
 };
 
 use super::split::Groups;
-use crate::{PerSide, Weight, graph::Recording, tensors::state::StateMemory};
+use crate::{
+    PerSide, Weight,
+    graph::{Recording, needs::Needs},
+    tensors::state::StateMemory,
+};
 
 #[derive(Default)]
 pub struct Rehearsal {
@@ -20,11 +24,16 @@ pub struct Rehearsal {
     pub(crate) state_bytes: PerSide<usize>,
     /// Of the stages on a GPU.
     pub(crate) groups: Groups,
+    /// Of the graphs on a GPU.
+    pub(crate) needs: Needs,
 }
 
 impl Rehearsal {
     pub(crate) fn record_graph(&mut self, recording: &Recording, states: &[Arc<StateMemory>], activation_bytes: usize) {
         self.groups.record_graph(recording, states, activation_bytes);
+        if !recording.device.is_cpu() {
+            self.needs.extend(recording.needs());
+        }
         for block in &recording.blocks {
             let weights = block.weights.iter().map(|&number| &recording.weights[number].0);
             if self.seen.insert(weights.clone().map(Weight::id).collect()) {

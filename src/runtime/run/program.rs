@@ -134,7 +134,16 @@ impl Program {
         // SAFETY: the range is within the graph, whose operations were checked against the device as they were
         // recorded. The binding holds its weights alive, `_states` its state, and the allocator the rest.
         unsafe {
-            backend.compute(&mut ggml_cgraph { uid: self.id, ..ggml_graph_view(self.recording.graph, first, end) })?
+            let whole = *self.recording.graph;
+            let nodes = whole.nodes.add(first as usize);
+            backend.compute(&mut ggml_cgraph {
+                nodes,
+                n_nodes: end - first,
+                size: 0,
+                n_leafs: 0,
+                uid: self.id,
+                ..whole
+            })?
         };
         self.recording.kernel_failure()?;
         self.next_node = self.recording.unfinished_node(first..end).unwrap_or(end);

@@ -1,0 +1,136 @@
+//! The graphs that a GPU is tried on. One runs only for a model that needs all its operations, so each has few.
+
+use breeze_kernels::{Activation::*, ConvShape, Fusion, Pointwise};
+
+use crate::{Attended, CachedAttention, DType, Norm, Tensor};
+
+/// A whole number of blocks in every type.
+pub const WIDTH: usize = 256;
+pub const ROWS: usize = 64;
+
+// Relative errors.
+/// Operands that are rounded to F16 or TF32 cost a product 3e-4, and a voice all but 34 dB.
+const EXACT: f64 = 5e-5;
+/// GPUs approximate functions such as the sine.
+const CLOSE: f64 = 1e-3;
+/// With narrow weights, devices round the other operand too, each in its own way.
+pub const ROUNDED: f64 = 3e-2;
+
+#[derive(Clone, Copy)]
+pub struct Operands<'g> {
+    /// `[WIDTH, ROWS]`, between -1 and 1.
+    pub x: Tensor<'g>,
+    /// Every index below `ROWS`: 0, 1, and then the others downwards.
+    pub order: Tensor<'g>,
+    /// Weights `[WIDTH, ROWS]`, in the type on trial.
+    pub matrix: Tensor<'g>,
+    /// Weights `[WIDTH]`.
+    pub row: Tensor<'g>,
+    /// Zeroed states `[ROWS, ROWS]`, in the type on trial if that is not a quantized one.
+    pub cache: [Tensor<'g>; 2],
+}
+
+impl<'g> Operands<'g> {
+    /// A part of `x` in the shape of a state.
+    fn square(self) -> Tensor<'g> {
+        self.x.reshape(&[ROWS, WIDTH]).slice(1, 0..ROWS)
+    }
+}
+
+pub struct Probe {
+    pub name: &'static str,
+    /// In F32.
+    pub tolerance: f64,
+    pub build: Build,
+}
+
+type Build = for<'g> fn(Operands<'g>) -> Tensor<'g>;
+
+const fn exact(name: &'static str, build: Build) -> Probe {
+    Probe { name, tolerance: EXACT, build }
+}
+
+const fn close(name: &'static str, build: Build) -> Probe {
+    Probe { name, tolerance: CLOSE, build }
+}
+
+/// Backends have different kernels for one row, a few and many.
+pub const OF_ANY_TYPE: &[Probe] = &[
+    exact("product of many rows", |on| on.x.matmul(on.matrix)),
+    exact("product of a few rows", |on| on.x.slice(1, 0..8).matmul(on.matrix)),
+    exact("product of one row", |on| on.x.slice(1, 0..1).matmul(on.matrix)),
+    exact("dense layer", |on| convolve(on.x.slice(1, 0..2), 1, on.matrix, None)),
+    exact("lookup", |on| on.matrix.rows_at(on.order)),
+    exact("conversion", |on| on.matrix.to(DType::F32)),
+    exact("copy", |on| on.cache[0].copy()),
+    exact("update of a state", |on| {
+        on.square().store(on.cache[0]);
+        on.cache[0]
+    }),
+    exact("update of rows", |on| {
+        on.cache[0].set_rows(on.order, on.square());
+        on.cache[0]
+    }),
+];
+
+pub const OF_FLOATS: &[Probe] = &[
+    exact("sum", |on| on.x + on.row),
+    exact("difference", |on| on.x - on.row),
+    exact("multiplication", |on| on.x * on.row),
+    close("division", |on| on.x / (on.row + 2.0)),
+    exact("scaling", |on| on.x.scale_and_shift(0.3, 0.7)),
+    exact("clamping", |on| on.x.clamp(-0.5, 0.5)),
+    exact("square", |on| on.x.square()),
+    exact("floor", |on| on.x.floor()),
+    exact("step", |on| on.x.step()),
+    close("square root", |on| (on.x + 2.0).sqrt()),
+    close("logarithm", |on| (on.x + 2.0).log()),
+    close("exponential", |on| on.x.exp()),
+    close("sine", |on| on.x.sin()),
+    close("cosine", |on| on.x.cos()),
+    exact("sum of a row", |on| on.x.sum()),
+    exact("mean", |on| on.x.mean()),
+    exact("cumulative sum", |on| on.x.cumulative_sum()),
+    close("layer norm", |on| on.x.standardize(1e-5)),
+    close("RMS norm", |on| on.x.rms_normalize(1e-5)),
+    close("fused norm", |on| on.x.normalize(Norm { scale: on.row, shift: Some(on.row), epsilon: 1e-5 }, Identity)),
+    close("softmax", |on| on.x.softmax(3.0, Some(on.matrix))),
+    close("rotation", |on| on.x.reshape(&[WIDTH / 4, 4, ROWS]).rotate(on.order, 1e4, None)),
+    close("SwiGLU", |on| on.x.swiglu(on.matrix)),
+    exact("leaky ReLU", |on| on.x.activate(LeakyRelu(0.1))),
+    close("tanh", |on| on.x.activate(Tanh)),
+    close("sigmoid", |on| on.x.activate(Sigmoid)),
+    close("SiLU", |on| on.x.activate(Silu)),
+    close("ELU", |on| on.x.activate(Elu)),
+    close("Mish", |on| on.x.activate(Mish)),
+    close("GELU", |on| on.x.activate(Gelu)),
+    close("approximate GELU", |on| on.x.activate(GeluTanh)),
+    close("snake", |on| on.x.activate(Pointwise { snake: Some([on.row; 2]), ..Identity.into() })),
+    exact("transposition", |on| on.x.transpose().contiguous()),
+    exact("concatenation", |on| on.x.concat(on.matrix, 0)),
+    exact("padding", |on| on.x.pad(1, 2, 3)),
+    exact("tiling", |on| on.row.repeat(&[WIDTH, 3])),
+    exact("argmax", |on| on.x.argmax()),
+    exact("ranking", |on| on.x.top_indices(5)),
+    exact("unfolding", |on| on.x.unfold(3)),
+    exact("convolution", |on| convolve(on.x.reshape(&[WIDTH / 4, 4 * ROWS]), 4, on.matrix, Some(on.row))),
+    exact("depthwise convolution", |on| on.x.convolve_depthwise([on.matrix.slice(1, 0..3), on.row], 1, [0, 0], false)),
+    close("cached attention", attend_to_two_tokens),
+];
+
+fn convolve<'g>(x: Tensor<'g>, taps: usize, matrix: Tensor<'g>, bias: Option<Tensor<'g>>) -> Tensor<'g> {
+    let shape = ConvShape { taps, ..ConvShape::pointwise(x.len(0), ROWS) };
+    x.convolve_by_matmul(&shape, matrix, bias.map(|row| row.slice(0, 0..ROWS)), [0, 0], Fusion::default())
+}
+
+/// Two tokens with one head. The second sees both.
+fn attend_to_two_tokens(on: Operands<'_>) -> Tensor<'_> {
+    let (heads, positions) = (on.square().slice(1, 0..6).reshape(&[ROWS, 3, 2]), on.order.slice(0, 0..2));
+    match heads.attend_on_cuda(CachedAttention { positions, head_norms: None, rotary: None, slots: vec![on.cache] }) {
+        Some(mixed) => mixed.slice(1, 1..2),
+        None => {
+            let ([queries, keys, values], scale) = (heads.split(1), (ROWS as f32).sqrt().recip());
+            queries.slice(2, 1..2).attend(Attended { keys, values, scale, mask: None, relative: None })
+        }
+    }
+}
