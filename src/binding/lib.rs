@@ -33,6 +33,8 @@ pub fn initialize(env: Env, folder: String, gpu_folders: String) -> napi::Result
     // Panics are caught and become errors. The hook is this library's own: it has its own copy of Rust's runtime.
     static QUIET_PANICS: Once = Once::new();
     QUIET_PANICS.call_once(|| std::panic::set_hook(Box::new(|panic| log!("{panic}"))));
+    // Windows would unload the addon with the last worker that uses it, under the threads and hooks that it leaves.
+    napi::bindgen_prelude::retain_current_module_for_unload_safety();
     breeze_runtime::locate_modules(Modules::find(folder.into(), parse(&gpu_folders).unwrap_or_default()));
     environment::watch(&env)
 }

@@ -62,7 +62,15 @@ impl AtomicFile {
 
     pub fn publish(self) -> io::Result<()> {
         self.sync()?;
-        Ok(self.partial.persist(self.target).map(drop)?)
+        let mut partial = self.partial.into_temp_path();
+        match fs::rename(&partial, &self.target) {
+            Err(cause) if cfg!(windows) && self.target.is_file() => {
+                replace_in_two_steps(&partial, &self.target).map_err(|_| cause)?;
+            }
+            renamed => renamed?,
+        }
+        partial.disable_cleanup(true);
+        Ok(())
     }
 
     /// Fails where the target exists, so that of several processes only one succeeds.
@@ -75,6 +83,25 @@ impl AtomicFile {
     fn sync(&self) -> io::Result<()> {
         self.file().sync_all()
     }
+}
+
+/// Windows may refuse to replace a file that is mapped, but lets it be renamed. The old file goes once it is closed.
+fn replace_in_two_steps(new: &Path, target: &Path) -> io::Result<()> {
+    let old = new.with_extension("replaced");
+    fs::rename(target, &old)?;
+    if let Err(cause) = fs::rename(new, target) {
+        return fs::rename(&old, target).and(Err(cause));
+    }
+    if fs::remove_file(&old).is_err() {
+        #[cfg(windows)]
+        {
+            use std::os::windows::fs::OpenOptionsExt;
+
+            use windows_sys::Win32::Storage::FileSystem::{DELETE, FILE_FLAG_DELETE_ON_CLOSE};
+            let _ = File::options().access_mode(DELETE).custom_flags(FILE_FLAG_DELETE_ON_CLOSE).open(&old);
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,10 +1,36 @@
 //! How much memory there is to be had.
 
-/// What could be taken without swapping, within the process's control group. Only Linux says.
+/// What could be taken without swapping; on Linux, within the process's control group. `None` on other systems than
+/// Linux and macOS.
 pub fn available_bytes() -> Option<usize> {
+    #[cfg(target_os = "macos")]
+    return on_macos();
+    #[cfg(not(target_os = "macos"))]
     on_linux(|path| std::fs::read_to_string(path).ok())
 }
 
+/// Free pages, and those that the system can drop: the cache of files, and what programs have marked as purgeable.
+#[cfg(target_os = "macos")]
+fn on_macos() -> Option<usize> {
+    unsafe extern "C" {
+        safe fn mach_host_self() -> libc::mach_port_t;
+    }
+    // Each call would add a reference to the port.
+    static HOST: std::sync::LazyLock<libc::mach_port_t> = std::sync::LazyLock::new(|| mach_host_self());
+    let mut count = libc::HOST_VM_INFO64_COUNT;
+    // SAFETY: zeros are valid statistics, and `count` is their size in words.
+    let (status, pages, page_size) = unsafe {
+        let mut pages: libc::vm_statistics64 = std::mem::zeroed();
+        let status = libc::host_statistics64(*HOST, libc::HOST_VM_INFO64, (&raw mut pages).cast(), &mut count);
+        (status, pages, libc::vm_page_size)
+    };
+    // Pages that were read ahead count both as free and as a file's.
+    let free = pages.free_count.saturating_sub(pages.speculative_count) as usize;
+    let droppable = pages.external_page_count as usize + pages.purgeable_count as usize;
+    (status == libc::KERN_SUCCESS).then_some((free + droppable) * page_size)
+}
+
+#[cfg(any(test, not(target_os = "macos")))]
 fn on_linux(read: impl Fn(&str) -> Option<String>) -> Option<usize> {
     let number = |path: &str| read(path)?.trim().parse::<usize>().ok();
     let field = |path: &str, name: &str| {

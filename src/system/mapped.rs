@@ -11,6 +11,8 @@ use std::{
 use breeze_error::{Error, Result, bail, ensure, error};
 use bytes::Bytes;
 use memmap2::Mmap;
+#[cfg(windows)]
+use windows_sys::Win32::System::{Memory, Threading::GetCurrentProcess};
 
 use crate::files::text_head;
 
@@ -117,12 +119,9 @@ impl MappedFile {
     }
 
     /// Asks the system to start reading `bytes` from the disk, without waiting for it.
-    #[cfg_attr(not(unix), expect(unused_variables))]
     pub fn prefetch(&self, bytes: &[u8]) {
-        #[cfg(unix)]
         if let Some(range) = self.locate(bytes) {
-            // Only a hint: a refusal changes nothing but speed.
-            let _ = self.0.map.advise_range(memmap2::Advice::WillNeed, range.start, range.len());
+            self.fetch_pages(range);
         }
     }
 
@@ -131,6 +130,20 @@ impl MappedFile {
         let start = bytes.as_ptr().addr().checked_sub(self.0.map.as_ptr().addr())?;
         let end = start.checked_add(bytes.len())?;
         (start < end && end <= self.0.map.len()).then_some(start..end)
+    }
+
+    /// Only a hint: a refusal changes nothing but speed.
+    #[cfg(unix)]
+    fn fetch_pages(&self, range: Range<usize>) {
+        let _ = self.0.map.advise_range(memmap2::Advice::WillNeed, range.start, range.len());
+    }
+
+    #[cfg(windows)]
+    fn fetch_pages(&self, range: Range<usize>) {
+        let start = self.0.map[range.clone()].as_ptr().cast_mut().cast();
+        let pages = Memory::WIN32_MEMORY_RANGE_ENTRY { VirtualAddress: start, NumberOfBytes: range.len() };
+        // SAFETY: the one range lies in the mapping, and is only read.
+        unsafe { Memory::PrefetchVirtualMemory(GetCurrentProcess(), 1, &pages, 0) };
     }
 
     #[cfg(unix)]
@@ -142,13 +155,9 @@ impl MappedFile {
 
     #[cfg(windows)]
     fn drop_pages(&self, range: Range<usize>) {
-        #[link(name = "kernel32")]
-        unsafe extern "system" {
-            fn VirtualUnlock(address: *const u8, size: usize) -> i32;
-        }
         // SAFETY: the range lies in the mapping. Unlocking pages that are not locked only takes them out of the
         // working set.
-        unsafe { VirtualUnlock(self.0.map.as_ptr().add(range.start), range.len()) };
+        unsafe { Memory::VirtualUnlock(self.0.map.as_ptr().add(range.start).cast(), range.len()) };
     }
 }
 

@@ -64,12 +64,13 @@ impl<'a> EntryLock<'a> {
 
     /// Whatever cannot be removed now is left for a later sweep.
     pub fn remove_entry(self) {
-        let outcome = (self.clear(None))
-            .and_then(|()| fs::remove_file(self.entry.join(LOCK)))
-            .and_then(|()| self.file.set_len(1))
-            .and_then(|()| fs::remove_dir(self.entry));
-        if let Err(cause) = outcome {
-            log!("cannot remove {}: {cause}", self.entry.display());
+        let entry = self.entry;
+        let emptied =
+            self.clear(None).and_then(|()| fs::remove_file(entry.join(LOCK))).and_then(|()| self.file.set_len(1));
+        // On some file systems of Windows, a deleted file keeps its name until it is closed.
+        drop(self);
+        if let Err(cause) = emptied.and_then(|()| fs::remove_dir(entry)) {
+            log!("cannot remove {}: {cause}", entry.display());
         }
     }
 }

@@ -14,8 +14,9 @@ use std::{
 use breeze_system::available_cores;
 use parking_lot::Mutex;
 
-/// A place is lost unless asked for this often, so that a blocked JavaScript thread holds no other up.
-const PATIENCE: Duration = Duration::from_millis(15);
+/// A place is lost unless asked for this often, so that a blocked JavaScript thread holds no other up. It is
+/// over two ticks of Windows' timers, which are 15.6 ms apart.
+const PATIENCE: Duration = Duration::from_millis(35);
 
 static LINE: LazyLock<Mutex<Line>> = LazyLock::new(|| Mutex::new(Line::new(available_cores())));
 
