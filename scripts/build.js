@@ -1,12 +1,13 @@
 'use strict'
-// Builds the addon and puts it, with ggml's libraries and the program of tools/synthetic, in prebuilds/PLATFORM-ARCH.
-// Arguments go to cargo.
+// Builds the addon and puts it, with ggml's libraries and the program of tools/synthetic, in prebuilds/PLATFORM.
+// Arguments go to cargo, such as `--profile=dist` for the addon as it is published.
 
 const fs = require('node:fs')
 const path = require('node:path')
+const { platform } = require('../lib/platform')
 const { root, run } = require('./run')
 
-const LIBRARY = /\.(so(\.\d+)?|dylib|dll)$/
+const LIBRARY = /\.(so|dylib|dll)$/
 
 /**
  * Replaces rather than overwrites, which would crash a process that has the old file loaded.
@@ -20,18 +21,24 @@ function install(from, to) {
 }
 
 /**
- * @param {string} folder
- * @param {string[]} cargoArguments
+ * @param {string[]} parameters A command that builds, and its arguments.
  * @param {NodeJS.ProcessEnv} [env]
+ * @returns {any[]} Cargo's messages.
  */
-function build(folder, cargoArguments, env) {
-  const parameters = ['build', '--release', '--locked', '--message-format=json-render-diagnostics', ...cargoArguments]
-  const messages = run('cargo', parameters, { capture: true, env })
+function runCargo(parameters, env) {
+  return run('cargo', [...parameters, '--locked', '--message-format=json-render-diagnostics'], { capture: true, env })
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line))
+}
 
-  const addon = messages.find((message) => message.target?.crate_types.includes('cdylib'))
+/**
+ * Puts what a build has made in `folder`, in place of the libraries of any earlier build.
+ * @param {any[]} messages
+ * @param {string} folder
+ */
+function collect(messages, folder) {
+  const addon = messages.find((message) => message.target?.name === 'breeze_tts')
   install(
     addon.filenames.find((/** @type {string} */ name) => LIBRARY.test(name)),
     path.join(folder, 'breeze-tts.node'),
@@ -42,13 +49,20 @@ function build(folder, cargoArguments, env) {
 
   const ggml = messages.find((message) => message.out_dir && message.package_id.includes('ggml-sys'))
   const libraries = path.join(ggml.out_dir, 'lib')
-  for (const name of fs.readdirSync(libraries).filter((name) => LIBRARY.test(name))) {
-    install(path.join(libraries, name), path.join(folder, name))
-  }
+  const names = fs.readdirSync(libraries).filter((name) => LIBRARY.test(name))
+  for (const name of names) install(path.join(libraries, name), path.join(folder, name))
+  const stale = fs.readdirSync(folder).filter((name) => name.includes('ggml') && !names.includes(name))
+  for (const name of stale) fs.rmSync(path.join(folder, name))
 }
 
-const prebuilds = path.join(root, 'prebuilds', `${process.platform}-${process.arch}`)
+const prebuilds = path.join(root, 'prebuilds', platform)
 
-if (require.main === module) build(prebuilds, process.argv.slice(2))
+/** @param {string[]} [cargoArguments] */
+function build(cargoArguments = []) {
+  const profile = cargoArguments.some((word) => word.startsWith('--profile')) ? [] : ['--release']
+  collect(runCargo(['build', ...profile, ...cargoArguments]), prebuilds)
+}
 
-module.exports = { build, install, prebuilds }
+if (require.main === module) build(process.argv.slice(2))
+
+module.exports = { build, collect, install, prebuilds, runCargo }
