@@ -1,14 +1,12 @@
 'use strict'
-// Finds and loads the addon, in Node, Bare and Electron. Only `require` is used: they share no other module.
+// Finds and loads the addon, in every host. Only `require` is used: they share no other module.
 
 const { unpacked } = require('./asar')
 const { BreezeError } = require('./errors')
+const { packageName, packagedPlatforms } = require('./packages')
+const { platform } = require('./platform')
 
 /** @import { Addon } from './native' */
-
-/** @type {{ platform: string, arch: string }} */
-const host = Reflect.get(globalThis, 'Bare') ?? process
-const platform = `${host.platform}-${host.arch}`
 
 /** @type {Addon | undefined} */
 let loaded
@@ -20,15 +18,9 @@ function addon() {
 
 /** @returns {Addon} */
 function load() {
-  const file = resolve(`../prebuilds/${platform}/breeze-tts.node`) ?? resolve(`breeze-tts-${platform}/breeze-tts.node`)
-  if (file === undefined) {
-    const advice =
-      'Install with optional dependencies, and keep breeze-tts external to any bundle. In a checkout, run "npm run build"'
-    throw new BreezeError(
-      'ERR_DEVICE',
-      `The package breeze-tts-${platform}, which holds the addon, is missing. ${advice}`,
-    )
-  }
+  const file =
+    resolve(`../prebuilds/${platform}/breeze-tts.node`) ?? resolve(`${packageName(platform)}/breeze-tts.node`)
+  if (file === undefined) throw new BreezeError('ERR_DEVICE', whyMissing())
   /** @type {Addon} */
   let exports
   try {
@@ -38,10 +30,22 @@ function load() {
     throw new BreezeError('ERR_DEVICE', `Cannot load the addon for ${platform} from ${file}: ${reason}`, { cause })
   }
   const gpuPackages = ['cuda', 'vulkan'].flatMap(
-    (backend) => resolve(`breeze-tts-${platform}-${backend}/package.json`) ?? [],
+    (backend) => resolve(`${packageName(`${platform}-${backend}`)}/package.json`) ?? [],
   )
   exports.initialize(folderOf(file), JSON.stringify(gpuPackages.map(folderOf)))
   return exports
+}
+
+function whyMissing() {
+  const packaged = packagedPlatforms()
+  if (packaged.length === 0) return `The addon has not been built for ${platform}. In a checkout, run "npm run build"`
+  if (packaged.includes(platform)) {
+    const advice = 'Install with optional dependencies, and keep breeze-tts external to any bundle'
+    return `The package ${packageName(platform)}, which holds the addon, is missing. ${advice}`
+  }
+  const advice =
+    'To build the addon from source, install breeze-tts from its git URL. That needs Rust and a C++ compiler'
+  return `breeze-tts has no package for ${platform}, only for ${packaged.join(', ')}. ${advice}`
 }
 
 /** @param {string} specifier */

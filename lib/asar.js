@@ -1,6 +1,8 @@
 'use strict'
 // Only Electron's own JavaScript can read its asar archives. What native code opens has to be unpacked beside them.
 
+const { packageName } = require('./packages')
+
 const IN_ELECTRON = globalThis.process?.versions?.electron !== undefined
 
 /**
@@ -20,7 +22,7 @@ function withUnpackAdvice(code, message) {
   if (code === 'ERR_MODEL_INVALID' || code === 'ERR_LIMIT' || code === 'ERR_MEMORY_BUDGET') return message
   const folder = /\.asar(?:\.unpacked)?[\\/]([^\\/'":\s]+)/.exec(message)?.[1]
   if (folder === undefined) return message
-  const pattern = folder === 'node_modules' ? 'node_modules/breeze-tts-*' : folder
+  const pattern = folder === 'node_modules' ? `node_modules/${packageName('*')}` : folder
   const advice = `Native code cannot open a file in an asar archive. Unpack ${pattern} when you package the app`
   return `${message}. ${advice} (asarUnpack in electron-builder, asar.unpackDir in Forge)`
 }

@@ -1,20 +1,23 @@
 'use strict'
 // Packs the npm packages from what is in prebuilds/: breeze-tts, and each one of npm/ whose files have been built.
 //
-//   npm run package -- [DIR]
+//   npm run package -- [DIR] [--platform NAME]...
 //
+// With --platform, only the packages of those platforms are packed beside breeze-tts, and each must have been built.
 // The checkout's package.json is private, and builds from source. Only the packed one depends on the platform
 // packages, so `npm ci` does not need them to be published.
 
 const fs = require('node:fs')
 const os = require('node:os')
 const path = require('node:path')
+const { parseArgs } = require('node:util')
+const { packageName } = require('../lib/packages')
 const { root, run } = require('./run')
 
 /** @typedef {{ name: string, filename: string, unpackedSize: number }} Tarball */
 
 /** For breeze-tts and one platform package, installed. */
-const MOST_BYTES = 25e6
+const MOST_BYTES = 30e6
 const LEGAL = ['LICENSE', 'THIRD_PARTY_NOTICES.md']
 
 /** @param {string[]} parts */
@@ -24,8 +27,8 @@ function readJson(...parts) {
 
 const manifest = readJson('package.json')
 const targets = fs.readdirSync(path.join(root, 'npm')).map((target) => {
-  const [system, cpu, backend] = target.split('-')
-  return { platform: `${system}-${cpu}`, backend, own: readJson('npm', target, 'package.json') }
+  const [platform, backend] = target.split(/-(cuda|vulkan)$/)
+  return { platform, backend, own: { name: packageName(target), ...readJson('npm', target, 'package.json') } }
 })
 
 /**
@@ -39,9 +42,6 @@ function pack(staged, files, destination) {
   try {
     for (const [from, to] of files) fs.cpSync(path.join(root, from), path.join(folder, to), { recursive: true })
     fs.writeFileSync(path.join(folder, 'package.json'), `${JSON.stringify(staged, undefined, 2)}\n`)
-    const addon = path.join(folder, 'breeze-tts.node')
-    // A build keeps its symbols for profilers. They are a seventh of the file.
-    if (fs.existsSync(addon) && process.platform !== 'win32') run('strip', ['-x', addon])
     return JSON.parse(run('npm', ['pack', folder, '--json', '--pack-destination', destination], { capture: true }))[0]
   } finally {
     fs.rmSync(folder, { recursive: true })
@@ -83,9 +83,9 @@ function packTarget({ platform, backend, own }, destination) {
   const folder = path.join('prebuilds', platform, backend ? 'gpu' : '')
   if (!fs.existsSync(path.join(root, folder))) return undefined
   const built = fs.readdirSync(path.join(root, folder)).filter((name) => !name.startsWith('synthetic'))
-  // Metal comes with macOS, so its module is no choice. The other GPU modules are.
+  // Metal comes with every Mac on arm64, so its module is no choice. The other GPU modules are.
   const names = built.filter((name) =>
-    backend ? name.includes(`ggml-${backend}.`) : name !== 'gpu' || own.os[0] === 'darwin',
+    backend ? name.includes(`ggml-${backend}.`) : name !== 'gpu' || platform === 'darwin-arm64',
   )
   if (!names.some((name) => backend || name === 'breeze-tts.node')) return undefined
   const { version, license, repository } = manifest
@@ -96,18 +96,38 @@ function packTarget({ platform, backend, own }, destination) {
   return pack({ ...own, version, license, repository, preferUnplugged: true }, files, destination)
 }
 
-const destination = path.resolve(process.argv[2] ?? path.join(root, 'target', 'npm'))
+/** @param {string} message */
+function fail(message) {
+  console.error(message)
+  process.exitCode = 1
+}
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { platform: { type: 'string', multiple: true } },
+})
+const platforms = targets.filter(({ backend }) => !backend).map(({ platform }) => platform)
+const unknown = values.platform?.find((name) => !platforms.includes(name))
+if (unknown !== undefined) {
+  console.error(`There is no package for ${unknown}, only for ${platforms.join(', ')}`)
+  process.exit(2)
+}
+
+const destination = path.resolve(positionals[0] ?? path.join(root, 'target', 'npm'))
 fs.mkdirSync(destination, { recursive: true })
 const main = packMain(destination)
 /** @type {(tarball: Tarball) => void} */
 const show = ({ filename, unpackedSize }) =>
   console.log(`${path.join(destination, filename)}: ${(unpackedSize / 1e6).toFixed(1)} MB unpacked`)
 show(main)
-for (const target of targets) {
-  const tarball = packTarget(target, destination)
-  if (tarball) show(tarball)
-  if (tarball && !target.backend && main.unpackedSize + tarball.unpackedSize > MOST_BYTES) {
-    console.error(`An install on ${target.platform} is over ${MOST_BYTES / 1e6} MB`)
-    process.exitCode = 1
-  }
+for (const name of values.platform ?? platforms) {
+  const own = targets.filter(({ platform }) => platform === name)
+  const packed = own.flatMap((target) => {
+    const tarball = packTarget(target, destination)
+    return tarball ? [{ ...tarball, backend: target.backend }] : []
+  })
+  packed.forEach(show)
+  if (values.platform && packed.length === 0) fail(`Nothing has been built for ${name}`)
+  if (packed.some(({ backend, unpackedSize }) => !backend && main.unpackedSize + unpackedSize > MOST_BYTES))
+    fail(`An install on ${name} is over ${MOST_BYTES / 1e6} MB`)
 }

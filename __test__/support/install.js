@@ -2,11 +2,12 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
+const { packageName } = require('../../lib/packages')
+const { platform } = require('../../lib/platform')
 const { version } = require('../../package.json')
 const { scratchFolder, succeed } = require('./programs')
 
 const root = path.join(__dirname, '..', '..')
-const platform = `${process.platform}-${process.arch}`
 
 /** An empty project outside the checkout, and then `npm install` with these arguments. */
 async function installInNewProject(parameters, options) {
@@ -16,12 +17,19 @@ async function installInNewProject(parameters, options) {
   return cwd
 }
 
-/** Packs what has been built, and installs the tarballs in a new project. */
-async function installPacked() {
+/** Packs what has been built for a platform. Gives the tarballs of breeze-tts and of that platform's package. */
+async function pack(platformName = platform) {
   const folder = scratchFolder()
-  await succeed(process.execPath, [path.join(root, 'scripts', 'package.js'), folder])
-  const tarballs = ['', `-${platform}`].map((suffix) => path.join(folder, `breeze-tts${suffix}-${version}.tgz`))
-  return installInNewProject(['--offline', ...tarballs])
+  await succeed(process.execPath, [path.join(root, 'scripts', 'package.js'), folder, '--platform', platformName])
+  const fileOf = (name) => `${name.replace('@', '').replace('/', '-')}-${version}.tgz`
+  return ['breeze-tts', packageName(platformName)].map((name) => path.join(folder, fileOf(name)))
+}
+
+/** Packs what has been built for a platform, which need not be this one, and installs the tarballs in a new project. */
+async function installPacked(platformName = platform) {
+  // npm's --os, --cpu and --libc apply only to optional dependencies.
+  const force = platformName === platform ? [] : ['--force']
+  return installInNewProject(['--offline', ...force, ...(await pack(platformName))])
 }
 
 /** A project whose `breeze-tts` is a link to the checkout. */
@@ -32,4 +40,4 @@ function linkedProject() {
   return folder
 }
 
-module.exports = { installInNewProject, installPacked, linkedProject, platform, root }
+module.exports = { installInNewProject, installPacked, linkedProject, pack, platform, root }

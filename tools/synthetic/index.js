@@ -5,8 +5,9 @@
 const { spawn } = require('node:child_process')
 const { once } = require('node:events')
 const path = require('node:path')
+const { platform } = require('../../lib/platform')
 
-const PROGRAM = path.join(__dirname, '..', '..', 'prebuilds', `${process.platform}-${process.arch}`, 'synthetic')
+const PROGRAM = path.join(__dirname, '..', '..', 'prebuilds', platform, 'synthetic')
 
 /**
  * @param {string[]} words
