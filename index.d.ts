@@ -52,9 +52,9 @@ export interface Progress {
 
 export interface WatchOptions {
   /** If it throws, the work is aborted and rejects with that error. */
-  onProgress?: (progress: Progress) => void
+  onProgress?: ((progress: Progress) => void) | undefined
   /** Stops the work. No partial file is left; a download resumes next time. */
-  signal?: Signal
+  signal?: Signal | undefined
 }
 
 /** Bytes, or a size such as `'800MB'` or `'1.5GiB'`. */
@@ -65,7 +65,7 @@ export interface BudgetOptions extends WatchOptions {
    * The most memory to take, above the process's level before the call. One amount is the host's. By default
    * `BREEZE_MEMORY_BUDGET`. A budget that cannot work fails at once with `ERR_MEMORY_BUDGET`, and names one that can.
    */
-  memoryBudget?: Amount | { host?: Amount; gpu?: Amount }
+  memoryBudget?: Amount | { host?: Amount | undefined; gpu?: Amount | undefined } | undefined
 }
 
 export interface FetchOptions extends BudgetOptions {
@@ -73,16 +73,16 @@ export interface FetchOptions extends BudgetOptions {
    * Where downloads and conversions are kept. By default `BREEZE_CACHE_DIR`, or else the Hugging Face cache and the
    * platform's cache folder.
    */
-  cacheDir?: PathLike
+  cacheDir?: PathLike | undefined
   /** Never use the network. `HF_HUB_OFFLINE=1` does the same. A cached model needs none in any case. */
-  offline?: boolean
+  offline?: boolean | undefined
 }
 
 export type QuantizationType = 'f16' | 'q8_0' | 'q6_k' | 'q4_k' | 'q3_k' | 'q2_k'
 
 export interface InspectOptions extends FetchOptions {
   /** The precision to convert to, once, in the cache. Each family has a default. */
-  quantization?: QuantizationType | 'f32'
+  quantization?: QuantizationType | 'f32' | undefined
 }
 
 /**
@@ -99,27 +99,27 @@ export interface LoadOptions extends InspectOptions {
    * A name (`piper`, the default; `piper/en_GB-cori-high`; see the README for all), a hub repository (`owner/name`, or
    * `owner/name/file.gguf`), or the path of a GGUF file or of a checkpoint as its makers publish it.
    */
-  model?: PathLike
+  model?: PathLike | undefined
   /** `auto` (the default) takes a GPU if one works, and else the CPU. `gpu` fails without one. Or a name from {@link devices}. */
-  device?: 'auto' | 'cpu' | 'gpu' | (string & {})
+  device?: 'auto' | 'cpu' | 'gpu' | (string & {}) | undefined
   /** CPU threads, from 1 to 256. By default the physical cores, up to 8. The samples do not depend on it. */
-  threads?: number
+  threads?: number | undefined
   /** In any letter case. By default `BREEZE_MEMORY_MODE`, or `standard`. The samples do not depend on it. */
-  memoryMode?: MemoryMode | Uppercase<MemoryMode>
+  memoryMode?: MemoryMode | Uppercase<MemoryMode> | undefined
   /** `false` never pages weights to fit the available memory or a budget: the model fits whole, or fails. */
-  sharding?: boolean
+  sharding?: boolean | undefined
   /**
    * Less exact kernels on the CPU, off by default: longer Winograd transforms in Kokoro's and Chatterbox's vocoders, and
    * 8-bit activations for Q8_0 weights on AVX-512. docs/performance.md has the gain and the cost.
    */
-  fastMath?: boolean
+  fastMath?: boolean | undefined
 }
 
 export interface PlanOptions extends LoadOptions {
   /** The frames of the longest piece, for a model that takes that option. By default the model's limit. */
-  maxFrames?: number
+  maxFrames?: number | undefined
   /** Requests at once. Those that do not fit in a budget side by side wait. By default 1. */
-  concurrency?: number
+  concurrency?: number | undefined
 }
 
 export interface Plan {
@@ -161,9 +161,9 @@ export interface Reference {
    */
   audio: PathLike | Uint8Array | ArrayBuffer | Float32Array | { samples: Float32Array; sampleRate: number }
   /** What is said in it, for the models that need to know. */
-  text?: string
+  text?: string | undefined
   /** The rate of a bare `Float32Array`. By default the model's. */
-  sampleRate?: number
+  sampleRate?: number | undefined
 }
 
 /** An option that is not in `engine.info.options` is an error. */
@@ -172,57 +172,57 @@ export interface SpeechOptions {
    * A name from `engine.info.voices`, the path of a voice file, a cloned {@link Voice}, or where the model can blend,
    * names with their weights: `{ af_heart: 2, af_bella: 1 }`.
    */
-  voice?: PathLike | Voice | Record<string, number>
+  voice?: PathLike | Voice | Record<string, number> | undefined
   /** One of `engine.info.languages`. Only English text has its numbers and abbreviations spelled out. */
-  language?: string
+  language?: string | undefined
   /** From 0.1 to 10; 2 is twice as fast. */
-  speed?: number
+  speed?: number | undefined
   /** A whole number from 0. The same seed gives the same samples on the same device. By default a new one each time. */
-  seed?: number
+  seed?: number | undefined
   /** How much randomness, from 0 to 10. At 0 there is none in any model. */
-  temperature?: number
+  temperature?: number | undefined
   /** Resamples the output, to between 8000 and 192000 Hz. */
-  sampleRate?: number
-  signal?: Signal
+  sampleRate?: number | undefined
+  signal?: Signal | undefined
   /** `false` skips all rewriting of the text, and keeps text within the model's limit as one piece. */
-  normalize?: boolean
+  normalize?: boolean | undefined
   /** The text is the model's own phoneme symbols, spoken as one piece. */
-  phonemes?: boolean
+  phonemes?: boolean | undefined
   /** Respellings of whole words or phrases: `{ Siobhan: 'shiv awn' }`. */
-  pronunciations?: Record<string, string>
+  pronunciations?: Record<string, string> | undefined
   /** Solver steps, from 1 to 100. More are slower and cleaner. */
-  steps?: number
+  steps?: number | undefined
   /** Samples among this many likeliest tokens; 0 for all. */
-  topK?: number
+  topK?: number | undefined
   /** Samples among the likeliest tokens that add up to this probability. */
-  topP?: number
+  topP?: number | undefined
   /** For Breeze's depth decoder alone, which otherwise follows `temperature`. */
-  depthTemperature?: number
+  depthTemperature?: number | undefined
   /** For Breeze's depth decoder alone, which otherwise follows `topK`. */
-  depthTopK?: number
+  depthTopK?: number | undefined
   /** For Breeze's depth decoder alone, which otherwise follows `topP`. */
-  depthTopP?: number
+  depthTopP?: number | undefined
   /** Leaves out tokens under this share of the likeliest one's probability. */
-  minP?: number
+  minP?: number | undefined
   /** Above 1, makes tokens that were already generated less likely. */
-  repetitionPenalty?: number
+  repetitionPenalty?: number | undefined
   /** The strength of classifier-free guidance. */
-  guidance?: number
+  guidance?: number | undefined
   /** The intensity of emotion. */
-  exaggeration?: number
+  exaggeration?: number | undefined
   /** Describes the voice or the delivery in words. */
-  instruction?: string
+  instruction?: string | undefined
   /** Clones a voice for this call. {@link Engine.createVoice} does the work once for many. */
-  reference?: Reference
+  reference?: Reference | undefined
   /** The most frames for each piece of the text. Reaching it gives a warning. */
-  maxFrames?: number
+  maxFrames?: number | undefined
   /**
    * Chatterbox marks its speech as synthetic with Resemble AI's Perth watermark, whose weights are downloaded once.
    * `false` turns it off. A path names those weights, `perth_net_250000.pth.tar`.
    */
-  watermark?: boolean | PathLike
+  watermark?: boolean | PathLike | undefined
   /** A folder with MeCab's IPAdic, by which Chatterbox Multilingual reads kanji. By default `ipadic` beside the model. */
-  kanjiDictionary?: PathLike
+  kanjiDictionary?: PathLike | undefined
 }
 
 /** A written word, or an expression that is read as a whole, such as `$5 million`. */
@@ -268,18 +268,30 @@ export interface PreviewPiece {
 
 export interface WavOptions {
   /** 16 (the default) for integers, clipped at full scale; 32 for the exact floats. */
-  bitDepth?: 16 | 32
+  bitDepth?: 16 | 32 | undefined
 }
+
+// The web's APIs want arrays over a plain `ArrayBuffer`. TypeScript before 5.7 cannot parse `Uint8Array<ArrayBuffer>`,
+// and in every version a slice has the right type.
+
+/** A `Uint8Array` whose buffer is not shared. */
+export type Bytes = ReturnType<Uint8Array['slice']>
+
+/** A `Float32Array` whose buffer is not shared. */
+export type Samples = ReturnType<Float32Array['slice']>
 
 /** Speech: a whole utterance, or one chunk of a stream. */
 export class Audio {
-  constructor(
-    parts: { samples: Float32Array; sampleRate: number } & Partial<
-      Pick<Audio, 'text' | 'words' | 'warnings' | 'timings'>
-    >,
-  )
+  constructor(parts: {
+    samples: Float32Array
+    sampleRate: number
+    text?: string | undefined
+    words?: Word[] | undefined
+    warnings?: string[] | undefined
+    timings?: Record<string, number> | undefined
+  })
   /** Mono, nominally from -1 to 1. */
-  samples: Float32Array
+  samples: Samples
   sampleRate: number
   /** In seconds. */
   duration: number
@@ -292,7 +304,7 @@ export class Audio {
   /** Milliseconds of work by stage. `synthesize` adds `total`, which includes waiting. */
   timings: Record<string, number>
   /** The bytes of a WAV file, in a `Buffer`. */
-  toWav(options?: WavOptions): Uint8Array
+  toWav(options?: WavOptions): Bytes
   /** Writes a WAV file: all of it, or nothing. */
   save(path: PathLike, options?: WavOptions): Promise<void>
 }
@@ -302,7 +314,7 @@ export class Voice {
   /** From the bytes of a saved voice. */
   constructor(bytes: Uint8Array)
   /** The bytes that {@link save} writes. */
-  toBytes(): Uint8Array
+  toBytes(): Bytes
   /** The file's path then works as `voice`. */
   save(path: PathLike): Promise<void>
 }
@@ -337,7 +349,7 @@ export class Engine {
    */
   preview(text: string, options?: SpeechOptions): Promise<PreviewPiece[]>
   /** Clones a voice, where the model can. */
-  createVoice(reference: Reference & { signal?: Signal }): Promise<Voice>
+  createVoice(reference: Reference & { signal?: Signal | undefined }): Promise<Voice>
   /** Aborts every unfinished request. The engine stays usable. */
   cancel(): void
   /** Frees caches and working memory, and keeps the weights. */
@@ -349,7 +361,7 @@ export class Engine {
 
 export interface ConvertOptions extends FetchOptions {
   /** The type of the large matrices. Each family has a default, and keeps what is sensitive in F32. */
-  dtype?: 'f16' | 'f32'
+  dtype?: 'f16' | 'f32' | undefined
 }
 
 /** Converts a checkpoint (a path, a name or a hub repository) to one GGUF file. On failure `output` is untouched. */
@@ -357,9 +369,9 @@ export function convert(source: PathLike, output: PathLike, options?: ConvertOpt
 
 export interface QuantizeOptions extends BudgetOptions {
   /** By default `q8_0`. */
-  type?: QuantizationType
+  type?: QuantizationType | undefined
   /** Another type for the depth decoder, where the model has one. */
-  depth?: QuantizationType
+  depth?: QuantizationType | undefined
 }
 
 /** Writes a smaller copy of a GGUF file. On failure `output` is untouched. */

@@ -1,0 +1,27 @@
+'use strict'
+// Programs from npm that only a few tests need, or that clash with a development dependency.
+
+const fs = require('node:fs')
+const path = require('node:path')
+const { root } = require('./install')
+const { succeed } = require('./programs')
+
+/** Installs a package under target/tools, unless it is there, and runs none of its scripts. Gives its node_modules. */
+async function installNpmTool(name, version) {
+  const cwd = path.join(root, 'target', 'tools', `${name.replace('@', '').replace('/', '-')}-${version}`)
+  // npm writes the lock file last.
+  if (!fs.existsSync(path.join(cwd, 'package-lock.json'))) {
+    fs.mkdirSync(cwd, { recursive: true })
+    fs.writeFileSync(path.join(cwd, 'package.json'), JSON.stringify({ dependencies: { [name]: version } }))
+    await succeed('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd })
+  }
+  return path.join(cwd, 'node_modules')
+}
+
+/** For a package whose program is in an optional dependency of `scope`: the path of `file` in the one that npm chose. */
+async function installNpmProgram(name, version, scope, file) {
+  const folder = path.join(await installNpmTool(name, version), scope)
+  return path.join(folder, fs.readdirSync(folder).sort()[0], file)
+}
+
+module.exports = { installNpmProgram, installNpmTool }
