@@ -10,6 +10,7 @@ const { scratchFolder, start } = require('./support/programs')
 
 /** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli. */
 const NODE_ONLY = [
+  'asar',
   'bare',
   'cli',
   'cli-parts',
@@ -19,8 +20,11 @@ const NODE_ONLY = [
   'imports',
   'options',
   'package',
+  'packing',
+  'platform',
   'runtimes',
   'stored',
+  'types',
 ]
 
 async function runInBare(file) {

@@ -6,6 +6,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
+const { linksOf } = require('./support/links')
 const { scratchFolder, succeed } = require('./support/programs')
 
 const root = path.join(__dirname, '..')
@@ -14,12 +15,10 @@ const pages = ['README.md', 'CHANGELOG.md', ...inDocs.filter((name) => name.ends
 
 for (const page of pages) {
   const text = fs.readFileSync(path.join(root, page), 'utf8')
-  const prose = text.replace(/```.*?```|`[^`]*`/gs, '')
 
   test(`${page} links only to files that exist`, () => {
-    const targets = [...prose.matchAll(/\]\((?!\w+:)([^)#]+)/g)].map(([, target]) => target)
     assert.deepEqual(
-      targets.filter((target) => !fs.existsSync(path.join(root, path.dirname(page), target))),
+      linksOf(path.join(root, page)).filter((target) => !fs.existsSync(target)),
       [],
     )
   })

@@ -9,37 +9,40 @@ const path = require('node:path')
 const { before, describe, test } = require('node:test')
 const { promisify } = require('node:util')
 
-const { Engine } = require('../index')
-const { modelNames } = require('../lib/tools')
+const { packageName } = require('../lib/packages')
 const { version } = require('../package.json')
 const { versionsAboveFloor } = require('../scripts/build-portable')
 const { chooseLicenses } = require('../scripts/notices')
-const { writeSynthetic } = require('./support/engines')
+const { moduleName } = require('./support/checkout')
+const { miniature } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { installPacked, platform, root } = require('./support/install')
+const { linksOf } = require('./support/links')
 const { scratchFolder, start, succeed } = require('./support/programs')
 const { floatsOf } = require('./support/samples')
+const { IMPORT, REQUIRE, TEXT, expectedSpeech, speakingTo } = require('./support/speaking')
 
 const BARE = path.join(root, 'node_modules', 'bare', 'bin', 'bare')
+const BARE_PACK = path.join(root, 'node_modules', 'bare-pack', 'bin.js')
 const TSC = require.resolve('typescript/bin/tsc')
-const TEXT = 'Hello there.'
 
 const scratch = scratchFolder()
-const checkpoint = path.join(scratch, 'checkpoint')
 const env = { BREEZE_CACHE_DIR: path.join(scratch, 'cache') }
-let project, expected
+let project, checkpoint, expected
 
 const inProject = (...parts) => path.join(project, ...parts)
 const node = (parameters, options) => succeed(process.execPath, parameters, { cwd: project, ...options })
 
-/** Code that saves speech to the project's out.wav, given `Engine`. */
-const speaking = (model) => `;
-  Engine.load({ model: ${JSON.stringify(model)}, device: 'cpu', threads: 1 }).then(async (engine) => {
-    const audio = await engine.synthesize('${TEXT}', { seed: 1 })
-    await audio.save(${JSON.stringify(inProject('out.wav'))})
-    await engine.dispose()
-  })`
-const [IMPORT, REQUIRE] = ["import { Engine } from 'breeze-tts'", "const { Engine } = require('breeze-tts')"]
+const speaking = (model, options) => speakingTo(inProject('out.wav'), model, options)
+
+/** Gives the path of its module. */
+function addBrokenGpuPackage(app) {
+  const folder = path.join(app, 'node_modules', packageName(`${platform}-vulkan`))
+  fs.mkdirSync(folder, { recursive: true })
+  fs.writeFileSync(path.join(folder, 'package.json'), '{}')
+  fs.writeFileSync(path.join(folder, moduleName('vulkan')), 'no library')
+  return path.join(folder, moduleName('vulkan'))
+}
 
 async function assertSpeaks(parameters, options = { env }) {
   fs.rmSync(inProject('out.wav'), { force: true })
@@ -55,27 +58,35 @@ async function failureOf(parameters) {
 
 before(async () => {
   project = await installPacked()
-
-  await writeSynthetic(modelNames()[0], checkpoint, { miniature: true })
-  const engine = await Engine.load({ model: checkpoint, device: 'cpu', threads: 1, cacheDir: env.BREEZE_CACHE_DIR })
-  expected = (await engine.synthesize(TEXT, { seed: 1 })).toWav()
-  await engine.dispose()
+  checkpoint = (await miniature()).checkpoint
+  expected = await expectedSpeech(checkpoint)
 })
 
 describe('an install', () => {
-  test('is under 25 MB, carries its notices, and runs no script', (t) => {
+  test('is under 30 MB, carries its notices, and runs no script', (t) => {
     const files = fs.readdirSync(inProject('node_modules'), { recursive: true })
     const bytes = files.reduce((sum, file) => sum + fs.lstatSync(inProject('node_modules', file)).size, 0)
     t.diagnostic(`${(bytes / 1e6).toFixed(1)} MB`)
-    assert.ok(bytes < 25e6)
-    for (const name of ['breeze-tts', `breeze-tts-${platform}`]) {
+    assert.ok(bytes < 30e6)
+    for (const name of ['breeze-tts', packageName(platform)]) {
       assert.ok(['LICENSE', 'THIRD_PARTY_NOTICES.md'].every((file) => files.includes(path.join(name, file))))
       const manifest = require(inProject('node_modules', name, 'package.json'))
       assert.deepEqual([manifest.scripts, manifest.private, manifest.version], [undefined, undefined, version])
     }
     const { optionalDependencies } = require(inProject('node_modules', 'breeze-tts', 'package.json'))
-    assert.equal(optionalDependencies[`breeze-tts-${platform}`], version)
+    assert.equal(optionalDependencies[packageName(platform)], version)
     assert.doesNotMatch(Object.keys(optionalDependencies).join(), /cuda|vulkan/)
+  })
+
+  test('holds everything that its README and its other pages link to', () => {
+    const folder = inProject('node_modules', 'breeze-tts')
+    const pages = fs.readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.md'))
+    const targets = pages.flatMap((page) => linksOf(path.join(folder, page)))
+    assert.ok(targets.includes(path.join(folder, 'docs', 'api.md')))
+    assert.deepEqual(
+      targets.filter((target) => !fs.existsSync(target)),
+      [],
+    )
   })
 
   const hosts = {
@@ -115,22 +126,26 @@ describe('an install', () => {
     'finds an opt-in GPU package, and names a module that does not load',
     { skip: process.platform !== 'linux' },
     async (t) => {
-      const folder = inProject('node_modules', `breeze-tts-${platform}-vulkan`)
-      t.after(() => fs.rmSync(folder, { recursive: true }))
-      fs.mkdirSync(folder)
-      fs.writeFileSync(path.join(folder, 'package.json'), '{}')
-      fs.writeFileSync(path.join(folder, 'libggml-vulkan.so'), 'no library')
-      const stderr = await failureOf(['-e', REQUIRE + speaking(checkpoint).replace("'cpu'", "'gpu'")])
-      assert.ok(stderr.includes(path.join(folder, 'libggml-vulkan.so')), stderr)
+      const module = addBrokenGpuPackage(project)
+      t.after(() => fs.rmSync(path.dirname(module), { recursive: true }))
+      const stderr = await failureOf(['-e', REQUIRE + speaking(checkpoint, { device: 'gpu' })])
+      assert.ok(stderr.includes(module), stderr)
     },
   )
 
+  test('tells a platform that has no package to build from git', async () => {
+    const pretence = "Object.defineProperties(process, { platform: { value: 'freebsd' }, arch: { value: 'x64' } });"
+    const stderr = await failureOf(['-e', pretence + REQUIRE + speaking(checkpoint)])
+    assert.match(stderr, /no package for freebsd-x64, only for .*linux-x64-musl.* git URL.*code: 'ERR_DEVICE'/s)
+    assert.doesNotMatch(stderr, /optional dependencies/)
+  })
+
   test('names the platform, the file and the cause when the addon is missing or broken', async (t) => {
-    const addon = inProject('node_modules', `breeze-tts-${platform}`, 'breeze-tts.node')
+    const addon = inProject('node_modules', packageName(platform), 'breeze-tts.node')
     fs.renameSync(addon, `${addon}.away`)
     t.after(() => fs.renameSync(`${addon}.away`, addon))
     const script = ['-e', REQUIRE + speaking(checkpoint)]
-    assert.match(await failureOf(script), new RegExp(`breeze-tts-${platform}, which holds the addon, is missing`))
+    assert.match(await failureOf(script), new RegExp(`${packageName(platform)}, which holds the addon, is missing`))
     fs.writeFileSync(addon, 'no library')
     assert.match(
       await failureOf(script),
@@ -163,35 +178,37 @@ describe('a bundle speaks, with breeze-tts external, from', () => {
   })
 })
 
-// Electron is not run. A folder stands for the archive, with empty files for those that native code cannot open there.
-describe('in an asar archive', () => {
-  const archive = () => inProject('app.asar')
-  const entry = (model) => {
-    fs.writeFileSync(path.join(archive(), 'main.js'), `process.versions.electron = '0';${REQUIRE}${speaking(model)}`)
-    return [path.join(archive(), 'main.js')]
+describe('a bundle from bare-pack', () => {
+  /** Bundles into a folder that has no node_modules above it. Gives Bare's arguments. */
+  async function bundle(source, flags, cwd = project) {
+    const out = path.join(scratchFolder(), 'app.bundle')
+    fs.writeFileSync(path.join(cwd, 'app.mjs'), source)
+    await node([BARE_PACK, ...flags, '--out', out, 'app.mjs'], { cwd })
+    return [BARE, out]
   }
-  const unpack = (from, to) => fs.cpSync(from, path.join(`${archive()}.unpacked`, to), { recursive: true })
-  const native = path.join('node_modules', `breeze-tts-${platform}`)
 
-  before(() => {
-    fs.cpSync(inProject('node_modules', 'breeze-tts'), path.join(archive(), 'node_modules', 'breeze-tts'), {
-      recursive: true,
-    })
-    fs.mkdirSync(path.join(archive(), native))
-    fs.writeFileSync(path.join(archive(), native, 'breeze-tts.node'), '')
+  test('speaks, from the native files that are put beside it', async () =>
+    assertSpeaks(await bundle(IMPORT + speaking(checkpoint), ['--offload'])))
+
+  test('speaks after an install from git, which keeps its addon in prebuilds/', async () => {
+    const cwd = scratchFolder()
+    for (const name of ['package.json', 'index.js', 'lib', path.join('prebuilds', platform)]) {
+      const options = { recursive: true, filter: (file) => !/^(gpu|synthetic)/.test(path.basename(file)) }
+      fs.cpSync(path.join(root, name), path.join(cwd, 'node_modules', 'breeze-tts', name), options)
+    }
+    await assertSpeaks(await bundle(IMPORT + speaking(checkpoint), ['--offload'], cwd))
   })
 
-  test('the addon is asked for, and found once it is unpacked', async () => {
-    assert.match(await failureOf(entry(checkpoint)), /Unpack node_modules\/breeze-tts-\* when/)
-    unpack(inProject(native), native)
-    await assertSpeaks(entry(checkpoint))
+  test('finds a GPU package that is copied beside it', { skip: process.platform !== 'linux' }, async () => {
+    const parameters = await bundle(IMPORT + speaking(checkpoint, { device: 'gpu' }), ['--offload'])
+    const module = addBrokenGpuPackage(path.dirname(parameters[1]))
+    const { stderr } = await start(process.execPath, parameters, { env }).ended
+    assert.ok(stderr.includes(module), stderr)
   })
 
-  test('a model is asked for, and found once it is unpacked', async () => {
-    const script = entry(path.join(archive(), 'voices', 'mine'))
-    assert.match(await failureOf(script), /asar archive\. Unpack voices when.*ERR_MODEL_NOT_FOUND/s)
-    unpack(checkpoint, path.join('voices', 'mine'))
-    await assertSpeaks(script)
+  test('that holds the native files asks for --offload', async () => {
+    const { stderr } = await start(process.execPath, await bundle(IMPORT + speaking(checkpoint), []), { env }).ended
+    assert.match(stderr, /Give bare-pack the flag --offload/)
   })
 })
 

@@ -8,6 +8,9 @@ const { platform } = require('./platform')
 
 /** @import { Addon } from './native' */
 
+const ADDON = 'breeze-tts.node'
+const OFFLOAD = 'Native code cannot be loaded from inside a bundle. Give bare-pack the flag --offload'
+
 /** @type {Addon | undefined} */
 let loaded
 
@@ -19,7 +22,7 @@ function addon() {
 /** @returns {Addon} */
 function load() {
   const file =
-    resolve(`../prebuilds/${platform}/breeze-tts.node`) ?? resolve(`${packageName(platform)}/breeze-tts.node`)
+    bareAsset() ?? resolve(`../prebuilds/${platform}/${ADDON}`) ?? resolve(`${packageName(platform)}/${ADDON}`)
   if (file === undefined) throw new BreezeError('ERR_DEVICE', whyMissing())
   /** @type {Addon} */
   let exports
@@ -27,13 +30,29 @@ function load() {
     exports = require(file)
   } catch (cause) {
     const reason = cause instanceof Error ? cause.message : String(cause)
-    throw new BreezeError('ERR_DEVICE', `Cannot load the addon for ${platform} from ${file}: ${reason}`, { cause })
+    const advice = /\.bundle(\.\w+)?[\\/]/.test(file) ? `. ${OFFLOAD}` : ''
+    const message = `Cannot load the addon for ${platform} from ${file}: ${reason}${advice}`
+    throw new BreezeError('ERR_DEVICE', message, { cause })
   }
   const gpuPackages = ['cuda', 'vulkan'].flatMap(
     (backend) => resolve(`${packageName(`${platform}-${backend}`)}/package.json`) ?? [],
   )
   exports.initialize(folderOf(file), JSON.stringify(gpuPackages.map(folderOf)))
   return exports
+}
+
+/**
+ * The addon as Bare finds it, in a bundle too. bare-pack follows only a literal name, and takes other files than modules
+ * only as assets. A packed breeze-tts has no prebuilds/: its package.json maps that name to the platform's addon.
+ */
+function bareAsset() {
+  try {
+    // @ts-expect-error Only Bare has it.
+    const asset = require.asset('../prebuilds')
+    return resolve(asset.endsWith(ADDON) ? asset : `${asset}/${platform}/${ADDON}`)
+  } catch {
+    return undefined
+  }
 }
 
 function whyMissing() {

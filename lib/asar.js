@@ -1,9 +1,9 @@
 'use strict'
 // Only Electron's own JavaScript can read its asar archives. What native code opens has to be unpacked beside them.
 
-const { packageName } = require('./packages')
-
 const IN_ELECTRON = globalThis.process?.versions?.electron !== undefined
+/** By name, not by folder: that depends on the platform, the package manager and the packages' prefix. */
+const NATIVE_FILES = '*.{node,so,so.*,dll,dylib}'
 
 /**
  * Where a file that seems to be in an archive really is, if it was unpacked.
@@ -20,11 +20,19 @@ function unpacked(path) {
 function withUnpackAdvice(code, message) {
   // These come from a file that was read.
   if (code === 'ERR_MODEL_INVALID' || code === 'ERR_LIMIT' || code === 'ERR_MEMORY_BUDGET') return message
-  const folder = /\.asar(?:\.unpacked)?[\\/]([^\\/'":\s]+)/.exec(message)?.[1]
-  if (folder === undefined) return message
-  const pattern = folder === 'node_modules' ? `node_modules/${packageName('*')}` : folder
-  const advice = `Native code cannot open a file in an asar archive. Unpack ${pattern} when you package the app`
-  return `${message}. ${advice} (asarUnpack in electron-builder, asar.unpackDir in Forge)`
+  const file = /\.asar(?:\.unpacked)?[\\/]([^'":\s]+)/.exec(message)?.[1].replaceAll('\\', '/')
+  if (file === undefined) return message
+  const [what, option] = file.endsWith('.node') ? [`every ${NATIVE_FILES}`, 'unpack'] : [ownerOf(file), 'unpackDir']
+  const advice = `Native code cannot open a file in an asar archive. Unpack ${what} when you package the app`
+  return `${message}. ${advice} (asarUnpack in electron-builder, asar.${option} in Forge)`
+}
+
+/**
+ * The package that holds a file, or else its top folder.
+ * @param {string} file Its path in the archive.
+ */
+function ownerOf(file) {
+  return /^(.*\/)?node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? file.split('/')[0]
 }
 
 module.exports = { unpacked, withUnpackAdvice }

@@ -26,10 +26,14 @@ function readJson(...parts) {
 }
 
 const manifest = readJson('package.json')
-const targets = fs.readdirSync(path.join(root, 'npm')).map((target) => {
-  const [platform, backend] = target.split(/-(cuda|vulkan)$/)
-  return { platform, backend, own: { name: packageName(target), ...readJson('npm', target, 'package.json') } }
-})
+const targets = fs
+  .readdirSync(path.join(root, 'npm'))
+  .sort()
+  .map((target) => {
+    const [platform, backend] = target.split(/-(cuda|vulkan)$/)
+    return { platform, backend, own: { name: packageName(target), ...readJson('npm', target, 'package.json') } }
+  })
+const platforms = targets.filter(({ backend }) => !backend).map(({ platform }) => platform)
 
 /**
  * @param {Record<string, unknown>} staged Its package.json.
@@ -40,12 +44,27 @@ const targets = fs.readdirSync(path.join(root, 'npm')).map((target) => {
 function pack(staged, files, destination) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-package-'))
   try {
-    for (const [from, to] of files) fs.cpSync(path.join(root, from), path.join(folder, to), { recursive: true })
+    // The Electron example may have been installed.
+    const filter = (/** @type {string} */ file) => !['node_modules', 'package-lock.json'].includes(path.basename(file))
+    for (const [from, to] of files) fs.cpSync(path.join(root, from), path.join(folder, to), { recursive: true, filter })
     fs.writeFileSync(path.join(folder, 'package.json'), `${JSON.stringify(staged, undefined, 2)}\n`)
     return JSON.parse(run('npm', ['pack', folder, '--json', '--pack-destination', destination], { capture: true }))[0]
   } finally {
     fs.rmSync(folder, { recursive: true })
   }
+}
+
+/** Each platform's addon, under conditions such as `linux`, `x64` and `musl`. Only Bare's resolver sets those. */
+function addonsByCondition() {
+  /** @type {Record<string, Record<string, Record<string, string>>>} */
+  const systems = {}
+  for (const platform of platforms) {
+    const [system, cpu, libc = 'default'] = platform.split('-')
+    const cpus = (systems[system] ??= {})
+    // The first condition that holds is taken, and a name without a C library sorts first.
+    cpus[cpu] = { [libc]: `${packageName(platform)}/breeze-tts.node`, ...cpus[cpu] }
+  }
+  return systems
 }
 
 /** @param {string} destination */
@@ -59,6 +78,8 @@ function packMain(destination) {
     scripts: undefined,
     devDependencies: undefined,
     files: undefined,
+    // See `bareAsset` in lib/addon.js.
+    imports: { '../prebuilds': addonsByCondition() },
     optionalDependencies: each(false, manifest.version),
     // Never installed unasked. Naming them ties their version to this one's, and lets pnpm and Yarn resolve them.
     peerDependencies: each(true, manifest.version),
@@ -92,8 +113,17 @@ function packTarget({ platform, backend, own }, destination) {
   /** @type {[string, string][]} */
   const files = names.map((name) => [path.join(folder, name), name])
   for (const name of LEGAL) files.push([name, name])
-  // Yarn would otherwise keep it in a zip file, where the system's loader cannot reach.
-  return pack({ ...own, version, license, repository, preferUnplugged: true }, files, destination)
+  const staged = {
+    ...own,
+    version,
+    license,
+    repository,
+    // Yarn would otherwise keep it in a zip file, where the system's loader cannot reach.
+    preferUnplugged: true,
+    // What bare-pack takes along with the addon.
+    assets: backend ? undefined : names,
+  }
+  return pack(staged, files, destination)
 }
 
 /** @param {string} message */
@@ -106,7 +136,6 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { platform: { type: 'string', multiple: true } },
 })
-const platforms = targets.filter(({ backend }) => !backend).map(({ platform }) => platform)
 const unknown = values.platform?.find((name) => !platforms.includes(name))
 if (unknown !== undefined) {
   console.error(`There is no package for ${unknown}, only for ${platforms.join(', ')}`)

@@ -17,12 +17,16 @@ async function installInNewProject(parameters, options) {
   return cwd
 }
 
+/** What `npm pack` calls a package's file. */
+function tarballName(name) {
+  return `${name.replace('@', '').replace('/', '-')}-${version}.tgz`
+}
+
 /** Packs what has been built for a platform. Gives the tarballs of breeze-tts and of that platform's package. */
 async function pack(platformName = platform) {
   const folder = scratchFolder()
   await succeed(process.execPath, [path.join(root, 'scripts', 'package.js'), folder, '--platform', platformName])
-  const fileOf = (name) => `${name.replace('@', '').replace('/', '-')}-${version}.tgz`
-  return ['breeze-tts', packageName(platformName)].map((name) => path.join(folder, fileOf(name)))
+  return ['breeze-tts', packageName(platformName)].map((name) => path.join(folder, tarballName(name)))
 }
 
 /** Packs what has been built for a platform, which need not be this one, and installs the tarballs in a new project. */
@@ -40,4 +44,4 @@ function linkedProject() {
   return folder
 }
 
-module.exports = { installInNewProject, installPacked, linkedProject, pack, platform, root }
+module.exports = { installInNewProject, installPacked, linkedProject, platform, root, tarballName }
