@@ -1,0 +1,135 @@
+'use strict'
+// Other runtimes than the one that runs the tests, each with the packed package. They are installed on first use.
+
+const assert = require('node:assert/strict')
+const fs = require('node:fs')
+const path = require('node:path')
+const { before, describe, test } = require('node:test')
+
+const { inspect } = require('../..')
+const { modelNames } = require('../../lib/tools')
+const { installTools } = require('../../scripts/conda')
+const { DEFAULT_MODEL, NOTHING_HELD, load, miniature } = require('../support/engines')
+const { serveHub } = require('../support/hub')
+const { installPacked, root } = require('../support/install')
+const { installNpmProgram } = require('../support/npm-tools')
+const { scratchFolder, start, succeed } = require('../support/programs')
+const { IMPORT, expectedSpeech, speakingTo } = require('../support/speaking')
+
+const installNode = (version) => path.join(installTools(`node-${version}`, [`nodejs=${version}`]), 'bin', 'node')
+const HOSTS = [
+  { name: 'Node', version: '22.22.3', install: installNode, flags: [] },
+  { name: 'Node', version: '24.16.0', install: installNode, flags: [] },
+  {
+    name: 'Bun',
+    version: '1.5.0',
+    install: (version) => installNpmProgram('bun', version, '@oven', 'bin/bun'),
+    flags: ['--no-install'],
+  },
+  {
+    name: 'Deno',
+    version: '2.9.6',
+    install: (version) => installNpmProgram('deno', version, '@deno', 'deno'),
+    // The manual's permissions, and no more.
+    flags: ['run', '--no-prompt', '--allow-ffi', '--allow-read'],
+  },
+]
+const EXIT_MOMENTS = ['loading', 'speaking', 'disposing', 'collecting an engine', 'collecting a stream', 'threads']
+const API_TESTS = ['speech', 'stream', 'cancel', 'concurrency', 'loading', 'memory']
+
+const env = { DENO_DIR: scratchFolder(), DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' }
+let project, programs, defaultGguf
+
+before(async () => {
+  project = await installPacked()
+  defaultGguf = (await inspect(DEFAULT_MODEL)).path
+  // The programs load the package that is two folders above them.
+  const tests = path.join(project, 'node_modules', 'breeze-tts', '__test__')
+  for (const name of ['hosts', 'support'])
+    fs.cpSync(path.join(root, '__test__', name), path.join(tests, name), { recursive: true })
+  programs = path.join(tests, 'hosts')
+})
+
+for (const { name, version, install, flags } of HOSTS) {
+  describe(`${name} ${version}`, () => {
+    let executable
+    before(async () => {
+      executable = await install(version)
+      assert.ok((await succeed(executable, ['--version'], { env })).stdout.includes(version))
+    })
+
+    /** Runs a program, which must end with `expected` and without a word on standard error. Gives what it printed. */
+    async function run(file, parameters = [], { expected = 0, variables } = {}) {
+      const options = { cwd: project, env: { ...env, ...variables } }
+      const { status, signal, stdout, stderr } = await start(executable, [...flags, file, ...parameters], options).ended
+      assert.deepEqual({ status, signal, stderr }, { status: expected, signal: null, stderr: '' }, parameters.join(' '))
+      return stdout
+    }
+    const runProgram = (program, ...rest) => run(path.join(programs, `${program}.js`), ...rest)
+
+    test("the default voice and every miniature give the same floats as in the tests' Node", async () => {
+      const models = [defaultGguf]
+      for (const model of modelNames()) models.push((await miniature(model)).gguf)
+      for (const model of models) {
+        const out = path.join(scratchFolder(), 'out.wav')
+        fs.writeFileSync(path.join(project, 'speak.mjs'), IMPORT + speakingTo(out, model, { bitDepth: 32 }))
+        await run('speak.mjs')
+        assert.ok((await expectedSpeech(model, { bitDepth: 32 })).equals(fs.readFileSync(out)), model)
+      }
+    })
+
+    test('it downloads, streams, cancels, converts and disposes, and then holds nothing', async (t) => {
+      const hub = await serveHub((await miniature()).checkpoint)
+      t.after(hub.close)
+      const folder = fs.mkdtempSync(path.join(project, name))
+      const { lengths, stages, ...result } = JSON.parse(await runProgram('whole-api', [folder], { variables: hub.env }))
+      const [aborted, refused] = ['AbortError ABORT_ERR', 'BreezeError ERR_INVALID_OPTION']
+      assert.deepEqual(result, {
+        phases: ['download', 'convert'],
+        failures: [aborted, aborted, aborted, refused, 'BreezeError ERR_IO', refused, 'BreezeError ERR_DISPOSED'],
+        device: 'CPU',
+        held: NOTHING_HELD,
+      })
+      const expected = await (await load(t)).synthesize('Hello there. Goodbye.', { seed: 1 })
+      assert.ok(fs.readFileSync(path.join(folder, 'speech.wav')).equals(expected.toWav()))
+      const { length } = expected.samples
+      assert.deepEqual(lengths, { streamed: length, whole: length, wav: 44 + 2 * length })
+      assert.ok(stages.some(({ types }) => types.q8_0 > 0))
+    })
+
+    test('50 workers that are terminated during load and speech leave nothing', async () => {
+      const result = JSON.parse(await runProgram('terminations', [defaultGguf, '50']))
+      assert.deepEqual(result, { held: NOTHING_HELD, speaks: true })
+    })
+
+    test('workers share weights, which outlive the worker that opened them', async () => {
+      const { weights, together, ...result } = JSON.parse(await runProgram('sharing', [defaultGguf]))
+      assert.deepEqual(result, { same: [true, true], held: NOTHING_HELD })
+      assert.equal(together.engines, 2)
+      assert.ok(together.bytes < 1.5 * weights, `${together.bytes} bytes for two engines, ${weights} of weights`)
+    })
+
+    for (const moment of EXIT_MOMENTS) {
+      test(`an explicit exit is clean: ${moment}`, async () => {
+        for (const delay of ['0', '2', '5', '15', '60'])
+          assert.equal(await runProgram('exit', [moment, defaultGguf, delay], { expected: 7 }), '')
+      })
+    }
+
+    test('a live engine and an unread stream do not keep the process alive', async () => {
+      assert.equal(await runProgram('exit', ['idle', (await miniature()).gguf]), '')
+    })
+
+    for (const file of name === 'Node' ? API_TESTS : []) {
+      test(`${file}.test.js passes`, async (t) => {
+        const parameters = ['--test-reporter=tap', path.join(root, '__test__', `${file}.test.js`)]
+        // With that variable, it would report to this process's runner.
+        const { status, stdout } = await start(executable, parameters, { env: { NODE_TEST_CONTEXT: undefined } }).ended
+        assert.equal(status, 0, stdout)
+        const passed = Number(/^# pass (\d+)/m.exec(stdout)[1])
+        assert.ok(passed > 0)
+        t.diagnostic(`${passed} tests`)
+      })
+    }
+  })
+}
