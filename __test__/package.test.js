@@ -11,7 +11,7 @@ const { promisify } = require('node:util')
 
 const { packageName } = require('../lib/packages')
 const { version } = require('../package.json')
-const { versionsAboveFloor } = require('../scripts/build-portable')
+const { versionsAboveFloor } = require('../scripts/glibc-floor')
 const { chooseLicenses } = require('../scripts/notices')
 const { moduleName } = require('./support/checkout')
 const { miniature } = require('./support/engines')

@@ -40,7 +40,7 @@ jobs:
         run: |
           apt-get update && apt-get install --yes --no-install-recommends libvulkan1
           mkdir -p prebuilds/linux-x64/gpu
-          tar -xzf breeze-tts-linux-x64-vulkan-*.tgz -C prebuilds/linux-x64/gpu --strip-components=1 package/libggml-vulkan.so
+          tar -xzf breeze-tts-linux-x64-vulkan-*.tgz -C prebuilds/linux-x64/gpu --strip-components=1 package/libbreeze-ggml-vulkan.so
       - run: npm run test:platforms -- vulkan gpu-memory
 
   build:

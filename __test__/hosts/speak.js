@@ -15,5 +15,5 @@ run(async (text, ...models) => {
     speech.push([...(await engine.synthesize(text, { seed: 1 })).samples])
     await engine.dispose()
   }
-  return { speech, variant: /libggml-cpu-(\w+)\.so/.exec(fs.readFileSync('/proc/self/maps', 'utf8'))[1] }
+  return { speech, variant: /ggml-cpu-([\w.]+)\.so/.exec(fs.readFileSync('/proc/self/maps', 'utf8'))[1] }
 })

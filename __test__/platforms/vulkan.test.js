@@ -53,7 +53,7 @@ async function passedInJavaScript(family) {
 
 /** The same for its Rust tests with "miniature_matches", which compare what the API does not show. */
 async function passedInRust(family) {
-  const env = { BREEZE_TEST_GPU_MODULE: path.join(prebuilds, 'gpu', 'libggml-vulkan.so') }
+  const env = { BREEZE_TEST_GPU_MODULE: path.join(prebuilds, 'gpu', 'libbreeze-ggml-vulkan.so') }
   const cargo = async (...flags) =>
     (await succeed('cargo', ['test', '--release', '--locked', '--lib', '--', ...flags], { ...SLOW, env })).stdout
   const names = (await cargo('--list')).match(new RegExp(`^${family}::\\S*miniature_matches\\w*`, 'gm')) ?? []
