@@ -7,6 +7,7 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { BARE_AS_NODE } = require('./support/engines')
 const { scratchFolder, start } = require('./support/programs')
+const { adoptResults } = require('./support/results')
 
 /** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli. */
 const NODE_ONLY = [
@@ -17,6 +18,7 @@ const NODE_ONLY = [
   'cycles',
   'docs',
   'electron',
+  'gpu-check',
   'imports',
   'options',
   'package',
@@ -25,27 +27,22 @@ const NODE_ONLY = [
   'runtimes',
   'stored',
   'types',
+  'windows',
 ]
 
 async function runInBare(file) {
   const [bare, ...flags] = BARE_AS_NODE
   const { ended } = start(bare, [...flags, file], { env: { NODE: process.execPath }, timeout: 1_800_000 })
   const { status, signal, stdout, stderr } = await ended
-  return { results: stdout.split('\n').filter(Boolean).map(JSON.parse), ending: { status, signal, stderr } }
+  return { lines: stdout, ending: { status, signal, stderr } }
 }
 
 for (const file of fs.readdirSync(__dirname)) {
   if (!file.endsWith('.test.js') || NODE_ONLY.includes(file.split('.')[0])) continue
   test(`${file} in Bare`, async (t) => {
-    const { results, ending } = await runInBare(path.join(__dirname, file))
-    for (const { name, skip, diagnostics, error } of results) {
-      await t.test(name, { skip }, (subtest) => {
-        for (const line of diagnostics ?? []) subtest.diagnostic(line)
-        assert.ifError(error)
-      })
-    }
+    const { lines, ending } = await runInBare(path.join(__dirname, file))
+    await adoptResults(t, lines)
     assert.deepEqual(ending, { status: 0, signal: null, stderr: '' })
-    assert.ok(results.length > 0)
   })
 }
 
@@ -58,7 +55,8 @@ test('the layer reports a failed assertion, a failed hook, and a test that never
     describe('a suite', () => before(() => Promise.reject(new Error('no'))))
     test('waits', () => new Promise(() => {}))`
   fs.writeFileSync(file, source)
-  const { results, ending } = await runInBare(file)
+  const { lines, ending } = await runInBare(file)
+  const results = lines.trim().split('\n').map(JSON.parse)
   const outcomes = results.map(({ name, error }) => `${name} ${error ? 'no' : 'yes'}`)
   assert.deepEqual([outcomes, ending.status], [['passes yes', 'fails no', 'a suite: a hook no'], 1])
 })

@@ -17,7 +17,8 @@ const { scratchFolder, start, succeed } = require('./support/programs')
 const PROGRAM = path.join(__dirname, '..', 'bin', 'breeze-tts.js')
 const HEADER_BYTES = 44
 const TEXT = 'It’s a “café” – only €5. See you soon'
-const POSIX = { skip: process.platform === 'win32' }
+const NEEDS_SIGNALS = { skip: process.platform === 'win32' && 'Windows has no signals: its Ctrl-C has a test of its own' }
+const NEEDS_PIPES = { skip: process.platform === 'win32' && 'Windows has no pipes in its folders' }
 
 const scratch = scratchFolder()
 const model = path.join(scratch, 'checkpoint')
@@ -137,7 +138,7 @@ describe('say', () => {
   })
 
   for (const signal of ['SIGINT', 'SIGTERM']) {
-    test(`leaves the folder as it was after ${signal}`, POSIX, async () => {
+    test(`leaves the folder as it was after ${signal}`, NEEDS_SIGNALS, async () => {
       const cwd = newFolder()
       fs.writeFileSync(path.join(cwd, 'speech.wav'), 'from before')
       const { child, ended } = begin([...SAY, '--subtitles', 'speech.srt'], { cwd })
@@ -152,7 +153,7 @@ describe('say', () => {
     })
   }
 
-  test('writes through a link and into a named pipe, and replaces neither', POSIX, async () => {
+  test('writes through a link and into a named pipe, and replaces neither', NEEDS_PIPES, async () => {
     const cwd = newFolder()
     const [target, link, pipe] = ['target.wav', 'link.wav', 'pipe.srt'].map((name) => path.join(cwd, name))
     fs.writeFileSync(target, '')

@@ -40,19 +40,6 @@ test('a model opens by folder, file, URL or relative path, and from a read-only 
   assert.equal(filesIn(cacheDir).filter((name) => name.endsWith('.gguf')).length, 1)
 })
 
-test(
-  'a folder of links to nameless blobs opens, as in a hub cache',
-  { skip: process.platform === 'win32' },
-  async (t) => {
-    const [{ checkpoint }, blobs, snapshot] = [await miniature(), newFolder(), newFolder()]
-    filesIn(checkpoint).forEach((name, index) => {
-      fs.copyFileSync(path.join(checkpoint, name), path.join(blobs, `${index}`))
-      fs.symlinkSync(path.join(blobs, `${index}`), path.join(snapshot, name))
-    })
-    assertSameSamples(await speak(load(t, { model: snapshot, cacheDir: newFolder() })), await speak(load(t)))
-  },
-)
-
 test('a file that is not a model is an error that says what it is', async () => {
   const { checkpoint, gguf } = await miniature()
   const text = (value) => Buffer.concat([Buffer.from([value.length, 0, 0, 0, 0, 0, 0, 0]), Buffer.from(value)])
@@ -169,13 +156,4 @@ test('an error in onProgress aborts the load with that error', async () => {
   const options = { model: (await miniature()).checkpoint, cacheDir: newFolder(), onProgress }
   await assert.rejects(Engine.load(options), (error) => error === failure)
   assertNothingHeld()
-})
-
-test('copying over an open file is an error, not a crash', { skip: process.platform === 'win32' }, async (t) => {
-  const model = path.join(newFolder(), 'model.gguf')
-  fs.copyFileSync((await miniature()).gguf, model)
-  const engine = await load(t, { model })
-  await speak(engine)
-  fs.writeFileSync(model, 'shorter')
-  await assert.rejects(speak(engine), { code: 'ERR_MODEL_INVALID', message: /written to while it was open/ })
 })

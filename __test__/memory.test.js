@@ -31,7 +31,9 @@ test('dispose ends every request, frees everything, and may be repeated', async 
   engine.cancel()
 })
 
-test('dispose leaves no thread, descriptor or mapping', { skip: process.platform !== 'linux' }, async (t) => {
+const NEEDS_PROC = { skip: process.platform !== 'linux' && 'only Linux lists them in /proc' }
+
+test('dispose leaves no thread, descriptor or mapping', NEEDS_PROC, async (t) => {
   const { gguf } = await miniature()
   const count = (name) => fs.readdirSync(`/proc/self/${name}`).length
   const state = () => [count('task'), count('fd'), fs.readFileSync('/proc/self/maps', 'utf8').includes(gguf)]

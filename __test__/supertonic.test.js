@@ -37,7 +37,7 @@ function assertWithin(actual, expected, tolerance) {
   assert.ok(worst <= tolerance, `a sample is off by ${worst}`)
 }
 
-test("an independent miniature agrees with the makers' pipeline", { skip: !fs.existsSync(REFERENCE) }, async (t) => {
+test("an independent miniature agrees with the makers' pipeline", { skip: !fs.existsSync(REFERENCE) && 'needs ../shared' }, async (t) => {
   const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
   for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
     const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0 })

@@ -24,16 +24,25 @@ const TARGETS = {
 
 /**
  * @param {string} platform
+ * @param {string[]} [selection] Cargo's arguments, for another target than the addon.
+ * @returns {any[]} Cargo's messages.
+ */
+function crossCargo(platform, selection = []) {
+  // RUSTC_BOOTSTRAP lets a stable Rust compile its standard library.
+  const env = { ...withZig(), GGML_CPU_VARIANTS: 'all', RUSTC_BOOTSTRAP: '1' }
+  const parameters = ['zigbuild', '--profile=dist', `--target=${TARGETS[platform]}`, '-Zbuild-std=std,panic_unwind']
+  return runCargo([...parameters, ...selection], env)
+}
+
+/**
+ * @param {string} platform
  * @returns {string} The folder that it is in.
  */
 function buildCross(platform) {
-  const [target, folder] = [TARGETS[platform], path.join(root, 'prebuilds', platform)]
-  // RUSTC_BOOTSTRAP lets a stable Rust compile its standard library.
-  const env = { ...withZig(), GGML_CPU_VARIANTS: 'all', RUSTC_BOOTSTRAP: '1' }
-  const parameters = ['zigbuild', '--profile=dist', `--target=${target}`, '-Zbuild-std=std,panic_unwind']
-  collect(runCargo(parameters, env), folder)
+  const folder = path.join(root, 'prebuilds', platform)
+  collect(crossCargo(platform), folder)
   const files = fs.readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile())
-  if (target.endsWith(FLOOR.GLIBC)) checkFloor(files.map(({ name }) => path.join(folder, name)))
+  if (TARGETS[platform].endsWith(FLOOR.GLIBC)) checkFloor(files.map(({ name }) => path.join(folder, name)))
   return folder
 }
 
@@ -46,4 +55,4 @@ if (require.main === module) {
   for (const platform of platforms) console.log(`Built ${buildCross(platform)}`)
 }
 
-module.exports = { buildCross }
+module.exports = { buildCross, crossCargo }

@@ -24,9 +24,10 @@ const MARKER = '<!-- "npm run notices" writes all that follows. -->\n'
 const TARGETS = [
   'x86_64-unknown-linux-gnu',
   'aarch64-unknown-linux-gnu',
+  'x86_64-unknown-linux-musl',
   'aarch64-apple-darwin',
   'x86_64-apple-darwin',
-  'x86_64-pc-windows-msvc',
+  'x86_64-pc-windows-gnullvm',
 ]
 /** Where a crate offers a choice, the earliest is taken. The first is this package's own, so its text is in LICENSE. */
 const ACCEPTED = ['Apache-2.0', 'MIT', 'ISC', 'BSD-2-Clause', 'BSD-3-Clause', 'Zlib', 'Unicode-3.0', 'MPL-2.0']

@@ -1,7 +1,6 @@
 'use strict'
 // Speaks with each model from the package in the working folder, and says which of ggml's CPU modules did it.
 
-const fs = require('node:fs')
 const { createRequire } = require('node:module')
 const path = require('node:path')
 const { run } = require('./runtime')
@@ -15,5 +14,6 @@ run(async (text, ...models) => {
     speech.push([...(await engine.synthesize(text, { seed: 1 })).samples])
     await engine.dispose()
   }
-  return { speech, variant: /ggml-cpu-([\w.]+)\.so/.exec(fs.readFileSync('/proc/self/maps', 'utf8'))[1] }
+  const libraries = process.report.getReport().sharedObjects.join('\n')
+  return { speech, variant: /ggml-cpu-([\w.]+)\.(so|dll)$/m.exec(libraries)[1] }
 })

@@ -11,7 +11,8 @@ const { modelNames } = require('../../lib/tools')
 const { installTools } = require('../../scripts/conda')
 const { DEFAULT_MODEL, NOTHING_HELD, load, miniature } = require('../support/engines')
 const { serveHub } = require('../support/hub')
-const { installPacked, root } = require('../support/install')
+const { installPacked } = require('../support/install')
+const { API_TESTS, addTests, runTests } = require('../support/installed-tests')
 const { installNpmProgram } = require('../support/npm-tools')
 const { scratchFolder, start, succeed } = require('../support/programs')
 const { IMPORT, expectedSpeech, speakingTo } = require('../support/speaking')
@@ -35,19 +36,14 @@ const HOSTS = [
   },
 ]
 const EXIT_MOMENTS = ['loading', 'speaking', 'disposing', 'collecting an engine', 'collecting a stream', 'threads']
-const API_TESTS = ['speech', 'stream', 'cancel', 'concurrency', 'loading', 'memory']
 
 const env = { DENO_DIR: scratchFolder(), DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' }
-let project, programs, defaultGguf
+let project, installed, defaultGguf
 
 before(async () => {
   project = await installPacked()
   defaultGguf = (await inspect(DEFAULT_MODEL)).path
-  // The programs load the package that is two folders above them.
-  const tests = path.join(project, 'node_modules', 'breeze-tts', '__test__')
-  for (const name of ['hosts', 'support'])
-    fs.cpSync(path.join(root, '__test__', name), path.join(tests, name), { recursive: true })
-  programs = path.join(tests, 'hosts')
+  installed = addTests(project)
 })
 
 for (const { name, version, install, flags } of HOSTS) {
@@ -65,7 +61,7 @@ for (const { name, version, install, flags } of HOSTS) {
       assert.deepEqual({ status, signal, stderr }, { status: expected, signal: null, stderr: '' }, parameters.join(' '))
       return stdout
     }
-    const runProgram = (program, ...rest) => run(path.join(programs, `${program}.js`), ...rest)
+    const runProgram = (program, ...rest) => run(path.join(installed, '__test__', 'hosts', `${program}.js`), ...rest)
 
     test("the default voice and every miniature give the same floats as in the tests' Node", async () => {
       const models = [defaultGguf]
@@ -120,16 +116,7 @@ for (const { name, version, install, flags } of HOSTS) {
       assert.equal(await runProgram('exit', ['idle', (await miniature()).gguf]), '')
     })
 
-    for (const file of name === 'Node' ? API_TESTS : []) {
-      test(`${file}.test.js passes`, async (t) => {
-        const parameters = ['--test-reporter=tap', path.join(root, '__test__', `${file}.test.js`)]
-        // With that variable, it would report to this process's runner.
-        const { status, stdout } = await start(executable, parameters, { env: { NODE_TEST_CONTEXT: undefined } }).ended
-        assert.equal(status, 0, stdout)
-        const passed = Number(/^# pass (\d+)/m.exec(stdout)[1])
-        assert.ok(passed > 0)
-        t.diagnostic(`${passed} tests`)
-      })
-    }
+    for (const file of name === 'Node' ? API_TESTS : [])
+      test(`${file}.test.js`, (t) => runTests(t, [executable], installed, file))
   })
 }

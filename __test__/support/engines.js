@@ -79,10 +79,12 @@ function recordCalls(t, object, name) {
   return calls
 }
 
-/** How to start the runtimes that the package supports. Bare's launcher is left out, as it would hide a signal. */
-const RUNTIMES = { Node: [process.execPath], Bare: [require('bare-runtime')()] }
+/** How to start each runtime. Bare's launcher is left out, as it would hide a signal. */
+const RUNTIMES = { Node: [process.execPath] }
+// An installed package has no development dependencies.
+if (require('../../package.json').devDependencies) RUNTIMES.Bare = [require('bare-runtime')()]
 /** For programs that are written for Node's modules. */
-const BARE_AS_NODE = [...RUNTIMES.Bare, '--expose-gc', path.join(__dirname, '..', 'bare', 'as-node.js')]
+const BARE_AS_NODE = RUNTIMES.Bare?.concat('--expose-gc', path.join(__dirname, '..', 'bare', 'as-node.js'))
 const THIS_RUNTIME = globalThis.Bare ? BARE_AS_NODE : RUNTIMES.Node
 
 /** Runs a program of `__test__/hosts`, which must succeed without a word on standard error, and parses what it printed. */

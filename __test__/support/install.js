@@ -44,4 +44,4 @@ function linkedProject() {
   return folder
 }
 
-module.exports = { installInNewProject, installPacked, linkedProject, platform, root, tarballName }
+module.exports = { installInNewProject, installPacked, linkedProject, pack, platform, root, tarballName }

@@ -13,7 +13,8 @@ async function installNpmTool(name, version) {
   if (!fs.existsSync(path.join(cwd, 'package-lock.json'))) {
     fs.mkdirSync(cwd, { recursive: true })
     fs.writeFileSync(path.join(cwd, 'package.json'), JSON.stringify({ dependencies: { [name]: version } }))
-    await succeed('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd })
+    // The package may be for another platform.
+    await succeed('npm', ['install', '--force', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd })
   }
   return path.join(cwd, 'node_modules')
 }

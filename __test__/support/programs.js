@@ -18,6 +18,11 @@ function scratchFolder(prefix = 'breeze Zoë 语音-') {
 
 /** Starts a program. `ended` gives its status and all that it wrote. */
 function start(program, parameters, { env, ...options } = {}) {
+  // There, npm is a batch file, which only a shell can start.
+  if (program === 'npm' && process.platform === 'win32') {
+    const npm = path.join(path.dirname(process.execPath), 'node_modules', 'npm', 'bin', 'npm-cli.js')
+    return start(process.execPath, [npm, ...parameters], { env, ...options })
+  }
   const child = spawn(program, parameters, { timeout: 300_000, env: { ...process.env, ...env }, ...options })
   const [output, errors] = [child.stdout, child.stderr].map((stream) => {
     const parts = []

@@ -1,0 +1,21 @@
+'use strict'
+// The NEON kernels' tests under emulation. It needs micromamba, and Debian's qemu-user and gcc-aarch64-linux-gnu.
+
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { withRust } = require('../../scripts/cross-tools')
+const { TARGET, emulator } = require('../support/arm64')
+const { root } = require('../support/install')
+const { succeed } = require('../support/programs')
+
+test('the kernels pass their tests on the plainest arm64', async (t) => {
+  const env = {
+    ...withRust(),
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER: 'aarch64-linux-gnu-gcc',
+    CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER: emulator('cortex-a53').join(' '),
+  }
+  const parameters = ['test', '--release', '--locked', '--package=breeze-kernels', `--target=${TARGET}`]
+  const { stdout } = await succeed('cargo', parameters, { cwd: root, env, timeout: 1_800_000 })
+  assert.match(stdout, /winograd_convolution_matches_plain_loops \.\.\. ok/)
+  t.diagnostic(/\d+ passed/.exec(stdout)[0])
+})

@@ -1,0 +1,12 @@
+'use strict'
+// The API's tests on the packed package of this platform. Run with `node --test`, it builds nothing, and so tests
+// whatever has been put in prebuilds/.
+
+const { before, test } = require('node:test')
+const { installPacked } = require('../support/install')
+const { API_TESTS, addTests, runTests } = require('../support/installed-tests')
+
+let installed
+before(async () => (installed = addTests(await installPacked())))
+
+for (const name of API_TESTS) test(`${name}.test.js`, (t) => runTests(t, [process.execPath], installed, name))
