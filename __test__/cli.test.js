@@ -17,7 +17,9 @@ const { scratchFolder, start, succeed } = require('./support/programs')
 const PROGRAM = path.join(__dirname, '..', 'bin', 'breeze-tts.js')
 const HEADER_BYTES = 44
 const TEXT = 'It’s a “café” – only €5. See you soon'
-const NEEDS_SIGNALS = { skip: process.platform === 'win32' && 'Windows has no signals: its Ctrl-C has a test of its own' }
+const NEEDS_SIGNALS = {
+  skip: process.platform === 'win32' && 'Windows has no signals: its Ctrl-C has a test of its own',
+}
 const NEEDS_PIPES = { skip: process.platform === 'win32' && 'Windows has no pipes in its folders' }
 
 const scratch = scratchFolder()

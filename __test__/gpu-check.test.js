@@ -17,7 +17,8 @@ const GPU = 'StandIn0'
 const newFolder = () => fs.mkdtempSync(path.join(scratch, 'cache-'))
 
 describe('the check of a GPU', { skip: platform !== 'linux-x64' && 'the stand-in is built for Linux x64' }, () => {
-  const library = (pattern) => path.join(prebuilds, String(fs.readdirSync(prebuilds).find((name) => pattern.test(name))))
+  const library = (pattern) =>
+    path.join(prebuilds, String(fs.readdirSync(prebuilds).find((name) => pattern.test(name))))
   let program, cpuModule, models
 
   before(async () => {
@@ -39,7 +40,12 @@ describe('the check of a GPU', { skip: platform !== 'linux-x64' && 'the stand-in
     for (const [name, value] of Object.entries(faults)) env[`STAND_IN_${name.toUpperCase()}`] = value
     const options = ['--model', model, '--cache-dir', cacheDir, '--seed', '1', '--threads', '1', '--timings', ...flags]
     const { bytes, stderr } = await succeed(process.execPath, [program, 'say', 'Hi.', '--raw', ...options], { env })
-    return { device: /times real time on (\w+)/.exec(stderr)[1], wasTried: /on known answers/.test(stderr), bytes, log: stderr }
+    return {
+      device: /times real time on (\w+)/.exec(stderr)[1],
+      wasTried: /on known answers/.test(stderr),
+      bytes,
+      log: stderr,
+    }
   }
 
   for (const name of modelNames()) {
@@ -53,7 +59,7 @@ describe('the check of a GPU', { skip: platform !== 'linux-x64' && 'the stand-in
   }
 
   for (const [kind, fault, reason] of [
-    ['rounds products to half', { rounds: 'MUL_MAT' }, /its product of many rows in f32 is off by 2\.\de-4/],
+    ['rounds products to half', { rounds: 'MUL_MAT' }, /its product of many rows in f32 is off by \d\.\de-4/],
     ['gives a NaN', { spoils: 'TANH' }, /its tanh in f32 is off by NaN/],
     ['lacks an operation', { lacks: 'MUL_MAT' }, /MUL_MAT/],
   ]) {

@@ -37,14 +37,18 @@ function assertWithin(actual, expected, tolerance) {
   assert.ok(worst <= tolerance, `a sample is off by ${worst}`)
 }
 
-test("an independent miniature agrees with the makers' pipeline", { skip: !fs.existsSync(REFERENCE) && 'needs ../shared' }, async (t) => {
-  const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
-  for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
-    const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0 })
-    assert.deepEqual(warnings, [])
-    assertWithin(samples, readWav(path.join(REFERENCE, wav)), TOLERANCE)
-  }
-})
+test(
+  "an independent miniature agrees with the makers' pipeline",
+  { skip: !fs.existsSync(REFERENCE) && 'needs ../shared' },
+  async (t) => {
+    const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
+    for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
+      const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0 })
+      assert.deepEqual(warnings, [])
+      assertWithin(samples, readWav(path.join(REFERENCE, wav)), TOLERANCE)
+    }
+  },
+)
 
 for (const [name, languages] of Object.entries({ supertonic: 32, 'supertonic-2': 5, 'supertonic-1': 1 })) {
   test(`${name}'s miniature agrees with the oracle, from NumPy's noise`, async (t) => {

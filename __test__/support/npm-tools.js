@@ -6,15 +6,20 @@ const path = require('node:path')
 const { root } = require('./install')
 const { succeed } = require('./programs')
 
-/** Installs a package under target/tools, unless it is there, and runs none of its scripts. Gives its node_modules. */
-async function installNpmTool(name, version) {
-  const cwd = path.join(root, 'target', 'tools', `${name.replace('@', '').replace('/', '-')}-${version}`)
+/**
+ * Installs a package under target/tools, unless it is there, and runs none of its scripts. Gives its node_modules.
+ * `chosen` has versions by name, and takes the place of the optional dependencies.
+ */
+async function installNpmTool(name, version, chosen) {
+  const label = [name, version, ...Object.keys(chosen ?? {})].join('-')
+  const cwd = path.join(root, 'target', 'tools', label.replaceAll('@', '').replaceAll('/', '-'))
   // npm writes the lock file last.
   if (!fs.existsSync(path.join(cwd, 'package-lock.json'))) {
     fs.mkdirSync(cwd, { recursive: true })
-    fs.writeFileSync(path.join(cwd, 'package.json'), JSON.stringify({ dependencies: { [name]: version } }))
+    fs.writeFileSync(path.join(cwd, 'package.json'), JSON.stringify({ dependencies: { [name]: version, ...chosen } }))
     // The package may be for another platform.
-    await succeed('npm', ['install', '--force', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd })
+    const flags = ['--force', '--ignore-scripts', '--no-audit', '--no-fund', ...(chosen ? ['--omit=optional'] : [])]
+    await succeed('npm', ['install', ...flags], { cwd })
   }
   return path.join(cwd, 'node_modules')
 }

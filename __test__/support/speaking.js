@@ -1,8 +1,10 @@
 'use strict'
 // A small program for an installed package, and what the checkout says that it must write.
 
-const { Engine } = require('../..')
-const { scratch } = require('./engines')
+const { Engine, inspect } = require('../..')
+const { DEFAULT_MODEL, RUNTIMES, exactMiniatures, runHost, scratch } = require('./engines')
+const { linkedProject } = require('./install')
+const { assertSpeaksAlike } = require('./samples')
 
 const TEXT = 'Hello there.'
 const [IMPORT, REQUIRE] = ["import { Engine } from 'breeze-tts'", "const { Engine } = require('breeze-tts')"]
@@ -25,4 +27,17 @@ async function expectedSpeech(model, { bitDepth = 16 } = {}) {
   return audio.toWav({ bitDepth })
 }
 
-module.exports = { IMPORT, REQUIRE, TEXT, expectedSpeech, speakingTo }
+/**
+ * The package in `project`, run by the command `node`, speaks as the checkout does in this Node. Gives the name of the
+ * CPU module that it chose. `models` has files by their names: the default voice and every miniature, if left out.
+ */
+async function assertSpeaksAsHere(t, node, project, models) {
+  models ??= { ...(await exactMiniatures()), 'the default voice': (await inspect(DEFAULT_MODEL)).path }
+  const speak = (runtime, cwd) =>
+    runHost(runtime, 'speak', ['Hi.', ...Object.values(models)], { cwd, timeout: 3_600_000 })
+  const [there, here] = await Promise.all([speak(node, project), speak(RUNTIMES.Node, linkedProject())])
+  Object.keys(models).forEach((name, index) => assertSpeaksAlike(t, name, there.speech[index], here.speech[index]))
+  return there.variant
+}
+
+module.exports = { IMPORT, REQUIRE, TEXT, assertSpeaksAsHere, expectedSpeech, speakingTo }

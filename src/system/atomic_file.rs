@@ -126,6 +126,19 @@ mod tests {
         assert!(write(folder.path(), "").unwrap_err().to_string().contains("not a regular file"));
     }
 
+    #[test]
+    fn replacing_in_two_steps_leaves_one_file_and_on_failure_the_old_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let [new, target] = ["new.partial", "model.gguf"].map(|name| folder.path().join(name));
+        fs::write(&target, "old").unwrap();
+        replace_in_two_steps(&new, &target).unwrap_err();
+        assert_eq!(fs::read_to_string(&target).unwrap(), "old");
+        fs::write(&new, "new").unwrap();
+        replace_in_two_steps(&new, &target).unwrap();
+        assert_eq!(fs::read_to_string(&target).unwrap(), "new");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
     #[cfg(unix)]
     #[test]
     fn links_and_permissions_stay() {

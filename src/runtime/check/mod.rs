@@ -4,15 +4,17 @@ mod probes;
 
 use std::{collections::HashSet, sync::Arc};
 
-use breeze_error::{Error, Result};
+use breeze_error::{Error, Result, error};
 use breeze_system::log;
 use probes::{OF_ANY_TYPE, OF_FLOATS, Operands, Probe, ROUNDED, ROWS, WIDTH};
 
-use crate::{Array, DType, Demand, Input, Residency, Session, Stage, Weight, graph::needs::Needs};
+use crate::{Array, Compute, DType, Demand, Device, Input, Residency, Session, Stage, Weight, graph::needs::Needs};
 
 /// What `gpu` gets wrong of all that the dry run in `demand` asked of it. `None` if it gets everything right.
 pub async fn find_fault(gpu: &Session, demand: &Demand) -> Result<Option<String>> {
-    let (needs, cpu) = (&demand.rehearsal.needs, gpu.on_cpu()?);
+    // An engine uses its states again, and each stays on the device that first used it.
+    let cpu = Session::new(Arc::new(Compute::new(Device::cpu()?, 1)?), gpu.pacer().clone());
+    let needs = &demand.rehearsal.needs;
     let dtypes: HashSet<DType> = needs.iter().map(|need| need.dtype).collect();
     let typed = dtypes.into_iter().flat_map(|dtype| OF_ANY_TYPE.iter().map(move |probe| (probe, dtype)));
     let probes: Vec<_> = typed.chain(OF_FLOATS.iter().map(|probe| (probe, DType::F32))).collect();
@@ -20,7 +22,8 @@ pub async fn find_fault(gpu: &Session, demand: &Demand) -> Result<Option<String>
     for (probe, dtype) in probes {
         let is_needed = |own: &Needs| own.is_subset(needs) && own.iter().any(|need| need.dtype == dtype);
         let Some((actual, tried)) = run(gpu, probe, dtype, is_needed).await? else { continue };
-        let Some((expected, _)) = run(&cpu, probe, dtype, |_| true).await? else { continue };
+        let expected = run(&cpu, probe, dtype, |_| true).await?;
+        let (expected, _) = expected.ok_or_else(|| error!(Internal, "The CPU has no answer to the {}", probe.name))?;
         let is_exact = dtype == DType::F32 && !gpu.device().was_asked_to_round();
         let (error, tolerance) =
             (relative_error(&actual.values, &expected.values), if is_exact { probe.tolerance } else { ROUNDED });
@@ -81,4 +84,17 @@ pub fn relative_error(actual: &[f32], expected: &[f32]) -> f64 {
     assert_eq!(actual.len(), expected.len());
     let error: f64 = actual.iter().zip(expected).map(|(&a, &e)| (f64::from(a) - f64::from(e)).powi(2)).sum();
     (error / expected.iter().map(|&e| f64::from(e).powi(2)).sum::<f64>()).sqrt()
+}
+
+#[test]
+fn the_cpu_has_an_answer_to_every_probe_that_an_error_can_be_measured_against() {
+    let cpu = crate::testing::session();
+    let typed = [DType::F32, DType::F16].map(|dtype| (OF_ANY_TYPE, dtype));
+    for (probes, dtype) in typed.into_iter().chain([(OF_FLOATS, DType::F32)]) {
+        for probe in probes {
+            let answer = breeze_task::run_to_end(run(&cpu, probe, dtype, |_| true)).unwrap();
+            let values = answer.unwrap_or_else(|| panic!("the {} is refused", probe.name)).0.values;
+            assert_eq!(relative_error(&values, &values), 0.0, "{}", probe.name);
+        }
+    }
 }

@@ -62,7 +62,7 @@ pub const OF_ANY_TYPE: &[Probe] = &[
     exact("dense layer", |on| convolve(on.x.slice(1, 0..2), 1, on.matrix, None)),
     exact("lookup", |on| on.matrix.rows_at(on.order)),
     exact("conversion", |on| on.matrix.to(DType::F32)),
-    exact("copy", |on| on.cache[0].copy()),
+    exact("copy", |on| on.matrix.copy()),
     exact("update of a state", |on| {
         on.square().store(on.cache[0]);
         on.cache[0]
