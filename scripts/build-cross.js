@@ -23,13 +23,25 @@ const TARGETS = {
 }
 
 /**
+ * For MinGW, napi insists on linking to a libnode.dll, though the addon imports nothing from it.
+ * @returns {string} A folder with an empty one.
+ */
+function emptyLibnode() {
+  const folder = path.join(root, 'target', 'tools', 'libnode')
+  fs.mkdirSync(folder, { recursive: true })
+  fs.writeFileSync(path.join(folder, 'libnode.dll'), '')
+  fs.writeFileSync(path.join(folder, 'libnode.dll.a'), '!<arch>\n')
+  return folder
+}
+
+/**
  * @param {string} platform
  * @param {string[]} [selection] Cargo's arguments, for another target than the addon.
  * @returns {any[]} Cargo's messages.
  */
 function crossCargo(platform, selection = []) {
   // RUSTC_BOOTSTRAP lets a stable Rust compile its standard library.
-  const env = { ...withZig(), GGML_CPU_VARIANTS: 'all', RUSTC_BOOTSTRAP: '1' }
+  const env = { ...withZig(), GGML_CPU_VARIANTS: 'all', RUSTC_BOOTSTRAP: '1', LIBNODE_PATH: emptyLibnode() }
   const parameters = ['zigbuild', '--profile=dist', `--target=${TARGETS[platform]}`, '-Zbuild-std=std,panic_unwind']
   return runCargo([...parameters, ...selection], env)
 }

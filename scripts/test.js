@@ -3,6 +3,7 @@
 //
 //   --real FAMILY      that family's test on its real weights, which needs access to the hub and a large download
 //   --platforms NAME   a test that needs more than the build does: an emulator, a GPU module, or minutes of compiling
+//   --built            does not build, and so tests what is in prebuilds/, such as a build for release
 
 const fs = require('node:fs')
 const path = require('node:path')
@@ -12,9 +13,9 @@ const { root, run } = require('./run')
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { real: { type: 'boolean' }, platforms: { type: 'boolean' } },
+  options: { real: { type: 'boolean' }, platforms: { type: 'boolean' }, built: { type: 'boolean' } },
 })
-const [suite = ''] = Object.keys(values)
+const suite = Object.keys(values).find((name) => name !== 'built') ?? ''
 const folder = path.join(root, '__test__', suite)
 const wanted = (/** @type {string} */ name) => positionals.length === 0 || positionals.includes(name.split('.')[0])
 const files = fs.readdirSync(folder).filter((name) => name.endsWith('.test.js') && wanted(name))
@@ -24,7 +25,7 @@ if (files.length === 0) {
 }
 
 if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['ci', '--ignore-scripts'])
-build()
+if (!values.built) build()
 if (!suite && positionals.length === 0) {
   const rustTests = ['test', '--release', '--locked', '--lib']
   run('cargo', rustTests)

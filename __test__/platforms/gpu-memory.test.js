@@ -2,17 +2,14 @@
 // Modes and budgets on a GPU, with every family's miniature. With only the Vulkan module, Mesa's driver stands in.
 
 const assert = require('node:assert/strict')
-const fs = require('node:fs')
-const path = require('node:path')
 const { describe, test } = require('node:test')
 const { Engine } = require('../..')
 const { modelNames } = require('../../lib/tools')
-const { prebuilds } = require('../../scripts/build')
 const { assertNothingHeld, assertSameSamples, load, miniature } = require('../support/engines')
 const { assertAgrees } = require('../support/samples')
-const { useSoftwareVulkan } = require('../support/software-vulkan')
+const { useSoftwareVulkanIfOnlyModule } = require('../support/software-vulkan')
 
-if (fs.readdirSync(path.join(prebuilds, 'gpu')).every((module) => module.includes('vulkan'))) useSoftwareVulkan()
+useSoftwareVulkanIfOnlyModule()
 
 const ON_GPU = { device: 'gpu', threads: 1 }
 const LEAST_DECIBELS = 40

@@ -1,6 +1,5 @@
 'use strict'
-// The API's tests on the packed package of this platform. Run with `node --test`, it builds nothing, and so tests
-// whatever has been put in prebuilds/.
+// The API's tests on the packed package of this platform.
 
 const { before, test } = require('node:test')
 const { installPacked } = require('../support/install')

@@ -1,7 +1,9 @@
 'use strict'
 // Mesa's software Vulkan driver, which stands in for a GPU. It needs the system's Vulkan loader, and micromamba.
 
+const fs = require('node:fs')
 const path = require('node:path')
+const { prebuilds } = require('../../scripts/build')
 const { installTools } = require('../../scripts/conda')
 
 /** Call it before the addon first looks for devices. A driver that VK_ICD_FILENAMES names is kept. */
@@ -18,4 +20,9 @@ function useSoftwareVulkan() {
   })
 }
 
-module.exports = { useSoftwareVulkan }
+/** For a test that any GPU serves. */
+function useSoftwareVulkanIfOnlyModule() {
+  if (fs.readdirSync(path.join(prebuilds, 'gpu')).every((module) => module.includes('vulkan'))) useSoftwareVulkan()
+}
+
+module.exports = { useSoftwareVulkan, useSoftwareVulkanIfOnlyModule }

@@ -45,7 +45,11 @@ async fn run(
     is_needed: impl Fn(&Needs) -> bool,
 ) -> Result<Option<(Array, Needs)>> {
     let stage = Stage::new("check", session.device(), Residency::OnDemand);
-    let (matrix, row) = (matrix(&stage, dtype)?, stage.computed(&[WIDTH], |row| fill(row, 1))?);
+    let matrix = matrix(&stage, dtype)?;
+    let row = stage.computed(&[WIDTH], |row| {
+        fill(row, 1);
+        row.iter_mut().for_each(|value| *value += 2.0);
+    })?;
     let cache_type = if dtype.is_quantized() { DType::F32 } else { dtype };
     let state = session.state(&[(cache_type, [ROWS, ROWS, 1, 1]); 2])?;
     let mut signal = Array::from_rows(WIDTH, vec![0.0; WIDTH * ROWS]);

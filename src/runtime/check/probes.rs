@@ -24,7 +24,7 @@ pub struct Operands<'g> {
     pub order: Tensor<'g>,
     /// Weights `[WIDTH, ROWS]`, in the type on trial.
     pub matrix: Tensor<'g>,
-    /// Weights `[WIDTH]`.
+    /// Weights `[WIDTH]`, between 1 and 3.
     pub row: Tensor<'g>,
     /// Zeroed states `[ROWS, ROWS]`, in the type on trial if that is not a quantized one.
     pub cache: [Tensor<'g>; 2],
@@ -77,14 +77,14 @@ pub const OF_FLOATS: &[Probe] = &[
     exact("sum", |on| on.x + on.row),
     exact("difference", |on| on.x - on.row),
     exact("multiplication", |on| on.x * on.row),
-    close("division", |on| on.x / (on.row + 2.0)),
+    close("division", |on| on.x / on.row),
     exact("scaling", |on| on.x.scale_and_shift(0.3, 0.7)),
     exact("clamping", |on| on.x.clamp(-0.5, 0.5)),
     exact("square", |on| on.x.square()),
     exact("floor", |on| on.x.floor()),
     exact("step", |on| on.x.step()),
-    close("square root", |on| (on.x + 2.0).sqrt()),
-    close("logarithm", |on| (on.x + 2.0).log()),
+    close("square root", |on| on.row.sqrt()),
+    close("logarithm", |on| on.row.log()),
     close("exponential", |on| on.x.exp()),
     close("sine", |on| on.x.sin()),
     close("cosine", |on| on.x.cos()),
