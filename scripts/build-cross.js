@@ -30,7 +30,7 @@ function emptyLibnode() {
   const folder = path.join(root, 'target', 'tools', 'libnode')
   fs.mkdirSync(folder, { recursive: true })
   fs.writeFileSync(path.join(folder, 'libnode.dll'), '')
-  fs.writeFileSync(path.join(folder, 'libnode.dll.a'), '!<arch>\n')
+  fs.writeFileSync(path.join(folder, 'libnode.a'), '!<arch>\n')
   return folder
 }
 
