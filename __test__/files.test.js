@@ -69,11 +69,14 @@ describe("an engine's file", () => {
     assertSameSamples(await speak(engine), expected)
   })
 
-  test('can be deleted, and the engine speaks on', async (t) => {
+  test('can be deleted, at the latest once the engine is disposed, and the engine speaks on', async (t) => {
     const { model, engine, expected } = await openCopy(t)
-    fs.unlinkSync(model)
+    const refusal = await fs.promises.unlink(model).catch((error) => error)
+    // Some versions and file systems of Windows keep a file that is mapped.
+    assert.ok(!refusal || process.platform === 'win32')
     assertSameSamples(await speak(engine), expected)
     await engine.dispose()
+    if (refusal) fs.unlinkSync(model)
     assert.deepEqual(fs.readdirSync(path.dirname(model)), [])
   })
 

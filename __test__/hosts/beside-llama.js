@@ -1,5 +1,5 @@
 'use strict'
-// Loads node-llama-cpp and our engine in the order given, both from the working folder, and lets them work at once.
+// Loads node-llama-cpp from `modules` and our engine from the working folder, in the order given. Both work at once.
 
 const { createRequire } = require('node:module')
 const path = require('node:path')
@@ -8,14 +8,14 @@ const { run } = require('./runtime')
 
 const requireThere = createRequire(path.resolve('index.js'))
 
-run(async (order, voice, languageModel) => {
+run(async (order, voice, languageModel, modules) => {
   const loaders = {
     async speech() {
       const engine = await requireThere('breeze-tts').Engine.load({ model: voice, device: 'cpu', threads: 1 })
       return async () => [...(await engine.synthesize('Hello there.', { seed: 1 })).samples]
     },
     async tokens() {
-      const { getLlama } = await import(pathToFileURL(requireThere.resolve('node-llama-cpp')))
+      const { getLlama } = await import(pathToFileURL(path.join(modules, 'node-llama-cpp', 'dist', 'index.js')))
       const llama = await getLlama({ gpu: false, build: 'never', skipDownload: true, logLevel: 'error' })
       const model = await llama.loadModel({ modelPath: languageModel })
       const context = await model.createContext({ contextSize: 64, threads: 1 })

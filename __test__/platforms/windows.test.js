@@ -6,7 +6,9 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { before, test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
+const { inspect } = require('../..')
 const { buildCross } = require('../../scripts/build-cross')
+const piperCases = require('../fixtures/piper/expected.json')
 const { ENDLESS_TEXT, miniature } = require('../support/engines')
 const { pack } = require('../support/install')
 const { API_TESTS, addTests, runTests } = require('../support/installed-tests')
@@ -18,7 +20,7 @@ const { WINE, addToSystem, setUpWine, windowsPath } = require('../support/wine')
 const PLATFORM = 'win32-x64'
 /** Every Windows 10 has these. Those that start with `api-ms-win-crt` are its own C runtime. */
 const OF_THE_SYSTEM =
-  /^(api-ms-win-[\w-]+|advapi32|bcrypt\w*|combase|crypt32|kernel32|ntdll|ole32|shell32|ws2_32)\.dll$/i
+  /^(api-ms-win-[\w-]+|advapi32|bcrypt\w*|combase|crypt32|kernel32|ntdll|ole\w*32|shell32|ws2_32)\.dll$/i
 
 const project = scratchFolder()
 let built, installed, node
@@ -26,6 +28,7 @@ let built, installed, node
 before(async () => {
   built = buildCross(PLATFORM)
   node = await setUpWine()
+  for (const voice of Object.keys(piperCases)) if (voice !== 'miniature') await inspect(`piper/${voice}`)
   const npm = path.join((await succeed('npm', ['root', '--global'])).stdout.trim(), 'npm', 'bin', 'npm-cli.js')
   const tarballs = (await pack(PLATFORM)).map(windowsPath)
   fs.writeFileSync(path.join(project, 'package.json'), '{ "private": true }')

@@ -52,15 +52,14 @@ function tinyLlama() {
 }
 
 /**
- * Adds node-llama-cpp to `project`, with its CPU backend for `target` in its own naming. In either order of loading,
+ * Runs the package in `project` beside node-llama-cpp, with its CPU backend for `target` in its own naming. In either order of loading,
  * both libraries must give what each gives in a process of its own.
  */
 async function assertWorksBesideLlama(node, project, target) {
   const modules = await installNpmTool('node-llama-cpp', VERSION, { [`@node-llama-cpp/${target}`]: VERSION })
-  fs.symlinkSync(path.join(modules, 'node-llama-cpp'), path.join(project, 'node_modules', 'node-llama-cpp'))
   fs.writeFileSync(path.join(project, 'llama.gguf'), tinyLlama())
   fs.copyFileSync((await miniature()).gguf, path.join(project, 'voice.gguf'))
-  const run = (order) => runHost(node, 'beside-llama', [order, 'voice.gguf', 'llama.gguf'], { cwd: project })
+  const run = (order) => runHost(node, 'beside-llama', [order, 'voice.gguf', 'llama.gguf', modules], { cwd: project })
 
   const apart = { ...(await run('speech')), ...(await run('tokens')) }
   assert.ok(apart.speech.some(Boolean) && new Set(apart.tokens).size > 1)

@@ -12,6 +12,7 @@ use std::{
 use breeze_error::{Error, Result, ensure};
 use breeze_models::Model;
 use breeze_runtime::{Assignment, Residency, Stage};
+use breeze_system::real_path;
 use breeze_weights::{Loader, StageContents, formats::gguf::Gguf};
 use parking_lot::Mutex;
 
@@ -55,7 +56,7 @@ impl SharedModel {
     pub fn open(path: &Path, assignment: impl Into<Assignment>) -> Result<Arc<Self>> {
         let assignment = assignment.into();
         let identity =
-            path.canonicalize().and_then(|path| Ok(Identity { version: path.metadata()?.into(), path, assignment }));
+            real_path(path).and_then(|path| Ok(Identity { version: path.metadata()?.into(), path, assignment }));
         let identity = identity.map_err(|cause| Error::io("read", path, &cause))?;
         let mut open = OPEN.lock();
         open.retain(|(_, model)| model.strong_count() > 0);

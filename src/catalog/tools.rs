@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use breeze_error::{Result, bail, error};
 use breeze_runtime::{BudgetOption, DType, Device};
+use breeze_system::real_path;
 use breeze_task::Control;
 use breeze_weights::{formats::gguf::Gguf, quantize::QuantizeOptions};
 use serde_json::{Value, json};
@@ -30,8 +31,8 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
             source.model()
         );
     };
-    let target = output.canonicalize().ok();
-    if checkpoint.files.iter().any(|(_, path)| target.is_some() && path.canonicalize().ok() == target) {
+    let target = real_path(output).ok();
+    if checkpoint.files.iter().any(|(_, path)| target.is_some() && real_path(path).ok() == target) {
         bail!(InvalidOption, "{} is part of the checkpoint. Choose another output", output.display());
     }
     let dtype = dtype.unwrap_or(family.default_dtype());

@@ -4,7 +4,7 @@ use std::{
     borrow::Cow,
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{self, Path, PathBuf},
 };
 
 use breeze_error::{Error, Result, error};
@@ -29,6 +29,11 @@ pub fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
 /// The start of a file as text, in lower case and without leading space.
 pub fn text_head(bytes: &[u8]) -> String {
     UTF_8.decode(&bytes[..bytes.len().min(HEAD_LEN)]).0.trim_ascii_start().to_ascii_lowercase()
+}
+
+/// The one name of a file that exists. Windows cannot follow links on some drives, such as RAM disks.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|cause| if path.exists() { path::absolute(path) } else { Err(cause) })
 }
 
 pub fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {

@@ -15,5 +15,5 @@ pub mod memory;
 pub use atomic_file::AtomicFile;
 pub use available::available_bytes;
 pub use cores::{LeaderCore, available_cores, physical_cores};
-pub use files::{decode_text, read_at_most, text_head, unwritable_cache};
+pub use files::{decode_text, read_at_most, real_path, text_head, unwritable_cache};
 pub use mapped::{MappedFile, map_file, unreadable};

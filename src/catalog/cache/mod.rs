@@ -15,7 +15,7 @@ use std::{
 };
 
 use breeze_error::{Result, error};
-use breeze_system::{log, unreadable, unwritable_cache};
+use breeze_system::{log, real_path, unreadable, unwritable_cache};
 use breeze_task::Control;
 use lock::EntryLock;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ struct Key {
 
 impl Key {
     fn new(name: &str, sources: &[PathBuf], recipe: &str) -> Result<Self> {
-        let identify = |path: &Path| Ok((fs::canonicalize(path)?.into(), FileState::of(path)?));
+        let identify = |path: &Path| Ok((real_path(path)?.into(), FileState::of(path)?));
         let sources = sources.iter().map(|path| identify(path).map_err(|cause| unreadable(path, &cause)));
         Ok(Self { name: name.into(), sources: sources.collect::<Result<_>>()?, recipe: recipe.into() })
     }

@@ -1,7 +1,6 @@
 //! scripts/check-memory.sh runs these under valgrind. They look only at their own engines, as other tests run beside them.
 
 use std::{
-    fs,
     path::PathBuf,
     sync::{Arc, Barrier, Weak},
     thread,
@@ -218,10 +217,10 @@ fn a_deleted_or_replaced_file_changes_nothing_for_an_open_engine() {
     let file = ModelFile::new();
     let expected = speak(&file.load()).unwrap();
     let (engine, other) = (file.load(), file.folder.path().join("other"));
-    fs::write(&other, "not a model").unwrap();
-    fs::rename(&other, &file.path).unwrap();
+    std::fs::write(&other, "not a model").unwrap();
+    std::fs::rename(&other, &file.path).unwrap();
     assert_eq!(failure(testing::load(&file.path, file.folder.path())), Some(ErrorCode::ModelInvalid));
-    fs::remove_file(&file.path).unwrap();
+    std::fs::remove_file(&file.path).unwrap();
     assert_eq!(speak(&engine).unwrap(), expected);
 }
 
@@ -231,7 +230,7 @@ fn a_file_that_is_truncated_between_slices_is_an_error() {
     let file = ModelFile::new();
     let engine = file.load();
     let (parts, unfinished) = (Parts::of(&engine), half_spoken(&engine));
-    fs::File::create(&file.path).unwrap();
+    std::fs::File::create(&file.path).unwrap();
     assert_eq!(failure(unfinished.run_to_end()), Some(ErrorCode::ModelInvalid));
     assert_eq!(failure(speak(&engine)), Some(ErrorCode::ModelInvalid));
     engine.dispose();

@@ -110,8 +110,9 @@ pub const OF_FLOATS: &[Probe] = &[
     exact("concatenation", |on| on.x.concat(on.matrix, 0)),
     exact("padding", |on| on.x.pad(1, 2, 3)),
     exact("tiling", |on| on.row.repeat(&[WIDTH, 3])),
-    exact("argmax", |on| on.x.argmax()),
-    exact("ranking", |on| on.x.top_indices(5)),
+    // Later rows have ties, which a device may break either way.
+    exact("argmax", |on| on.x.slice(1, 0..8).argmax()),
+    exact("ranking", |on| on.x.slice(1, 0..8).top_indices(5)),
     exact("unfolding", |on| on.x.unfold(3)),
     exact("convolution", |on| convolve(on.x.reshape(&[WIDTH / 4, 4 * ROWS]), 4, on.matrix, Some(on.row))),
     exact("depthwise convolution", |on| on.x.convolve_depthwise([on.matrix.slice(1, 0..3), on.row], 1, [0, 0], false)),

@@ -8,7 +8,7 @@ use std::{
     sync::OnceLock,
 };
 
-use breeze_system::log;
+use breeze_system::{log, real_path};
 use ggml_sys::{variants::Variant, *};
 use libloading::Library;
 
@@ -90,7 +90,7 @@ impl Module {
 
     fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
         // This form of a path may be longer than 260 characters on Windows.
-        let path = path.canonicalize()?;
+        let path = real_path(path)?;
         // SAFETY: the file is one of this package's modules, whose entry has this type. It is never unloaded, so what
         // it returns stays valid, and the indices are below the count.
         unsafe {

@@ -1,9 +1,10 @@
 //! Makes a smaller GGUF file from a larger one. What may shrink, and how far, is data that each family supplies.
 
-use std::{fmt, fs, path::Path, str::FromStr};
+use std::{fmt, path::Path, str::FromStr};
 
 use breeze_error::{Error, Result, ensure, error};
 use breeze_runtime::DType;
+use breeze_system::real_path;
 use breeze_task::{Control, Phase};
 
 use crate::formats::gguf::{Gguf, GgufWriter, TensorInfo};
@@ -147,7 +148,7 @@ pub fn quantize(
     let takes_options = options.depth.is_none() || policy.depth.is_some();
     ensure!(takes_options, InvalidOption, "This model has no depth decoder. Leave `depth` out.");
     let overwrites_input =
-        fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(input.path()).is_ok_and(|input| input == output));
+        real_path(output).is_ok_and(|output| real_path(input.path()).is_ok_and(|input| input == output));
     ensure!(!overwrites_input, InvalidOption, "The output is the input file, which would be lost. Give another path.");
 
     let mut writer = GgufWriter::new();
