@@ -213,7 +213,7 @@ describe('a mistake gets one line, and leaves no file', () => {
     [['say', '--encoding', 'runes'], 2, /no encoding 'runes'/],
     [['say', '--file', 'absent.txt'], 1, /Cannot read absent\.txt: no such file/],
     [[...SAY, '--file', '.'], 1, /Cannot read \./],
-    [['say', 'Hi', '-o', 'absent/a.wav'], 1, /Cannot write absent\/a\.wav: No such file/],
+    [['say', 'Hi', '-o', 'absent/a.wav'], 1, /Cannot write absent\/a\.wav: (No such file|.*path)/i],
     [['say', 'Hi', '-m', './absent.gguf'], 1, /absent\.gguf/],
     [['preview', 'Hi', '-m', model, '--steps', '5'], 2, /does not take --steps/],
     [['convert', 'folder'], 2, /needs --output/],

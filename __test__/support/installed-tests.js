@@ -37,7 +37,7 @@ const API_TESTS = [
  */
 function addTests(project, platformName = platform) {
   const installed = path.join(project, 'node_modules', 'breeze-tts')
-  for (const name of ['__test__', path.join('tools', 'synthetic', 'index.js')])
+  for (const name of ['__test__', 'tools/synthetic/index.js', 'src/weights/formats/samples'])
     fs.cpSync(path.join(root, name), path.join(installed, name), { recursive: true })
   const shared = path.join(root, '..', 'shared')
   if (fs.existsSync(shared)) fs.symlinkSync(shared, path.join(installed, '..', 'shared'), 'junction')
