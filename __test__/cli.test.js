@@ -18,9 +18,9 @@ const PROGRAM = path.join(__dirname, '..', 'bin', 'breeze-tts.js')
 const HEADER_BYTES = 44
 const TEXT = 'It’s a “café” – only €5. See you soon'
 const NEEDS_SIGNALS = {
-  skip: process.platform === 'win32' && 'Windows has no signals: its Ctrl-C has a test of its own',
+  skip: process.platform === 'win32' && 'Windows and Wine have no signals: Ctrl-C has its own test',
 }
-const NEEDS_PIPES = { skip: process.platform === 'win32' && 'Windows has no pipes in its folders' }
+const NEEDS_PIPES = { skip: process.platform === 'win32' && 'Windows and Wine have no mkfifo' }
 
 const scratch = scratchFolder()
 const model = path.join(scratch, 'checkpoint')

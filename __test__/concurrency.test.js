@@ -119,7 +119,7 @@ test('100 requests leave three threads of a pool of 4 free', async () => {
   assert.deepEqual({ mostAtOnce, unfinished }, { mostAtOnce: 1, unfinished: 100 })
 })
 
-const NEEDS_PIPES = { skip: process.platform === 'win32' && 'Windows has no pipes in its folders' }
+const NEEDS_PIPES = { skip: process.platform === 'win32' && 'Windows and Wine have no mkfifo' }
 
 test('loading and speaking do no work on the JavaScript thread', NEEDS_PIPES, async () => {
   const pipe = path.join(support.scratch, 'pipe')

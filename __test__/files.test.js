@@ -19,6 +19,16 @@ async function download(t, cacheDir) {
   await succeed(process.execPath, [CLI, 'pull', 'some/voice', '--cache-dir', cacheDir], { env: hub.env })
 }
 
+function canLink() {
+  const link = path.join(newFolder(), 'link')
+  try {
+    fs.symlinkSync(__filename, link)
+    return fs.lstatSync(link).isSymbolicLink()
+  } catch {
+    return false
+  }
+}
+
 test('a path of over 260 characters serves for a model, a cache and a recording', async (t) => {
   const folder = path.join(newFolder(), ...Array(5).fill('Zoë’s 语音 folder '.repeat(4).trim()))
   const [model, cacheDir, output] = ['checkpoint', 'cache', 'model.gguf'].map((name) => path.join(folder, name))
@@ -34,7 +44,7 @@ test('a path of over 260 characters serves for a model, a cache and a recording'
 })
 
 describe('a hub cache', () => {
-  const NEEDS_LINKS = { skip: process.platform === 'win32' && 'Windows lets only some accounts make symbolic links' }
+  const NEEDS_LINKS = { skip: !canLink() && 'Wine 8 cannot make symbolic links, nor can most accounts of Windows' }
 
   test('whose snapshots are links to nameless blobs opens as a folder', NEEDS_LINKS, async (t) => {
     const [{ checkpoint }, blobs, snapshot] = [await miniature(), newFolder(), newFolder()]

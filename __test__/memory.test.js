@@ -31,7 +31,7 @@ test('dispose ends every request, frees everything, and may be repeated', async 
   engine.cancel()
 })
 
-const NEEDS_PROC = { skip: process.platform !== 'linux' && 'only Linux lists them in /proc' }
+const NEEDS_PROC = { skip: process.platform !== 'linux' && 'macOS, Windows and Wine have no /proc' }
 
 test('dispose leaves no thread, descriptor or mapping', NEEDS_PROC, async (t) => {
   const { gguf } = await miniature()

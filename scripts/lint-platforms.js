@@ -16,6 +16,10 @@ const flags = TARGETS.flatMap((target) => [
   `--target=${target}`,
   ...libraries.map((name) => `--config=target.${target}.${name}.rustc-env.OUT_DIR="unbuilt"`),
 ])
-run('cargo', ['clippy', '--release', '--locked', '--workspace', '--all-targets', ...flags, '--', '-D', 'warnings'], {
-  env: withRust(),
-})
+run(
+  'cargo',
+  ['clippy', '--release', '--locked', '--workspace', '--all-targets', '--keep-going', ...flags, '--', '-D', 'warnings'],
+  {
+    env: withRust(),
+  },
+)

@@ -47,7 +47,7 @@ jobs:
       - uses: ./.github/actions/set-up
       - run: |
           apt-get update
-          apt-get install --yes --no-install-recommends python3-venv wine wine64 musl qemu-user libstdc++6-arm64-cross
+          apt-get install --yes --no-install-recommends python3-venv wine wine64 qemu-user libstdc++6-arm64-cross
       - run: npm ci --ignore-scripts
       - run: npm run build:cross -- linux-x64 "$PLATFORM"
       - run: xargs npm run test:platforms -- --built <<< "$TESTS"

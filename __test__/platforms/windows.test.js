@@ -70,7 +70,7 @@ test('Ctrl-C in mid-speech ends the command line, and leaves its folder as it wa
   assert.equal(fs.readFileSync(path.join(cwd, 'speech.wav'), 'utf8'), 'from before')
 })
 
-for (const name of API_TESTS) test(`${name}.test.js`, (t) => runTests(t, node, installed, name))
+for (const name of [...API_TESTS, 'windows']) test(`${name}.test.js`, (t) => runTests(t, node, installed, name))
 
 // Wine's timers are as fine as Linux's.
 for (const name of ['stream', 'cancel', 'concurrency']) {

@@ -16,7 +16,6 @@ const API_TESTS = [
   'concurrency',
   'loading',
   'files',
-  'windows',
   'memory',
   'budget',
   'preview',
@@ -29,6 +28,7 @@ const API_TESTS = [
   'supertonic',
   'chatterbox',
   'chatterbox-voices',
+  ...(process.platform === 'win32' ? ['windows'] : []),
 ]
 
 /**

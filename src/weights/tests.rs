@@ -10,7 +10,7 @@ use tempfile::tempdir;
 use crate::{
     explain_unrecognised,
     formats::exercise,
-    testing::{assert_refused, listing, sample, with_file},
+    testing::{assert_refused, sample, with_file},
 };
 
 type Parser = fn(&Path) -> Result<()>;
@@ -70,7 +70,7 @@ fn files_open_through_links_under_any_name() {
     let root = tempdir().unwrap();
     let folder = root.path().join("Zoë 语音/my models");
     fs::create_dir_all(&folder).unwrap();
-    for name in listing(&sample("")) {
+    for name in crate::testing::listing(&sample("")) {
         std::os::unix::fs::symlink(sample(&name), folder.join(name)).unwrap();
     }
     for (name, parse) in PARSERS {
