@@ -31,11 +31,16 @@ const MANAGERS = {
   'pnpm 12': { command: async () => [await installNpmProgram('pnpm', '12.31.0', '@pnpm', 'pnpm')] },
   'Yarn 1': { command: () => script('yarn', '1.22.22', 'bin/yarn.js'), ignoresLibc: true },
   'Yarn 4': { command: yarn4, variables: { YARN_NODE_LINKER: 'node-modules' } },
-  "Yarn 4 with Plug'n'Play": { command: yarn4, variables: { YARN_NODE_LINKER: 'pnp' }, runner: ['node'] },
+  "Yarn 4 with Plug'n'Play": {
+    command: yarn4,
+    variables: { YARN_NODE_LINKER: 'pnp', YARN_PNP_ENABLE_ESM_LOADER: 'true' },
+    runner: ['node'],
+  },
   Bun: { command: async () => [await installNpmProgram('bun', '1.5.0', '@oven', 'bin/bun')], runner: ['--no-install'] },
   Deno: {
     command: async () => [await installNpmProgram('deno', '2.9.6', '@deno', 'deno')],
     protocol: 'npm:',
+    ignoresLibc: true,
     runner: ['run', '--no-prompt', '--allow-ffi', '--allow-read'],
   },
 }
@@ -110,7 +115,7 @@ for (const prefix of [packageName(''), '@acme/tts-']) {
         await t.test('finds the GPU package once it is added, and not before', { skip }, async () => {
           const failure = async () => (await run('gpu.cjs', REQUIRE + speakingTo(out, gguf, { device: 'gpu' }))).stderr
           const withoutPackage = await failure()
-          assert.ok(withoutPackage.includes('ERR_DEVICE') && !withoutPackage.includes(moduleName('vulkan')))
+          assert.match(withoutPackage, /no GPU module is installed/)
           await add(prefix + GPU)
           const withPackage = await failure()
           assert.ok(withPackage.includes(moduleName('vulkan')), withPackage)

@@ -19,6 +19,7 @@ use super::{exit, mailbox::Mailbox, owner::Owned, turns::Ticket};
 /// Long enough that the trip to JavaScript and back is about a hundredth of it.
 const SLICE: Duration = Duration::from_millis(10);
 const TURN_POLL: Duration = Duration::from_millis(1);
+const UNTIL_EXIT: Duration = Duration::from_secs(1);
 
 pub enum Outcome {
     Nothing,
@@ -86,6 +87,12 @@ impl Task {
 
     /// Runs one slice on this thread.
     pub fn step(&self) -> Step {
+        let step = self.run_slice();
+        // Deno's workers run on while the process exits, and would print the failure of what the exit has cancelled.
+        if exit::PROCESS.has_ended() { Step::Paused(Pause::Waiting(UNTIL_EXIT)) } else { step }
+    }
+
+    fn run_slice(&self) -> Step {
         let mut slot = self.work.lock();
         let Some(work) = slot.as_mut().filter(|_| !exit::PROCESS.has_ended()) else {
             return Step::Finished(Err(error!(Disposed, "The engine was disposed")));
