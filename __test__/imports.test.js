@@ -9,7 +9,7 @@ const { circlesIn, javaScriptImports, rustImports } = require('./support/imports
 
 const root = path.join(__dirname, '..')
 const LAYERS = 'binding engine catalog models nn text audio weights hub runtime kernels task system error'.split(' ')
-const RUNTIME = ['run', 'plan', 'graph', 'tensors', 'registry', 'ggml']
+const RUNTIME = ['check', 'run', 'plan', 'graph', 'tensors', 'registry', 'ggml']
 const [rust, javaScript] = [rustImports(root), javaScriptImports(root)]
 
 function edgesOf(imports) {

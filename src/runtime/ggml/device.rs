@@ -1,7 +1,7 @@
 //! The devices that ggml's modules offer, and choosing among them.
 
 use std::{
-    ffi::{CStr, c_char, c_int, c_void},
+    ffi::{CStr, c_int, c_void},
     path::Path,
     ptr::NonNull,
     sync::LazyLock,
@@ -12,7 +12,10 @@ use breeze_system::available_bytes;
 use ggml_sys::*;
 use serde::Serialize;
 
-use super::modules::{Module, modules};
+use super::{
+    modules::{Module, modules},
+    strings::text,
+};
 
 /// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
 pub(super) const GPU_HEADROOM: usize = 512 << 20;
@@ -21,7 +24,7 @@ pub(super) const GPU_HEADROOM: usize = 512 << 20;
 static CPU: LazyLock<Result<Device, String>> = LazyLock::new(|| {
     let mut failure = format!("{} has no module for this CPU", modules().folder.display());
     for path in modules().for_this_cpu() {
-        match Module::load(&path).map(|module| module.devices.first().copied()) {
+        match Module::load(&path).map(|module| module.devices().next().map(Device)) {
             Ok(Some(device)) => return Ok(device),
             Ok(None) => {}
             Err(reason) => failure = reason,
@@ -56,10 +59,6 @@ pub struct DeviceInfo {
 }
 
 impl Device {
-    pub(super) fn from_raw(raw: *mut ggml_backend_device) -> Self {
-        Self(raw)
-    }
-
     pub fn cpu() -> Result<Self> {
         CPU.as_ref().copied().map_err(|reason| error!(Device, "{reason}. Reinstall breeze-tts"))
     }
@@ -93,7 +92,7 @@ impl Device {
 
     /// In order of preference: cards before those that are part of the CPU.
     pub fn gpus() -> Vec<Self> {
-        let mut gpus: Vec<_> = GPU_MODULES.iter().flatten().flat_map(|module| module.devices.clone()).collect();
+        let mut gpus: Vec<_> = GPU_MODULES.iter().flatten().flat_map(|module| module.devices()).map(Self).collect();
         gpus.retain(|device| [GGML_BACKEND_DEVICE_TYPE_GPU, GGML_BACKEND_DEVICE_TYPE_IGPU].contains(&device.kind()));
         gpus.sort_by_key(|device| device.kind());
         gpus
@@ -102,7 +101,7 @@ impl Device {
     /// A GPU's module, and a text that changes with the card, its driver and its settings. `None` if the driver is
     /// unknown.
     pub fn identity(self) -> Option<(&'static Path, String)> {
-        let module = GPU_MODULES.iter().flatten().find(|module| module.devices.contains(&self))?;
+        let module = GPU_MODULES.iter().flatten().find(|module| module.devices().any(|device| device == self.0))?;
         let rounding = if self.was_asked_to_round() { ", 16-bit" } else { "" };
         Some((&module.path, format!("{}, {}, {}{rounding}", self.name(), self.description(), module.drivers()?)))
     }
@@ -175,11 +174,4 @@ impl Device {
         // SAFETY: devices are never freed.
         unsafe { ggml_backend_dev_buffer_type(self.0) }
     }
-}
-
-/// # Safety
-/// `pointer` is null or a C string.
-pub(crate) unsafe fn text(pointer: *const c_char) -> String {
-    // SAFETY: the caller's promise.
-    if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().trim().into() }
 }

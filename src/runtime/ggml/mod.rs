@@ -7,3 +7,4 @@ pub mod dtype;
 pub mod host_buffer;
 pub mod modules;
 pub mod shape;
+pub mod strings;

@@ -5,14 +5,17 @@ use std::{
     error::Error,
     ffi::{c_char, c_int, c_void},
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{
+        OnceLock,
+        atomic::{AtomicPtr, Ordering},
+    },
 };
 
 use breeze_system::{log, real_path};
 use ggml_sys::{variants::Variant, *};
 use libloading::Library;
 
-use super::device::{Device, text};
+use super::strings::text;
 
 /// Where the host installed ggml's modules.
 #[derive(Clone, Debug, Default)]
@@ -74,7 +77,8 @@ fn cpu_has(feature: &str) -> bool {
 
 pub(super) struct Module {
     pub path: PathBuf,
-    pub devices: Vec<Device>,
+    /// Atomic only so that threads can share them.
+    devices: Vec<AtomicPtr<ggml_backend_device>>,
     library: &'static Library,
 }
 
@@ -104,9 +108,13 @@ impl Module {
                 }
                 Some(_) => {}
             }
-            let device = |index| Device::from_raw(ggml_backend_reg_dev_get(registration, index));
+            let device = |index| AtomicPtr::new(ggml_backend_reg_dev_get(registration, index));
             Ok(Self { devices: (0..ggml_backend_reg_dev_count(registration)).map(device).collect(), path, library })
         }
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = *mut ggml_backend_device> {
+        self.devices.iter().map(|device| device.load(Ordering::Relaxed))
     }
 
     /// The versions of the drivers behind its devices, if it tells them: see `vendor/ggml-sys/gpu/drivers.cpp`.

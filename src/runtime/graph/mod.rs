@@ -45,7 +45,7 @@ use work::Work;
 
 use crate::{
     DType, Device, Input, Shape, Weight,
-    ggml::{device, shape},
+    ggml::{shape, strings::text},
     registry::Generation,
     tensors::state::StateMemory,
 };
@@ -342,7 +342,7 @@ impl Graph {
             // SAFETY: the tensor is live, and devices are never freed.
             unsafe {
                 if !(*raw).src[0].is_null() && !ggml_backend_dev_supports_op(self.device().raw(), raw) {
-                    let (device, operation) = (self.device().name(), device::text(ggml_op_desc(raw)));
+                    let (device, operation) = (self.device().name(), text(ggml_op_desc(raw)));
                     breeze_error::bail!(
                         Device,
                         "{device} cannot run {operation} for the shape {shape:?}. Use device 'cpu'"

@@ -5,7 +5,7 @@ use std::{collections::HashSet, fmt};
 use ggml_sys::*;
 
 use super::{Graph, Recording};
-use crate::{DType, ggml::device::text};
+use crate::{DType, ggml::strings::text};
 
 /// These only look at memory in another way.
 const VIEWS: [&str; 5] = ["NONE", "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE"];
