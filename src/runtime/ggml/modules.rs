@@ -4,6 +4,7 @@ use std::{
     env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX},
     error::Error,
     ffi::{c_char, c_int, c_void},
+    mem::ManuallyDrop,
     path::{Path, PathBuf},
     sync::{
         OnceLock,
@@ -79,7 +80,7 @@ pub(super) struct Module {
     pub path: PathBuf,
     /// Atomic only so that threads can share them.
     devices: Vec<AtomicPtr<ggml_backend_device>>,
-    library: &'static Library,
+    library: ManuallyDrop<Library>,
 }
 
 impl Module {
@@ -99,7 +100,7 @@ impl Module {
         // it returns stays valid, and the indices are below the count.
         unsafe {
             ggml_log_set(forward_log, std::ptr::null_mut());
-            let library: &Library = Box::leak(Box::new(Library::new(&path)?));
+            let library = ManuallyDrop::new(Library::new(&path)?);
             let registration = library.get::<ggml_backend_init_t>("ggml_backend_init")?();
             match registration.as_ref() {
                 None => return Err("its driver did not start".into()),
