@@ -7,8 +7,8 @@ const path = require('node:path')
 const { describe, test } = require('node:test')
 const { inspect } = require('..')
 const { DEFAULT_MODEL, NOTHING_HELD, RUNTIMES, load, miniature, runHost, scratch } = require('./support/engines')
-const { serveHub } = require('./support/hub')
 const { start } = require('./support/programs')
+const { assertWholeApiWorks } = require('./support/whole-api')
 
 const EXIT_MOMENTS = ['loading', 'speaking', 'disposing', 'collecting an engine', 'collecting a stream']
 
@@ -24,22 +24,7 @@ for (const [name, runtime] of Object.entries(RUNTIMES)) {
     const defaultGguf = async () => (await inspect(DEFAULT_MODEL)).path
 
     test('the whole API works, and prints nothing', async (t) => {
-      const hub = await serveHub((await miniature()).checkpoint)
-      t.after(hub.close)
-      const folder = fs.mkdtempSync(path.join(scratch, name))
-      const { lengths, stages, ...result } = await runHost(runtime, 'whole-api', [folder], { env: hub.env })
-      const [aborted, refused] = ['AbortError ABORT_ERR', 'BreezeError ERR_INVALID_OPTION']
-      assert.deepEqual(result, {
-        phases: ['download', 'convert'],
-        failures: [aborted, aborted, aborted, refused, 'BreezeError ERR_IO', refused, 'BreezeError ERR_DISPOSED'],
-        device: 'CPU',
-        held: NOTHING_HELD,
-      })
-      const expected = await (await load(t)).synthesize('Hello there. Goodbye.', { seed: 1 })
-      assert.ok(fs.readFileSync(path.join(folder, 'speech.wav')).equals(expected.toWav()))
-      const { length } = expected.samples
-      assert.deepEqual(lengths, { streamed: length, whole: length, wav: 44 + 2 * length })
-      assert.ok(stages.some(({ types }) => types.q8_0 > 0))
+      await assertWholeApiWorks(t, (folder, env) => runHost(runtime, 'whole-api', [folder], { env }))
     })
 
     test('50 threads that are terminated during load and speech leave nothing', async () => {

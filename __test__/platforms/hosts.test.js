@@ -9,13 +9,13 @@ const { before, describe, test } = require('node:test')
 const { inspect } = require('../..')
 const { modelNames } = require('../../lib/tools')
 const { installTools } = require('../../scripts/conda')
-const { DEFAULT_MODEL, NOTHING_HELD, load, miniature } = require('../support/engines')
-const { serveHub } = require('../support/hub')
+const { DEFAULT_MODEL, NOTHING_HELD, miniature } = require('../support/engines')
 const { installPacked } = require('../support/install')
 const { API_TESTS, addTests, runTests } = require('../support/installed-tests')
 const { installNpmProgram } = require('../support/npm-tools')
 const { scratchFolder, start, succeed } = require('../support/programs')
 const { IMPORT, expectedSpeech, speakingTo } = require('../support/speaking')
+const { assertWholeApiWorks } = require('../support/whole-api')
 
 const installNode = (version) => path.join(installTools(`node-${version}`, [`nodejs=${version}`]), 'bin', 'node')
 const HOSTS = [
@@ -75,22 +75,9 @@ for (const { name, version, install, flags } of HOSTS) {
     })
 
     test('it downloads, streams, cancels, converts and disposes, and then holds nothing', async (t) => {
-      const hub = await serveHub((await miniature()).checkpoint)
-      t.after(hub.close)
-      const folder = fs.mkdtempSync(path.join(project, name))
-      const { lengths, stages, ...result } = JSON.parse(await runProgram('whole-api', [folder], { variables: hub.env }))
-      const [aborted, refused] = ['AbortError ABORT_ERR', 'BreezeError ERR_INVALID_OPTION']
-      assert.deepEqual(result, {
-        phases: ['download', 'convert'],
-        failures: [aborted, aborted, aborted, refused, 'BreezeError ERR_IO', refused, 'BreezeError ERR_DISPOSED'],
-        device: 'CPU',
-        held: NOTHING_HELD,
-      })
-      const expected = await (await load(t)).synthesize('Hello there. Goodbye.', { seed: 1 })
-      assert.ok(fs.readFileSync(path.join(folder, 'speech.wav')).equals(expected.toWav()))
-      const { length } = expected.samples
-      assert.deepEqual(lengths, { streamed: length, whole: length, wav: 44 + 2 * length })
-      assert.ok(stages.some(({ types }) => types.q8_0 > 0))
+      await assertWholeApiWorks(t, async (folder, variables) =>
+        JSON.parse(await runProgram('whole-api', [folder], { variables })),
+      )
     })
 
     test('50 workers that are terminated during load and speech leave nothing', async () => {
