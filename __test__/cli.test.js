@@ -17,6 +17,8 @@ const { scratchFolder, start, succeed } = require('./support/programs')
 const PROGRAM = path.join(__dirname, '..', 'bin', 'breeze-tts.js')
 const HEADER_BYTES = 44
 const TEXT = 'It’s a “café” – only €5. See you soon'
+/** Windows and Wine word it differently. */
+const NO_SUCH_FOLDER = process.platform === 'win32' ? '.*\\(os error 3\\)' : 'No such file'
 const NEEDS_SIGNALS = {
   skip: process.platform === 'win32' && 'Windows and Wine have no signals: Ctrl-C has its own test',
 }
@@ -213,7 +215,7 @@ describe('a mistake gets one line, and leaves no file', () => {
     [['say', '--encoding', 'runes'], 2, /no encoding 'runes'/],
     [['say', '--file', 'absent.txt'], 1, /Cannot read absent\.txt: no such file/],
     [[...SAY, '--file', '.'], 1, /Cannot read \./],
-    [['say', 'Hi', '-o', 'absent/a.wav'], 1, /Cannot write absent\/a\.wav: (No such file|.*path)/i],
+    [['say', 'Hi', '-o', 'absent/a.wav'], 1, RegExp(`Cannot write absent/a\\.wav: ${NO_SUCH_FOLDER}`)],
     [['say', 'Hi', '-m', './absent.gguf'], 1, /absent\.gguf/],
     [['preview', 'Hi', '-m', model, '--steps', '5'], 2, /does not take --steps/],
     [['convert', 'folder'], 2, /needs --output/],

@@ -50,12 +50,12 @@ function addTests(project, platformName = platform) {
 }
 
 /** Runs a test file of `installed` with the command `node`, and makes its tests subtests of `t`. */
-async function runTests(t, [program, ...node], installed, name, env) {
+async function runTests(t, [program, ...node], installed, name) {
   const results = path.join(installed, 'results.jsonl')
   fs.rmSync(results, { force: true })
   const report = ['--test-reporter=./__test__/support/json-reporter.js', '--test-reporter-destination=results.jsonl']
   // With that variable, it would report to this process's runner.
-  const options = { cwd: installed, env: { ...env, NODE_TEST_CONTEXT: undefined }, timeout: 3_600_000 }
+  const options = { cwd: installed, env: { NODE_TEST_CONTEXT: undefined }, timeout: 3_600_000 }
   const { status, stderr } = await start(program, [...node, ...report, `__test__/${name}.test.js`], options).ended
   assert.ok(fs.existsSync(results), stderr)
   await adoptResults(t, fs.readFileSync(results, 'utf8'))
