@@ -73,7 +73,6 @@ impl NativeTask {
             Some(Step::Paused(Pause::MidGraph)) => json!({ "state": "midGraph" }),
             Some(Step::Paused(Pause::NeedsText)) => json!({ "state": "needsText" }),
             Some(Step::Paused(Pause::Waiting(delay))) => json!({ "state": "waiting", "delay": delay.as_millis() }),
-            Some(Step::AwaitingTurn(delay)) => json!({ "state": "awaitingTurn", "delay": delay.as_millis() }),
             Some(Step::Finished(Ok(outcome))) => json!({ "state": "done", "result": self.keep(outcome) }),
             Some(Step::Finished(Err(error))) => json!({ "state": "failed", "error": error }),
             None => {

@@ -154,7 +154,7 @@ impl Engine {
         let Some(core) = live.as_ref() else {
             return Task::new(|_, _| async { Err(error!(Disposed, "The engine was disposed")) });
         };
-        let task = Task::using(Some(&core.compute), |pacer, mailbox| {
+        let task = Task::new(|pacer, mailbox| {
             let session = Session::new(core.compute.clone(), pacer);
             let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
             core.shared.clone().while_unchanged(work(core.clone(), context, mailbox))

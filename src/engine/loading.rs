@@ -105,7 +105,7 @@ impl Loading {
         let request = options.memory.request(options.model.memory_budget.as_ref())?;
         let prepare = move |control: &_| {
             let named = options.named_device().map(Device::select).transpose()?;
-            let (cpu, gpus) = (Device::cpu()?, if named.is_some() { Vec::new() } else { Device::gpus() });
+            let (cpu, gpus) = (Device::cpu()?, if named.is_some() { Vec::new() } else { Device::gpus()? });
             let cores = || physical_cores().min(MOST_DEFAULT_THREADS);
             let (prepared, threads) = (options.model.prepare(control)?, options.threads.unwrap_or_else(cores));
             Ok((Self { options, request, prepared, threads }, gpus, named.unwrap_or(cpu)))

@@ -36,6 +36,15 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|cause| if path.exists() { path::absolute(path) } else { Err(cause) })
 }
 
+/// Whether the process or the system has too many files open.
+pub fn is_out_of_descriptors(cause: &io::Error) -> bool {
+    #[cfg(unix)]
+    let codes = [libc::EMFILE, libc::ENFILE];
+    #[cfg(windows)]
+    let codes = [windows_sys::Win32::Foundation::ERROR_TOO_MANY_OPEN_FILES as i32];
+    cause.raw_os_error().is_some_and(|code| codes.contains(&code))
+}
+
 pub fn unwritable_cache(path: &Path, cause: &io::Error) -> Error {
     let failure = Error::io("write", path, cause);
     error!(Io, "{failure}. Set `cacheDir` or BREEZE_CACHE_DIR to a writable folder with free space")

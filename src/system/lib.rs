@@ -14,6 +14,6 @@ pub mod memory;
 
 pub use atomic_file::AtomicFile;
 pub use available::available_bytes;
-pub use cores::{LeaderCore, available_cores, physical_cores};
-pub use files::{decode_text, read_at_most, real_path, text_head, unwritable_cache};
+pub use cores::{available_cores, physical_cores};
+pub use files::{decode_text, is_out_of_descriptors, read_at_most, real_path, text_head, unwritable_cache};
 pub use mapped::{MappedFile, map_file, unreadable};

@@ -3,22 +3,20 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
-    sync::{Arc, Weak},
+    sync::Arc,
     task::{Context, Poll, Waker},
     time::Duration,
 };
 
 use breeze_error::{Error, Result, error};
-use breeze_runtime::Compute;
 use breeze_system::memory;
 use breeze_task::{Control, Pacer, Pause};
 use parking_lot::Mutex;
 
-use super::{exit, mailbox::Mailbox, owner::Owned, turns::Ticket};
+use super::{exit, mailbox::Mailbox, owner::Owned};
 
 /// Long enough that the trip to JavaScript and back is about a hundredth of it.
 const SLICE: Duration = Duration::from_millis(10);
-const TURN_POLL: Duration = Duration::from_millis(1);
 const UNTIL_EXIT: Duration = Duration::from_secs(1);
 
 pub enum Outcome {
@@ -31,8 +29,6 @@ pub enum Outcome {
 
 pub enum Step {
     Paused(Pause),
-    /// Other engines have the cores; nothing was done.
-    AwaitingTurn(Duration),
     Finished(Result<Outcome>),
 }
 
@@ -43,8 +39,6 @@ pub struct Task {
     mailbox: Arc<Mailbox>,
     /// Locked for the length of a slice; `None` once the task is over.
     work: Mutex<Option<Work>>,
-    /// For work on the CPU.
-    cores: Option<(Ticket, Weak<Compute>)>,
 }
 
 impl Task {
@@ -53,28 +47,16 @@ impl Task {
     where
         F: Future<Output = Result<Outcome>> + Send + 'static,
     {
-        Self::using(None, start)
+        let (pacer, mailbox) = (Arc::new(Pacer::new(Control::default())), Arc::<Mailbox>::default());
+        let work = Mutex::new(Some(Box::pin(start(pacer.clone(), mailbox.clone())) as Work));
+        let task = Arc::new(Self { pacer, mailbox, work });
+        exit::watch_task(task.clone());
+        task
     }
 
     /// Blocking work on a thread of its own.
     pub fn in_background(work: impl FnOnce(&Control) -> Result<Outcome> + Send + 'static) -> Arc<Self> {
         Self::new(|pacer, _| async move { pacer.in_background(work).await })
-    }
-
-    pub(crate) fn using<F>(
-        compute: Option<&Arc<Compute>>,
-        start: impl FnOnce(Arc<Pacer>, Arc<Mailbox>) -> F,
-    ) -> Arc<Self>
-    where
-        F: Future<Output = Result<Outcome>> + Send + 'static,
-    {
-        let (pacer, mailbox) = (Arc::new(Pacer::new(Control::default())), Arc::<Mailbox>::default());
-        let work = Mutex::new(Some(Box::pin(start(pacer.clone(), mailbox.clone())) as Work));
-        let on_cpu = compute.filter(|compute| compute.needs_cores());
-        let cores = on_cpu.map(|compute| (Ticket::new(compute.threads()), Arc::downgrade(compute)));
-        let task = Arc::new(Self { pacer, mailbox, work, cores });
-        exit::watch_task(task.clone());
-        task
     }
 
     pub fn control(&self) -> &Control {
@@ -97,20 +79,9 @@ impl Task {
         let Some(work) = slot.as_mut().filter(|_| !exit::PROCESS.has_ended()) else {
             return Step::Finished(Err(error!(Disposed, "The engine was disposed")));
         };
-        // A cancelled task only unwinds, which needs no turn.
-        let cores = self.cores.as_ref().filter(|_| !self.control().is_cancelled());
-        let turn = cores.map(|(ticket, _)| ticket.try_turn());
-        if let Some(None) = turn {
-            return Step::AwaitingTurn(TURN_POLL);
-        }
         memory::mark_this_thread();
         self.pacer.begin_slice(SLICE);
         let polled = catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(&mut Context::from_waker(Waker::noop()))));
-        if let Some(compute) =
-            cores.filter(|(ticket, _)| ticket.others_wait()).and_then(|(_, compute)| compute.upgrade())
-        {
-            compute.rest();
-        }
         match polled.unwrap_or_else(|panic| Poll::Ready(Err(Error::from_panic(&*panic)))) {
             Poll::Pending => Step::Paused(self.pacer.last_pause()),
             Poll::Ready(outcome) => {
@@ -125,7 +96,7 @@ impl Task {
         loop {
             match self.step() {
                 Step::Finished(outcome) => return outcome,
-                Step::AwaitingTurn(delay) | Step::Paused(Pause::Waiting(delay)) => std::thread::sleep(delay),
+                Step::Paused(Pause::Waiting(delay)) => std::thread::sleep(delay),
                 Step::Paused(Pause::NeedsText) => self.mailbox.push_text("", true),
                 Step::Paused(_) => {}
             }

@@ -4,15 +4,17 @@ use std::{
     ffi::{CStr, c_int, c_void},
     path::Path,
     ptr::NonNull,
-    sync::LazyLock,
+    sync::OnceLock,
 };
 
 use breeze_error::{Result, error};
 use breeze_system::available_bytes;
 use ggml_sys::*;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::{
+    cpu::CpuFunctions,
     modules::{Module, modules},
     strings::text,
 };
@@ -20,22 +22,34 @@ use super::{
 /// ggml's CUDA backend takes scratch from a pool that ends the process when memory runs out, so this much stays free.
 pub(super) const GPU_HEADROOM: usize = 512 << 20;
 
-/// The CPU, or why there is none.
-static CPU: LazyLock<Result<Device, String>> = LazyLock::new(|| {
+static CPU: OnceLock<(Device, CpuFunctions)> = OnceLock::new();
+/// In the order of [`modules`]: each, or why it cannot be used.
+static GPU_MODULES: OnceLock<Vec<Result<Module, String>>> = OnceLock::new();
+
+/// Only a success is remembered: what failed for want of descriptors or memory may work the next time.
+fn load_once<T>(cell: &'static OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&'static T> {
+    static LOADING: Mutex<()> = Mutex::new(());
+    if let Some(loaded) = cell.get() {
+        return Ok(loaded);
+    }
+    let _only_loader = LOADING.lock();
+    cell.get().map_or_else(|| load().map(|loaded| cell.get_or_init(|| loaded)), Ok)
+}
+
+fn load_cpu() -> Result<(Device, CpuFunctions)> {
     let mut failure = format!("{} has no module for this CPU", modules().folder.display());
     for path in modules().for_this_cpu() {
-        match Module::load(&path).map(|module| module.devices().next().map(Device)) {
-            Ok(Some(device)) => return Ok(device),
-            Ok(None) => {}
+        match Module::load(&path)?.and_then(|module| module.as_cpu()) {
+            Ok((device, functions)) => return Ok((Device(device), functions)),
             Err(reason) => failure = reason,
         }
     }
-    Err(failure)
-});
+    Err(error!(Device, "{failure}. Reinstall breeze-tts"))
+}
 
-/// In the order of [`modules`].
-static GPU_MODULES: LazyLock<Vec<Result<Module, String>>> =
-    LazyLock::new(|| modules().gpu.iter().map(|path| Module::load(path)).collect());
+fn gpu_modules() -> Result<&'static Vec<Result<Module, String>>> {
+    load_once(&GPU_MODULES, || modules().gpu.iter().map(|path| Module::load(path)).collect())
+}
 
 /// ggml's devices live as long as the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,20 +74,24 @@ pub struct DeviceInfo {
 
 impl Device {
     pub fn cpu() -> Result<Self> {
-        CPU.as_ref().copied().map_err(|reason| error!(Device, "{reason}. Reinstall breeze-tts"))
+        Ok(load_once(&CPU, load_cpu)?.0)
+    }
+
+    pub(crate) fn cpu_functions() -> Result<CpuFunctions> {
+        Ok(load_once(&CPU, load_cpu)?.1)
     }
 
     /// The CPU, then the GPUs.
     pub fn all() -> Result<Vec<Self>> {
-        Ok([vec![Self::cpu()?], Self::gpus()].concat())
+        Ok([vec![Self::cpu()?], Self::gpus()?].concat())
     }
 
     /// `cpu`, `gpu` or a device's name, in any letter case.
     pub fn select(choice: &str) -> Result<Self> {
         match choice.to_lowercase().as_str() {
             "cpu" => Self::cpu(),
-            "gpu" => Self::gpus().first().copied().ok_or_else(|| {
-                let reason = match GPU_MODULES.first() {
+            "gpu" => Self::gpus()?.first().copied().ok_or_else(|| {
+                let reason = match GPU_MODULES.get().and_then(|modules| modules.first()) {
                     None => "no GPU module is installed".to_owned(),
                     Some(Ok(module)) => format!("{} found none (BREEZE_LOG=1 shows why)", module.path.display()),
                     Some(Err(reason)) => reason.clone(),
@@ -91,17 +109,17 @@ impl Device {
     }
 
     /// In order of preference: cards before those that are part of the CPU.
-    pub fn gpus() -> Vec<Self> {
-        let mut gpus: Vec<_> = GPU_MODULES.iter().flatten().flat_map(|module| module.devices()).map(Self).collect();
+    pub fn gpus() -> Result<Vec<Self>> {
+        let mut gpus: Vec<_> = gpu_modules()?.iter().flatten().flat_map(|module| module.devices()).map(Self).collect();
         gpus.retain(|device| [GGML_BACKEND_DEVICE_TYPE_GPU, GGML_BACKEND_DEVICE_TYPE_IGPU].contains(&device.kind()));
         gpus.sort_by_key(|device| device.kind());
-        gpus
+        Ok(gpus)
     }
 
     /// A GPU's module, and a text that changes with the card, its driver and its settings. `None` if the driver is
     /// unknown.
     pub fn identity(self) -> Option<(&'static Path, String)> {
-        let module = GPU_MODULES.iter().flatten().find(|module| module.devices().any(|device| device == self.0))?;
+        let module = GPU_MODULES.get()?.iter().flatten().find(|module| module.devices().any(|device| device == self.0))?;
         let rounding = if self.was_asked_to_round() { ", 16-bit" } else { "" };
         Some((&module.path, format!("{}, {}, {}{rounding}", self.name(), self.description(), module.drivers()?)))
     }

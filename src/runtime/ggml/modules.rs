@@ -4,6 +4,7 @@ use std::{
     env::consts::{ARCH, DLL_PREFIX, DLL_SUFFIX},
     error::Error,
     ffi::{c_char, c_int, c_void},
+    fs::File,
     mem::ManuallyDrop,
     path::{Path, PathBuf},
     sync::{
@@ -12,11 +13,11 @@ use std::{
     },
 };
 
-use breeze_system::{log, real_path};
+use breeze_system::{is_out_of_descriptors, log, real_path};
 use ggml_sys::{variants::Variant, *};
 use libloading::Library;
 
-use super::strings::text;
+use super::{cpu::CpuFunctions, strings::text};
 
 /// Where the host installed ggml's modules.
 #[derive(Clone, Debug, Default)]
@@ -84,13 +85,22 @@ pub(super) struct Module {
 }
 
 impl Module {
-    pub fn load(path: &Path) -> Result<Self, String> {
+    /// The module, or why it cannot be used here. An error, such as having no descriptor free, says nothing of the module.
+    pub fn load(path: &Path) -> breeze_error::Result<Result<Self, String>> {
         let loaded = Self::open(path).map_err(|cause| {
             // The system's own words are in the source.
             let reason = cause.source().unwrap_or(&*cause);
             format!("{} did not load: {reason}", path.display())
         });
-        loaded.inspect(|_| log!("loaded {}", path.display())).inspect_err(|reason| log!("{reason}"))
+        match &loaded {
+            Ok(_) => log!("loaded {}", path.display()),
+            Err(reason) => log!("{reason}"),
+        }
+        // The loader gives its reason only as text.
+        match loaded.is_err().then(|| File::open(path)) {
+            Some(Err(cause)) if is_out_of_descriptors(&cause) => Err(breeze_error::Error::io("read", path, &cause)),
+            _ => Ok(loaded),
+        }
     }
 
     fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
@@ -116,6 +126,14 @@ impl Module {
 
     pub fn devices(&self) -> impl Iterator<Item = *mut ggml_backend_device> {
         self.devices.iter().map(|device| device.load(Ordering::Relaxed))
+    }
+
+    /// The device and the functions of a CPU module.
+    pub fn as_cpu(&self) -> Result<(*mut ggml_backend_device, CpuFunctions), String> {
+        // SAFETY: only our CPU modules export these names, and no module is unloaded.
+        let functions = unsafe { CpuFunctions::of(&self.library) }.ok();
+        let parts = self.devices().next().zip(functions);
+        parts.ok_or_else(|| format!("{} is from another version of breeze-tts", self.path.display()))
     }
 
     /// The versions of the drivers behind its devices, if it tells them: see `vendor/ggml-sys/gpu/drivers.cpp`.

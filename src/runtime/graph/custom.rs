@@ -1,20 +1,19 @@
-//! Runs a [`Kernel`] of ours as a ggml custom operation.
+//! Records a [`Kernel`] of ours as a ggml custom operation.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use breeze_error::error;
 use breeze_kernels::Kernel;
 use ggml_sys::*;
 
-use super::{
-    Graph, Tensor,
-    operation::{CustomOperation, run},
-};
+use super::{Graph, Tensor};
 use crate::{DType, Shape};
 
 /// ggml asserts that a custom operation has fewer sources than its limit of ten.
 const MAX_INPUTS: usize = 9;
-const ALL_THREADS: c_int = -1;
+
+/// ggml only lays out such a node's memory. `run/cpu` runs its kernel.
+extern "C" fn never_called(_: *mut ggml_tensor, _: c_int, _: c_int, _: *mut c_void) {}
 
 impl Graph {
     /// On the CPU only. The kernel sees each input as contiguous F32, or a whole quantized weight as its bytes, and
@@ -30,29 +29,13 @@ impl Graph {
             _ => input.floats(),
         };
         let mut inputs: Vec<_> = inputs.iter().map(|&input| prepared(input).raw).collect();
-        let operation = Box::new(CustomOperation::new(kernel, self.generation));
-        let operations = &self.builder;
-        operations.borrow_mut().recording.operations.push(operation);
-        let data = operations.borrow().recording.operations.last().map_or(std::ptr::null(), |last| &raw const **last);
         let ([a, b, c, d], count) = (shape.map(|len| len as i64), inputs.len() as c_int);
-        // SAFETY: there are few enough inputs, and the recording keeps the boxed operation for the graph's life.
+        // SAFETY: there are few enough inputs.
         let output = self.record(DType::F32, shape, |context| unsafe {
-            ggml_custom_4d(
-                context,
-                DType::F32.id(),
-                a,
-                b,
-                c,
-                d,
-                inputs.as_mut_ptr(),
-                count,
-                run,
-                ALL_THREADS,
-                data.cast_mut().cast(),
-            )
+            let (inputs, no_data) = (inputs.as_mut_ptr(), std::ptr::null_mut());
+            ggml_custom_4d(context, DType::F32.id(), a, b, c, d, inputs, count, never_called, 1, no_data)
         });
-        let builder = &mut *self.builder.borrow_mut();
-        builder.kernels.insert(output.raw, builder.recording.operations.len() - 1);
+        self.builder.borrow_mut().recording.kernels.insert(output.raw, Box::new(kernel));
         output
     }
 }

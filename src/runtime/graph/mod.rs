@@ -17,7 +17,6 @@ mod lookup;
 mod moments;
 pub mod needs;
 mod norm;
-mod operation;
 #[cfg(test)]
 #[cfg(target_arch = "x86_64")]
 mod quantized_tests;
@@ -40,7 +39,6 @@ use breeze_kernels::Kernel;
 pub use cuda::{CachedAttention, Dense};
 use ggml_sys::*;
 pub use norm::Norm;
-use operation::CustomOperation;
 use work::Work;
 
 use crate::{
@@ -85,10 +83,8 @@ pub(crate) struct Recording {
     pub states: Vec<Weak<StateMemory>>,
     /// Each tensor of theirs that is used, with the number of its state and its index in that.
     state_tensors: HashMap<Raw, (usize, usize)>,
-    /// The operations that run in instalments, each as the number of its node and its own.
-    long_operations: Vec<(i32, usize)>,
-    #[expect(clippy::vec_box, reason = "ggml holds their addresses")]
-    operations: Vec<Box<CustomOperation>>,
+    /// Of the nodes that are CPU kernels of ours.
+    kernels: HashMap<Raw, Box<dyn Kernel>>,
     /// Of the nodes that are CUDA kernels of ours.
     parameters: Vec<Box<dyn Send>>,
     arena: Arena,
@@ -132,26 +128,14 @@ impl Recording {
         tensors.map(|&raw| unsafe { ggml_nbytes(raw) }).sum()
     }
 
-    pub fn reset_kernels(&self) {
-        self.operations.iter().for_each(|operation| operation.reset());
-    }
-
-    /// The first of these nodes that runs in instalments and has work left.
-    pub fn unfinished_node(&self, nodes: Range<i32>) -> Option<i32> {
-        let is_due =
-            |(node, operation): &&(i32, usize)| nodes.contains(node) && !self.operations[*operation].is_finished();
-        self.long_operations.iter().find(is_due).map(|&(node, _)| node)
-    }
-
-    pub fn kernel_failure(&self) -> Result<()> {
-        self.operations.iter().find_map(|operation| operation.take_failure()).map_or(Ok(()), Err)
+    /// `None` for one of ggml's own operations.
+    pub fn kernel_of(&self, node: Raw) -> Option<&dyn Kernel> {
+        self.kernels.get(&node).map(Box::as_ref)
     }
 }
 
 struct Builder {
     recording: Recording,
-    /// The number of the operation that computes each kernel's output.
-    kernels: HashMap<Raw, usize>,
     /// What the values of computed indices stay below.
     index_bounds: HashMap<Raw, usize>,
     failure: Option<Error>,
@@ -190,12 +174,11 @@ impl Graph {
             tensors: Vec::new(),
             states: Vec::new(),
             state_tensors: HashMap::new(),
-            long_operations: Vec::new(),
-            operations: Vec::new(),
+            kernels: HashMap::new(),
             parameters: Vec::new(),
             arena,
         };
-        let builder = Builder { recording, kernels: HashMap::new(), index_bounds: HashMap::new(), failure: None };
+        let builder = Builder { recording, index_bounds: HashMap::new(), failure: None };
         Ok(Self {
             device: Cell::new(device),
             is_settled: Cell::new(false),
@@ -280,14 +263,13 @@ impl Graph {
 
     pub(crate) fn finish(self) -> Result<Recording> {
         self.end_block();
-        let Builder { mut recording, kernels, failure, .. } = self.builder.into_inner();
+        let Builder { mut recording, failure, .. } = self.builder.into_inner();
         recording.device = self.device.get();
         let tensors = &recording.tensors;
         let numbers: HashMap<Raw, usize> = recording.weights.iter().map(|&(_, raw)| raw).zip(0..).collect();
         failure.map_or(Ok(()), Err)?;
-        let kernel_of = |tensor: Raw| kernels.get(&tensor).map(|&operation| recording.operations[operation].kernel());
         // SAFETY: these are all of the graph's tensors, in order, and nothing else refers to them now.
-        unsafe { reuse::reuse_inputs(tensors, |tensor| kernel_of(tensor)?.overwritable_input()) };
+        unsafe { reuse::reuse_inputs(tensors, |tensor| recording.kernel_of(tensor)?.overwritable_input()) };
         let graph = recording.arena.new_graph(tensors.len())?;
         let mut added = 0;
         for block in &mut recording.blocks {
@@ -301,9 +283,6 @@ impl Graph {
                         if !block.weights.contains(number) {
                             block.weights.push(*number);
                         }
-                    }
-                    if kernel_of(tensor).is_some_and(Kernel::is_long) {
-                        recording.long_operations.push(((*graph).n_nodes - 1, kernels[&tensor]));
                     }
                 }
                 (added, block.end) = (block.end as usize, (*graph).n_nodes);

@@ -9,7 +9,7 @@ use breeze_error::Result;
 use breeze_system::memory::Pages;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{allocator::Allocator, program::Program, results::Results, seats::Seats, state::StatePool};
+use super::{allocator::Allocator, cpu::Cpu, program::{Processor, Program}, results::Results, seats::Seats, state::StatePool};
 use crate::{
     Device, MemoryPlan, Shape,
     ggml::{backend::Backend, buffer::Buffer},
@@ -50,7 +50,7 @@ pub struct Compute {
     registration: Registration,
     weights: Mutex<Option<Arc<dyn Send + Sync>>>,
     gpu: Option<Mutex<Backend>>,
-    cpu: Mutex<Backend>,
+    cpu: Mutex<Cpu>,
     device: Device,
     threads: usize,
     keeps_host_copies: AtomicBool,
@@ -70,9 +70,12 @@ impl Drop for Admission {
 
 impl Compute {
     pub fn new(device: Device, threads: usize) -> Result<Self> {
+        let registration = Registration::new();
+        let cpu = Cpu::new(threads, registration.generation())?;
         Ok(Self {
-            cpu: Mutex::new(Backend::new(Device::cpu()?, threads)?),
-            gpu: (!device.is_cpu()).then(|| Backend::new(device, 1).map(Mutex::new)).transpose()?,
+            threads: cpu.threads(),
+            cpu: Mutex::new(cpu),
+            gpu: (!device.is_cpu()).then(|| Backend::new(device).map(Mutex::new)).transpose()?,
             replayed: Mutex::default(),
             allocators: Mutex::default(),
             windows: Mutex::default(),
@@ -84,10 +87,9 @@ impl Compute {
             keeps_host_copies: AtomicBool::new(false),
             is_split: AtomicBool::new(false),
             room_for_requests: Arc::new(AtomicUsize::new(usize::MAX)),
-            registration: Registration::new(),
+            registration,
             weights: Mutex::default(),
             device,
-            threads,
         })
     }
 
@@ -110,7 +112,7 @@ impl Compute {
     }
 
     /// Whether the CPU does much of the work.
-    pub fn needs_cores(&self) -> bool {
+    pub(crate) fn needs_cores(&self) -> bool {
         self.device.is_cpu() || self.is_split.load(Ordering::Relaxed)
     }
 
@@ -124,17 +126,15 @@ impl Compute {
         self.registration.trim();
     }
 
-    /// Stops the CPU threads from polling, for when another engine is about to use the cores.
-    pub fn rest(&self) {
-        self.cpu.lock().rest();
-    }
-
     pub fn generation(&self) -> Generation {
         self.registration.generation()
     }
 
-    pub(crate) fn backend(&self, device: Device) -> &Mutex<Backend> {
-        self.gpu.as_ref().filter(|_| !device.is_cpu()).unwrap_or(&self.cpu)
+    pub(crate) fn processor(&self, device: Device) -> Processor<'_> {
+        match self.gpu.as_ref().filter(|_| !device.is_cpu()) {
+            Some(gpu) => Processor::Gpu(gpu.lock()),
+            None => Processor::Cpu(self.cpu.lock()),
+        }
     }
 
     pub(crate) fn rehearsal(&self) -> Option<MutexGuard<'_, Rehearsal>> {

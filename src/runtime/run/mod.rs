@@ -3,6 +3,7 @@
 pub mod allocator;
 pub mod batch;
 pub mod compute;
+pub mod cpu;
 pub mod program;
 pub mod results;
 pub mod seats;

@@ -7,8 +7,9 @@ use std::sync::{
 
 use breeze_error::{Result, ensure, error};
 use ggml_sys::*;
+use parking_lot::MutexGuard;
 
-use super::allocator::Allocator;
+use super::{allocator::Allocator, cpu::Cpu};
 use crate::{
     Array, DType, Device, Input,
     ggml::backend::Backend,
@@ -21,6 +22,12 @@ use crate::{
     tensors::stage::StageMemory,
 };
 
+/// What runs a program's nodes.
+pub(crate) enum Processor<'a> {
+    Cpu(MutexGuard<'a, Cpu>),
+    Gpu(MutexGuard<'a, Backend>),
+}
+
 pub(crate) struct Program {
     recording: Recording,
     allocator: Allocator,
@@ -29,6 +36,8 @@ pub(crate) struct Program {
     _description: Charge,
     /// The first node of this run that is not done.
     next_node: i32,
+    /// The first task of that node that is not done.
+    next_task: usize,
     /// Zero unless it will be replayed. CUDA then captures it, and knows it again without comparing every node.
     id: u64,
     /// Whether it has run, so that all its resident weights are loaded.
@@ -38,7 +47,7 @@ pub(crate) struct Program {
 impl Program {
     /// `binding` is `None` in a dry run. Otherwise the allocator has allocated this graph.
     pub fn new(recording: Recording, allocator: Allocator, binding: Option<Binding>, description: Charge) -> Self {
-        Self { recording, allocator, binding, _description: description, next_node: 0, id: 0, has_run: false }
+        Self { recording, allocator, binding, _description: description, next_node: 0, next_task: 0, id: 0, has_run: false }
     }
 
     /// Notes what a run would read, and gives zeros for its outputs.
@@ -97,8 +106,7 @@ impl Program {
 
     /// Starts a run.
     pub fn set_inputs(&mut self, inputs: &[Input<'_>]) -> Result<()> {
-        self.next_node = 0;
-        self.recording.reset_kernels();
+        (self.next_node, self.next_task) = (0, 0);
         for (input, declared) in inputs.iter().zip(&self.recording.inputs) {
             // SAFETY: the tensor lives in the recording.
             let (dtype, bytes) = unsafe { ((*declared.raw).type_, ggml_nbytes(declared.raw)) };
@@ -126,29 +134,37 @@ impl Program {
     /// # Safety
     /// The inputs are set, the resident weights of the blocks up to this one are loaded, and every earlier block
     /// with paged weights has run.
-    pub unsafe fn advance(&mut self, backend: &mut Backend, block: usize) -> Result<bool> {
-        let _states = self.recording.live_states()?;
-        let (first, block_end) = (self.next_node, self.recording.blocks[block].end);
-        let end = self.recording.unfinished_node(first..block_end).map_or(block_end, |node| node + 1);
+    pub unsafe fn advance(&mut self, processor: Processor<'_>, block: usize) -> Result<bool> {
+        let (_states, end) = (self.recording.live_states()?, self.recording.blocks[block].end);
         let _window = self.binding.as_ref().map_or(Ok(None), |binding| binding.fill_window(block))?;
         // SAFETY: the range is within the graph, whose operations were checked against the device as they were
         // recorded. The binding holds its weights alive, `_states` its state, and the allocator the rest.
         unsafe {
             let whole = *self.recording.graph;
-            let nodes = whole.nodes.add(first as usize);
-            backend.compute(&mut ggml_cgraph {
-                nodes,
-                n_nodes: end - first,
-                size: 0,
-                n_leafs: 0,
-                uid: self.id,
-                ..whole
-            })?
-        };
-        self.recording.kernel_failure()?;
-        self.next_node = self.recording.unfinished_node(first..end).unwrap_or(end);
-        self.has_run |= block + 1 == self.blocks() && self.next_node == block_end;
-        Ok(self.next_node == block_end)
+            let (nodes, n_nodes) = (whole.nodes.add(self.next_node as usize), end - self.next_node);
+            match processor {
+                Processor::Gpu(mut gpu) => {
+                    gpu.compute(&mut ggml_cgraph { nodes, n_nodes, size: 0, n_leafs: 0, uid: self.id, ..whole })?;
+                    self.next_node = end;
+                }
+                Processor::Cpu(mut cpu) => {
+                    for &node in std::slice::from_raw_parts(nodes, n_nodes as usize) {
+                        let Some(kernel) = self.recording.kernel_of(node) else {
+                            cpu.run_stock(node)?;
+                            self.next_node += 1;
+                            continue;
+                        };
+                        if let Some(task) = cpu.run_kernel(kernel, node, self.next_task)? {
+                            self.next_task = task;
+                            return Ok(false);
+                        }
+                        (self.next_node, self.next_task) = (self.next_node + 1, 0);
+                    }
+                }
+            }
+        }
+        self.has_run |= block + 1 == self.blocks();
+        Ok(true)
     }
 
     fn zeros(&self, output: usize) -> Array {

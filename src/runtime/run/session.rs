@@ -231,10 +231,10 @@ impl Session {
             // A GPU gets the graph in as few pieces as paging allows: it is quick, and would idle between blocks.
             let last = block + 1 == program.blocks();
             if program.device().is_cpu() || last || program.pages_in(block) {
-                let backend = self.compute.backend(program.device());
+                let (compute, device) = (&self.compute, program.device());
                 let pages = self.timed(name, || program.borrow_pages(block));
                 // SAFETY: the inputs are set, the resident weights so far are loaded, and no paged block is put off.
-                while !self.timed(name, || unsafe { program.advance(&mut backend.lock(), block) })? {
+                while !self.timed(name, || unsafe { program.advance(compute.processor(device), block) })? {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }
                 self.timed(name, || drop(pages));

@@ -1,0 +1,240 @@
+//! Threads that help whichever thread runs a slice, the leader, with a job that is cut into tasks.
+//!
+//! The leader takes tasks itself, and then waits only for those that a helper has taken. So a helper that is slow,
+//! asleep or set aside by the system does less of the job, and holds nobody up. The exception is one that is set aside
+//! in the middle of a task: see `record.rs`.
+
+mod record;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::*},
+    },
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use breeze_error::{Error, Result};
+use breeze_system::log;
+use parking_lot::{Condvar, Mutex};
+use record::Record;
+
+/// How long a helper looks for the next job before it sleeps. It bridges the gap between two graphs.
+const HELPER_PATIENCE: Duration = Duration::from_micros(300);
+/// After this long, a helper that is still looking lets any other thread have its core.
+const HELPER_SPIN: Duration = Duration::from_micros(20);
+/// How long the leader waits for a task before it sleeps. Few tasks take longer.
+const LEADER_PATIENCE: Duration = Duration::from_micros(300);
+/// That of libuv's threads, which run the same code.
+const STACK_BYTES: usize = 8 << 20;
+
+/// What each thread runs with the tasks that it takes.
+type Work<'a> = dyn Fn(&mut Tasks<'_>) -> Result<()> + Sync + 'a;
+
+struct Job<'a> {
+    work: &'a Work<'a>,
+    end: usize,
+    failure: Mutex<Option<Error>>,
+}
+
+/// On a cache line of its own.
+#[derive(Default)]
+#[repr(align(128))]
+struct Counter(AtomicUsize);
+
+struct Shared {
+    /// Tasks that nobody has taken. Taking one is what entitles a helper to read `job`.
+    untaken: Counter,
+    /// Tasks that helpers have finished. Each reports all of its own at once, as it leaves the job.
+    finished: Counter,
+    job: AtomicPtr<Job<'static>>,
+    /// When the leader began to wait for helpers, in nanoseconds from `birth`; `u64::MAX` while it works.
+    waiting_since: AtomicU64,
+    birth: Instant,
+    leader_is_asleep: AtomicBool,
+    leader_bed: (Mutex<()>, Condvar),
+    /// By helper: whether it wants waking for the next job.
+    is_asleep: Vec<AtomicBool>,
+    is_disbanded: AtomicBool,
+}
+
+pub struct Team {
+    shared: Arc<Shared>,
+    helpers: Vec<JoinHandle<()>>,
+}
+
+/// The numbers of the tasks that one thread gets. Each must be done before the next is asked for.
+pub struct Tasks<'a> {
+    shared: &'a Shared,
+    end: usize,
+    first: Option<usize>,
+    taken: usize,
+    deadline: Option<Instant>,
+}
+
+impl Iterator for Tasks<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        self.first.take().or_else(|| {
+            let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            let left = if is_late { None } else { self.shared.take() }?;
+            self.taken += 1;
+            Some(self.end - left)
+        })
+    }
+}
+
+impl Team {
+    /// Of `threads` threads with the leader, or of as many as the system grants.
+    pub fn new(threads: usize) -> Self {
+        let wanted = threads.saturating_sub(1);
+        let shared = Arc::new(Shared {
+            untaken: Counter::default(),
+            finished: Counter::default(),
+            job: AtomicPtr::default(),
+            waiting_since: AtomicU64::new(u64::MAX),
+            birth: Instant::now(),
+            leader_is_asleep: AtomicBool::new(false),
+            leader_bed: Default::default(),
+            is_asleep: (0..wanted).map(|_| AtomicBool::new(false)).collect(),
+            is_disbanded: AtomicBool::new(false),
+        });
+        let start = |number| {
+            let (shared, builder) = (shared.clone(), thread::Builder::new().name("breeze-helper".into()));
+            let started = builder.stack_size(STACK_BYTES).spawn(move || shared.help(number));
+            started.inspect_err(|cause| log!("only {} of {threads} threads could start: {cause}", number + 1)).ok()
+        };
+        Self { helpers: (0..wanted).map_while(start).collect(), shared }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.helpers.len() + 1
+    }
+
+    /// Has `tasks` done, in order of their numbers, and gives the first that was not. That is their end, unless the
+    /// deadline passed. `work` runs once on each thread that joins in, and must do every task that it is given.
+    pub fn run(&mut self, tasks: Range<usize>, deadline: Option<Instant>, work: &Work<'_>) -> Result<usize> {
+        if tasks.is_empty() {
+            return Ok(tasks.end);
+        }
+        let (shared, job) = (&*self.shared, Job { work, end: tasks.end, failure: Mutex::new(None) });
+        shared.job.store((&raw const job).cast_mut().cast(), Relaxed);
+        shared.waiting_since.store(u64::MAX, Relaxed);
+        shared.finished.0.store(0, Relaxed);
+        shared.untaken.0.store(tasks.len() - 1, SeqCst);
+        for (helper, is_asleep) in self.helpers.iter().zip(&shared.is_asleep).filter(wants_waking).take(tasks.len() - 1) {
+            is_asleep.store(false, Relaxed);
+            helper.thread().unpark();
+        }
+        let own = shared.work_on(&job, tasks.start, deadline);
+        let left = shared.untaken.0.swap(0, SeqCst);
+        shared.await_helpers(tasks.len() - left - own);
+        job.failure.into_inner().map_or(Ok(tasks.end - left), Err)
+    }
+}
+
+fn wants_waking((_, is_asleep): &(&JoinHandle<()>, &AtomicBool)) -> bool {
+    is_asleep.load(SeqCst)
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        self.shared.is_disbanded.store(true, SeqCst);
+        self.helpers.iter().for_each(|helper| helper.thread().unpark());
+        self.helpers.drain(..).for_each(|helper| drop(helper.join()));
+    }
+}
+
+impl Shared {
+    /// Takes a task, and gives how many were left with it.
+    fn take(&self) -> Option<usize> {
+        self.untaken.0.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).ok()
+    }
+
+    /// Gives the number of tasks taken. It never unwinds, so that the leader outlasts the job's helpers.
+    fn work_on(&self, job: &Job<'_>, first: usize, deadline: Option<Instant>) -> usize {
+        let mut tasks = Tasks { shared: self, end: job.end, first: Some(first), taken: 1, deadline };
+        let outcome = catch_unwind(AssertUnwindSafe(|| (job.work)(&mut tasks)));
+        if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
+            job.failure.lock().get_or_insert(error);
+        }
+        tasks.taken
+    }
+
+    fn await_helpers(&self, tasks: usize) {
+        let are_done = || self.finished.0.load(SeqCst) == tasks;
+        if are_done() {
+            return;
+        }
+        let since = self.birth.elapsed();
+        self.waiting_since.store(since.as_nanos() as u64, Relaxed);
+        while self.birth.elapsed() < since + LEADER_PATIENCE {
+            if are_done() {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        let (bed, alarm) = &self.leader_bed;
+        let mut in_bed = bed.lock();
+        self.leader_is_asleep.store(true, SeqCst);
+        alarm.wait_while(&mut in_bed, |()| !are_done());
+        self.leader_is_asleep.store(false, SeqCst);
+    }
+
+    fn help(&self, number: usize) {
+        let mut record = Record::new(self.is_asleep.len());
+        while let Some(left) = self.await_task(number) {
+            let began = self.birth.elapsed();
+            // SAFETY: the leader stored this job before it offered the task that was just taken, and keeps it alive
+            // until `finished` counts that task.
+            let job = unsafe { &*self.job.load(Relaxed) };
+            let taken = self.work_on(job, job.end - left, None);
+            let (waiting_since, ended) = (Duration::from_nanos(self.waiting_since.load(Relaxed)), self.birth.elapsed());
+            self.finished.0.fetch_add(taken, SeqCst);
+            if self.leader_is_asleep.load(SeqCst) {
+                drop(self.leader_bed.0.lock());
+                self.leader_bed.1.notify_one();
+            }
+            let rest = record.note(waiting_since.min(ended).saturating_sub(began), ended.saturating_sub(waiting_since));
+            self.rest_until(ended + rest);
+        }
+    }
+
+    /// `None` once the team is disbanded.
+    fn await_task(&self, number: usize) -> Option<usize> {
+        let mut since = Instant::now();
+        loop {
+            if let Some(left) = self.take() {
+                return Some(left);
+            }
+            if self.is_disbanded.load(SeqCst) {
+                return None;
+            }
+            match since.elapsed() {
+                waited if waited < HELPER_SPIN => std::hint::spin_loop(),
+                waited if waited < HELPER_PATIENCE => thread::yield_now(),
+                _ => {
+                    self.is_asleep[number].store(true, SeqCst);
+                    if self.untaken.0.load(SeqCst) == 0 {
+                        thread::park();
+                    }
+                    self.is_asleep[number].store(false, Relaxed);
+                    since = Instant::now();
+                }
+            }
+        }
+    }
+
+    /// `end` counts from `birth`.
+    fn rest_until(&self, end: Duration) {
+        while let Some(left) = end.checked_sub(self.birth.elapsed()).filter(|_| !self.is_disbanded.load(SeqCst)) {
+            thread::park_timeout(left);
+        }
+    }
+}
