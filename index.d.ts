@@ -389,6 +389,12 @@ export interface Inspection {
 /** Downloads and converts a model as {@link Engine.load} would, checks it, and describes it without loading its weights. */
 export function inspect(model: PathLike, options?: InspectOptions): Promise<Inspection>
 
+/**
+ * Like {@link inspect}, but it fetches all that the model needs offline, such as Kokoro's voices, and repairs a damaged
+ * cache. `warnings` names any optional file that could not be had.
+ */
+export function pull(model: PathLike, options?: InspectOptions): Promise<Inspection & { warnings: string[] }>
+
 export interface Device {
   /** What the `device` option takes, such as `CPU` or `CUDA0`. */
   name: string
@@ -419,6 +425,8 @@ export function nativeMemory(): NativeMemory
 export const limits: {
   /** For `synthesize`: about two hours of speech, all held in memory. */
   readonly synthesizeCharacters: number
+  /** The most that `synthesize` may make, pauses included: 1.2 GB, or 3.8 hours at 22,050 Hz. */
+  readonly synthesizeSamples: number
   /** For each string given to `stream`. A stream as a whole has no limit. */
   readonly streamCharacters: number
   readonly previewCharacters: number

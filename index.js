@@ -4,7 +4,7 @@ const { Audio } = require('./lib/audio')
 const { Engine } = require('./lib/engine')
 const { BreezeError } = require('./lib/errors')
 const { limits } = require('./lib/limits')
-const { convert, devices, inspect, nativeMemory, quantize } = require('./lib/tools')
+const { convert, devices, inspect, nativeMemory, pull, quantize } = require('./lib/tools')
 const { Voice } = require('./lib/voice')
 
-module.exports = { Audio, BreezeError, Engine, Voice, convert, devices, inspect, limits, nativeMemory, quantize }
+module.exports = { Audio, BreezeError, Engine, Voice, convert, devices, inspect, limits, nativeMemory, pull, quantize }

@@ -9,10 +9,11 @@ const { BARE_AS_NODE } = require('./support/engines')
 const { scratchFolder, start } = require('./support/programs')
 const { adoptResults } = require('./support/results')
 
-/** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli. */
+/** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli or streams. */
 const NODE_ONLY = [
   'asar',
   'bare',
+  'caches',
   'cli',
   'cli-parts',
   'cycles',
@@ -25,7 +26,10 @@ const NODE_ONLY = [
   'packing',
   'platform',
   'runtimes',
+  'soak',
+  'sources',
   'stored',
+  'system',
   'types',
   'windows',
 ]

@@ -7,24 +7,15 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { Engine, convert, nativeMemory, quantize } = require('..')
 const { modelNames } = require('../lib/tools')
-const { assertNothingHeld, assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
+const support = require('./support/engines')
 const { CLI, succeed } = require('./support/programs')
-const { watchSlices } = require('./support/slices')
 
+const { assertNothingHeld, assertSameSamples, load, miniature, namedBudget, scratch, smallestBudget } = support
 const MODES = ['standard', 'low_cpu_ram', 'low_gpu_vram', 'all_on']
 const TEXT = 'Hello there. This is a second, longer sentence.'
 const ON_CPU = { device: 'cpu', threads: 1 }
 
 const pagedBytes = (plan) => plan.shards.reduce((sum, shard) => sum + (shard.resident ? 0 : shard.bytes), 0)
-
-/** The budget in bytes that the refusal of an impossible one names. */
-async function namedBudget(attempt) {
-  const error = await attempt.then(assert.fail, (error) => error)
-  assert.equal(error.code, 'ERR_MEMORY_BUDGET', error.message)
-  return Number(/at least (\d+) MB/.exec(error.message)[1]) * 1e6
-}
-
-const smallestBudget = (model) => namedBudget(Engine.load({ ...ON_CPU, model, memoryBudget: 1 }))
 
 /** Seeded values from 0 to 1. */
 function* draws(state) {
@@ -106,18 +97,14 @@ test('a request that is larger than planned pages more weights, or says what it 
   assert.ok((await least.synthesize('Still here.')).duration > 0)
 })
 
-test('a request that does not fit beside a running one waits for it', async (t) => {
+test('the smallest budget that an error names holds for any seed and length', async (t) => {
   const engine = await load(t, { model: 'piper', memoryBudget: await smallestBudget('piper') })
-  const running = engine.stream(TEXT.repeat(20))
-  await running.next()
-  const slices = watchSlices(t)
-  let hasSpoken = false
-  const waiting = collect(engine.stream('Hi.')).then(() => (hasSpoken = true))
-  const refusals = () => slices.all.filter(({ state }) => state === 'waiting').length
-  await Promise.race([waiting, slices.until(() => refusals() >= 20)])
-  assert.equal(hasSpoken, false)
-  await running.return()
-  await waiting
+  const words = support.SENTENCE.replace('.', '').repeat(9).split(' ')
+  // Where a piece ends decides the size of its last windows.
+  for (let seed = 0; seed < 60; seed++) {
+    const text = words.slice(0, seed % 20 === 0 ? undefined : 4 + (seed % 16)).join(' ')
+    assert.ok((await engine.synthesize(text, { seed })).duration > 0)
+  }
 })
 
 test('without sharding, a model fits whole or not at all', async () => {

@@ -119,3 +119,26 @@ describe("an engine's file", () => {
     await assert.rejects(load(t, { model }), { code: 'ERR_MODEL_INVALID' })
   })
 })
+
+test('a file: URL with a broken escape is a wrong option', async (t) => {
+  const url = new URL('file:///tmp/100%zz.wav')
+  const audio = await speak(load(t))
+  for (const attempt of [audio.save(url), inspect(url), load(t, { model: url })].map((promise) =>
+    promise.catch(Object),
+  ))
+    assert.equal((await attempt).code, 'ERR_INVALID_OPTION')
+})
+
+test(
+  'saving over a private file, through a link, keeps both',
+  { skip: process.platform === 'win32' && 'Windows has no such permissions' },
+  async (t) => {
+    const [audio, folder] = [await speak(load(t)), newFolder()]
+    const [file, link] = ['private.wav', 'link.wav'].map((name) => path.join(folder, name))
+    fs.writeFileSync(file, 'old', { mode: 0o600 })
+    fs.symlinkSync(file, link)
+    await audio.save(link)
+    assert.ok(fs.lstatSync(link).isSymbolicLink() && fs.readFileSync(file).equals(audio.toWav()))
+    assert.equal(fs.statSync(file).mode & 0o777, 0o600)
+  },
+)

@@ -30,7 +30,7 @@ function foldersOf(parent) {
 test('imports are followed through re-exports, modules and crates, and a circle among them is found', () => {
   assert.ok(rust.get('src/nn/linear.rs').has('src/runtime/graph/mod.rs'))
   assert.ok(rust.get('src/audio/clip.rs').has('src/audio/decode/mod.rs'))
-  assert.ok(javaScript.get('lib/engine.js').has('lib/job.js'))
+  assert.ok(javaScript.get('lib/engine.js').has('lib/scheduling/job.js'))
   const withCircle = new Map([...rust, ['src/audio/decode/mod.rs', new Set(['src/audio/clip.rs'])]])
   assert.equal(circlesIn(withCircle).length, 1)
   assert.notDeepEqual(upward('src', LAYERS.toReversed()), [])
@@ -54,6 +54,7 @@ test('no family imports another, and their contract imports none', () => {
 
 test('the library does not load the command line, which never reaches the addon but through the library', () => {
   const isCli = (file) => file.startsWith('lib/cli/')
-  const strays = ([file, target]) => (isCli(file) ? ['lib/addon.js', 'lib/job.js'].includes(target) : isCli(target))
+  const strays = ([file, target]) =>
+    isCli(file) ? ['lib/addon.js', 'lib/scheduling/job.js'].includes(target) : isCli(target)
   assert.deepEqual(edgesOf(javaScript).filter(strays), [])
 })

@@ -176,3 +176,13 @@ test('save writes the whole file, or leaves what was there', async () => {
   assert.deepEqual(fs.readdirSync(folder), [path.basename(file)])
   assert.ok(fs.readFileSync(file).equals(audio.toWav({ bitDepth: 32 })))
 })
+
+test('options that are changed after the call change nothing', async (t) => {
+  const engine = await load(t)
+  const given = () => ({ seed: 1, sampleRate: 16_000, pronunciations: { Hi: 'hello' } })
+  const [options, expected] = [given(), await engine.synthesize('Hi.', given())]
+  const [whole, stream] = [engine.synthesize('Hi.', options), engine.stream('Hi.', options)]
+  Object.assign(options, { seed: 2, sampleRate: 48_000 }).pronunciations.Hi = 'goodbye'
+  for (const audio of [await whole, await collect(stream)]) assertSameSamples(audio, expected)
+  assert.equal((await whole).sampleRate, 16_000)
+})

@@ -24,7 +24,8 @@ async function main() {
     throw new Error(`Usage: npm run bench:sharing -- [${Object.keys(PARTS).join('|')}...] [--rounds 5] [--model MODEL]`)
   const { path } = await inspect(values.model)
   console.log(`${os.cpus()[0]?.model}, ${os.availableParallelism()} cores, Node ${process.version}.\n`)
-  for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) console.log(await PARTS[name](path, rounds))
+  for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS))
+    console.log(await PARTS[name](path, rounds))
 }
 
 main().catch((error) => {

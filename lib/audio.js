@@ -3,9 +3,12 @@
 const { writeFile } = require('./files')
 const { checkOptions } = require('./options/check')
 const { WAV } = require('./options/declarations')
-const { encodeWav } = require('./wav')
+const { encodeWav, wavParts } = require('./wav')
 
 /** @import { WavOptions, Word } from '../index' */
+
+/** @param {WavOptions} [options] */
+const bitDepthOf = (options) => checkOptions(options, WAV, 'A WAV file').bitDepth
 
 class Audio {
   /**
@@ -29,7 +32,7 @@ class Audio {
 
   /** @param {WavOptions} [options] */
   toWav(options) {
-    return encodeWav(this.samples, this.sampleRate, checkOptions(options, WAV, 'A WAV file').bitDepth)
+    return encodeWav(this.samples, this.sampleRate, bitDepthOf(options))
   }
 
   /**
@@ -37,27 +40,8 @@ class Audio {
    * @param {WavOptions} [options]
    */
   async save(path, options) {
-    await writeFile(path, this.toWav(options))
+    await writeFile(path, wavParts(this.samples, this.sampleRate, bitDepthOf(options)))
   }
 }
 
-/**
- * @param {Audio[]} chunks
- * @param {string} text
- * @param {number} sampleRate
- */
-function joinChunks(chunks, text, sampleRate) {
-  const samples = new Float32Array(chunks.reduce((length, chunk) => length + chunk.samples.length, 0))
-  /** @type {Record<string, number>} */
-  const timings = {}
-  let offset = 0
-  for (const chunk of chunks) {
-    samples.set(chunk.samples, offset)
-    offset += chunk.samples.length
-    for (const [stage, time] of Object.entries(chunk.timings)) timings[stage] = (timings[stage] ?? 0) + time
-  }
-  const warnings = [...new Set(chunks.flatMap((chunk) => chunk.warnings))]
-  return new Audio({ samples, sampleRate, text, words: chunks.flatMap((chunk) => chunk.words), warnings, timings })
-}
-
-module.exports = { Audio, joinChunks }
+module.exports = { Audio }

@@ -65,7 +65,12 @@ function nonEmpty(value, name) {
 function path(value, name) {
   const { protocol, host, pathname } = /** @type {Partial<URL>} */ (Object(value))
   if (protocol !== 'file:' || pathname === undefined) return unpacked(nonEmpty(value, name))
-  const local = decodeURIComponent(pathname).replace(/^\/(?=[a-z]:)/i, '')
+  let local
+  try {
+    local = decodeURIComponent(pathname).replace(/^\/(?=[a-z]:)/i, '')
+  } catch {
+    throw invalid(name, 'a file: URL whose % escapes are UTF-8, as pathToFileURL makes', String(value))
+  }
   return unpacked(nonEmpty(host ? `//${host}${local}` : local, name))
 }
 

@@ -1,20 +1,23 @@
 'use strict'
 
 const { addon } = require('./addon')
-const { joinChunks } = require('./audio')
 const check = require('./checks')
 const { abortError, disposedError } = require('./errors')
-const { Job, Lane } = require('./job')
 const { checkLimit } = require('./limits')
 const { checkOptions } = require('./options/check')
 const { encodeReference } = require('./options/clip')
 const { CLONING, LOADING, PLANNING, speakingWith } = require('./options/declarations')
-const { Speech, tokensOf } = require('./speech')
+const { Request } = require('./request')
+const { Job, startJob } = require('./scheduling/job')
+const { Scheduler } = require('./scheduling/scheduler')
+const { Source } = require('./source')
+const { streamOf, wholeOf } = require('./speech')
 const { Voice } = require('./voice')
 
 /**
- * @import { EngineInfo, LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
- * @import { NativeEngine, NativeTask } from './native'
+ * @import { Audio, LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
+ * @import { NativeEngine, NativeInfo, NativeTask } from './native'
+ * @import { Host, Terms } from './request'
  */
 
 const NO_BYTES = new Uint8Array(0)
@@ -22,7 +25,7 @@ const FROM_LOAD = Symbol('Engine.load')
 
 /** @param {NativeEngine} native */
 async function free(native) {
-  await new Job(native.dispose()).run()
+  await startJob(native.dispose()).outcome()
 }
 
 /**
@@ -31,11 +34,14 @@ async function free(native) {
  */
 const forgotten = new FinalizationRegistry((/** @type {NativeEngine} */ native) => void free(native).catch(() => {}))
 
-/** Ends a stream that its reader dropped half-way, which would otherwise count as a request until its engine goes. */
-const dropped = new FinalizationRegistry((/** @type {{ job: Job, requests: Set<Job> }} */ { job, requests }) => {
-  requests.delete(job)
-  void job.abort(abortError())
-})
+/**
+ * A stream that fails when it is read, as one does whose fault shows only later.
+ * @param {unknown} error
+ * @returns {AsyncGenerator<Audio, void, undefined>}
+ */
+async function* failingStream(error) {
+  yield Promise.reject(error)
+}
 
 /** @param {unknown} modelOrOptions */
 function asOptions(modelOrOptions) {
@@ -46,9 +52,12 @@ function asOptions(modelOrOptions) {
 class Engine {
   #native
   #speechOptions
-  #lane = new Lane()
-  /** @type {Set<Job>} */
+  /** @type {Set<Request<any>>} */
   #requests = new Set()
+  /** @type {Set<Request<any>>} All but the streams that nobody has read yet. */
+  #started = new Set()
+  /** @type {Host} Through it, a request keeps its engine from being collected. */
+  #host
   #preloading
   /** @type {Promise<void> | undefined} */
   #disposal
@@ -57,9 +66,9 @@ class Engine {
   static async load(modelOrOptions) {
     const { signal, onProgress, ...options } = checkOptions(asOptions(modelOrOptions), LOADING, 'Engine.load')
     const task = addon().load(JSON.stringify(options))
-    const job = new Job(task, { signal, onProgress })
+    const job = startJob(task, { signal, onProgress })
     try {
-      const info = /** @type {EngineInfo} */ (await job.run())
+      const info = /** @type {NativeInfo} */ (await job.outcome())
       return new Engine(FROM_LOAD, addon().takeEngine(task), info)
     } catch (error) {
       // Aborted just as it finished.
@@ -71,26 +80,34 @@ class Engine {
   /** @param {string | URL | PlanOptions} [modelOrOptions] */
   static async plan(modelOrOptions) {
     const { signal, onProgress, ...options } = checkOptions(asOptions(modelOrOptions), PLANNING, 'Engine.plan')
-    return new Job(addon().plan(JSON.stringify(options)), { signal, onProgress }).run()
+    return startJob(addon().plan(JSON.stringify(options)), { signal, onProgress }).outcome()
   }
 
   /**
    * @param {symbol} key
    * @param {NativeEngine} native
-   * @param {EngineInfo} info With only the model's own options.
+   * @param {NativeInfo} loaded
    */
-  constructor(key, native, info) {
+  constructor(key, native, loaded) {
     if (key !== FROM_LOAD) throw new TypeError('Use await Engine.load() to make an engine')
+    const { places, ...info } = loaded
     this.#native = native
+    this.#host = {
+      scheduler: new Scheduler(places),
+      admit: (request) => {
+        checkLimit('requests', this.#started.size + 1, 'unfinished requests on one engine')
+        this.#started.add(request)
+      },
+      forget: (request) => [this.#requests, this.#started].forEach((requests) => requests.delete(request)),
+    }
     this.#speechOptions = speakingWith(info.options)
     const [voices, languages, options] = [info.voices, info.languages, Object.keys(this.#speechOptions)].map((list) =>
       Object.freeze(list),
     )
     /** @readonly */
     this.info = Object.freeze({ ...info, voices, languages, options })
-    this.#preloading = new Job(native.preload(), {}, this.#lane)
     // A request that needs what failed to load tries again, and reports it.
-    this.#preloading.run().catch(() => {})
+    this.#preloading = this.#startChore(native.preload())
     forgotten.register(this, native, this)
   }
 
@@ -102,9 +119,8 @@ class Engine {
     if (typeof text !== 'string') throw check.invalid('text', 'a string', text)
     checkLimit('synthesizeCharacters', text.length, 'characters for synthesize. Use stream for longer text')
     const start = Date.now()
-    const chunks = []
-    for await (const chunk of this.#speak(text, options, false)) chunks.push(chunk)
-    const audio = joinChunks(chunks, text, options?.sampleRate ?? this.info.sampleRate)
+    const [request, sampleRate] = this.#speak(text, options, 'whole')
+    const audio = await wholeOf(request, { text, sampleRate }).finally(() => request.close())
     audio.timings.total = Date.now() - start
     return audio
   }
@@ -114,33 +130,29 @@ class Engine {
    * @param {SpeechOptions} [options]
    */
   stream(text, options) {
-    return this.#speak(text, options, true)
+    try {
+      return streamOf(this.#speak(text, options, 'stream')[0])
+    } catch (error) {
+      return failingStream(error)
+    }
   }
 
   /**
+   * The options are copied here and now, so the caller may change them afterwards.
    * @param {TextSource} text
    * @param {SpeechOptions | undefined} options
-   * @param {boolean} streaming Whether anyone is waiting for the first chunk.
+   * @param {'stream' | 'whole'} kind
+   * @returns {[Request<any>, sampleRate: number]}
    */
-  async *#speak(text, options, streaming) {
-    const { signal, reference, voice, ...settings } = checkOptions(options, this.#speechOptions, this.info.family)
-    const tokens = tokensOf(text)
+  #speak(text, options, kind) {
+    const { signal, reference, voice, pronunciations, ...settings } = this.#check(options)
     const cloned = voice instanceof Voice
     const seed = settings.seed ?? Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)
-    const json = JSON.stringify({ ...settings, seed, streaming, voice: cloned ? undefined : voice })
+    const json = JSON.stringify({ ...settings, seed, streaming: kind === 'stream', voice: cloned ? undefined : voice })
     const [referenceJson, clip] = reference ? encodeReference(reference, this.info.sampleRate) : ['', NO_BYTES]
-    const [task, job] = this.#start(
-      () => this.#native.speak(json, cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip),
-      signal,
-    )
-    const speech = new Speech(task, job, tokens)
-    dropped.register(speech, { job, requests: this.#requests }, speech)
-    try {
-      yield* speech.chunks()
-    } finally {
-      dropped.unregister(speech)
-      this.#requests.delete(job)
-    }
+    const source = new Source(text)
+    const task = this.#live.speak(json, pronunciations ?? '', cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip)
+    return [this.#request(task, { kind, source, signal }), settings.sampleRate ?? this.info.sampleRate]
   }
 
   /**
@@ -150,37 +162,33 @@ class Engine {
   async preview(text, options) {
     if (typeof text !== 'string') throw check.invalid('text', 'a string', text)
     checkLimit('previewCharacters', text.length, 'characters for preview. Preview the text in parts')
-    const { signal, voice, ...settings } = checkOptions(options, this.#speechOptions, this.info.family)
+    const { signal, voice, pronunciations, ...settings } = this.#check(options)
     // A cloned voice changes only the sound.
     const json = JSON.stringify({
       ...settings,
       reference: undefined,
       voice: voice instanceof Voice ? undefined : voice,
     })
-    const [task, job] = this.#start(() => this.#native.preview(json), signal)
-    task.pushText(text, true)
+    const task = this.#live.preview(json, pronunciations ?? '')
+    const request = this.#request(task, { kind: 'chore', source: new Source(text), signal })
     /** @type {PreviewPiece[][]} */
     const batches = []
     try {
-      for (;;) {
-        const { pieces, state } = await job.advance()
-        batches.push(pieces)
-        if (state === 'done') return batches.flat()
-      }
+      for (let pieces; (pieces = await request.next());) batches.push(pieces)
+      return batches.flat()
     } finally {
-      this.#requests.delete(job)
+      await request.close()
     }
   }
 
   /** @param {Reference & { signal?: Signal }} reference */
   async createVoice(reference) {
     const { signal, ...clip } = checkOptions(reference, CLONING, 'createVoice')
-    const [task, job] = this.#start(
-      () => this.#native.createVoice(...encodeReference(clip, this.info.sampleRate)),
-      signal,
-    )
-    const bytes = new Uint8Array(Number(await this.#finish(job)))
-    task.readPayload(bytes)
+    const task = this.#live.createVoice(...encodeReference(clip, this.info.sampleRate))
+    const request = this.#request(task, { kind: 'chore', signal })
+    await request.next().finally(() => request.close())
+    const bytes = new Uint8Array(Number(request.result))
+    task.readBytes(bytes)
     return new Voice(bytes)
   }
 
@@ -189,8 +197,7 @@ class Engine {
   }
 
   async trim() {
-    if (this.#disposal) throw disposedError()
-    await new Job(this.#native.trim(), {}, this.#lane).run()
+    await this.#startChore(this.#live.trim()).outcome()
   }
 
   dispose() {
@@ -210,28 +217,35 @@ class Engine {
 
   /** @param {() => Error} makeError */
   #abortRequests(makeError) {
-    const jobs = [...this.#requests]
-    this.#requests.clear()
-    return jobs.map((job) => job.abort(makeError()))
+    return [...this.#requests].map((request) => request.abort(makeError()))
+  }
+
+  get #live() {
+    if (this.#disposal) throw disposedError()
+    return this.#native
+  }
+
+  /** @param {SpeechOptions | undefined} options */
+  #check(options) {
+    return checkOptions(options, this.#speechOptions, this.info.family)
   }
 
   /**
-   * @param {() => NativeTask} makeTask
-   * @param {Signal} [signal]
-   * @returns {[NativeTask, Job]}
+   * @param {NativeTask} task
+   * @param {Terms} terms
+   * @returns {Request<any>}
    */
-  #start(makeTask, signal) {
-    if (this.#disposal) throw disposedError()
-    checkLimit('requests', this.#requests.size + 1, 'unfinished requests on one engine')
-    const task = makeTask()
-    const job = new Job(task, { signal }, this.#lane)
-    this.#requests.add(job)
-    return [task, job]
+  #request(task, terms) {
+    const request = new Request(task, this.#host, terms)
+    if (!request.isClosed) this.#requests.add(request)
+    return request
   }
 
-  /** @param {Job} job */
-  #finish(job) {
-    return job.run().finally(() => this.#requests.delete(job))
+  /** @param {NativeTask} task */
+  #startChore(task) {
+    const job = new Job(task)
+    job.start(this.#host.scheduler)
+    return job
   }
 }
 

@@ -3,22 +3,13 @@
 
 const { addon } = require('./addon')
 const check = require('./checks')
-const { Job } = require('./job')
-
-/**
- * Writes the whole file, or leaves what was there.
- * @param {unknown} path
- * @param {Uint8Array} bytes
- */
-async function writeFile(path, bytes) {
-  await new Job(addon().writeFile(check.path(path, 'path'), bytes)).run()
-}
+const { startJob } = require('./scheduling/job')
 
 /** A file that is written in parts, and gets its name only when it is published. Await each call before the next. */
 class DraftFile {
   #native
 
-  /** @param {string} path */
+  /** @param {unknown} path */
   constructor(path) {
     this.#native = addon().draftFile(check.path(path, 'path'))
   }
@@ -28,16 +19,35 @@ class DraftFile {
    * @param {number} position In bytes.
    */
   async write(bytes, position) {
-    await new Job(this.#native.write(bytes, position)).run()
+    await startJob(this.#native.write(bytes, position)).outcome()
   }
 
   async publish() {
-    await new Job(this.#native.publish()).run()
+    await startJob(this.#native.publish()).outcome()
   }
 
   /** Deletes it at once, unless it was published. */
   discard() {
     this.#native.discard()
+  }
+}
+
+/**
+ * Writes the whole file, or leaves what was there. The event loop turns between the parts.
+ * @param {unknown} path
+ * @param {Iterable<Uint8Array>} parts One or more.
+ */
+async function writeFile(path, parts) {
+  const draft = new DraftFile(path)
+  try {
+    let position = 0
+    for (const part of parts) {
+      await draft.write(part, position)
+      position += part.length
+    }
+    await draft.publish()
+  } finally {
+    draft.discard()
   }
 }
 

@@ -4,6 +4,7 @@ const { BreezeError } = require('./errors')
 
 const limits = Object.freeze({
   synthesizeCharacters: 100_000,
+  synthesizeSamples: 300_000_000,
   streamCharacters: 10_000_000,
   previewCharacters: 1_000_000,
   optionCharacters: 10_000,

@@ -1,6 +1,9 @@
-// What src/binding exports. Strings named `options`, `reference` and `request` are JSON.
+// What src/binding exports. Strings named `options`, `pronunciations`, `reference` and `request` are JSON.
 
-import type { ErrorCode, PreviewPiece, Progress, Word } from '../index'
+import type { EngineInfo, ErrorCode, PreviewPiece, Progress, Word } from '../index'
+
+/** `options` are only the model's own. `places` is how many requests may be inside a piece at once. */
+export type NativeInfo = EngineInfo & { places: number }
 
 export interface Chunk {
   sampleRate: number
@@ -10,9 +13,14 @@ export interface Chunk {
   timings: [stage: string, milliseconds: number][]
 }
 
-export type Report = { chunks: [samples: number, Chunk][]; pieces: PreviewPiece[]; progress: Progress[] } & (
-  | { state: 'ready' | 'midGraph' | 'needsText' }
-  | { state: 'waiting' | 'awaitingTurn'; delay: number }
+export type Report = {
+  chunks: [samples: number, Chunk][]
+  pieces: PreviewPiece[]
+  progress: Progress[]
+  hasPlace: boolean
+} & (
+  | { state: 'ready' | 'midGraph' | 'needsText' | 'needsPlace' }
+  | { state: 'waiting'; delay: number }
   | { state: 'done'; result: unknown }
   | { state: 'failed'; error: { code: ErrorCode; message: string } }
 )
@@ -21,22 +29,26 @@ export interface NativeTask {
   step(done: () => void): void
   /** A {@link Report}. */
   report(): string
-  readPayload(target: Uint8Array): void
+  /** Moves the next samples of the reported chunks into the bytes of a `Float32Array` that is still all zeros. */
+  readSamples(zeros: Uint8Array): void
+  readBytes(target: Uint8Array): void
+  /** Whether the next slices may take a place. */
+  offerPlace(isOffered: boolean): void
   pushText(text: string, isLast: boolean): void
   cancel(): void
 }
 
 export interface NativeEngine {
   preload(): NativeTask
-  speak(options: string, voice: Uint8Array, reference: string, clip: Uint8Array): NativeTask
-  preview(options: string): NativeTask
+  speak(options: string, pronunciations: string, voice: Uint8Array, reference: string, clip: Uint8Array): NativeTask
+  preview(options: string, pronunciations: string): NativeTask
   createVoice(reference: string, clip: Uint8Array): NativeTask
   trim(): NativeTask
   dispose(): NativeTask
 }
 
 export interface NativeFile {
-  /** The first call makes the file, under a temporary name. */
+  /** The first call makes the file, without its name. */
   write(bytes: Uint8Array, position: number): NativeTask
   publish(): NativeTask
   discard(): void
@@ -53,7 +65,6 @@ export interface Addon {
   takeEngine(load: NativeTask): NativeEngine
   plan(options: string): NativeTask
   runTool(request: string): NativeTask
-  writeFile(path: string, bytes: Uint8Array): NativeTask
   draftFile(path: string): NativeFile
   /** `null` if no encoding has this WHATWG label. A byte-order mark overrides the label, and is removed. */
   textDecoder(label: string): NativeTextDecoder | null

@@ -7,11 +7,13 @@
 const watched = new WeakMap()
 
 /**
- * @param {Signal} signal
- * @param {() => void} callback
+ * @param {Signal | undefined} signal
+ * @param {() => void} callback Called at once if the signal has fired.
  * @returns {() => void} Stops watching.
  */
 function watchSignal(signal, callback) {
+  if (signal?.aborted) callback()
+  if (!signal || signal.aborted) return () => {}
   const watch = watched.get(signal) ?? listenTo(signal)
   watch.callbacks.add(callback)
   return () => {

@@ -1,104 +1,104 @@
 'use strict'
-// One utterance as chunks of audio: feeds it text as it asks, and stays one chunk ahead of its reader.
+// A request's chunks as its caller wants them: one by one, or as one whole.
 
 const { Audio } = require('./audio')
-const check = require('./checks')
-const { abortError } = require('./errors')
+const { BreezeError } = require('./errors')
 const { checkLimit } = require('./limits')
 
 /**
- * @import { Job } from './job'
- * @import { NativeTask } from './native'
- * @typedef {AsyncIterator<unknown> | Iterator<unknown>} Tokens
+ * @import { Word } from '../index'
+ * @import { Chunk, NativeTask } from './native'
+ * @typedef {import('./request').Request<[length: number, Chunk]>} SpeechRequest
  */
+
+/** Copying this many takes a few milliseconds. */
+const SAMPLES_AT_ONCE = 2 ** 20
+
+/** Ends a stream that its reader dropped, which would otherwise count as a request until its engine goes. */
+const dropped = new FinalizationRegistry((/** @type {SpeechRequest} */ request) => void request.close())
 
 /**
- * @param {unknown} source
- * @returns {Tokens | string}
+ * @param {NativeTask} task
+ * @param {Float32Array} zeros
  */
-function tokensOf(source) {
-  if (typeof source === 'string') return source
-  const iterate = Object(source)[Symbol.asyncIterator] ?? Object(source)[Symbol.iterator]
-  if (typeof iterate !== 'function') throw check.invalid('text', 'a string or an iterable of strings', source)
-  return iterate.call(source)
+function readSamples(task, zeros) {
+  task.readSamples(new Uint8Array(zeros.buffer, zeros.byteOffset, zeros.byteLength))
+  return zeros
 }
 
-class Speech {
-  #task
-  #job
-  #tokens
-  #needsText = true
-  #hasAllText = false
-  #done = false
-  /** The first half of a surrogate pair, whose second is still to come. */
-  #heldBack = ''
-
-  /**
-   * @param {NativeTask} task
-   * @param {Job} job
-   * @param {Tokens | string} tokens
-   */
-  constructor(task, job, tokens) {
-    this.#task = task
-    this.#job = job
-    this.#tokens = tokens
-  }
-
-  async *chunks() {
+/**
+ * @param {SpeechRequest} request
+ * @returns {AsyncGenerator<Audio, void, undefined>}
+ */
+function streamOf(request) {
+  let hasLeft = false
+  const stream = (async function* () {
     try {
-      let chunks = await this.#nextChunks()
-      while (chunks.length > 0) {
-        const ahead = this.#nextChunks()
-        // Its failure is seen when it is awaited, or not at all if the reader leaves first.
-        ahead.catch(() => {})
-        for (const chunk of chunks) {
-          this.#job.throwIfCancelled()
-          yield new Audio({ ...chunk, timings: Object.fromEntries(chunk.timings) })
-        }
-        chunks = await ahead
+      for (let next; (next = await request.next());) {
+        const [length, chunk] = next
+        // An abort has dropped the samples, and `next` then throws its error.
+        if (request.isClosed) continue
+        const samples = readSamples(request.task, new Float32Array(length))
+        yield new Audio({ ...chunk, samples, timings: Object.fromEntries(chunk.timings) })
       }
+    } catch (error) {
+      if (!hasLeft) throw error
     } finally {
-      await this.#job.abort(abortError())
-      // Not awaited: a source that is stuck in `next` would never answer.
-      if (!this.#hasAllText) this.#closeSource().catch(() => {})
+      await request.close()
     }
-  }
-
-  /** None once the utterance is over. */
-  async #nextChunks() {
-    while (!this.#done) {
-      if (this.#needsText) await this.#feed()
-      const { chunks, state } = await this.#job.advance()
-      this.#needsText = state === 'needsText'
-      this.#done = state === 'done'
-      if (chunks.length > 0) return chunks
+  })()
+  // A generator's own `return` and `throw` wait behind a pending `next`, which may be waiting for text that never comes.
+  for (const name of /** @type {const} */ (['return', 'throw'])) {
+    const method = stream[name]
+    const leave = async (/** @type {any} */ value) => {
+      hasLeft = true
+      const closed = request.close()
+      return method.call(stream, value).finally(() => closed)
     }
-    return []
+    Object.defineProperty(stream, name, { value: leave, writable: true, configurable: true })
   }
+  dropped.register(stream, request)
+  return stream
+}
 
-  async #feed() {
-    if (typeof this.#tokens === 'string') return this.#push(this.#tokens, true)
-    const { done = false, value } = await this.#job.until(this.#tokens.next())
-    this.#push(done ? '' : value, done)
+/**
+ * The samples stay with the addon until the end, and then move into one array bit by bit.
+ * @param {SpeechRequest} request
+ * @param {{ text: string, sampleRate: number }} whole
+ */
+async function wholeOf(request, { text, sampleRate }) {
+  /** @type {Word[]} */
+  const words = []
+  /** @type {Set<string>} */
+  const warnings = new Set()
+  /** @type {Record<string, number>} */
+  const timings = {}
+  let length = 0
+  for (let next; (next = await request.next());) {
+    const [added, chunk] = next
+    checkLimit('synthesizeSamples', (length += added), 'samples for synthesize. Use stream for longer speech')
+    words.push(...chunk.words)
+    for (const warning of chunk.warnings) warnings.add(warning)
+    for (const [stage, time] of chunk.timings) timings[stage] = (timings[stage] ?? 0) + time
   }
-
-  async #closeSource() {
-    if (typeof this.#tokens !== 'string') await this.#tokens.return?.()
+  const samples = allocate(length)
+  for (let start = 0; start < length; start += SAMPLES_AT_ONCE) {
+    if (start > 0) await new Promise((resolve) => setTimeout(resolve, 0))
+    if (request.isClosed) await request.next()
+    readSamples(request.task, samples.subarray(start, start + SAMPLES_AT_ONCE))
   }
+  return new Audio({ samples, sampleRate, text, words, warnings: [...warnings], timings })
+}
 
-  /**
-   * @param {unknown} token
-   * @param {boolean} done
-   */
-  #push(token, done) {
-    if (typeof token !== 'string')
-      throw check.invalid('Streamed text', 'strings (give a byte stream an encoding)', token)
-    checkLimit('streamCharacters', token.length, 'characters in one string. Stream it in parts')
-    const text = this.#heldBack + token
-    this.#heldBack = !done && /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : ''
-    this.#hasAllText = done
-    this.#task.pushText(text.slice(0, text.length - this.#heldBack.length), done)
+/** @param {number} length */
+function allocate(length) {
+  try {
+    return new Float32Array(length)
+  } catch (cause) {
+    throw new BreezeError('ERR_MEMORY_BUDGET', `There is no memory for ${length} samples at once. Use stream`, {
+      cause,
+    })
   }
 }
 
-module.exports = { Speech, tokensOf }
+module.exports = { streamOf, wholeOf }

@@ -4,13 +4,13 @@
 const { addon } = require('./addon')
 const check = require('./checks')
 const { BreezeError } = require('./errors')
-const { Job } = require('./job')
 const { checkOptions } = require('./options/check')
 const { CONVERTING, PREPARING, QUANTIZING, speakingWith } = require('./options/declarations')
+const { startJob } = require('./scheduling/job')
 
 /**
  * @import { ConvertOptions, Device, InspectOptions, Inspection, NativeMemory, QuantizeOptions } from '../index'
- * @import { Watchers } from './job'
+ * @import { Watchers } from './scheduling/job'
  */
 
 /**
@@ -19,9 +19,9 @@ const { CONVERTING, PREPARING, QUANTIZING, speakingWith } = require('./options/d
  * @returns {Promise<any>}
  */
 async function runTool(request, watchers) {
-  const job = new Job(addon().runTool(JSON.stringify(request)), watchers)
+  const job = startJob(addon().runTool(JSON.stringify(request)), watchers)
   try {
-    return await job.run()
+    return await job.outcome()
   } catch (error) {
     // An abort that comes too late is no failure: the output has been written.
     if (job.result !== undefined && error instanceof BreezeError && error.code === 'ABORT_ERR') return job.result
@@ -57,17 +57,23 @@ async function quantize(input, output, options) {
 }
 
 /**
+ * @param {'inspect' | 'pull'} tool
  * @param {string | URL} model
  * @param {InspectOptions} [options]
- * @returns {Promise<Inspection>}
  */
-async function inspect(model, options) {
-  const { signal, onProgress, ...preparing } = checkOptions(options, PREPARING, 'inspect')
+async function describe(tool, model, options) {
+  const { signal, onProgress, ...preparing } = checkOptions(options, PREPARING, tool)
   const source = { model: check.path(model, 'model'), ...preparing }
-  const inspection = await runTool({ tool: 'inspect', source }, { signal, onProgress })
+  const inspection = await runTool({ tool, source }, { signal, onProgress })
   inspection.info.options = Object.keys(speakingWith(inspection.info.options))
   return inspection
 }
+
+/** @type {(model: string | URL, options?: InspectOptions) => Promise<Inspection>} */
+const inspect = (model, options) => describe('inspect', model, options)
+
+/** @type {(model: string | URL, options?: InspectOptions) => Promise<Inspection & { warnings: string[] }>} */
+const pull = (model, options) => describe('pull', model, options)
 
 /** @returns {Device[]} */
 function devices() {
@@ -86,4 +92,4 @@ function modelNames() {
   return JSON.parse(addon().modelNames())
 }
 
-module.exports = { convert, devices, inspect, modelNames, nativeMemory, quantize }
+module.exports = { convert, devices, inspect, modelNames, nativeMemory, pull, quantize }

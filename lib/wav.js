@@ -1,6 +1,8 @@
 'use strict'
 
 const HEADER_BYTES = 44
+/** Encoding this many takes a millisecond or two. */
+const SAMPLES_PER_PART = 2 ** 17
 
 /**
  * Little-endian 16-bit samples. Anything beyond full scale is clipped.
@@ -40,14 +42,28 @@ function wavHeader(sampleCount, sampleRate, bitDepth) {
 }
 
 /**
+ * A file, part by part.
  * @param {Float32Array} samples
  * @param {number} sampleRate
  * @param {16 | 32} bitDepth
  */
-function encodeWav(samples, sampleRate, bitDepth) {
-  const data =
-    bitDepth === 16 ? encodePcm16(samples) : new Uint8Array(samples.buffer, samples.byteOffset, samples.byteLength)
-  return Buffer.concat([wavHeader(samples.length, sampleRate, bitDepth), data])
+function* wavParts(samples, sampleRate, bitDepth) {
+  yield wavHeader(samples.length, sampleRate, bitDepth)
+  for (let start = 0; start < samples.length; start += SAMPLES_PER_PART) {
+    const part = samples.subarray(start, start + SAMPLES_PER_PART)
+    yield bitDepth === 16 ? encodePcm16(part) : new Uint8Array(part.buffer, part.byteOffset, part.byteLength)
+  }
 }
 
-module.exports = { encodePcm16, encodeWav, wavHeader }
+/** @type {(...parameters: Parameters<typeof wavParts>) => Buffer} */
+function encodeWav(samples, sampleRate, bitDepth) {
+  const file = Buffer.alloc(HEADER_BYTES + (samples.length * bitDepth) / 8)
+  let position = 0
+  for (const part of wavParts(samples, sampleRate, bitDepth)) {
+    file.set(part, position)
+    position += part.length
+  }
+  return file
+}
+
+module.exports = { encodePcm16, encodeWav, wavHeader, wavParts }

@@ -59,6 +59,19 @@ function assertSameSamples(actual, expected) {
   assert.ok(bytes(actual).equals(bytes(expected)), 'the samples differ')
 }
 
+/** The budget in bytes that the refusal of an impossible one names. */
+async function namedBudget(attempt) {
+  const error = await attempt.then(assert.fail, (error) => error)
+  assert.equal(error.code, 'ERR_MEMORY_BUDGET', error.message)
+  return Number(/at least (\d+) MB/.exec(error.message)[1]) * 1e6
+}
+
+const smallestBudget = (model, threads = 1) =>
+  namedBudget(Engine.load({ device: 'cpu', threads, model, memoryBudget: 1 }))
+
+/** A second and a half of a tone, at 24 kHz. */
+const madeUpClip = () => Float32Array.from({ length: 36_000 }, (_, index) => 0.3 * Math.sin(index / 9))
+
 function assertNothingHeld() {
   assert.deepEqual(nativeMemory(), NOTHING_HELD)
 }
@@ -74,7 +87,10 @@ async function collectGarbageUntil(condition) {
 /** Lists the arguments of each call to a method, until the test `t` ends. */
 function recordCalls(t, object, name) {
   const [calls, method] = [[], object[name]]
-  object[name] = (...parameters) => (calls.push(parameters), method.apply(object, parameters))
+  object[name] = function (...parameters) {
+    calls.push(parameters)
+    return method.apply(this, parameters)
+  }
   t.after(() => (object[name] = method))
   return calls
 }
@@ -109,9 +125,12 @@ module.exports = {
   collectGarbageUntil,
   exactMiniatures,
   load,
+  madeUpClip,
   miniature,
+  namedBudget,
   recordCalls,
   runHost,
   scratch,
+  smallestBudget,
   writeSynthetic,
 }

@@ -3,9 +3,6 @@
 
 const { addon } = require('../../lib/addon')
 
-/** After these states a task is asked again by a timer. */
-const POLLED = ['waiting', 'awaitingTurn']
-
 const nextLoopTurn = () => new Promise((resolve) => setImmediate(resolve))
 
 class Slices {
@@ -16,6 +13,9 @@ class Slices {
   all = []
   /** The most that were on libuv's pool at once. */
   mostAtOnce = 0
+  /** The most tasks that had a place at once. */
+  mostPlacesTaken = 0
+  #holders = new Set()
   #onPool = 0
   #loopTurn = 0
   #waiters = new Set()
@@ -44,7 +44,9 @@ class Slices {
     this.#wake()
   }
 
-  #end(task, { state, chunks }) {
+  #end(task, { state, chunks, hasPlace }) {
+    this.#holders[hasPlace ? 'add' : 'delete'](task)
+    this.mostPlacesTaken = Math.max(this.mostPlacesTaken, this.#holders.size)
     // It may have begun before the recording did.
     if (!this.#latest.has(task)) return
     const loopTurn = this.#loopTurn
@@ -60,11 +62,6 @@ class Slices {
 
   get ended() {
     return this.all.filter(({ state }) => state !== undefined)
-  }
-
-  /** The last slice of each turn. A request keeps its engine until its graph is finished or it has audio. */
-  get turns() {
-    return this.ended.filter(({ state, chunks }) => chunks > 0 || !['midGraph', 'awaitingTurn'].includes(state))
   }
 
   /** Resolves before any further slice can end, once `condition` holds. */
@@ -84,7 +81,7 @@ class Slices {
 
   /** Resolves once nothing more will happen unless the caller acts. */
   async idle() {
-    const isBusy = ({ state }) => state === undefined || POLLED.includes(state)
+    const isBusy = ({ state }) => state === undefined || state === 'waiting'
     const isQuiet = () => ![...this.#latest.values()].some(isBusy)
     do {
       await this.until(isQuiet)

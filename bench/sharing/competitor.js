@@ -25,7 +25,7 @@ async function main([model, ...settings]) {
 
 /** It looks up once a second, to see whether its parent has gone. */
 function spin() {
-  for (const end = Date.now() + 1000; Date.now() < end; );
+  for (const end = Date.now() + 1000; Date.now() < end;);
   setImmediate(spin)
 }
 

@@ -49,7 +49,10 @@ async function measureBeside(model, rounds, { loops = 0, engines = 0 }) {
       for (const threads of THREADS) speeds[round].push(await speakTogether(speakers, threads))
     }
     const ratios = [1, 2].map((setting) => median(speeds.map((round) => round[setting] / round[0])))
-    return [`${median(speeds.map(([one]) => one)).toFixed(1)}x`, ...ratios.map((ratio) => `${(100 * ratio).toFixed(0)}%`)]
+    return [
+      `${median(speeds.map(([one]) => one)).toFixed(1)}x`,
+      ...ratios.map((ratio) => `${(100 * ratio).toFixed(0)}%`),
+    ]
   } finally {
     await Promise.all([...speakers, ...spinners].map((child) => (child.kill(), once(child, 'exit'))))
   }
@@ -66,7 +69,10 @@ async function measureCores(model, rounds) {
     ['engines', 'other engine'],
   ]) {
     for (const count of [1, 2, 3, 4])
-      rows.push([`${count} ${label}${count > 1 ? 's' : ''}`, ...(await measureBeside(model, rounds, { [kind]: count }))])
+      rows.push([
+        `${count} ${label}${count > 1 ? 's' : ''}`,
+        ...(await measureBeside(model, rounds, { [kind]: count })),
+      ])
   }
   return markdownTable(['Beside', '`threads: 1`', 'Default `threads`', `\`threads: ${THREADS[2]}\``], rows)
 }

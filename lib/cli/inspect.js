@@ -1,9 +1,10 @@
 'use strict'
 
+const { inspect } = require('../..')
 const { PREPARING, SPEAKING } = require('../options/declarations')
 const { flagNames } = require('./flags')
 const format = require('./format')
-const { inspectOperand } = require('./model')
+const { fetchOperand } = require('./model')
 
 /** @import { Inspection } from '../../index' */
 
@@ -27,7 +28,7 @@ module.exports = {
   operands: ['MODEL'],
   options: PREPARING,
   examples: ['model.gguf'],
-  run: inspectOperand,
+  run: (invocation) => fetchOperand(invocation, inspect),
   describe({ path, bytes, info, stages }) {
     const facts = [
       ['File', `${path} (${format.bytes(bytes)})`],

@@ -1,20 +1,21 @@
 'use strict'
 // What the commands share in dealing with a model.
 
-const { inspect } = require('../..')
 const { PREPARING, SPEAKING } = require('../options/declarations')
 const { modelNames } = require('../tools')
 const { flagNames, pick } = require('./flags')
 const { usageError } = require('./usage')
 
-/** @import { ModelInfo, SpeechOptions } from '../../index' */
+/** @import { InspectOptions, Inspection, ModelInfo, SpeechOptions } from '../../index' */
 
 /**
  * Fetches the model that the first operand names, or the default one.
+ * @template {Inspection} Described
  * @param {import('./commands').Invocation} invocation
+ * @param {(model: string, options: InspectOptions) => Promise<Described>} fetch `inspect` or `pull`.
  */
-async function inspectOperand({ operands: [model = modelNames()[0]], options, terminal, watchers }) {
-  const inspection = await inspect(model, { ...pick(options, PREPARING), ...watchers })
+async function fetchOperand({ operands: [model = modelNames()[0]], options, terminal, watchers }, fetch) {
+  const inspection = await fetch(model, { ...pick(options, PREPARING), ...watchers })
   terminal.noteLicense(inspection.info)
   return inspection
 }
@@ -30,4 +31,4 @@ function checkTaken(speech, { family, options }) {
   if (refused.length > 0) throw usageError(`${family} does not take ${list(refused)}. It takes: ${list(options)}`)
 }
 
-module.exports = { checkTaken, inspectOperand }
+module.exports = { checkTaken, fetchOperand }

@@ -1,7 +1,8 @@
 'use strict'
 
+const { inspect } = require('../..')
 const { PREPARING } = require('../options/declarations')
-const { inspectOperand } = require('./model')
+const { fetchOperand } = require('./model')
 
 /** @type {import('./commands').Command<Pick<import('../../index').ModelInfo, 'family' | 'voices' | 'languages'>>} */
 module.exports = {
@@ -10,7 +11,7 @@ module.exports = {
   options: PREPARING,
   examples: ['', 'model.gguf --json'],
   async run(invocation) {
-    const { family, voices, languages } = (await inspectOperand(invocation)).info
+    const { family, voices, languages } = (await fetchOperand(invocation, inspect)).info
     return { family, voices, languages }
   },
   describe: ({ family, voices }) => voices.join('\n') || `${family} has no named voices`,

@@ -77,16 +77,18 @@ function voice(value, name) {
 }
 
 /**
- * They become `[word, respelling]` pairs.
+ * They become a JSON list of `[word, respelling]` pairs.
  * @type {Type}
  */
 function respellings(value, name) {
   const entries = Object.entries(check.record(value, name))
   checkLimit('pronunciations', entries.length, name)
-  return entries.map(([word, respelling]) => [
-    check.text(word, name),
-    check.text(respelling, `The pronunciation of ${word}`),
-  ])
+  return JSON.stringify(
+    entries.map(([word, respelling]) => [
+      check.text(word, name),
+      check.text(respelling, `The pronunciation of ${word}`),
+    ]),
+  )
 }
 
 /** @type {Type} */

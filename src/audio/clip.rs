@@ -1,8 +1,9 @@
 //! A short recording, such as the voice to clone.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use breeze_error::{Error, Result, ensure};
+use breeze_system::read_file_or_pipe;
 
 use crate::{Resampler, decode, extent::check_extent};
 
@@ -21,16 +22,11 @@ pub struct Clip {
 }
 
 impl Clip {
-    /// Reads a file. The format is told from its content, not its name.
-    pub fn open(path: &Path) -> Result<Self> {
-        let unreadable = |cause| Error::io("read", path, &cause);
-        let file = File::open(path).map_err(unreadable)?;
+    /// Reads a file or a pipe, for as long as `go_on` allows. The format is told from its content, not its name.
+    pub fn open(path: &Path, go_on: impl Fn() -> Result<()>) -> Result<Self> {
         let named = |error: Error| error.within(path.display());
-        check_size(file.metadata().map_err(unreadable)?.len()).map_err(named)?;
-        // A pipe has no length to check beforehand.
-        let mut bytes = Vec::new();
-        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-        Self::decode(bytes).map_err(named)
+        check_size(path.metadata().map_or(0, |status| status.len())).map_err(named)?;
+        Self::decode(read_file_or_pipe(path, MAX_FILE_BYTES + 1, go_on)?).map_err(named)
     }
 
     /// Decodes WAV, MP3, FLAC, Ogg Vorbis or M4A (AAC or ALAC), averaging the channels.

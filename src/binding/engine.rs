@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use breeze_engine::{Engine, Outcome, ReferenceSource, Task};
+use breeze_engine::{Engine, Outcome, ReferenceSource, Request, Task};
 use breeze_error::Result;
-use breeze_models::{SpeechOptions, VoiceChoice};
 use napi::bindgen_prelude::Uint8ArraySlice;
 use napi_derive::napi;
 
@@ -12,6 +11,11 @@ use crate::{json::parse, task::NativeTask};
 
 fn parse_reference(json: &str, bytes: &[u8]) -> Result<ReferenceSource> {
     Ok(ReferenceSource { bytes: bytes.to_vec(), ..parse(json)? })
+}
+
+fn parse_request(options: &str, pronunciations: String) -> Result<Request> {
+    let pronunciations = Some(pronunciations).filter(|json| !json.is_empty());
+    Ok(Request { options: parse(options)?, pronunciations, ..Request::default() })
 }
 
 #[napi]
@@ -26,28 +30,26 @@ impl NativeEngine {
         self.engine.preload().into()
     }
 
-    /// `reference` and `voice` are empty where there is none.
+    /// `pronunciations`, `voice` and `reference` are empty where there is none.
     #[napi(catch_unwind)]
     pub fn speak(
         &self,
         options: String,
+        pronunciations: String,
         voice: Uint8ArraySlice<'_>,
         reference: String,
         clip: Uint8ArraySlice<'_>,
     ) -> NativeTask {
-        let start = |mut options: SpeechOptions| {
-            if !voice.is_empty() {
-                options.voice = Some(VoiceChoice::Cloned(voice.to_vec()));
-            }
+        let start = |request| {
             let reference = (!reference.is_empty()).then(|| parse_reference(&reference, &clip)).transpose()?;
-            Ok(self.engine.speak(options, reference))
+            Ok(self.engine.speak(Request { voice: (!voice.is_empty()).then(|| voice.to_vec()), reference, ..request }))
         };
-        parse(&options).and_then(start).into()
+        parse_request(&options, pronunciations).and_then(start).into()
     }
 
     #[napi(catch_unwind)]
-    pub fn preview(&self, options: String) -> NativeTask {
-        parse(&options).map(|options| self.engine.preview(options)).into()
+    pub fn preview(&self, options: String, pronunciations: String) -> NativeTask {
+        parse_request(&options, pronunciations).map(|request| self.engine.preview(request)).into()
     }
 
     #[napi(catch_unwind)]

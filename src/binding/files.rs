@@ -7,45 +7,46 @@ use std::{
     sync::Arc,
 };
 
-use breeze_engine::{Outcome, Task};
+use breeze_engine::{Outcome, Owned, PROCESS, Task};
 use breeze_error::Error;
 use breeze_system::AtomicFile;
-use napi::bindgen_prelude::Uint8ArraySlice;
+use napi::{Env, bindgen_prelude::Uint8ArraySlice};
 use napi_derive::napi;
 use parking_lot::Mutex;
 
-use crate::task::NativeTask;
+use crate::{environment, task::NativeTask};
 
-#[napi(catch_unwind)]
-pub fn write_file(path: String, bytes: Uint8ArraySlice<'_>) -> NativeTask {
-    let bytes = bytes.to_vec();
-    Task::in_background(move |control| {
-        let failed = |cause| Error::io("write", path.as_ref(), &cause);
-        let file = AtomicFile::holding(path.as_ref(), &bytes[..]).map_err(failed)?;
-        control.check()?;
-        file.publish().map(|()| Outcome::Nothing).map_err(failed)
-    })
-    .into()
-}
-
-enum Draft {
+enum Stage {
     Unopened,
     Open(AtomicFile),
     /// Published or discarded.
     Closed,
 }
 
-/// A file that is written in parts.
+struct Draft {
+    target: PathBuf,
+    stage: Mutex<Stage>,
+}
+
+impl Owned for Draft {
+    fn dispose(&self) {
+        *self.stage.lock() = Stage::Closed;
+    }
+}
+
+/// A file that is written in parts. It is discarded if its thread or the process ends first.
 #[napi]
 pub struct NativeFile {
-    target: PathBuf,
-    draft: Arc<Mutex<Draft>>,
+    draft: Arc<Draft>,
 }
 
 /// Nothing is made until the first write.
 #[napi(catch_unwind)]
-pub fn draft_file(path: String) -> NativeFile {
-    NativeFile { target: path.into(), draft: Arc::new(Mutex::new(Draft::Unopened)) }
+pub fn draft_file(env: Env, path: String) -> NativeFile {
+    let draft = Arc::new(Draft { target: path.into(), stage: Mutex::new(Stage::Unopened) });
+    PROCESS.adopt_task(draft.clone());
+    environment::owner_of(&env).inspect(|owner| owner.adopt_task(draft.clone()));
+    NativeFile { draft }
 }
 
 #[napi]
@@ -54,37 +55,43 @@ impl NativeFile {
     #[napi(catch_unwind)]
     pub fn write(&self, bytes: Uint8ArraySlice<'_>, position: f64) -> NativeTask {
         let bytes = bytes.to_vec();
-        self.start(move |draft, target| {
-            if matches!(draft, Draft::Unopened) {
-                *draft = Draft::Open(AtomicFile::create(target)?);
+        self.start(move |stage, target| {
+            if matches!(stage, Stage::Unopened) {
+                *stage = Stage::Open(AtomicFile::create(target)?);
             }
-            let Draft::Open(open) = draft else { return Err(closed()) };
+            let Stage::Open(open) = stage else { return Err(closed()) };
             open.file().seek(SeekFrom::Start(position as u64))?;
             open.file().write_all(&bytes)
         })
     }
 
+    /// On a thread of its own, because it waits for the disk.
     #[napi(catch_unwind)]
     pub fn publish(&self) -> NativeTask {
-        self.start(|draft, _| match std::mem::replace(draft, Draft::Closed) {
-            Draft::Open(open) => open.publish(),
-            _ => Err(closed()),
+        let draft = self.draft.clone();
+        Task::in_background(move |_| {
+            let published = match std::mem::replace(&mut *draft.stage.lock(), Stage::Closed) {
+                Stage::Open(open) => open.publish(),
+                _ => Err(closed()),
+            };
+            published.map(|()| Outcome::Nothing).map_err(|cause| Error::io("write", &draft.target, &cause))
         })
+        .into()
     }
 
     /// Deletes what was not published. It blocks, so that it can be called as the process exits.
     #[napi(catch_unwind)]
     pub fn discard(&self) {
-        *self.draft.lock() = Draft::Closed;
+        self.draft.dispose();
     }
 }
 
 impl NativeFile {
     /// The work is one slice on a pool thread, as a write of the host's own is.
-    fn start(&self, work: impl FnOnce(&mut Draft, &Path) -> io::Result<()> + Send + 'static) -> NativeTask {
-        let (draft, target) = (self.draft.clone(), self.target.clone());
+    fn start(&self, work: impl FnOnce(&mut Stage, &Path) -> io::Result<()> + Send + 'static) -> NativeTask {
+        let draft = self.draft.clone();
         let work = async move {
-            work(&mut draft.lock(), &target).map_err(|cause| Error::io("write", &target, &cause))?;
+            work(&mut draft.stage.lock(), &draft.target).map_err(|cause| Error::io("write", &draft.target, &cause))?;
             Ok(Outcome::Nothing)
         };
         Task::new(|_, _| work).into()

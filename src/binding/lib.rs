@@ -5,6 +5,7 @@ mod environment;
 pub mod files;
 mod json;
 mod slice;
+mod spool;
 mod task;
 pub mod text_decoder;
 
@@ -55,6 +56,7 @@ enum Tool {
     Convert { source: ModelOptions, output: PathBuf, dtype: Option<String> },
     Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String>, budget: Option<BudgetOption> },
     Inspect { source: ModelOptions },
+    Pull { source: ModelOptions },
 }
 
 impl Tool {
@@ -67,6 +69,7 @@ impl Tool {
                 json!(tools::quantize(&input, &output, &r#type, depth.as_deref(), budget.as_ref(), control)?)
             }
             Self::Inspect { source } => tools::inspect(&source, control)?,
+            Self::Pull { source } => tools::pull(&source, control)?,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! A task as JavaScript sees it: ask for a slice, then read what came of it.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 use breeze_engine::{Engine, Outcome, Step, Task};
 use breeze_error::Result;
@@ -13,21 +13,29 @@ use napi_derive::napi;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{environment, slice};
+use crate::{environment, slice, spool::Spool};
 
 #[napi]
 pub struct NativeTask {
     task: Arc<Task>,
     has_stepped: bool,
     last_step: Arc<Mutex<Option<Step>>>,
-    /// Binary results, which JavaScript copies into buffers of its own: Electron forbids external ones.
-    payloads: VecDeque<Vec<u8>>,
+    /// JavaScript copies these two into buffers of its own: Electron forbids external ones.
+    samples: Spool,
+    bytes: Vec<u8>,
     engine: Option<Arc<Engine>>,
 }
 
 impl From<Arc<Task>> for NativeTask {
     fn from(task: Arc<Task>) -> Self {
-        Self { task, has_stepped: false, last_step: Arc::default(), payloads: VecDeque::new(), engine: None }
+        Self {
+            task,
+            has_stepped: false,
+            last_step: Arc::default(),
+            samples: Spool::default(),
+            bytes: Vec::new(),
+            engine: None,
+        }
     }
 }
 
@@ -62,9 +70,10 @@ impl NativeTask {
     /// The last slice as JSON: `Report` in lib/native.d.ts.
     #[napi(catch_unwind)]
     pub fn report(&mut self) -> String {
-        let chunks = self.task.mailbox().take_chunks().into_iter().map(|chunk| {
-            self.payloads.push_back(bytemuck::cast_slice(&chunk.samples).to_vec());
-            json!([chunk.samples.len(), chunk])
+        let chunks = self.task.mailbox().take_chunks().into_iter().map(|mut chunk| {
+            let len = chunk.samples.len() + chunk.silence;
+            self.samples.push(std::mem::take(&mut chunk.samples), chunk.silence);
+            json!([len, chunk])
         });
         let chunks: Value = chunks.collect();
         let step = self.last_step.lock().take();
@@ -72,6 +81,7 @@ impl NativeTask {
             Some(Step::Paused(Pause::Ready)) => json!({ "state": "ready" }),
             Some(Step::Paused(Pause::MidGraph)) => json!({ "state": "midGraph" }),
             Some(Step::Paused(Pause::NeedsText)) => json!({ "state": "needsText" }),
+            Some(Step::Paused(Pause::NeedsPlace)) => json!({ "state": "needsPlace" }),
             Some(Step::Paused(Pause::Waiting(delay))) => json!({ "state": "waiting", "delay": delay.as_millis() }),
             Some(Step::Finished(Ok(outcome))) => json!({ "state": "done", "result": self.keep(outcome) }),
             Some(Step::Finished(Err(error))) => json!({ "state": "failed", "error": error }),
@@ -79,20 +89,28 @@ impl NativeTask {
                 json!({ "state": "failed", "error": breeze_error::error!(Internal, "A slice ended without a result") })
             }
         };
+        report["hasPlace"] = json!(self.task.pacer().has_place());
         report["chunks"] = chunks;
         report["pieces"] = json!(self.task.mailbox().take_pieces());
         report["progress"] = json!(self.task.control().take_progress());
         report.to_string()
     }
 
-    /// Copies the next binary result into `target`, which has the length that the report gave.
+    /// Moves the next samples into `zeros`, the bytes of a fresh `Float32Array` or of a part of it.
     #[napi(catch_unwind)]
-    pub fn read_payload(&mut self, mut target: Uint8ArraySlice<'_>) {
-        if let Some(payload) =
-            self.payloads.pop_front().filter(|payload| !payload.is_empty() && payload.len() == target.len())
-        {
+    pub fn read_samples(&mut self, mut zeros: Uint8ArraySlice<'_>) {
+        if !zeros.is_empty() {
             // SAFETY: no JavaScript runs during the copy, and the array is not shared.
-            unsafe { target.as_mut() }.copy_from_slice(&payload);
+            self.samples.read(unsafe { zeros.as_mut() });
+        }
+    }
+
+    /// Copies a result that is bytes into `target`, which has the length that the report gave.
+    #[napi(catch_unwind)]
+    pub fn read_bytes(&mut self, mut target: Uint8ArraySlice<'_>) {
+        if !target.is_empty() && target.len() == self.bytes.len() {
+            // SAFETY: as above.
+            unsafe { target.as_mut() }.copy_from_slice(&self.bytes);
         }
     }
 
@@ -102,8 +120,15 @@ impl NativeTask {
     }
 
     #[napi(catch_unwind)]
-    pub fn cancel(&self) {
+    pub fn offer_place(&self, is_offered: bool) {
+        self.task.pacer().offer_place(is_offered);
+    }
+
+    /// Also drops the samples that were not read.
+    #[napi(catch_unwind)]
+    pub fn cancel(&mut self) {
         self.task.control().cancel();
+        self.samples = Spool::default();
     }
 }
 
@@ -117,9 +142,8 @@ impl NativeTask {
             Outcome::Nothing => Value::Null,
             Outcome::Json(value) => value,
             Outcome::Bytes(bytes) => {
-                let len = bytes.len();
-                self.payloads.push_back(bytes);
-                json!(len)
+                self.bytes = bytes;
+                json!(self.bytes.len())
             }
             Outcome::Engine(engine) => {
                 self.engine = Engine::of(engine);

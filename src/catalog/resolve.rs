@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use breeze_error::{Result, bail, error};
-use breeze_hub::{Hub, Repository};
+use breeze_hub::{Hub, Published, Repository};
 use breeze_models::{Checkpoint, FAMILIES, Family, Location, model_names};
 use breeze_system::log;
 use breeze_task::Control;
@@ -30,6 +30,26 @@ pub struct Source {
     pub folder: Option<PathBuf>,
     /// What a model that was named by name is quantized to by default.
     pub quantization: Option<QuantizationType>,
+    /// Where the files were downloaded from.
+    pub repository: Option<Repository>,
+}
+
+impl Source {
+    /// The files, each with its name on the hub if it is a download.
+    pub fn paths(&self, hub: &Hub) -> Vec<(&Path, Option<Published>)> {
+        let paths = match &self.files {
+            Files::Checkpoint(_, checkpoint) => checkpoint.files.iter().map(|(_, path)| path.as_path()).collect(),
+            Files::Gguf(path) => vec![path.as_path()],
+        };
+        let published = |path| hub.published_as(self.repository.as_ref()?, path);
+        paths.into_iter().map(|path| (path, published(path))).collect()
+    }
+
+    /// Checks the downloads against their hashes, and replaces any that is damaged.
+    pub fn ensure_intact(&self, hub: &Hub, control: &Control) -> Result<()> {
+        let mut downloads = self.paths(hub).into_iter().filter_map(|(_, published)| published);
+        downloads.try_for_each(|file| hub.fetch_intact(&file.repository, &file.file, control).map(drop))
+    }
 }
 
 /// Downloads what is missing. A name wins over a file of that name, which `./` selects.
@@ -37,8 +57,11 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     if let Some((family, named)) = FAMILIES.iter().find_map(|&family| Some((family, family.find_named(model)?))) {
         let named = named?;
         let repository = Repository::parse(named.repository).ok_or_else(|| not_found(model))?;
-        let checkpoint =
-            fetch(&Location::Hub { hub: hub.clone(), repository, files: Vec::new() }, named.files, control)?;
+        let checkpoint = fetch(
+            &Location::Hub { hub: hub.clone(), repository: repository.clone(), files: Vec::new() },
+            named.files,
+            control,
+        )?;
         // A caller may do without these, and so only a request that needs one fails for the lack of it.
         for error in family.extras().iter().filter_map(|file| hub.fetch_pinned(file, control).err()) {
             control.check()?;
@@ -48,11 +71,17 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
             files: Files::Checkpoint(family, checkpoint),
             folder: None,
             quantization: named.quantization,
+            repository: Some(repository),
         });
     }
     if let Some(path) = std::path::absolute(model).ok().filter(|path| path.exists()) {
         let folder = if path.is_dir() { Some(path.as_path()) } else { path.parent() }.map(Path::to_path_buf);
-        return Ok(Source { files: find_files(&Location::of_path(&path), control)?, folder, quantization: None });
+        return Ok(Source {
+            files: find_files(&Location::of_path(&path), control)?,
+            folder,
+            quantization: None,
+            repository: None,
+        });
     }
     let is_file_name =
         |name: &str| [".gguf", ".onnx", ".json", ".safetensors"].iter().any(|ending| name.ends_with(ending));
@@ -65,11 +94,11 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     let files = match file {
         Some(file) => Files::of_gguf(hub.fetch(&repository, file, control)?)?,
         None => find_files(
-            &Location::Hub { files: hub.list(&repository, control)?, hub: hub.clone(), repository },
+            &Location::Hub { files: hub.list(&repository, control)?, hub: hub.clone(), repository: repository.clone() },
             control,
         )?,
     };
-    Ok(Source { files, folder: None, quantization: None })
+    Ok(Source { files, folder: None, quantization: None, repository: Some(repository) })
 }
 
 fn find_files(location: &Location, control: &Control) -> Result<Files> {

@@ -1,8 +1,13 @@
 //! Work on model files that needs no engine. Each function blocks, and runs as a background task.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use breeze_error::{Result, bail, error};
+use breeze_error::{ErrorCode, Result, bail, error};
+use breeze_hub::{Hub, Repository};
+use breeze_models::PublishedVoices;
 use breeze_runtime::{BudgetOption, DType, Device};
 use breeze_system::real_path;
 use breeze_task::Control;
@@ -11,8 +16,8 @@ use serde_json::{Value, json};
 
 use crate::{
     conversion::Converter,
-    prepare::ModelOptions,
-    resolve::{Files, resolve},
+    prepare::{ModelOptions, Prepared},
+    resolve::{Files, family_of, resolve},
     shared::SharedModel,
 };
 
@@ -24,13 +29,21 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
         })
     };
     let dtype = dtype.map(parse).transpose()?;
-    let Files::Checkpoint(family, checkpoint) = resolve(source.model(), &source.hub(), control)?.files else {
+    let hub = source.hub();
+    let found = resolve(source.model(), &hub, control)?;
+    found.ensure_intact(&hub, control)?;
+    let Files::Checkpoint(family, mut checkpoint) = found.files else {
         bail!(
             InvalidOption,
             "{} is not a checkpoint to convert. If it is a GGUF file, it loads as it is",
             source.model()
         );
     };
+    // So that the file speaks by itself. A folder has the voice beside its weights, or is meant to do without.
+    if let Some(voices) = family.published_voices().filter(|_| found.repository.is_some()) {
+        let path = fetch_voice(&hub, &voices, &voices.default, control)?;
+        checkpoint.files.push((voices.default, path));
+    }
     let target = real_path(output).ok();
     if checkpoint.files.iter().any(|(_, path)| target.is_some() && real_path(path).ok() == target) {
         bail!(InvalidOption, "{} is part of the checkpoint. Choose another output", output.display());
@@ -54,8 +67,58 @@ pub fn quantize(
 
 /// Downloads and converts as loading would, checks the result, and describes it.
 pub fn inspect(options: &ModelOptions, control: &Control) -> Result<Value> {
-    let path = options.prepare(control)?.path;
-    let (model, file) = (SharedModel::read(&path, Device::cpu()?)?, Gguf::open(&path)?);
+    let (prepared, model) = open(options, control)?;
+    describe(&prepared.path, &model)
+}
+
+/// The same, but it reads all of the cached file, and also downloads what speaking would. The description has `warnings`.
+pub fn pull(options: &ModelOptions, control: &Control) -> Result<Value> {
+    options.prepare(control)?.discard_if_damaged(control)?;
+    let ((prepared, model), hub, mut warnings) = (open(options, control)?, options.hub(), Vec::new());
+    // What was named by path has such files beside it, or is meant to do without.
+    if prepared.folder.is_none() {
+        let family = family_of(&Gguf::open(&prepared.path)?)?;
+        family.extras().iter().try_for_each(|file| hub.fetch_pinned_intact(file, control).map(drop))?;
+        if let Some(voices) = family.published_voices() {
+            fetch_voice(&hub, &voices, &voices.default, control)?;
+            for file in &voices.others {
+                // A mirror may hold only some.
+                match fetch_voice(&hub, &voices, file, control) {
+                    Err(error) if error.code == ErrorCode::ModelNotFound => {
+                        warnings.push(format!("{file} could not be had, so that voice will not work offline"))
+                    }
+                    fetched => drop(fetched?),
+                }
+            }
+        }
+    }
+    let mut description = describe(&prepared.path, &model)?;
+    description["warnings"] = warnings.into();
+    Ok(description)
+}
+
+fn fetch_voice(hub: &Hub, voices: &PublishedVoices, file: &str, control: &Control) -> Result<PathBuf> {
+    let repository = Repository::parse(voices.repository)
+        .ok_or_else(|| error!(Internal, "{} is no repository", voices.repository))?;
+    hub.fetch_intact(&repository, file, control)
+}
+
+/// A damaged file in the cache is made again.
+fn open(options: &ModelOptions, control: &Control) -> Result<(Prepared, SharedModel)> {
+    let read = |prepared: Prepared| Ok((SharedModel::read(&prepared.path, Device::cpu()?)?, prepared));
+    let prepared = options.prepare(control)?;
+    let opened: Result<_> = read(prepared.clone());
+    let (model, prepared) = match opened {
+        Err(error) if error.code == ErrorCode::ModelInvalid && prepared.discard_if_damaged(control)? => {
+            read(options.prepare(control)?)?
+        }
+        opened => opened?,
+    };
+    Ok((prepared, model))
+}
+
+fn describe(path: &Path, model: &SharedModel) -> Result<Value> {
+    let file = Gguf::open(path)?;
     let stages = model.stages.iter().map(|(stage, tensors)| {
         let mut bytes_by_type = BTreeMap::<_, usize>::new();
         let mut parameters = 0;

@@ -22,7 +22,9 @@ pub struct Delivery<'a> {
     mailbox: &'a Mailbox,
     model_rate: u32,
     output_rate: u32,
-    resampler: Resampler,
+    is_streaming: bool,
+    /// Only during a piece: its table is too large for every waiting request to keep.
+    resampler: Option<Resampler>,
     /// What has been gathered for the next chunk.
     next: Chunk,
     /// Of the piece being spoken.
@@ -35,14 +37,14 @@ pub struct Delivery<'a> {
 impl<'a> Delivery<'a> {
     pub fn new(session: &'a Session, mailbox: &'a Mailbox, model_rate: u32, options: &SpeechOptions) -> Result<Self> {
         let output_rate = options.read::<Options>()?.sample_rate.unwrap_or(model_rate);
-        let (resampler, next) = (Resampler::new(model_rate, output_rate)?, Chunk::default());
         Ok(Self {
             session,
             mailbox,
             model_rate,
             output_rate,
-            resampler,
-            next,
+            is_streaming: options.streaming,
+            resampler: None,
+            next: Chunk::default(),
             words: Vec::new(),
             delivered_samples: 0,
             seconds: 0.0,
@@ -57,7 +59,7 @@ impl<'a> Delivery<'a> {
 
     /// Each piece is resampled on its own, so that its end never waits for text that has not come.
     pub fn end(&mut self) -> Result<()> {
-        let tail = self.resampler.flush()?;
+        let tail = self.resampler.take().map_or(Ok(Vec::new()), |mut resampler| resampler.flush())?;
         self.delivered_samples += tail.len();
         self.seconds = self.delivered_seconds();
         let mut unread = self.mailbox.chunks.lock();
@@ -72,15 +74,15 @@ impl<'a> Delivery<'a> {
     /// Sends what no audio has carried: warnings at once, and unspoken text before it piles up.
     pub fn send_remarks(&mut self) {
         if !self.next.warnings.is_empty() || self.next.text.len() > 4096 {
-            self.send(Vec::new());
+            self.send(Vec::new(), 0);
         }
     }
 
     pub async fn silence(&mut self, seconds: f32) -> Result<()> {
         let mut left = (f64::from(seconds) * f64::from(self.output_rate)).round() as usize;
         while left > 0 {
-            let len = left.min(self.output_rate as usize);
-            self.send(vec![0.0; len]);
+            let len = if self.is_streaming { left.min(self.output_rate as usize) } else { left };
+            self.send(Vec::new(), len);
             left -= len;
             self.session.checkpoint().await?;
         }
@@ -92,11 +94,12 @@ impl<'a> Delivery<'a> {
         self.delivered_samples as f64 / f64::from(self.output_rate)
     }
 
-    fn send(&mut self, samples: Vec<f32>) {
-        self.delivered_samples += samples.len();
+    fn send(&mut self, samples: Vec<f32>, silence: usize) {
+        self.delivered_samples += samples.len() + silence;
         let timings =
             self.session.take_timings().into_iter().map(|(stage, time)| (stage, time.as_secs_f64() * 1e3)).collect();
-        let chunk = Chunk { samples, sample_rate: self.output_rate, timings, ..std::mem::take(&mut self.next) };
+        let chunk =
+            Chunk { samples, silence, sample_rate: self.output_rate, timings, ..std::mem::take(&mut self.next) };
         self.mailbox.chunks.lock().push_back(chunk);
         self.session.pacer().hurry();
     }
@@ -109,10 +112,13 @@ impl Output for Delivery<'_> {
         let samples = if self.model_rate == self.output_rate {
             samples
         } else {
-            self.session.timed("resample", || self.resampler.push(&samples))?
+            self.session.timed("resample", || match &mut self.resampler {
+                Some(resampler) => resampler.push(&samples),
+                None => self.resampler.insert(Resampler::new(self.model_rate, self.output_rate)?).push(&samples),
+            })?
         };
         if !samples.is_empty() {
-            self.send(samples);
+            self.send(samples, 0);
         }
         Ok(())
     }

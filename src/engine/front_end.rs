@@ -4,19 +4,12 @@ use breeze_error::{Result, ensure};
 use breeze_models::{Context, Model, Reader, SpeechOptions};
 use breeze_runtime::Session;
 use breeze_task::Pause;
-use breeze_text::{Piece, Span, Splitter, Style, TextOptions, phonemes::Alphabet};
-use serde::Deserialize;
+use breeze_text::{Piece, Pronunciations, Span, Splitter, Style, TextOptions, phonemes::Alphabet};
 
 use crate::scheduling::mailbox::Mailbox;
 
 /// Far above any model's own limit, which an endless stream would never get to.
 const MOST_PHONEME_BYTES: usize = 1 << 16;
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Options {
-    pronunciations: Vec<(String, String)>,
-}
 
 enum Source {
     Text(Box<Splitter>),
@@ -34,7 +27,12 @@ pub struct FrontEnd<'a> {
 }
 
 impl<'a> FrontEnd<'a> {
-    pub async fn new(model: &'a dyn Model, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
+    pub async fn new(
+        model: &'a dyn Model,
+        options: &'a SpeechOptions,
+        pronunciations: Pronunciations,
+        context: &'a Context,
+    ) -> Result<Self> {
         let reader = model.reader(options, context).await?;
         let rules = reader.rules();
         let style = Style { language: rules.language, speed: options.speed };
@@ -46,7 +44,7 @@ impl<'a> FrontEnd<'a> {
                 style: style.clone(),
                 limit: rules.limit,
                 tags: rules.tags,
-                pronunciations: options.read::<Options>()?.pronunciations,
+                pronunciations,
             })))
         };
         Ok(Self { session: &context.session, reader, alphabet: rules.alphabet, style, source, has_all_text: false })

@@ -5,6 +5,7 @@ mod front_end;
 mod loading;
 mod planning;
 mod preview;
+mod request;
 mod scheduling;
 #[cfg(test)]
 mod testing;
@@ -15,23 +16,21 @@ mod utterance;
 use std::{any::Any, sync::Arc};
 
 use breeze_error::{Result, error};
-use breeze_models::{Context, ModelInfo, SpeechOptions};
+use breeze_models::{Context, ModelInfo};
 use breeze_runtime::{MemoryMode, Session};
 use breeze_system::memory;
 use loading::Core;
 pub use loading::LoadOptions;
 use parking_lot::Mutex;
-use scheduling::{
-    mailbox::Mailbox,
-    owner::{Owned, OwnedList},
-};
+pub use request::{ReferenceSource, Request};
 pub use scheduling::{
+    exit::PROCESS,
     mailbox::{Chunk, TimedWord},
-    owner::Owner,
+    owner::{Owned, Owner},
     task::{Outcome, Step, Task},
 };
+use scheduling::{mailbox::Mailbox, owner::OwnedList};
 use serde::Serialize;
-pub use utterance::ReferenceSource;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,6 +40,8 @@ pub struct EngineInfo {
     pub device: String,
     pub threads: usize,
     pub memory_mode: MemoryMode,
+    /// For the host's scheduler: see [`breeze_task::Pacer::take_place`].
+    pub places: usize,
 }
 
 pub struct Engine {
@@ -67,10 +68,11 @@ impl Engine {
                 device: compute.device().name(),
                 threads: compute.threads(),
                 memory_mode: core.mode,
+                places: compute.places(),
             };
             let core = Mutex::new(Some(Arc::new(core)));
             let engine = Arc::new(Self { info, core, tasks: OwnedList::new(), disposing: Mutex::new(()) });
-            scheduling::exit::PROCESS.adopt_engine(engine.clone());
+            PROCESS.adopt_engine(engine.clone());
             Ok(Outcome::Engine(engine))
         })
     }
@@ -100,30 +102,36 @@ impl Engine {
     }
 
     /// Takes its text from the task's mailbox, and leaves chunks there.
-    pub fn speak(&self, mut options: SpeechOptions, reference: Option<ReferenceSource>) -> Arc<Task> {
-        self.start(|core, context, mailbox| async move {
-            if let Some(reference) = reference {
-                options.reference = Some(reference.decode(context.session.pacer()).await?);
+    pub fn speak(&self, request: Request) -> Arc<Task> {
+        self.start(|core, context, mailbox| {
+            let request = request.accept(&core.compute);
+            async move {
+                utterance::speak(&*core.shared.model, request?, &context, &mailbox).await?;
+                Ok(Outcome::Nothing)
             }
-            utterance::speak(&*core.shared.model, &options, &context, &mailbox).await?;
-            Ok(Outcome::Nothing)
         })
     }
 
     /// Takes its text from the task's mailbox, and leaves there the pieces that [`Self::speak`] would give the model.
-    pub fn preview(&self, options: SpeechOptions) -> Arc<Task> {
-        self.start(|core, context, mailbox| async move {
-            preview::preview(&*core.shared.model, &options, &context, &mailbox).await?;
-            Ok(Outcome::Nothing)
+    pub fn preview(&self, request: Request) -> Arc<Task> {
+        self.start(|core, context, mailbox| {
+            let request = request.accept(&core.compute);
+            async move {
+                preview::preview(&*core.shared.model, request?, &context, &mailbox).await?;
+                Ok(Outcome::Nothing)
+            }
         })
     }
 
     /// Finishes with the bytes of the saved voice.
     pub fn create_voice(&self, reference: ReferenceSource) -> Arc<Task> {
-        self.start(|core, context, _| async move {
-            let reference = reference.decode(context.session.pacer()).await?;
-            let _admission = context.session.admit().await?;
-            core.shared.model.create_voice(&reference, &context).await.map(Outcome::Bytes)
+        self.start(|core, context, _| {
+            let reference = reference.accept(&core.compute);
+            async move {
+                let (reference, pacer) = (reference?, context.session.pacer());
+                let _place = pacer.take_place().await?;
+                core.shared.model.create_voice(&reference.decode(pacer).await?, &context).await.map(Outcome::Bytes)
+            }
         })
     }
 
@@ -157,7 +165,9 @@ impl Engine {
         let task = Task::new(|pacer, mailbox| {
             let session = Session::new(core.compute.clone(), pacer);
             let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
-            core.shared.clone().while_unchanged(work(core.clone(), context, mailbox))
+            let pacer = context.session.pacer().clone();
+            let work = core.shared.clone().while_unchanged(work(core.clone(), context, mailbox));
+            core.clone().examining_the_file_on_failure(work, pacer)
         });
         self.tasks.add(task.clone());
         task

@@ -7,7 +7,7 @@ use breeze_catalog::{
     prepare::{ModelOptions, Prepared},
     shared::SharedModel,
 };
-use breeze_error::{ErrorCode, Result};
+use breeze_error::{Error, ErrorCode, Result};
 use breeze_hub::Hub;
 use breeze_models::Context;
 use breeze_runtime::{
@@ -15,6 +15,7 @@ use breeze_runtime::{
 };
 use breeze_system::{log, physical_cores};
 use breeze_task::Pacer;
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use crate::{
@@ -53,12 +54,23 @@ pub(super) struct Core {
     pub hub: Hub,
     pub folder: Option<PathBuf>,
     pub mode: MemoryMode,
+    unexamined: Mutex<Option<Prepared>>,
     pub compute: Arc<Compute>,
 }
 
 impl Core {
     pub async fn open(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Self> {
-        let (loading, device) = Loading::prepare(options, pacer).await?;
+        let (loading, device) = Loading::prepare(options.clone(), pacer).await?;
+        match Self::start(&loading, device, pacer).await {
+            Err(error) if loading.finds_damage(&error, pacer).await? => {
+                let (loading, device) = Loading::prepare(options, pacer).await?;
+                Self::start(&loading, device, pacer).await
+            }
+            started => started,
+        }
+    }
+
+    async fn start(loading: &Loading, device: Device, pacer: &Arc<Pacer>) -> Result<Self> {
         match loading.start(device, pacer).await {
             Err(error)
                 if loading.options.named_device().is_none() && !device.is_cpu() && error.code != ErrorCode::Aborted =>
@@ -70,6 +82,25 @@ impl Core {
         }
     }
 
+    /// Damaged weights may show only when they are used. The file is then discarded, for the next load to make again.
+    pub async fn examining_the_file_on_failure<T>(
+        self: Arc<Self>,
+        work: impl Future<Output = Result<T>>,
+        pacer: Arc<Pacer>,
+    ) -> Result<T> {
+        let error = match work.await {
+            Err(error) if error.code == ErrorCode::ModelInvalid => error,
+            outcome => return outcome,
+        };
+        let Some(file) = self.unexamined.lock().take() else { return Err(error) };
+        let is_damaged = pacer.in_background(move |control| file.discard_if_damaged(control)).await?;
+        Err(if is_damaged {
+            error.within("The cached model was damaged. Load it again to have it made anew")
+        } else {
+            error
+        })
+    }
+
     /// The stages to load ahead of their use.
     pub fn preloaded(&self) -> Vec<&Stage> {
         if self.mode == MemoryMode::Standard { self.shared.preloaded() } else { Vec::new() }
@@ -77,8 +108,13 @@ impl Core {
 }
 
 pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<MemoryPlan> {
-    let (loading, device) = Loading::prepare(options, pacer).await?;
-    let (model, plan) = loading.plan(device, pacer).await?;
+    let (loading, device) = Loading::prepare(options.clone(), pacer).await?;
+    let (model, plan) = match loading.plan(device, pacer).await {
+        Err(error) if loading.finds_damage(&error, pacer).await? => {
+            Loading::prepare(options, pacer).await?.0.plan(device, pacer).await?
+        }
+        planned => planned?,
+    };
     match loading.options.workload {
         workload if workload == Workload::default() => Ok(plan),
         workload => plan.for_workload(workload.rehearse(&model, &loading.dry_context(device, pacer)?).await?),
@@ -122,6 +158,13 @@ impl Loading {
         Ok((loading, otherwise))
     }
 
+    /// Whether a failure came from a damaged file in the cache, which is then gone, and worth preparing again.
+    async fn finds_damage(&self, failure: &Error, pacer: &Pacer) -> Result<bool> {
+        let file = self.prepared.clone();
+        let is_suspect = failure.code == ErrorCode::ModelInvalid;
+        Ok(is_suspect && pacer.in_background(move |control| file.discard_if_damaged(control)).await?)
+    }
+
     /// What a GPU gets wrong of all that this model needs. An error, such as a lack of memory, is not remembered.
     async fn fault_of(&self, gpu: Device, pacer: &Arc<Pacer>) -> Result<Option<String>> {
         let verdict = Verdict::on(gpu, &self.prepared.path, &self.options.model.cache_root());
@@ -159,7 +202,8 @@ impl Loading {
         };
         compute.hold(shared.clone());
         let (hub, folder) = (self.options.model.hub(), self.prepared.folder.clone());
-        let core = Core { shared, hub, folder, mode: self.request.mode, compute };
+        let unexamined = Mutex::new(Some(self.prepared.clone()));
+        let core = Core { shared, hub, folder, mode: self.request.mode, unexamined, compute };
         core.preloaded().into_iter().try_for_each(Stage::reserve)?;
         Ok(core)
     }

@@ -86,9 +86,11 @@ impl Workload {
             ..Default::default()
         };
         let (from_text, from_phonemes) = (options(false), options(true));
-        let front_end = match FrontEnd::new(model, &from_text, context).await {
+        let front_end = match FrontEnd::new(model, &from_text, Default::default(), context).await {
             // A voice whose language cannot be phonemised.
-            Err(_) if model.info().options.contains(&"phonemes") => FrontEnd::new(model, &from_phonemes, context).await,
+            Err(_) if model.info().options.contains(&"phonemes") => {
+                FrontEnd::new(model, &from_phonemes, Default::default(), context).await
+            }
             front_end => front_end,
         }?;
         let mut speaker = model.speaker(&from_text, context).await?;

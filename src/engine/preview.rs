@@ -1,23 +1,19 @@
 //! What would be said, without running the model.
 
 use breeze_error::Result;
-use breeze_models::{Context, Model, SpeechOptions};
+use breeze_models::{Context, Model};
 use breeze_text::{Cut, Piece, Span};
 
 use crate::{
     front_end::FrontEnd,
+    request::Accepted,
     scheduling::mailbox::{Mailbox, PreviewPiece, PreviewWord},
 };
 
 /// Leaves the pieces in the mailbox. A silent one is no piece to a listener, so it joins the one before it; at the
 /// start of the text, the one after it, unless it holds a pause.
-pub(super) async fn preview(
-    model: &dyn Model,
-    options: &SpeechOptions,
-    context: &Context,
-    mailbox: &Mailbox,
-) -> Result<()> {
-    let mut front_end = FrontEnd::new(model, options, context).await?;
+pub(super) async fn preview(model: &dyn Model, request: Accepted, context: &Context, mailbox: &Mailbox) -> Result<()> {
+    let mut front_end = FrontEnd::new(model, &request.options, request.pronunciations()?, context).await?;
     let (mut held, mut is_heard, mut cut) = (PreviewPiece::default(), false, Cut::Word);
     while let Some(piece) = front_end.next_piece(mailbox).await? {
         if !piece.is_silent() && is_heard {

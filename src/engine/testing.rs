@@ -7,7 +7,7 @@ use breeze_error::Result;
 use breeze_models::SpeechOptions;
 pub use breeze_synthetic::miniature;
 
-use crate::{Chunk, Engine, LoadOptions, Outcome};
+use crate::{Chunk, Engine, LoadOptions, Outcome, Request};
 
 /// On one CPU thread, converting into `cache`.
 pub fn load(model: &Path, cache: &Path) -> Result<Arc<Engine>> {
@@ -30,7 +30,7 @@ pub fn options(json: serde_json::Value) -> SpeechOptions {
 }
 
 pub fn speak(engine: &Engine, text: &str, options: SpeechOptions) -> Result<Vec<Chunk>> {
-    let task = engine.speak(options, None);
+    let task = engine.speak(Request { options, ..Request::default() });
     task.mailbox().push_text(text, true);
     task.run_to_end().map(|_| task.mailbox().take_chunks().into())
 }

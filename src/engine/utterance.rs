@@ -1,57 +1,43 @@
 //! One request from start to end: text in, pieces through the model, chunks out.
 
-use std::path::PathBuf;
-
-use breeze_audio::Clip;
-use breeze_error::Result;
-use breeze_models::{Context, Model, Reference, SpeechOptions};
-use breeze_task::Pacer;
+use breeze_error::{Result, ensure};
+use breeze_models::{Context, Model, SpeechOptions};
 use breeze_text::Cut;
-use serde::Deserialize;
 
-use crate::{delivery::Delivery, front_end::FrontEnd, scheduling::mailbox::Mailbox};
+use crate::{
+    delivery::Delivery,
+    front_end::FrontEnd,
+    request::{Accepted, cloned_voice},
+    scheduling::mailbox::Mailbox,
+};
 
-/// A clip to clone, before it is decoded.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct ReferenceSource {
-    pub path: Option<PathBuf>,
-    /// If given, `bytes` are `f32` samples rather than a file.
-    pub sample_rate: Option<u32>,
-    pub text: Option<String>,
-    #[serde(skip)]
-    pub bytes: Vec<u8>,
-}
-
-impl ReferenceSource {
-    pub(super) async fn decode(self, pacer: &Pacer) -> Result<Reference> {
-        let Self { path, sample_rate, text, bytes } = self;
-        let clip = pacer.in_background(move |_| match (path, sample_rate) {
-            (Some(path), _) => Clip::open(&path),
-            (None, Some(rate)) => {
-                Clip::from_samples(bytes.as_chunks().0.iter().copied().map(f32::from_ne_bytes).collect(), rate)
-            }
-            (None, None) => Clip::decode(bytes),
-        });
-        Ok(Reference { clip: clip.await?, text })
-    }
-}
-
+/// It has a place only while it prepares its voice or speaks a piece, so never while it waits for text.
 pub(super) async fn speak(
     model: &dyn Model,
-    options: &SpeechOptions,
+    mut request: Accepted,
     context: &Context,
     mailbox: &Mailbox,
 ) -> Result<()> {
-    let session = &context.session;
+    let (session, reference) = (&context.session, request.reference.take());
+    let (pacer, options) = (session.pacer(), &request.options);
     session.checkpoint().await?;
-    let _admission = session.admit().await?;
+    ensure!(reference.is_none() || options.voice.is_none(), InvalidOption, "Give a voice or a reference, not both");
+
+    let preparing = pacer.take_place().await?;
     let mut delivery = Delivery::new(session, mailbox, model.info().sample_rate, options)?;
-    let mut front_end = FrontEnd::new(model, options, context).await?;
-    let mut speaker = model.speaker(options, context).await?;
+    let mut front_end = FrontEnd::new(model, options, request.pronunciations()?, context).await?;
+    let mut cloned = None;
+    if let Some(reference) = reference {
+        let bytes = model.create_voice(&reference.decode(pacer).await?, context).await?;
+        cloned = Some(SpeechOptions { voice: Some(cloned_voice(bytes, session.compute())?), ..options.clone() });
+    }
+    let mut speaker = model.speaker(cloned.as_ref().unwrap_or(options), context).await?;
+    drop(preparing);
+
     while let Some(piece) = front_end.next_piece(mailbox).await? {
         delivery.begin(&piece);
         if !piece.is_silent() {
+            let _speaking = pacer.take_place().await?;
             speaker.speak(&piece, &mut delivery).await?;
         }
         delivery.end()?;

@@ -10,18 +10,22 @@
 //! ```
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use breeze_error::{Error, Result, ensure};
 use breeze_system::{AtomicFile, unwritable_cache};
+use breeze_task::Control;
 
 use crate::{
     checksum::Checksum,
     repository::{Commit, Repository},
 };
+
+pub const LOCK_POLL: Duration = Duration::from_millis(25);
 
 pub struct Cache<'a> {
     pub repository: &'a Repository,
@@ -81,7 +85,7 @@ impl<'a> Cache<'a> {
         self.folder.join("blobs").join(checksum.as_str())
     }
 
-    fn snapshot_folder(&self, commit: &Commit) -> PathBuf {
+    pub fn snapshot_folder(&self, commit: &Commit) -> PathBuf {
         self.folder.join("snapshots").join(commit.as_str())
     }
 
@@ -92,6 +96,16 @@ impl<'a> Cache<'a> {
     /// The file that a blob's writer locks. It is never deleted, as a waiting process may have it open.
     pub fn open_lock(&self, checksum: &Checksum) -> Result<File> {
         open_for_writing(&self.locks.join(format!("{}.lock", checksum.as_str())))
+    }
+
+    /// Holds the blob's lock until dropped, where the file system has locks.
+    pub fn wait_for_lock(&self, checksum: &Checksum, control: &Control) -> Result<File> {
+        let lock = self.open_lock(checksum)?;
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            control.check()?;
+            std::thread::sleep(LOCK_POLL);
+        }
+        Ok(lock)
     }
 
     /// Makes a blob appear in a snapshot: as a symbolic link, or else a hard link, or else a copy.

@@ -26,14 +26,17 @@ impl Checksum {
         &self.0
     }
 
+    /// As the hub would give it for a file that it stores as a large one, or as a small one.
+    pub fn of(path: &Path, is_large: bool, control: &Control) -> Result<Self> {
+        if is_large {
+            return hash_file(Sha256::new(), path, control).map(Self);
+        }
+        let length = path.metadata().map_err(|cause| Error::io("read", path, &cause))?.len();
+        hash_file(Sha1::new_with_prefix(format!("blob {length}\0")), path, control).map(Self)
+    }
+
     pub fn matches(&self, path: &Path, control: &Control) -> Result<bool> {
-        let actual = if self.0.len() == SHA256_DIGITS {
-            hash_file(Sha256::new(), path, control)?
-        } else {
-            let length = path.metadata().map_err(|cause| Error::io("read", path, &cause))?.len();
-            hash_file(Sha1::new_with_prefix(format!("blob {length}\0")), path, control)?
-        };
-        Ok(actual == self.0)
+        Ok(Self::of(path, self.0.len() == SHA256_DIGITS, control)?.0 == self.0)
     }
 }
 

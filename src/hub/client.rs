@@ -23,7 +23,8 @@ use crate::settings::Settings;
 const CANCEL_POLL: Duration = Duration::from_millis(10);
 const MAX_RETRIES: u32 = 5;
 const MAX_REDIRECTS: usize = 10;
-const MAX_RETRY_AFTER_SECONDS: u64 = 60;
+/// The hub counts requests in windows of five minutes.
+const MAX_PAUSE_SECONDS: u64 = 300;
 /// A hub that has never answered is tried for this many first backoffs, so a machine with no network hears soon.
 const UNREACHABLE_BACKOFFS: u32 = 3;
 
@@ -61,6 +62,8 @@ pub struct Client<'a> {
     http: reqwest::Client,
     endpoint: Url,
     authorization: Option<HeaderValue>,
+    /// A stale token makes even a public file fail, so after one refusal requests go without it.
+    is_token_refused: Cell<bool>,
     has_answered: Cell<bool>,
     retries: Cell<u32>,
 }
@@ -103,10 +106,20 @@ impl<'a> Client<'a> {
                     settings.endpoint_variable()
                 )
             })?;
-        let authorization = settings.token().filter(|_| settings.is_hub).map(|token| bearer(&token)).transpose()?;
+        let authorization =
+            settings.token().filter(|_| settings.sends_token).map(|token| bearer(&token)).transpose()?;
         let (proxies, connect_timeout) = (settings.proxies.clone(), settings.metadata_timeout);
         let http = in_background(move || build_client(proxies, connect_timeout)).await??;
-        Ok(Self { control, settings, http, endpoint, authorization, has_answered: false.into(), retries: 0.into() })
+        Ok(Self {
+            control,
+            settings,
+            http,
+            endpoint,
+            authorization,
+            is_token_refused: false.into(),
+            has_answered: false.into(),
+            retries: 0.into(),
+        })
     }
 
     /// An address on the hub. Each segment is escaped.
@@ -182,7 +195,9 @@ impl<'a> Client<'a> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.http.request(method.clone(), url.clone()).header(ACCEPT_ENCODING, "identity");
-            if let Some(authorization) = self.authorization.as_ref().filter(|_| self.is_on_hub(&url)) {
+            let authorization =
+                self.authorization.as_ref().filter(|_| self.is_on_hub(&url) && !self.is_token_refused.get());
+            if let Some(authorization) = authorization {
                 request = request.header(AUTHORIZATION, authorization);
             }
             if offset > 0 {
@@ -193,6 +208,11 @@ impl<'a> Client<'a> {
             let status = response.status();
             if status.is_success() || (offset > 0 && status == StatusCode::RANGE_NOT_SATISFIABLE) {
                 return Ok(response);
+            }
+            if status == StatusCode::UNAUTHORIZED && authorization.is_some() {
+                log!("{} did not accept the token, so it is asked without one", self.origin());
+                self.is_token_refused.set(true);
+                continue;
             }
             if !status.is_redirection() {
                 return Err(self.refusal(&response));
@@ -216,17 +236,28 @@ impl<'a> Client<'a> {
         let status = response.status();
         let reason = format!("HTTP {status}");
         if status.is_server_error() || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT) {
-            let seconds = header(response, RETRY_AFTER.as_str()).and_then(|value| value.parse().ok()).unwrap_or(0);
-            return Failure::Transient { reason, pause: Duration::from_secs(MAX_RETRY_AFTER_SECONDS.min(seconds)) };
+            return Failure::Transient { reason, pause: pause_asked_for(response) };
         }
         let origin = self.origin();
         let is_denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
         // To a stranger, the hub says 401 for a repository that does not exist.
         let is_missing = status == StatusCode::NOT_FOUND || header(response, "x-error-code") == Some("RepoNotFound");
+        let token = match (&self.authorization, self.settings.sends_token) {
+            (Some(_), _) => "the token was not accepted",
+            (None, true) => "no token is set",
+            (None, false) => "HF_HUB_DISABLE_IMPLICIT_TOKEN keeps any token back",
+        };
+        let hint = if self.is_token_refused.get() || !self.settings.sends_token {
+            format!(", and {token}")
+        } else {
+            String::new()
+        };
         Failure::Final(if is_missing && self.settings.is_hub {
-            error!(ModelNotFound, "{origin} does not have it. Check the name; a private repository needs HF_TOKEN")
+            error!(
+                ModelNotFound,
+                "{origin} does not have it. Check the name; a private repository needs HF_TOKEN{hint}"
+            )
         } else if is_denied && self.is_on_hub(response.url()) {
-            let token = if self.authorization.is_some() { "the token was not accepted" } else { "no token is set" };
             error!(
                 Download,
                 "the repository is gated, private or misspelt, and {token} ({reason}). Accept its terms on its page, \
@@ -236,6 +267,14 @@ impl<'a> Client<'a> {
             error!(Download, "{} refused the request ({reason})", response.url().origin().ascii_serialization())
         })
     }
+}
+
+/// From `Retry-After`, or from the hub's `RateLimit: "resolvers";r=0;t=55`, where `t` is the seconds until it resets.
+fn pause_asked_for(response: &Response) -> Duration {
+    let limit = header(response, "ratelimit").filter(|_| response.status() == StatusCode::TOO_MANY_REQUESTS);
+    let resets = limit.unwrap_or_default().split([';', ',']).filter_map(|part| part.trim().strip_prefix("t="));
+    let seconds = resets.chain(header(response, RETRY_AFTER.as_str())).filter_map(|value| value.parse().ok());
+    Duration::from_secs(seconds.max().unwrap_or(0).min(MAX_PAUSE_SECONDS))
 }
 
 pub fn header<'r>(response: &'r Response, name: &str) -> Option<&'r str> {

@@ -4,7 +4,6 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use breeze_error::{ErrorCode, Result, ensure};
@@ -13,13 +12,11 @@ use breeze_task::{Phase, Progress};
 use reqwest::{Response, StatusCode, Url};
 
 use crate::{
-    cache::{Cache, open_for_writing},
+    cache::{Cache, LOCK_POLL, open_for_writing},
     checksum::Checksum,
     client::{Client, Failure, header, in_background},
     repository::{Commit, Repository},
 };
-
-const LOCK_POLL: Duration = Duration::from_millis(25);
 
 /// What the hub says of a file before it is sent.
 pub struct Description {
@@ -55,10 +52,14 @@ pub async fn fetch_described(
     // Held until the link is made. The system releases it if the process dies.
     let lock = cache.open_lock(checksum)?;
     transfer.wait_for(&lock).await;
-    if !blob.is_file() {
+    if !(blob.is_file() && checksum.matches(&blob, client.control)?) {
         transfer.complete(checksum, &blob).await?;
     }
     cache.link(checksum, commit, file)
+}
+
+pub async fn checksum_at(client: &Client<'_>, cache: &Cache<'_>, commit: &Commit, file: &str) -> Result<Checksum> {
+    Ok(describe(client, &file_url(client, cache, commit.as_str(), file)?).await?.1.checksum)
 }
 
 fn file_url(client: &Client<'_>, cache: &Cache<'_>, revision: &str, file: &str) -> Result<Url> {
@@ -124,7 +125,7 @@ impl Transfer<'_> {
             self.furthest = 0;
         }
         ensure!(is_intact, Download, "what arrived does not match its checksum, twice. Check any proxy or mirror");
-        // Once named as a blob it is trusted for good, so it must survive a power cut.
+        // Once named as a blob it is mostly trusted, so it must survive a power cut.
         in_background(move || partial.sync_all())
             .await?
             .and_then(|()| fs::rename(&self.path, blob))

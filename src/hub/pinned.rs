@@ -33,6 +33,15 @@ impl PinnedFile {
 impl Hub {
     /// The path of the file, downloaded if need be.
     pub fn fetch_pinned(&self, file: &PinnedFile, control: &Control) -> Result<PathBuf> {
+        self.get_pinned(file, false, control)
+    }
+
+    /// The same, but it reads a cached file whole, and downloads it again if it is damaged.
+    pub fn fetch_pinned_intact(&self, file: &PinnedFile, control: &Control) -> Result<PathBuf> {
+        self.get_pinned(file, true, control)
+    }
+
+    fn get_pinned(&self, file: &PinnedFile, checks_cached: bool, control: &Control) -> Result<PathBuf> {
         let unpinned = || error!(Internal, "{} is no repository at a commit", file.repository);
         let repository = Repository::parse(file.repository).ok_or_else(unpinned)?;
         let cache = Cache::new(&self.settings.cache_root.join(FOLDER), &repository);
@@ -40,6 +49,9 @@ impl Hub {
         // Its folders would only make the path long.
         let name = file.path.rsplit('/').next().unwrap_or(file.path);
         let path = cache.snapshot_path(&commit, name);
+        if checks_cached {
+            self.discard_unless_it_matches(&cache, &path, &checksum, control)?;
+        }
         if path.is_file() {
             return Ok(path);
         }

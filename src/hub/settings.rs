@@ -36,6 +36,7 @@ pub struct Settings {
     pub first_backoff: Duration,
     /// `None` follows the `*_PROXY` variables and the system's settings.
     pub proxies: Option<Vec<Proxy>>,
+    pub sends_token: bool,
     token: Option<String>,
     token_file: PathBuf,
 }
@@ -63,11 +64,12 @@ impl Settings {
             Some(folder) => folder.join("hub"),
             None => path("HF_HUB_CACHE").unwrap_or_else(|| hub_home.join("hub")),
         };
-        let offline_by_variable = text("HF_HUB_OFFLINE")
-            .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_ascii_lowercase().as_str()));
+        let is_on = |name: &str| {
+            text(name).is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_ascii_lowercase().as_str()))
+        };
         Self {
             cache_root,
-            offline: options.offline || offline_by_variable,
+            offline: options.offline || is_on("HF_HUB_OFFLINE"),
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| DEFAULT_ENDPOINT.into()),
             is_hub: true,
             github_endpoint: text(GITHUB_VARIABLE).unwrap_or_else(|| DEFAULT_GITHUB_ENDPOINT.into()),
@@ -75,13 +77,14 @@ impl Settings {
             stall_timeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
             first_backoff: Duration::from_millis(250),
             proxies: None,
+            sends_token: !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"),
             token: text("HF_TOKEN"),
             token_file: path("HF_TOKEN_PATH").unwrap_or_else(|| hub_home.join("token")),
         }
     }
 
     pub fn for_github(&self) -> Self {
-        Self { endpoint: self.github_endpoint.clone(), is_hub: false, ..self.clone() }
+        Self { endpoint: self.github_endpoint.clone(), is_hub: false, sends_token: false, ..self.clone() }
     }
 
     /// The variable that sets `endpoint`.

@@ -10,7 +10,7 @@ pub mod supertonic;
 mod testing;
 
 pub use contract::{
-    family::{Checkpoint, Family, NamedModel},
+    family::{Checkpoint, Family, NamedModel, PublishedVoices},
     location::Location,
     model::{Context, Model, ModelInfo, Output, Reader, Speaker, TextRules},
     options::{Reference, SpeechOptions, VoiceChoice, VoiceSource},

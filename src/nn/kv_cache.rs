@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use breeze_error::Result;
-use breeze_runtime::{Array, DType, Graph, Session, State, Tensor};
+use breeze_runtime::{Array, DType, Graph, Session, Shelved, State, Tensor};
 
 use crate::TransformerShape;
 
@@ -20,6 +20,19 @@ pub struct KvCache {
     layers: usize,
     capacity: usize,
     slots: usize,
+}
+
+/// A cache that its engine keeps only while it can spare the memory.
+pub struct ShelvedCache {
+    state: Shelved,
+    sizes: [usize; 3],
+}
+
+impl ShelvedCache {
+    pub fn take_back(self) -> Option<KvCache> {
+        let [layers, capacity, slots] = self.sizes;
+        Some(KvCache { state: self.state.take_back()?, layers, capacity, slots })
+    }
 }
 
 /// Where the tokens of one pass go. Each slot has as many, and they are listed slot by slot.
@@ -58,6 +71,10 @@ impl KvCache {
         let &TransformerShape { layers, head_size, kv_heads, .. } = shape;
         let layer = [(dtype, [head_size, capacity, kv_heads, slots]), (dtype, [capacity, head_size, kv_heads, slots])];
         Ok(Self { state: session.state(&layer.repeat(layers))?, layers, capacity, slots })
+    }
+
+    pub fn shelve(self) -> ShelvedCache {
+        ShelvedCache { sizes: [self.layers, self.capacity, self.slots], state: self.state.shelve() }
     }
 
     /// Belongs in the variant of any replayed graph that uses this cache.

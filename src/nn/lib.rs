@@ -33,7 +33,7 @@ pub use causal::{CausalConv1d, Histories, History};
 pub use conv::{Conv1d, ConvSpec, ConvTranspose1d, DepthwiseConv1d};
 pub use decoder::{Continuation, Decoder, NextRows};
 pub use harmonic::{HarmonicSource, PitchSpan};
-pub use kv_cache::{CacheAccess, KvCache};
+pub use kv_cache::{CacheAccess, KvCache, ShelvedCache};
 pub use linear::Linear;
 pub use lstm::Lstm;
 pub use noise::Noise;

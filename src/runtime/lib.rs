@@ -25,9 +25,10 @@ pub use plan::{
 };
 pub use run::{
     batch::{Seat, Sequence},
-    compute::{Admission, Compute},
+    compute::Compute,
     session::{Session, Timings},
-    state::State,
+    shared::Shared,
+    state::{Shelved, State},
 };
 pub use tensors::{
     array::{Array, Input},

@@ -6,14 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tempfile::NamedTempFile;
+use crate::partial_file::PartialFile;
 
 /// Linux's own limit. It ends a loop of links.
 const MOST_LINKS: usize = 40;
 
-/// A file under a temporary name beside its target, until it is published. Dropping it deletes it.
+/// A file that gets its name only when it is published. Dropping it deletes it.
 pub struct AtomicFile {
-    partial: NamedTempFile,
+    partial: PartialFile,
     target: PathBuf,
 }
 
@@ -29,22 +29,17 @@ impl AtomicFile {
         let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
         let target = std::iter::successors(Some(target.into()), follow).take(MOST_LINKS).last().unwrap_or_default();
 
-        // Opened here, because `tempfile` would make a new file private to its owner.
         let mut options = File::options();
-        options.write(true).create_new(true);
+        options.write(true);
         #[cfg(unix)]
         if let Some(permissions) = &permissions {
             use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
             options.mode(permissions.mode());
         }
-        let folder = target.parent().unwrap_or(Path::new(""));
-        let partial = tempfile::Builder::new()
-            .prefix(".breeze-")
-            .suffix(".partial")
-            .make_in(folder, |path| options.open(path))?;
+        let partial = PartialFile::create(target.parent().unwrap_or(Path::new("")), &options)?;
         if let Some(permissions) = permissions {
             // This gives back what the umask took. A file system without permissions refuses, and needs none.
-            let _ = partial.as_file().set_permissions(permissions);
+            let _ = partial.file.set_permissions(permissions);
         }
         Ok(Self { partial, target })
     }
@@ -57,12 +52,12 @@ impl AtomicFile {
     }
 
     pub fn file(&self) -> &File {
-        self.partial.as_file()
+        &self.partial.file
     }
 
     pub fn publish(self) -> io::Result<()> {
         self.sync()?;
-        let mut partial = self.partial.into_temp_path();
+        let mut partial = self.partial.into_path()?;
         match fs::rename(&partial, &self.target) {
             Err(cause) if cfg!(windows) && self.target.is_file() => {
                 replace_in_two_steps(&partial, &self.target).map_err(|_| cause)?;
@@ -76,7 +71,7 @@ impl AtomicFile {
     /// Fails where the target exists, so that of several processes only one succeeds.
     pub fn publish_as_new(self) -> io::Result<()> {
         self.sync()?;
-        Ok(self.partial.persist_noclobber(self.target).map(drop)?)
+        Ok(self.partial.into_path()?.persist_noclobber(self.target)?)
     }
 
     /// Without this, a power cut could leave the final name on a file whose data never reached the disk.

@@ -5,6 +5,8 @@ use std::{
     fs::File,
     io::{self, Read},
     path::{self, Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
 };
 
 use breeze_error::{Error, Result, error};
@@ -12,12 +14,58 @@ use encoding_rs::UTF_8;
 
 /// How much of a file tells what kind of text it is.
 const HEAD_LEN: usize = 512;
+/// Whoever reads a pipe holds a place that other requests may need.
+const PIPE_PATIENCE: Duration = Duration::from_secs(10);
+const PIPE_POLL: Duration = Duration::from_millis(2);
 
-/// The file, or its first `limit` bytes.
+/// A regular file, or its first `limit` bytes.
 pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes));
+    let read = open_without_waiting(path).and_then(|file| match file.metadata()? {
+        status if status.is_file() || status.is_dir() => file.take(limit).read_to_end(&mut bytes),
+        _ => Err(not_regular()),
+    });
     read.map(|_| bytes).map_err(|cause| Error::io("read", path, &cause))
+}
+
+/// The same, but it may be a pipe. That is given up on if it stays silent, or once `go_on` fails.
+pub fn read_file_or_pipe(path: &Path, limit: u64, go_on: impl Fn() -> Result<()>) -> Result<Vec<u8>> {
+    let failed = |cause| Error::io("read", path, &cause);
+    let file = open_without_waiting(path).map_err(failed)?;
+    let is_regular = file.metadata().map_err(failed)?.is_file();
+    let (mut file, mut bytes, mut last_heard) = (file.take(limit), Vec::new(), Instant::now());
+    loop {
+        let before = bytes.len();
+        match file.read_to_end(&mut bytes) {
+            Err(cause) if cause.kind() != io::ErrorKind::WouldBlock => return Err(failed(cause)),
+            // A pipe also seems to end until its writer has opened it.
+            Ok(_) if is_regular || !bytes.is_empty() => return Ok(bytes),
+            _ if bytes.len() > before => last_heard = Instant::now(),
+            _ if last_heard.elapsed() < PIPE_PATIENCE => thread::sleep(PIPE_POLL),
+            _ => return Err(failed(io::Error::other(format!("nothing was written to it for {PIPE_PATIENCE:?}")))),
+        }
+        go_on()?;
+    }
+}
+
+/// A plain `open` of a pipe waits for its writer, and nothing can interrupt that.
+#[cfg(unix)]
+fn open_without_waiting(path: &Path) -> io::Result<File> {
+    std::os::unix::fs::OpenOptionsExt::custom_flags(File::options().read(true), libc::O_NONBLOCK).open(path)
+}
+
+/// Windows cannot read a pipe or a console without waiting, so they are refused.
+#[cfg(windows)]
+fn open_without_waiting(path: &Path) -> io::Result<File> {
+    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetFileType};
+    let file = File::open(path)?;
+    // SAFETY: the handle is open.
+    let kind = unsafe { GetFileType(std::os::windows::io::AsRawHandle::as_raw_handle(&file)) };
+    if kind == FILE_TYPE_DISK { Ok(file) } else { Err(not_regular()) }
+}
+
+fn not_regular() -> io::Error {
+    io::Error::other("it is not a regular file")
 }
 
 /// UTF-8, or the encoding that a byte-order mark names. `None` if the bytes are not valid in it.

@@ -11,9 +11,12 @@ mod files;
 pub mod log;
 mod mapped;
 pub mod memory;
+mod partial_file;
 
 pub use atomic_file::AtomicFile;
 pub use available::available_bytes;
 pub use cores::{available_cores, physical_cores};
-pub use files::{decode_text, is_out_of_descriptors, read_at_most, real_path, text_head, unwritable_cache};
+pub use files::{
+    decode_text, is_out_of_descriptors, read_at_most, read_file_or_pipe, real_path, text_head, unwritable_cache,
+};
 pub use mapped::{MappedFile, map_file, unreadable};

@@ -6,7 +6,7 @@ use std::{
 };
 
 use breeze_error::{Result, error};
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapRaw};
 
 static BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -38,7 +38,8 @@ impl Drop for Tracked {
 
 /// Zeroed pages of their own mapping. `malloc` would keep freed memory in the arena of whichever thread took it.
 pub struct Pages {
-    mapping: MmapMut,
+    /// Raw, so that no reference to the whole exists unless one is asked for.
+    mapping: MmapRaw,
     _tracked: Tracked,
 }
 
@@ -46,7 +47,7 @@ impl Pages {
     pub fn new(len: usize) -> Result<Self> {
         let mapping = MmapMut::map_anon(len.max(1))
             .map_err(|cause| error!(MemoryBudget, "Cannot allocate {} of host memory: {cause}", megabytes(len)))?;
-        Ok(Self { mapping, _tracked: Tracked::new(len) })
+        Ok(Self { mapping: mapping.into(), _tracked: Tracked::new(len) })
     }
 
     /// For memory that will all be written: far fewer page faults and TLB misses.
@@ -59,7 +60,13 @@ impl Pages {
 
     /// For sharing parts of the memory between threads, which a `&mut` to the whole would forbid.
     pub fn base(&self) -> *mut u8 {
-        self.mapping.as_ptr().cast_mut()
+        self.mapping.as_mut_ptr()
+    }
+
+    /// Unlike the slice's own method, it makes no reference to memory that another thread may be writing.
+    #[expect(clippy::len_without_is_empty, reason = "a mapping is never empty")]
+    pub fn len(&self) -> usize {
+        self.mapping.len()
     }
 }
 
@@ -67,13 +74,15 @@ impl Deref for Pages {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.mapping
+        // SAFETY: the mapping is live and initialised. Whoever writes through `base` must keep such slices away.
+        unsafe { std::slice::from_raw_parts(self.base(), self.len()) }
     }
 }
 
 impl DerefMut for Pages {
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.mapping
+        // SAFETY: the mapping is live and initialised, and `&mut self` has it alone.
+        unsafe { std::slice::from_raw_parts_mut(self.base(), self.len()) }
     }
 }
 

@@ -1,11 +1,13 @@
 //! Blocking work, such as a download or a conversion, on a thread of its own, so that it holds no pool thread.
 
 use std::{
+    sync::Arc,
     thread::{self, JoinHandle},
     time::Duration,
 };
 
 use breeze_error::{Error, Result, error};
+use parking_lot::Mutex;
 
 use crate::{Control, Pacer, Pause};
 
@@ -31,9 +33,11 @@ impl Pacer {
         &self,
         work: impl FnOnce(&Control) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let control = self.control().clone();
-        let thread = thread::Builder::new().name("breeze-tts".into()).spawn(move || work(&control));
-        let thread = thread.map_err(|cause| error!(Limit, "Cannot start a thread: {cause}"))?;
+        let (control, work) = (self.control().clone(), Arc::new(Mutex::new(Some(work))));
+        let run =
+            move || work.lock().take().map_or_else(|| Err(error!(Internal, "Work ran twice")), |work| work(&control));
+        // Where the system grants no more threads, one long slice is better than a failure.
+        let Ok(thread) = thread::Builder::new().name("breeze-tts".into()).spawn(run.clone()) else { return run() };
         let mut worker = Worker { thread: Some(thread), control: self.control().clone() };
         let mut delay = Duration::from_millis(1);
         loop {

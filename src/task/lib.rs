@@ -6,5 +6,5 @@ mod pacer;
 mod team;
 
 pub use control::{Control, Phase, Progress};
-pub use pacer::{Pacer, Pause, run_to_end};
+pub use pacer::{Pacer, Pause, Place, run_to_end};
 pub use team::{Tasks, Team};

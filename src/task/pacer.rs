@@ -5,6 +5,7 @@
 
 use std::{
     future::poll_fn,
+    sync::atomic::{AtomicBool, Ordering},
     task::Poll,
     time::{Duration, Instant},
 };
@@ -25,16 +26,30 @@ pub enum Pause {
     Waiting(Duration),
     /// Waiting for the caller's next text.
     NeedsText,
+    /// Waiting for the host to offer it a place: see [`Pacer::take_place`].
+    NeedsPlace,
 }
 
 pub struct Pacer {
     control: Control,
     slice: Mutex<(Instant, Pause)>,
+    is_offered_place: AtomicBool,
+    has_place: AtomicBool,
+}
+
+/// The right to hold a model's state, such as a KV cache, until dropped.
+pub struct Place<'a>(&'a Pacer);
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        self.0.has_place.store(false, Ordering::Relaxed);
+    }
 }
 
 impl Pacer {
     pub fn new(control: Control) -> Self {
-        Self { control, slice: Mutex::new((Instant::now(), Pause::Ready)) }
+        let slice = Mutex::new((Instant::now(), Pause::Ready));
+        Self { control, slice, is_offered_place: AtomicBool::new(true), has_place: AtomicBool::new(false) }
     }
 
     pub fn control(&self) -> &Control {
@@ -52,6 +67,24 @@ impl Pacer {
 
     pub fn last_pause(&self) -> Pause {
         self.slice.lock().1
+    }
+
+    /// Says whether the next slices may take a place. A host that counts no places need never call it.
+    pub fn offer_place(&self, is_offered: bool) {
+        self.is_offered_place.store(is_offered, Ordering::Relaxed);
+    }
+
+    pub fn has_place(&self) -> bool {
+        self.has_place.load(Ordering::Relaxed)
+    }
+
+    /// An engine has only so many places, and its host decides who gets the next one.
+    pub async fn take_place(&self) -> Result<Place<'_>> {
+        while !self.is_offered_place.load(Ordering::Relaxed) {
+            self.pause(Pause::NeedsPlace).await?;
+        }
+        self.has_place.store(true, Ordering::Relaxed);
+        Ok(Place(self))
     }
 
     /// Ends the slice. Fails if the work is cancelled before or during the pause.

@@ -29,7 +29,7 @@ impl Lexer {
             language: if options.normalize { options.style.language } else { Language::undetermined() },
             joins_sentences: options.limit.joins_sentences,
             tags: options.tags,
-            pronunciations: Pronunciations::new(options.pronunciations),
+            pronunciations: options.pronunciations,
             context: Context {
                 before: BLOCK_END,
                 previous: String::new(),

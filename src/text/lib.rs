@@ -22,4 +22,5 @@ mod token;
 pub use languages::Language;
 pub use options::{PieceLimit, TextOptions};
 pub use piece::{Cut, Piece, Span, Style, Word};
+pub use pronunciations::Pronunciations;
 pub use splitter::Splitter;

@@ -1,6 +1,6 @@
 //! What a caller and a model ask of the front end.
 
-use crate::{Language, Style, characters};
+use crate::{Language, Pronunciations, Style, characters};
 
 /// How text is prepared for one model. The default normalises English.
 #[derive(Clone, Debug)]
@@ -11,8 +11,8 @@ pub struct TextOptions {
     pub limit: PieceLimit,
     /// Model tags that survive verbatim, such as `(sigh)`.
     pub tags: &'static [&'static str],
-    /// A whole word or phrase and its respelling. Applied even when `normalize` is false.
-    pub pronunciations: Vec<(String, String)>,
+    /// Applied even when `normalize` is false.
+    pub pronunciations: Pronunciations,
 }
 
 impl Default for TextOptions {
@@ -22,7 +22,7 @@ impl Default for TextOptions {
             style: Style::plain(Language::of("en")),
             limit: PieceLimit::new(300, 3),
             tags: &[],
-            pronunciations: Vec::new(),
+            pronunciations: Pronunciations::default(),
         }
     }
 }

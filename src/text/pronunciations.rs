@@ -1,6 +1,6 @@
 //! The caller's respellings of words and phrases.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -9,6 +9,7 @@ use crate::{
     scanner::{Scanner, require},
 };
 
+#[derive(Debug)]
 struct Entry {
     written: String,
     spoken: String,
@@ -16,10 +17,12 @@ struct Entry {
     any_case: bool,
 }
 
-/// Entries by their folded first character, longest first.
-pub struct Pronunciations(HashMap<char, Vec<Entry>>);
+/// Entries by their folded first character, longest first. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct Pronunciations(Arc<HashMap<char, Vec<Entry>>>);
 
 impl Pronunciations {
+    /// Each pair is a whole word or phrase, and its respelling.
     pub fn new(pairs: Vec<(String, String)>) -> Self {
         let mut entries: HashMap<char, Vec<Entry>> = HashMap::new();
         for (written, spoken) in pairs {
@@ -31,11 +34,11 @@ impl Pronunciations {
         for group in entries.values_mut() {
             group.sort_by_key(|entry| (Reverse(entry.written.len()), entry.any_case));
         }
-        Self(entries)
+        Self(Arc::new(entries))
     }
 
     /// Takes the longest entry that starts here, after the character `before`, and gives its respelling.
-    pub fn read(&self, scanner: &mut Scanner, before: char) -> Option<String> {
+    pub(crate) fn read(&self, scanner: &mut Scanner, before: char) -> Option<String> {
         let first = scanner.peek()?;
         require(!(is_word_part(before) && is_word_part(first)))?;
         let group = self.0.get(&fold(first))?;

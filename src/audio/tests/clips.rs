@@ -102,7 +102,7 @@ fn compressed_clips_keep_their_length_and_timing() {
     for (name, required) in FIXTURES {
         // ffmpeg's AAC has whole frames of 1024 samples, and one of silence comes first.
         let (delay, len) = if name == "tone-aac.m4a" { (1024, 8192) } else { (0, 6615) };
-        let clip = Clip::open(&fixture(name)).unwrap();
+        let clip = Clip::open(&fixture(name), || Ok(())).unwrap();
         assert_eq!((clip.sample_rate, clip.samples.len()), (22_050, len), "{name}");
         let agreement = agreement(&clip.samples[delay..][..6615], &tone(440.0, 22_050, 6615));
         assert!(agreement > required, "{name}: {agreement} dB");
@@ -129,7 +129,7 @@ fn what_is_not_audio_is_refused_with_the_formats_that_work() {
     for bytes in [Vec::new(), b"<!DOCTYPE html><p>Not found".to_vec(), PLAIN.write(&[])] {
         assert_refused(Clip::decode(bytes), ErrorCode::InvalidAudio, "WAV, MP3");
     }
-    assert_refused(Clip::open(&fixture("absent.wav")), ErrorCode::Io, "absent.wav");
+    assert_refused(Clip::open(&fixture("absent.wav"), || Ok(())), ErrorCode::Io, "absent.wav");
 }
 
 #[test]

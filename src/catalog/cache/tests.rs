@@ -1,22 +1,23 @@
 use std::{
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader},
     process::{Command, Stdio},
     sync::{
         Barrier,
         atomic::{AtomicUsize, Ordering},
     },
     thread,
-    time::Duration,
+    time::{Duration, UNIX_EPOCH},
 };
 
 use breeze_error::{
     Error,
     ErrorCode::{Aborted, Io, ModelInvalid, ModelNotFound},
+    error,
 };
 use breeze_weights::testing::{assert_refused, listing};
 use tempfile::{TempDir, tempdir};
 
-use super::*;
+use super::{stamp::STAMP, *};
 
 struct Bench {
     root: TempDir,
@@ -24,7 +25,12 @@ struct Bench {
 }
 
 fn get(root: &Path, recipe: &str, control: &Control, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    ConversionCache::new(root).get_or_build("piper/../voice", &[root.join("source")], recipe, control, build)
+    let key = Key {
+        name: "piper/../voice".into(),
+        sources: vec![Origin::local(&root.join("source"))?],
+        recipe: recipe.into(),
+    };
+    ConversionCache::new(root).get_or_build(key, control, build)
 }
 
 impl Bench {
@@ -95,8 +101,9 @@ fn a_changed_source_replaces_all_its_entries() {
 fn a_new_recipe_replaces_that_of_an_earlier_release() {
     let bench = Bench::new();
     let model = bench.convert("1");
-    let stamp = Stamp { release: [0, 0, 1], ..Stamp::read(model.parent().unwrap()).unwrap() };
-    fs::write(model.with_file_name(STAMP), to_json(&stamp).unwrap()).unwrap();
+    let mut stamp = Stamp::read(model.parent().unwrap()).unwrap();
+    stamp.release = [0, 0, 1];
+    stamp.write(model.parent().unwrap()).unwrap();
     bench.convert("2");
     assert_eq!(bench.counts(), (2, 1));
 }
@@ -115,6 +122,31 @@ fn a_damaged_entry_is_rebuilt() {
     }
     bench.convert("1");
     assert_eq!(bench.counts(), (5, 1));
+}
+
+#[test]
+fn an_entry_that_was_only_touched_is_kept_and_damage_that_kept_its_time_is_found_on_request() {
+    let (bench, control) = (Bench::new(), Control::default());
+    backdate(&bench.convert("1"));
+    let model = bench.convert("1");
+    assert_eq!((bench.counts(), discard_if_damaged(&model, &control).unwrap()), ((1, 1), false));
+    fs::write(&model, "garbage").unwrap();
+    backdate(&model);
+    assert!(discard_if_damaged(&model, &control).unwrap());
+    bench.convert("1");
+    assert_eq!(bench.counts(), (2, 1));
+}
+
+#[test]
+fn an_entry_made_from_downloads_gives_way_only_to_another_commit_of_them() {
+    let (bench, control) = (Bench::new(), Control::default());
+    let entries = [("a", "1"), ("b", "1"), ("a", "2")].map(|(address, commit)| {
+        let sources = vec![Origin::Published { address: address.into(), commit: commit.into() }];
+        let key = Key { name: "piper".into(), sources, recipe: "1".into() };
+        let build = |output: &Path| fs::write(output, "model").map_err(|cause| Error::io("write", output, &cause));
+        ConversionCache::new(bench.root.path()).get_or_build(key, &control, build).unwrap()
+    });
+    assert_eq!(entries.map(|model| model.exists()), [false, true, true]);
 }
 
 #[test]

@@ -8,7 +8,10 @@ use std::{
 use breeze_runtime::Device;
 use breeze_system::{AtomicFile, log};
 
-use super::{Key, this_release};
+use super::{
+    key::{Key, Origin},
+    stamp::this_release,
+};
 
 pub struct Verdict(PathBuf);
 
@@ -16,8 +19,9 @@ impl Verdict {
     /// Another card, driver, module, model or release has another file. `None` where a change could go unnoticed.
     pub fn on(gpu: Device, model: &Path, root: &Path) -> Option<Self> {
         let (module, identity) = gpu.identity()?;
-        let key = Key::new(&gpu.name(), &[module.into(), model.into()], &format!("{identity}, {:?}", this_release()));
-        Some(Self(root.join("gpu-checks").join(key.ok()?.entry_name().ok()?).with_extension("json")))
+        let sources = vec![Origin::local(module).ok()?, Origin::local(model).ok()?];
+        let key = Key { name: gpu.name(), sources, recipe: format!("{identity}, {:?}", this_release()) };
+        Some(Self(root.join("gpu-checks").join(key.entry_name().ok()?).with_extension("json")))
     }
 
     /// The fault that was found, if any. The outer `None` means that the GPU has not been tried.

@@ -10,6 +10,9 @@ use serde::Serialize;
 pub struct Chunk {
     #[serde(skip)]
     pub samples: Vec<f32>,
+    /// Zeros that follow the samples.
+    #[serde(skip)]
+    pub silence: usize,
     pub sample_rate: u32,
     /// The caller's text whose speech starts in this chunk.
     pub text: String,

@@ -63,6 +63,10 @@ impl Task {
         self.pacer.control()
     }
 
+    pub fn pacer(&self) -> &Pacer {
+        &self.pacer
+    }
+
     pub fn mailbox(&self) -> &Mailbox {
         &self.mailbox
     }

@@ -67,7 +67,8 @@ fn speak(engine: &Engine) -> Result<Vec<f32>> {
 /// An utterance that has given its first audio, and has far more to give.
 fn half_spoken(engine: &Engine) -> Arc<Task> {
     // A watermark's weights are the utterance's own, and go with it before anything of the engine's.
-    let task = engine.speak(testing::options(serde_json::json!({ "watermark": false })), None);
+    let options = testing::options(serde_json::json!({ "watermark": false }));
+    let task = engine.speak(crate::Request { options, ..Default::default() });
     task.mailbox().push_text(&"Hello there. ".repeat(10_000), true);
     while task.mailbox().take_chunks().is_empty() {
         assert!(!matches!(task.step(), Step::Finished(_)));

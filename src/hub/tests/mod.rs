@@ -1,4 +1,5 @@
 mod caching;
+mod integrity;
 mod network;
 mod pinned;
 mod server;

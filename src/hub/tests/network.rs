@@ -84,8 +84,35 @@ fn refusals_are_explained_at_once_and_never_quote_the_token() {
         let fixture = Fixture::new(move |_| Reply::new(status, "").with("x-error-code", reason));
         let error = assert_fails(fetch(&fixture.hub(&[("HF_TOKEN", TOKEN)]), MODEL), code, words);
         assert!(!error.message.contains(TOKEN));
-        assert_eq!(fixture.server.requests().len(), 1);
+        assert_eq!(fixture.server.requests().len(), if status == 401 { 2 } else { 1 }, "once more, without the token");
     }
+}
+
+#[test]
+fn a_stale_token_does_not_keep_a_public_file_from_coming_and_can_be_held_back() {
+    for (variable, with_token) in [("", 1), ("1", 0)] {
+        let fixture = Fixture::new(|request| match request.header("authorization") {
+            Some(_) => Reply::new(401, "Invalid credentials"),
+            None => healthy(request),
+        });
+        assert_is_model(fetch(
+            &fixture.hub(&[("HF_TOKEN", TOKEN), ("HF_HUB_DISABLE_IMPLICIT_TOKEN", variable)]),
+            MODEL,
+        ));
+        let requests = fixture.server.requests();
+        assert_eq!(requests.iter().filter(|request| request.header("authorization").is_some()).count(), with_token);
+    }
+}
+
+#[test]
+fn a_rate_limit_is_waited_out() {
+    let began = std::time::Instant::now();
+    let fixture = Fixture::new(move |request| match began.elapsed().as_secs() {
+        0 => Reply::new(429, "").with("ratelimit", "\"resolvers\";r=0;t=1"),
+        _ => healthy(request),
+    });
+    // Its retries are a millisecond apart at first, and would all be spent within the second.
+    assert_is_model(fixture.fetch(MODEL));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use breeze_error::{Result, ensure, error};
-use breeze_nn::{Continuation, KvCache, Noise, sampling::Sampling};
+use breeze_nn::{Continuation, Noise, ShelvedCache, sampling::Sampling};
 use breeze_runtime::{Array, Seat, Session};
 use breeze_text::{Language, Piece, PieceLimit};
 
@@ -42,7 +42,7 @@ pub struct BreezeSpeaker<'a> {
     voice: Option<Voice>,
     is_own_voice: bool,
     /// The last piece's cache, and how many rows at the start of each slot are the voice's. They need no second reading.
-    kept: Option<(KvCache, usize)>,
+    kept: Option<(ShelvedCache, usize)>,
 }
 
 impl<'a> BreezeSpeaker<'a> {
@@ -96,7 +96,7 @@ impl<'a> BreezeSpeaker<'a> {
         }
         chunks.flush(output).await?;
         let Frames { backbone, most_frames, has_stopped, .. } = seat.leave()?;
-        self.kept = Some((backbone.cache, voice_rows));
+        self.kept = Some((backbone.cache.shelve(), voice_rows));
         if !has_stopped {
             output.warn(format!("The speech was cut off at the limit of {most_frames} frames (maxFrames)"));
         } else if chunks.codes.is_empty() {
@@ -140,7 +140,8 @@ impl<'a> BreezeSpeaker<'a> {
         let longest = segments.iter().map(Array::rows).max().unwrap_or(0);
         let max_frames = self.max_frames;
         let end = |voice_rows: usize| (voice_rows + longest).saturating_add(max_frames).min(MOST_POSITIONS);
-        let (cache, voice_rows) = match self.kept.take().filter(|(cache, rows)| end(*rows) <= cache.capacity()) {
+        let kept = self.kept.take().and_then(|(cache, rows)| Some((cache.take_back()?, rows)));
+        let (cache, voice_rows) = match kept.filter(|(cache, rows)| end(*rows) <= cache.capacity()) {
             Some(kept) => kept,
             None => {
                 let voice = self.voice_rows().await?;
@@ -223,7 +224,6 @@ impl Speaker for BreezeSpeaker<'_> {
 async fn choose_voice(model: &BreezeModel, options: &SpeechOptions, context: &Context) -> Result<Option<Voice>> {
     let voice = match options.voice_source()? {
         VoiceSource::Unspecified => return Ok(None),
-        VoiceSource::Clip(reference) => return model.clone_voice(reference, &context.session).await.map(Some),
         VoiceSource::Saved(bytes) => Voice::parse(bytes)?,
         VoiceSource::Named(name) => {
             let found = context.open_voice(name, Some("breeze"), Path::is_file, Voice::open).await?;

@@ -48,15 +48,19 @@ impl Miniature {
         pieces.iter().map(say).collect()
     }
 
+    fn voice_of(&self, reference: &Reference) -> Result<VoiceChoice> {
+        let voice = run_to_end(self.model.clone_voice(reference, &self.context.session))?;
+        Ok(VoiceChoice::Cloned(voice.to_bytes().into()))
+    }
+
     /// Greedily, from a case's JSON. `clip` stands for its reference's audio.
     fn say_case(&self, case: &Json, clip: &Clip, times: usize) -> Vec<(Vec<usize>, Vec<f32>)> {
         let mut options = case["options"].clone();
         let reference = options.as_object_mut().unwrap().remove("reference");
-        let options = SpeechOptions {
-            temperature: Some(0.0),
-            reference: reference.map(|reference| Reference { clip: clip.clone(), text: parse(&reference["text"]) }),
-            ..parse(&options)
+        let clone = |reference: Json| {
+            self.voice_of(&Reference { clip: clip.clone(), text: parse(&reference["text"]) }).unwrap()
         };
+        let options = SpeechOptions { temperature: Some(0.0), voice: reference.map(clone), ..parse(&options) };
         self.say(&[case["text"].as_str().unwrap()].repeat(times), &options).unwrap()
     }
 }
@@ -212,7 +216,7 @@ fn a_voice_for_another_model_is_refused() {
     let miniature = Miniature::new();
     let good = miniature.model.voice("Hello.".into(), made_up_codes(2));
     let outcome = |voice: Voice| {
-        let options = SpeechOptions { voice: Some(VoiceChoice::Cloned(voice.to_bytes())), ..Default::default() };
+        let options = SpeechOptions { voice: Some(VoiceChoice::Cloned(voice.to_bytes().into())), ..Default::default() };
         miniature.say(&["Hi."], &options).map(drop).map_err(|error| error.code)
     };
     assert_eq!(outcome(good.clone()), Ok(()));
@@ -231,13 +235,16 @@ fn any_number_in_the_metadata_may_be_wrong_without_a_panic() {
     file.tensors().iter().for_each(|tensor| writer.copy(&tensor.name, &file, tensor));
     let reference =
         Reference { clip: Clip { samples: wave(1, 12_000).values, ..made_up_clip() }, text: Some("A".into()) };
-    let options = SpeechOptions { reference: Some(reference), ..parse(&json!({ "maxFrames": 2 })) };
+    let say = |miniature: Miniature| {
+        let voice = Some(miniature.voice_of(&reference)?);
+        miniature.say(&["Hi."], &SpeechOptions { voice, ..parse(&json!({ "maxFrames": 2 })) })
+    };
     let (mut spoken, mut refused) = (0, 0);
     let numbers = file.metadata().iter().filter(|(key, _)| file.metadata().get::<f32>(key).is_ok());
     for ((key, _), wrong) in numbers.zip([0_u32, 1, 1 << 20].into_iter().cycle()) {
         *writer.metadata_mut() = file.metadata().clone();
         writer.metadata_mut().set(key, Value::from(wrong));
-        match Miniature::write(&writer, BreezeModel::load).and_then(|miniature| miniature.say(&["Hi."], &options)) {
+        match Miniature::write(&writer, BreezeModel::load).and_then(say) {
             Ok(_) => spoken += 1,
             Err(error) => {
                 assert!(matches!(error.code, ErrorCode::ModelInvalid | ErrorCode::Limit), "{key} = {wrong}: {error:?}");
@@ -278,7 +285,7 @@ fn the_cases_of_the_shared_data_give_their_codes_from_our_file_and_the_ports_and
     let ours = Miniature::from_checkpoint(&checkpoint);
     let ports = Miniature::open(&shared("port-f16.gguf"), BreezeModel::load).unwrap();
     let (clip, flat) =
-        (Clip::open(&shared("ref.wav")).unwrap(), |frames: &Json| parse::<Vec<Vec<usize>>>(frames).concat());
+        (Clip::open(&shared("ref.wav"), || Ok(())).unwrap(), |frames: &Json| parse::<Vec<Vec<usize>>>(frames).concat());
     for Miniature { model, context, .. } in [&ours, &ports] {
         let codes = run_to_end(model.codec_encoder.encode(&context.session, &clip.samples)).unwrap();
         assert_eq!(codes, flat(&read_json(shared("ref-codes.json"))));
@@ -286,7 +293,7 @@ fn the_cases_of_the_shared_data_give_their_codes_from_our_file_and_the_ports_and
     for case in parse::<Vec<Json>>(&read_json(shared("cases.json"))) {
         let (codes, samples) = ours.say_case(&case, &clip, 1).remove(0);
         assert_eq!(codes, flat(&case["codes"]), "{}", case["name"]);
-        assert_close(&samples, &Clip::open(&shared(case["wav"].as_str().unwrap())).unwrap().samples, 1e-4);
+        assert_close(&samples, &Clip::open(&shared(case["wav"].as_str().unwrap()), || Ok(())).unwrap().samples, 1e-4);
         assert_eq!(ports.say_case(&case, &clip, 1)[0].0, codes, "{}", case["name"]);
     }
 }

@@ -4,12 +4,12 @@
 //! pass takes the last frames that were made as part of its prompt, and continues them as it would a voice. The vocoder
 //! then sees one unbroken spectrogram, and there is no join in the samples.
 
-use std::{borrow::Cow, f32::consts::PI, sync::Arc};
+use std::{f32::consts::PI, sync::Arc};
 
 use async_trait::async_trait;
 use breeze_error::{Result, error};
 use breeze_nn::Noise;
-use breeze_runtime::{Array, Seat, Session};
+use breeze_runtime::{Array, Seat, Session, Shared};
 use breeze_text::Piece;
 
 use super::{
@@ -46,7 +46,7 @@ pub struct ChatterboxSpeaker<'a> {
     session: &'a Session,
     options: &'a SpeechOptions,
     own: Options,
-    voice: Cow<'a, Voice>,
+    voice: Shared<Voice>,
     watermark: WatermarkStream<'a>,
     pieces_spoken: usize,
     /// New tokens that start the next pass, unless the piece ends first.
@@ -67,15 +67,16 @@ impl<'a> ChatterboxSpeaker<'a> {
     pub async fn new(model: &'a ChatterboxModel, options: &'a SpeechOptions, context: &'a Context) -> Result<Self> {
         let (session, own) = (&context.session, options.read::<Options>()?);
         let watermark = model.watermarker.stream(own.watermark.as_ref(), context).await?;
-        let chosen = voice::choice::chosen(options, &model.cloner, context).await?;
-        let voice = chosen.or_else(|| session.is_dry_run().then(longest_voice));
-        let voice = voice.map(Cow::Owned).or(model.voice.as_ref().map(Cow::Borrowed));
+        let chosen = voice::choice::chosen(options, context).await?;
+        let voice = chosen.or_else(|| session.is_dry_run().then(longest_voice)).or_else(|| model.voice.clone());
         let voice = voice.ok_or_else(|| {
             error!(
                 InvalidOption,
                 "This model has no built-in voice, as its checkpoint had no conds.pt. Give a voice or a reference"
             )
         })?;
+        let bytes = size_of_val(&*voice.mel) + size_of_val(&*voice.t3_tokens) + size_of_val(&*voice.flow_tokens);
+        let voice = session.compute().share(voice, bytes)?;
         let pass_tokens = if options.streaming { FIRST_PASS_TOKENS } else { usize::MAX };
         Ok(Self { model, session, options, own, voice, watermark, pieces_spoken: 0, pass_tokens })
     }

@@ -31,6 +31,11 @@ pub trait Family: Sync {
         &[]
     }
 
+    /// Voices that are published apart from the weights, and downloaded when a request first names them.
+    fn published_voices(&self) -> Option<PublishedVoices> {
+        None
+    }
+
     /// The files of a checkpoint as its makers publish it, judged by their names; `None` if it is not this family's.
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>>;
 
@@ -70,6 +75,13 @@ pub struct NamedModel {
     pub files: Vec<String>,
     /// Unless the caller chooses one.
     pub quantization: Option<QuantizationType>,
+}
+
+pub struct PublishedVoices {
+    pub repository: &'static str,
+    /// `convert` builds it into the model if the checkpoint has it.
+    pub default: String,
+    pub others: Vec<String>,
 }
 
 /// The files that `find_named` or `find_checkpoint` asked for, on disk.

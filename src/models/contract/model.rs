@@ -61,6 +61,8 @@ impl Reader for TextRules {
     }
 }
 
+/// Between pieces it must hold no state and little memory, since any number of requests may wait there: see
+/// [`breeze_runtime::State::shelve`] and [`breeze_runtime::Compute::share`].
 #[async_trait]
 pub trait Speaker: Send {
     /// The piece has been through the model's [`Reader`], and is not silent.
@@ -116,15 +118,17 @@ impl Context {
         self.session.pacer().in_background(find).await.map_err(blame_voice)
     }
 
-    /// A file that is needed only now, such as a voice.
-    pub async fn download(&self, repository: &str, file: &str) -> Result<PathBuf> {
+    /// Reads a file that is needed only now, such as a voice. A cached one that is damaged is downloaded again.
+    pub async fn download<T: Send + 'static>(
+        &self,
+        repository: &str,
+        file: &str,
+        read: impl Fn(&Path) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let repository =
             Repository::parse(repository).ok_or_else(|| error!(Internal, "{repository} is no repository"))?;
-        if let Some(path) = self.hub.cached(&repository, file) {
-            return Ok(path);
-        }
         let (hub, file) = (self.hub.clone(), file.to_owned());
-        self.session.pacer().in_background(move |control| hub.fetch(&repository, &file, control)).await
+        self.session.pacer().in_background(move |control| read(&hub.fetch_intact(&repository, &file, control)?)).await
     }
 }
 

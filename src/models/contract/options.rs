@@ -2,13 +2,14 @@
 
 use breeze_audio::Clip;
 use breeze_error::{Result, bail, error};
+use breeze_runtime::Shared;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_aux::serde_introspection::serde_introspect;
 use serde_json::{Map, Value};
 
 /// The fields are what several families share. Any other option is a field of a struct beside the code that uses it,
 /// which [`Self::read`] fills in.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct SpeechOptions {
     pub voice: Option<VoiceChoice>,
@@ -21,8 +22,6 @@ pub struct SpeechOptions {
     pub phonemes: bool,
     /// Whether the caller takes chunks as they come. If not, a model that gives up something for early audio need not.
     pub streaming: bool,
-    #[serde(skip)]
-    pub reference: Option<Reference>,
     /// By their JavaScript names.
     #[serde(flatten)]
     pub others: Map<String, Value>,
@@ -33,16 +32,16 @@ pub fn option_names<T: DeserializeOwned>() -> &'static [&'static str] {
     serde_introspect::<T>()
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged)]
 pub enum VoiceChoice {
     /// A built-in voice, or the path of a voice file.
     Name(String),
     /// Names or paths, with positive weights.
     Blend(Vec<(String, f32)>),
-    /// The bytes of a saved voice.
+    /// The bytes of a saved voice, which is also what a `reference` becomes.
     #[serde(skip)]
-    Cloned(Vec<u8>),
+    Cloned(Shared<Vec<u8>>),
 }
 
 /// A clip to clone, as it was recorded, and its transcript.
@@ -54,7 +53,6 @@ pub struct Reference {
 /// Where the voice of a model that clones comes from.
 pub enum VoiceSource<'a> {
     Unspecified,
-    Clip(&'a Reference),
     /// The bytes of a saved voice.
     Saved(&'a [u8]),
     /// A name or a path.
@@ -69,13 +67,11 @@ impl SpeechOptions {
 
     /// For a model that clones.
     pub fn voice_source(&self) -> Result<VoiceSource<'_>> {
-        Ok(match (&self.voice, &self.reference) {
-            (None, None) => VoiceSource::Unspecified,
-            (None, Some(reference)) => VoiceSource::Clip(reference),
-            (Some(_), Some(_)) => bail!(InvalidOption, "Give a voice or a reference, not both"),
-            (Some(VoiceChoice::Blend(_)), None) => bail!(InvalidOption, "This model cannot blend voices"),
-            (Some(VoiceChoice::Cloned(bytes)), None) => VoiceSource::Saved(bytes),
-            (Some(VoiceChoice::Name(name)), None) => VoiceSource::Named(name),
+        Ok(match &self.voice {
+            None => VoiceSource::Unspecified,
+            Some(VoiceChoice::Blend(_)) => bail!(InvalidOption, "This model cannot blend voices"),
+            Some(VoiceChoice::Cloned(bytes)) => VoiceSource::Saved(bytes),
+            Some(VoiceChoice::Name(name)) => VoiceSource::Named(name),
         })
     }
 

@@ -23,7 +23,7 @@ use breeze_weights::{Loader, formats::gguf::GgufWriter, quantize::Policy};
 use config::{MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE};
 use model::KokoroModel;
 
-use crate::{Checkpoint, Family, Location, Model, NamedModel};
+use crate::{Checkpoint, Family, Location, Model, NamedModel, PublishedVoices};
 
 pub struct Kokoro;
 
@@ -39,6 +39,11 @@ impl Family for Kokoro {
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>> {
         let files = vec![TOKENIZER_FILE.into(), MODEL_FILE.into()];
         (name == NAME).then_some(Ok(NamedModel { repository: REPOSITORY, files, quantization: None }))
+    }
+
+    fn published_voices(&self) -> Option<PublishedVoices> {
+        let [default, others @ ..] = voices::NAMES.map(voices::file_of);
+        Some(PublishedVoices { repository: REPOSITORY, default, others: others.into() })
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {

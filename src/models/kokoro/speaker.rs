@@ -5,7 +5,7 @@ use std::ops::Range;
 use async_trait::async_trait;
 use breeze_error::{Result, ensure};
 use breeze_nn::Noise;
-use breeze_runtime::{Array, Input, Session};
+use breeze_runtime::{Array, Input, Session, Shared};
 use breeze_text::Piece;
 
 use super::{
@@ -32,7 +32,7 @@ const BOUNDARY: i32 = 0;
 pub struct KokoroSpeaker<'a> {
     model: &'a KokoroModel,
     session: &'a Session,
-    voice: Voice,
+    voice: Shared<Voice>,
     temperature: f32,
     noise: Noise,
     runs_spoken: usize,
@@ -98,7 +98,7 @@ pub fn vector(values: &[f32]) -> Input<'_> {
 }
 
 impl<'a> KokoroSpeaker<'a> {
-    pub fn new(model: &'a KokoroModel, voice: Voice, options: &SpeechOptions, session: &'a Session) -> Self {
+    pub fn new(model: &'a KokoroModel, voice: Shared<Voice>, options: &SpeechOptions, session: &'a Session) -> Self {
         Self {
             model,
             session,

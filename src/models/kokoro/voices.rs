@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use breeze_error::{Result, bail, ensure};
-use breeze_runtime::Array;
+use breeze_runtime::{Array, Shared};
 use breeze_system::read_at_most;
 use breeze_weights::{FileTensor, Loader};
 
@@ -72,6 +72,7 @@ fn is_path(name: &str) -> bool {
     Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
 }
 
+#[derive(PartialEq)]
 pub struct Voice {
     /// `[2 * style, ROWS]`
     styles: Array,
@@ -96,7 +97,7 @@ impl Voices {
         Ok(Self { width, embedded: loader.has(EMBEDDED).then(|| loader.tensor(EMBEDDED, &[width, ROWS])).transpose()? })
     }
 
-    pub async fn mix(&self, blend: &Blend<'_>, context: &Context) -> Result<Voice> {
+    pub async fn mix(&self, blend: &Blend<'_>, context: &Context) -> Result<Shared<Voice>> {
         let mut styles = Vec::new();
         for &(name, share) in &blend.shares {
             let table = self.table(name, context).await?;
@@ -104,7 +105,8 @@ impl Voices {
             styles.iter_mut().zip(table).for_each(|(sum, value)| *sum += share * value);
             context.session.checkpoint().await?;
         }
-        Ok(Voice { styles: Array::from_rows(self.width, styles) })
+        let bytes = size_of_val(&*styles);
+        context.session.compute().share(Voice { styles: Array::from_rows(self.width, styles) }, bytes)
     }
 
     async fn table(&self, name: &str, context: &Context) -> Result<Vec<f32>> {
@@ -118,7 +120,10 @@ impl Voices {
             (Some(path), _) => read(&path, self.width),
             (None, Some(table)) if name == DEFAULT => Ok(table.to_vec()),
             (None, _) if context.session.is_dry_run() => Ok(vec![0.0; self.width * ROWS]),
-            (None, _) => read(&context.download(REPOSITORY, &file).await?, self.width),
+            (None, _) => {
+                let width = self.width;
+                context.download(REPOSITORY, &file, move |path| read(path, width)).await
+            }
         }
     }
 }
@@ -126,7 +131,6 @@ impl Voices {
 /// Reads a file of [`ROWS`] rows of `width` values.
 pub fn read(path: &Path, width: usize) -> Result<Vec<f32>> {
     let (shown, expected) = (path.display(), ROWS * width * size_of::<f32>());
-    // Opening a pipe would block.
     ensure!(path.is_file(), InvalidOption, "There is no voice file at {shown}");
     let bytes = read_at_most(path, expected as u64 + 1)?;
     let values: Vec<f32> = bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();

@@ -19,6 +19,8 @@ use crate::{
 
 /// Nearly twelve seconds, which only a broken model asks for.
 const MOST_FRAMES_PER_TOKEN: f32 = 1000.0;
+/// Of a token.
+const TYPICAL_FRAMES: f32 = 2.0;
 /// Frames of a blank that count towards the word after it.
 const LONGEST_PASSAGE: f64 = 1.5;
 
@@ -109,6 +111,7 @@ impl<'a> PiperSpeaker<'a> {
         let spread = model.config.duration_noise_scale * self.temperature;
         let draws = [0, 1].map(|half| noise.at(half).normal().take(hidden.rows()).map(|draw| draw * spread).collect());
         let durations = model.durations.predict(self.session, &hidden, &self.embedding, draws).await?;
+        let durations = self.session.predicted_or(durations, || vec![TYPICAL_FRAMES; hidden.rows()]);
         let (mut starts, length_scale) = (vec![0], model.config.length_scale / speed);
         for frames in durations {
             starts.push(starts[starts.len() - 1] + (frames * length_scale).ceil().min(MOST_FRAMES_PER_TOKEN) as usize);
@@ -124,11 +127,11 @@ impl<'a> PiperSpeaker<'a> {
         let (mut latent, mut held) = (Vec::new(), 0..0);
         let (mut start, mut len) = (0, FIRST_WINDOW);
         while start < total {
-            let frames = start..end_without_a_sliver(start, len, total);
+            let frames = start..self.end_without_a_sliver(start, len, total);
             let reach = decoder.reach(&frames, total);
             if held.end < reach.latent.end {
                 let wanted = (reach.latent.end - held.end).max(if start == 0 { 0 } else { FLOW_WINDOW });
-                let fresh = held.end..end_without_a_sliver(held.end, wanted, total);
+                let fresh = held.end..self.end_without_a_sliver(held.end, wanted, total);
                 latent.extend(self.latent(alignment, &fresh).await?.values);
                 held.end = fresh.end;
             }
@@ -161,11 +164,13 @@ impl<'a> PiperSpeaker<'a> {
             .await?;
         Ok(latent)
     }
-}
 
-/// `start + len`, or the total if that would leave less than a quarter of a window.
-fn end_without_a_sliver(start: usize, len: usize, total: usize) -> usize {
-    if start + len + len / 4 < total { start + len } else { total }
+    /// `start + len`, or the total if that would leave less than a quarter of a window. Which lengths that gives is
+    /// down to the seed, so a dry run stretches every window that far.
+    fn end_without_a_sliver(&self, start: usize, len: usize, total: usize) -> usize {
+        let furthest = total.min(start + len + len / 4);
+        if furthest == total || self.session.is_dry_run() { furthest } else { start + len }
+    }
 }
 
 impl Alignment {

@@ -58,6 +58,7 @@ struct Guidance {
 }
 
 /// What stays the same throughout an utterance.
+#[derive(PartialEq)]
 pub struct Schedule {
     /// `[inner * groups, tokens, branches]`
     style_values: Array,
@@ -220,6 +221,10 @@ impl Estimator {
 }
 
 impl Schedule {
+    pub fn arrays(&self) -> [&Array; 2] {
+        [&self.style_values, &self.shifts]
+    }
+
     pub fn steps(&self) -> usize {
         self.shifts.rows()
     }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use breeze_error::{Result, ensure, error};
-use breeze_runtime::{Array, Session};
+use breeze_runtime::{Array, Session, Shared};
 use breeze_text::Piece;
 
 use super::{
@@ -25,12 +25,18 @@ const GPU_WINDOW: usize = 1536;
 pub struct SupertonicSpeaker<'a> {
     model: &'a SupertonicModel,
     session: &'a Session,
-    style: Style,
-    encoder_style: Array,
-    schedule: Schedule,
+    voice: Shared<Voice>,
     temperature: f32,
     /// Runs on from piece to piece, as in the makers' code.
     noise: NumpyNoise,
+}
+
+/// A style, and what the stages make of it once.
+#[derive(PartialEq)]
+struct Voice {
+    style: Style,
+    encoder_style: Array,
+    schedule: Schedule,
 }
 
 impl<'a> SupertonicSpeaker<'a> {
@@ -39,12 +45,14 @@ impl<'a> SupertonicSpeaker<'a> {
         let steps = options.read::<Options>()?.steps.unwrap_or(config.steps);
         ensure!((1..=MOST_STEPS).contains(&steps), InvalidOption, "steps must be from 1 to {MOST_STEPS}, not {steps}");
         let style = model.styles.find(options.voice_name()?, context).await?;
+        let encoder_style = model.encoder.prepare(session, &style).await?;
+        let schedule = model.estimator.schedule(session, &style, steps).await?;
+        let arrays = [&style.timbre, &encoder_style].into_iter().chain(schedule.arrays());
+        let bytes = arrays.map(|array| size_of_val(&*array.values)).sum();
         Ok(Self {
             model,
             session,
-            encoder_style: model.encoder.prepare(session, &style).await?,
-            schedule: model.estimator.schedule(session, &style, steps).await?,
-            style,
+            voice: session.compute().share(Voice { style, encoder_style, schedule }, bytes)?,
             temperature: options.temperature.unwrap_or(1.0),
             noise: NumpyNoise::new(options.seed),
         })
@@ -55,7 +63,7 @@ impl<'a> SupertonicSpeaker<'a> {
         if ids.len() > MOST_POSITIONS {
             return Ok(None);
         }
-        let seconds = self.model.duration.seconds(self.session, ids, &self.style).await?;
+        let seconds = self.model.duration.seconds(self.session, ids, &self.voice.style).await?;
         let seconds = self.session.predicted_or(seconds, || ids.len() as f32 * TYPICAL_SECONDS) / speed;
         ensure!(seconds.is_finite(), ModelInvalid, "The model predicts no length. It or the voice is damaged");
         let samples = ((seconds * self.model.config.sample_rate as f32) as usize).max(1);
@@ -64,11 +72,11 @@ impl<'a> SupertonicSpeaker<'a> {
 
     async fn latent(&mut self, ids: &[usize], frames: usize) -> Result<Array> {
         let (SupertonicModel { config, encoder, estimator, .. }, session) = (self.model, self.session);
-        let text = encoder.encode(session, ids, &self.encoder_style).await?;
+        let text = encoder.encode(session, ids, &self.voice.encoder_style).await?;
         let prompt = estimator.prompt(session, &text, frames).await?;
         let mut latent = session.timed("estimator", || self.noise.latent(config.latent, frames, self.temperature));
-        for step in 0..self.schedule.steps() {
-            latent = estimator.step(session, &latent, &prompt, &self.schedule, step).await?;
+        for step in 0..self.voice.schedule.steps() {
+            latent = estimator.step(session, &latent, &prompt, &self.voice.schedule, step).await?;
         }
         Ok(latent)
     }

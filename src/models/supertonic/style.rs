@@ -15,6 +15,7 @@ use crate::{Context, contract::options::abridged};
 const LARGEST_FILE: u64 = 8 << 20;
 
 /// Two sets of tokens, each `[width, tokens]`.
+#[derive(PartialEq)]
 pub struct Style {
     /// For the text encoder and the estimator: `style_ttl`.
     pub timbre: Array,

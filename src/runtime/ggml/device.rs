@@ -119,7 +119,8 @@ impl Device {
     /// A GPU's module, and a text that changes with the card, its driver and its settings. `None` if the driver is
     /// unknown.
     pub fn identity(self) -> Option<(&'static Path, String)> {
-        let module = GPU_MODULES.get()?.iter().flatten().find(|module| module.devices().any(|device| device == self.0))?;
+        let module =
+            GPU_MODULES.get()?.iter().flatten().find(|module| module.devices().any(|device| device == self.0))?;
         let rounding = if self.was_asked_to_round() { ", 16-bit" } else { "" };
         Some((&module.path, format!("{}, {}, {}{rounding}", self.name(), self.description(), module.drivers()?)))
     }

@@ -145,7 +145,6 @@ pub struct Graph {
     device: Cell<Device>,
     /// Whether it has used something that lives on that device.
     is_settled: Cell<bool>,
-    generation: Generation,
     builder: RefCell<Builder>,
     /// Stands in for the results of failed operations.
     placeholder: Raw,
@@ -182,7 +181,6 @@ impl Graph {
         Ok(Self {
             device: Cell::new(device),
             is_settled: Cell::new(false),
-            generation,
             builder: RefCell::new(builder),
             placeholder,
         })

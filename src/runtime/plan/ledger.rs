@@ -47,6 +47,13 @@ pub(crate) struct Limit {
     pub resident: Vec<Vec<Weight>>,
 }
 
+/// The part of a budget that requests' shared values may take, and still leave every running request its working memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Room {
+    pub bytes: usize,
+    pub budget: usize,
+}
+
 impl Ledger {
     pub(crate) fn set_limit(&self, limit: Limit) {
         *self.limit.lock() = Some(limit);

@@ -7,7 +7,7 @@ use breeze_system::{log, memory::megabytes};
 use serde::Serialize;
 
 use super::{
-    ledger::{Ledger, Limit, PerSide, over_budget},
+    ledger::{Ledger, Limit, PerSide, Room, over_budget},
     paging::WindowSize,
     rehearsal::Rehearsal,
 };
@@ -26,6 +26,10 @@ const GPU_IDLE_RATIO: usize = 3;
 const GPU_OVERHEAD: usize = 160 << 20;
 /// What a GPU's driver takes on the host for those.
 const DRIVER_OVERHEAD: usize = 8 << 20;
+/// What any budget leaves for the clips, voices and pronunciations of unfinished requests.
+const LEAST_SHARED: usize = 4 << 20;
+/// Each holds a request's state, such as a KV cache.
+pub(crate) const MOST_PLACES: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -108,13 +112,15 @@ pub struct MemoryPlan {
     /// Whether the CPU takes stages over from a GPU.
     #[serde(skip)]
     pub is_split: bool,
-    /// How many requests fit side by side.
+    /// How many requests may hold state side by side.
     #[serde(skip)]
-    pub(crate) most_requests: Option<usize>,
+    pub(crate) places: usize,
+    #[serde(skip)]
+    pub(crate) room_for_shared: Option<Room>,
 }
 
 /// The plan for one kind of memory.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Side {
     /// By block, the most read first.
     resident: Vec<Vec<Weight>>,
@@ -203,14 +209,24 @@ impl Side {
 
     /// Pages the least read blocks until the rest fits.
     fn fit(&mut self, name: &str, budget: Option<usize>, rehearsal: &Rehearsal) -> Result<usize> {
-        let mut smallest = usize::MAX;
+        let whole = self.clone();
+        let refusal = |budget| over_budget("This model", name, whole.smallest_peak(rehearsal), budget);
         loop {
             let peak = self.peak(rehearsal);
             let Some(budget) = budget.filter(|&budget| peak > budget) else { return Ok(peak) };
-            smallest = smallest.min(peak);
-            let block = self.resident.pop().ok_or_else(|| over_budget("This model", name, smallest, budget))?;
+            let block = self.resident.pop().ok_or_else(|| refusal(budget))?;
             self.paged.insert(0, block);
         }
+    }
+
+    /// With as many blocks paged as makes it least.
+    fn smallest_peak(&self, rehearsal: &Rehearsal) -> usize {
+        let (mut side, mut smallest) = (self.clone(), self.peak(rehearsal));
+        while let Some(block) = side.resident.pop() {
+            side.paged.push(block);
+            smallest = smallest.min(side.peak(rehearsal));
+        }
+        smallest
     }
 
     /// Each stage's resident weights are one shard, and each of its paged blocks another.
@@ -272,7 +288,7 @@ impl MemoryPlan {
             HOST_OVERHEAD + THREAD_OVERHEAD * (POOL_THREADS + demand.threads.saturating_sub(1)) + demand.table_bytes;
         sides.host.overhead += if device.is_cpu() { 0 } else { DRIVER_OVERHEAD };
         // A graph makes room for its own arrays, but those of the other requests are not charged.
-        sides.host.working += arrays;
+        sides.host.working += arrays + LEAST_SHARED;
         sides.host.overhead += arrays * (demand.concurrency - 1);
         sides.host.per_request += arrays;
 
@@ -281,6 +297,7 @@ impl MemoryPlan {
         let keeps_host_copies = !request.mode.spares_host()
             && request.budget.host.is_none_or(|budget| sides.host.peak(rehearsal) + copies <= budget);
         sides.host.overhead += if keeps_host_copies { copies } else { 0 };
+        let smallest_host_bytes = request.budget.host.map_or(0, |_| sides.host.smallest_peak(rehearsal));
         let peak_host_bytes = sides.host.settle("host", request.budget.host, rehearsal)?;
 
         let spare = |side: &Side, peak: usize, budget: Option<usize>| (budget? - peak).checked_div(side.per_request);
@@ -288,12 +305,16 @@ impl MemoryPlan {
             spare(&sides.host, peak_host_bytes, request.budget.host),
             spare(&sides.gpu, peak_gpu_bytes, request.budget.gpu),
         ];
+        let places = (demand.concurrency + more.into_iter().flatten().min().unwrap_or(MOST_PLACES)).min(MOST_PLACES);
+        let taken = smallest_host_bytes + places.saturating_sub(demand.concurrency) * sides.host.per_request;
+        let room = |budget: usize| Room { bytes: budget.saturating_sub(taken) + LEAST_SHARED, budget };
         Ok(Self {
             mode: request.mode,
             peak_host_bytes,
             peak_gpu_bytes,
             shards: demand.stages.iter().flat_map(|stage| sides.of(stage.device()).shards_of(stage)).collect(),
-            most_requests: more.into_iter().flatten().min().map(|more| demand.concurrency + more),
+            places,
+            room_for_shared: request.budget.host.map(room),
             sides,
             budget: request.budget,
             keeps_host_copies,
@@ -309,7 +330,7 @@ impl MemoryPlan {
     /// they are unless that needs more room, and the requests that do not fit wait.
     pub fn for_workload(self, mut demand: Demand) -> Result<Self> {
         self.page_weights();
-        demand.concurrency = demand.concurrency.min(self.most_requests.unwrap_or(usize::MAX));
+        demand.concurrency = demand.concurrency.min(self.places);
         Self::new(MemoryRequest { mode: self.mode, budget: self.budget }, &demand)
     }
 

@@ -9,13 +9,22 @@ use breeze_error::Result;
 use breeze_system::memory::Pages;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{allocator::Allocator, cpu::Cpu, program::{Processor, Program}, results::Results, seats::Seats, state::StatePool};
+use super::{
+    allocator::Allocator,
+    cpu::Cpu,
+    program::{Processor, Program},
+    results::Results,
+    seats::Seats,
+    shared::{Shared, SharedValues},
+    state::StatePool,
+};
 use crate::{
     Device, MemoryPlan, Shape,
     ggml::{backend::Backend, buffer::Buffer},
     graph::Recording,
     plan::{
         ledger::{Ledger, PerSide},
+        memory_plan::MOST_PLACES,
         paging::{Binding, Window, WindowLayout, WindowSize},
         rehearsal::Rehearsal,
     },
@@ -44,6 +53,7 @@ pub struct Compute {
     seats: Seats,
     pub(crate) results: Results,
     pub(crate) states: Arc<StatePool>,
+    shared: SharedValues,
     ledgers: PerSide<Arc<Ledger>>,
     /// In a dry run, which computes nothing.
     rehearsal: Option<Mutex<Rehearsal>>,
@@ -55,17 +65,7 @@ pub struct Compute {
     threads: usize,
     keeps_host_copies: AtomicBool,
     is_split: AtomicBool,
-    /// For requests that would fit in the budget beside the running ones.
-    room_for_requests: Arc<AtomicUsize>,
-}
-
-/// A request's share of the budget, until dropped.
-pub struct Admission(Arc<AtomicUsize>);
-
-impl Drop for Admission {
-    fn drop(&mut self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
+    places: AtomicUsize,
 }
 
 impl Compute {
@@ -86,7 +86,8 @@ impl Compute {
             rehearsal: None,
             keeps_host_copies: AtomicBool::new(false),
             is_split: AtomicBool::new(false),
-            room_for_requests: Arc::new(AtomicUsize::new(usize::MAX)),
+            places: AtomicUsize::new(MOST_PLACES),
+            shared: SharedValues::default(),
             registration,
             weights: Mutex::default(),
             device,
@@ -109,6 +110,16 @@ impl Compute {
 
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// How many requests may hold state at once: see [`breeze_task::Pacer::take_place`].
+    pub fn places(&self) -> usize {
+        self.places.load(Ordering::Relaxed)
+    }
+
+    /// Gives the equal value that another request holds, if one does. Otherwise `bytes` must fit in the budget.
+    pub fn share<T: PartialEq + Send + Sync + 'static>(&self, value: T, bytes: usize) -> Result<Shared<T>> {
+        self.shared.share(value, bytes, &self.ledgers.host)
     }
 
     /// Whether the CPU does much of the work.
@@ -154,7 +165,8 @@ impl Compute {
     pub fn follow(&self, plan: MemoryPlan) {
         self.is_split.store(plan.is_split, Ordering::Relaxed);
         self.keeps_host_copies.store(plan.keeps_host_copies, Ordering::Relaxed);
-        self.room_for_requests.store(plan.most_requests.unwrap_or(usize::MAX), Ordering::Relaxed);
+        self.places.store(plan.places, Ordering::Relaxed);
+        *self.shared.room.lock() = plan.room_for_shared;
         plan.enforce(&self.ledgers);
     }
 
@@ -188,12 +200,6 @@ impl Compute {
             let buffer = (!is_dry).then(|| Buffer::new(device, bytes, Pages::new)).transpose()?;
             Ok((buffer, self.ledgers.of(device).charge(bytes)))
         })
-    }
-
-    pub(crate) fn try_admit(&self) -> Option<Admission> {
-        let taken =
-            self.room_for_requests.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |free| free.checked_sub(1));
-        taken.ok().map(|_| Admission(self.room_for_requests.clone()))
     }
 
     /// Fails if `extra()` more bytes cannot be had within the budget.

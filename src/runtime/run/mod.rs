@@ -8,4 +8,5 @@ pub mod program;
 pub mod results;
 pub mod seats;
 pub mod session;
+pub mod shared;
 pub mod state;

@@ -47,7 +47,16 @@ pub(crate) struct Program {
 impl Program {
     /// `binding` is `None` in a dry run. Otherwise the allocator has allocated this graph.
     pub fn new(recording: Recording, allocator: Allocator, binding: Option<Binding>, description: Charge) -> Self {
-        Self { recording, allocator, binding, _description: description, next_node: 0, next_task: 0, id: 0, has_run: false }
+        Self {
+            recording,
+            allocator,
+            binding,
+            _description: description,
+            next_node: 0,
+            next_task: 0,
+            id: 0,
+            has_run: false,
+        }
     }
 
     /// Notes what a run would read, and gives zeros for its outputs.

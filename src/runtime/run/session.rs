@@ -11,7 +11,7 @@ use breeze_task::{Pacer, Pause};
 use parking_lot::Mutex;
 
 use super::{allocator::Allocator, compute::ReplayKey, program::Program};
-use crate::{Admission, Array, Compute, DType, Demand, Device, Graph, Input, PerSide, Shape, Stage, State, Tensor};
+use crate::{Array, Compute, DType, Demand, Device, Graph, Input, PerSide, Shape, Stage, State, Tensor};
 
 /// Time spent by stage, in order of first use.
 pub type Timings = Vec<(&'static str, Duration)>;
@@ -35,7 +35,7 @@ impl Session {
         self.device
     }
 
-    pub(crate) fn compute(&self) -> &Compute {
+    pub fn compute(&self) -> &Compute {
         &self.compute
     }
 
@@ -151,16 +151,6 @@ impl Session {
             table_bytes,
             concurrency,
         })
-    }
-
-    /// Waits until a request fits in the memory budget beside the running ones.
-    pub async fn admit(&self) -> Result<Admission> {
-        loop {
-            match self.compute.try_admit() {
-                Some(admission) => return Ok(admission),
-                None => self.pacer.pause(Pause::Waiting(Duration::from_millis(10))).await?,
-            }
-        }
     }
 
     /// For long work on the host: ends the slice if its time is up, and fails if the utterance is cancelled.

@@ -18,12 +18,36 @@ const LARGE_BYTES: usize = 8 << 20;
 pub struct State {
     memory: Arc<StateMemory>,
     pool: Weak<StatePool>,
+    claim: Weak<()>,
 }
 
 impl State {
     /// Belongs in the variant of any replayed graph that uses this state.
     pub fn id(&self) -> usize {
         self.memory.id
+    }
+
+    /// Gives it back to the engine, which keeps its contents for as long as it can spare the memory.
+    pub fn shelve(mut self) -> Shelved {
+        let claim = Arc::new(());
+        self.claim = Arc::downgrade(&claim);
+        Shelved { claim, pool: self.pool.clone() }
+    }
+}
+
+/// What a request has of a state while it holds no place.
+pub struct Shelved {
+    claim: Arc<()>,
+    pool: Weak<StatePool>,
+}
+
+impl Shelved {
+    /// The state as it was left, unless the engine has dropped it.
+    pub fn take_back(self) -> Option<State> {
+        let pool = self.pool.upgrade()?;
+        let mut idle = pool.idle.lock();
+        let index = idle.iter().position(|idle| idle.claim.as_ptr() == Arc::as_ptr(&self.claim))?;
+        Some(State { memory: idle.remove(index).memory, pool: self.pool, claim: Weak::new() })
     }
 }
 
@@ -40,15 +64,28 @@ impl Drop for State {
         let Some(pool) = self.pool.upgrade() else { return };
         let mut idle = pool.idle.lock();
         if idle.len() == MOST_IDLE {
-            idle.remove(0);
+            let oldest = idle.iter().position(Idle::is_free).unwrap_or(0);
+            idle.remove(oldest);
         }
-        idle.push(self.memory.clone());
+        idle.push(Idle { memory: self.memory.clone(), claim: self.claim.clone() });
+    }
+}
+
+struct Idle {
+    memory: Arc<StateMemory>,
+    /// Live while the request that shelved it may come back for it.
+    claim: Weak<()>,
+}
+
+impl Idle {
+    fn is_free(&self) -> bool {
+        self.claim.strong_count() == 0
     }
 }
 
 #[derive(Default)]
 pub(crate) struct StatePool {
-    idle: Mutex<Vec<Arc<StateMemory>>>,
+    idle: Mutex<Vec<Idle>>,
 }
 
 impl StatePool {
@@ -59,14 +96,17 @@ impl StatePool {
             // SAFETY: it was idle, and graphs touch a state only for the utterance that leases it.
             unsafe { buffer.clear_shared() };
         }
-        State { memory, pool: Arc::downgrade(self) }
+        State { memory, pool: Arc::downgrade(self), claim: Weak::new() }
     }
 
     fn take_idle(&self, tensors: &[(DType, Shape)]) -> Option<Arc<StateMemory>> {
         let mut idle = self.idle.lock();
-        let found = idle.iter().rposition(|memory| memory.tensors == tensors).map(|index| idle.remove(index));
+        let found = idle.iter().rposition(|idle| idle.is_free() && idle.memory.tensors == tensors);
+        let found = found.map(|index| idle.remove(index).memory);
         if found.is_none() {
-            idle.retain(|memory| memory.buffer().is_none_or(|buffer| buffer.bytes() <= LARGE_BYTES));
+            idle.retain(|idle| {
+                !idle.is_free() || idle.memory.buffer().is_none_or(|buffer| buffer.bytes() <= LARGE_BYTES)
+            });
         }
         found
     }
@@ -94,5 +134,18 @@ mod tests {
         assert!(small.ptr_eq(&used(1024)) && large.ptr_eq(&used(2 * LARGE_BYTES)));
         let larger = used(3 * LARGE_BYTES);
         assert_eq!([small, large, larger].map(|memory| memory.strong_count()), [1, 0, 1]);
+    }
+
+    #[test]
+    fn a_shelved_state_is_lent_to_nobody_else_and_only_a_few_are_kept() {
+        let pool = Arc::<StatePool>::default();
+        let lease = || pool.lease(&[(DType::F32, [4, 1, 1, 1])], true);
+        let shelve = |state: State| (Arc::downgrade(&state.memory), state.shelve());
+        let shelved: Vec<_> = (0..200).map(|_| shelve(lease())).collect();
+        assert_eq!(shelved.iter().filter(|(memory, _)| memory.strong_count() > 0).count(), MOST_IDLE);
+        let is_back = |(memory, shelved): (Weak<_>, Shelved)| {
+            shelved.take_back().map(|state| Arc::downgrade(&state.memory).ptr_eq(&memory))
+        };
+        assert_eq!(shelved.into_iter().filter_map(is_back).collect::<Vec<_>>(), [true; MOST_IDLE]);
     }
 }

@@ -24,12 +24,12 @@ use breeze_system::log;
 use parking_lot::{Condvar, Mutex};
 use record::Record;
 
-/// How long a helper looks for the next job before it sleeps. It bridges the gap between two graphs.
-const HELPER_PATIENCE: Duration = Duration::from_micros(300);
+/// How long a helper looks for the next job before it sleeps. It bridges the gap between two graphs or slices.
+const HELPER_PATIENCE: Duration = Duration::from_millis(2);
 /// After this long, a helper that is still looking lets any other thread have its core.
 const HELPER_SPIN: Duration = Duration::from_micros(20);
 /// How long the leader waits for a task before it sleeps. Few tasks take longer.
-const LEADER_PATIENCE: Duration = Duration::from_micros(300);
+const LEADER_PATIENCE: Duration = Duration::from_millis(1);
 /// That of libuv's threads, which run the same code.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -91,8 +91,18 @@ impl Iterator for Tasks<'_> {
 }
 
 impl Team {
-    /// Of `threads` threads with the leader, or of as many as the system grants.
+    /// Of `threads` threads with the leader. If the system grants fewer, it takes half of those: the host needs some too.
     pub fn new(threads: usize) -> Self {
+        let team = Self::of_at_most(threads);
+        let granted = team.threads();
+        if granted >= threads {
+            return team;
+        }
+        drop(team);
+        Self::of_at_most(granted / 2)
+    }
+
+    fn of_at_most(threads: usize) -> Self {
         let wanted = threads.saturating_sub(1);
         let shared = Arc::new(Shared {
             untaken: Counter::default(),
@@ -128,7 +138,8 @@ impl Team {
         shared.waiting_since.store(u64::MAX, Relaxed);
         shared.finished.0.store(0, Relaxed);
         shared.untaken.0.store(tasks.len() - 1, SeqCst);
-        for (helper, is_asleep) in self.helpers.iter().zip(&shared.is_asleep).filter(wants_waking).take(tasks.len() - 1) {
+        for (helper, is_asleep) in self.helpers.iter().zip(&shared.is_asleep).filter(wants_waking).take(tasks.len() - 1)
+        {
             is_asleep.store(false, Relaxed);
             helper.thread().unpark();
         }

@@ -90,7 +90,8 @@ fn a_failure_or_a_panic_on_a_helper_is_the_jobs_and_the_team_works_on() {
 
 /// The share of the time that a helper rests, if it works and stalls for so many milliseconds in turn.
 fn resting_share(worked: f64, stalled: f64) -> f64 {
-    let (mut record, [worked, stalled]) = (Record::new(1), [worked, stalled].map(|ms| Duration::from_secs_f64(ms / 1e3)));
+    let (mut record, [worked, stalled]) =
+        (Record::new(1), [worked, stalled].map(|ms| Duration::from_secs_f64(ms / 1e3)));
     let rest: Duration = (0..1000).map(|_| record.note(worked, stalled)).sum();
     rest.div_duration_f64(rest + (worked + stalled) * 1000)
 }

@@ -120,7 +120,8 @@ fn pronunciations_replace_whole_words_and_phrases() {
         ("重庆", "崇庆"),
         ("", "x"),
     ];
-    let pronunciations = pairs.map(|(written, spoken)| (written.into(), spoken.into())).to_vec();
+    let pronunciations =
+        crate::Pronunciations::new(pairs.map(|(written, spoken)| (written.into(), spoken.into())).to_vec());
     let options = TextOptions { pronunciations, ..TextOptions::default() };
     check_with(
         &options,

@@ -35,7 +35,8 @@ fn any_text_splits_the_same_however_it_arrives() {
     for seed in 0..CASES {
         let random = &mut Pcg32::seed_from_u64(seed);
         let text = random_text(random, &fragments);
-        let pronunciations = vec![("Siobhan".into(), "shiv awn".into()), ("mute".into(), String::new())];
+        let pronunciations =
+            crate::Pronunciations::new(vec![("Siobhan".into(), "shiv awn".into()), ("mute".into(), String::new())]);
         let options = TextOptions { tags: &["[laugh]"], pronunciations, ..random_options(random) };
         let parts: Vec<_> = text.split_inclusive(|_| random.random_bool(0.3)).collect();
         assert_eq!(split_parts(parts, &options), split(&text, &options), "{text:?}");

@@ -7,9 +7,10 @@ mod punctuation;
 mod tests;
 pub mod tokenizer;
 
-use std::{borrow::Cow, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use breeze_error::{Result, ensure};
+use breeze_runtime::Shared;
 use breeze_text::{
     Language, Piece, PieceLimit,
     languages::{
@@ -76,9 +77,10 @@ impl Frontend {
                 let chosen = options.read::<Options>()?.kanji_dictionary;
                 let open = move |_: &_| {
                     let folder = chosen.or(beside_model.filter(|folder| folder.is_dir()));
-                    folder.map(|folder| KanjiDictionary::open(&folder)).transpose()
+                    folder.map(|folder| Ok(Kanji { dictionary: KanjiDictionary::open(&folder)?, folder })).transpose()
                 };
-                Script::Japanese(context.session.pacer().in_background(open).await?.map(Box::new))
+                let kanji = context.session.pacer().in_background(open).await?;
+                Script::Japanese(kanji.map(|kanji| context.session.compute().share(kanji, 0)).transpose()?)
             }
             _ => Script::Other,
         };
@@ -119,9 +121,21 @@ pub struct Encoded {
 /// The languages whose writing the vocabulary lacks.
 enum Script<'a> {
     /// With the Cangjie table.
-    Chinese(Cow<'a, str>),
-    Japanese(Option<Box<KanjiDictionary>>),
+    Chinese(cangjie::Table<'a>),
+    Japanese(Option<Shared<Kanji>>),
     Other,
+}
+
+/// Requests that name the same folder share its open files.
+struct Kanji {
+    folder: PathBuf,
+    dictionary: KanjiDictionary,
+}
+
+impl PartialEq for Kanji {
+    fn eq(&self, other: &Self) -> bool {
+        self.folder == other.folder
+    }
 }
 
 /// The front end for one utterance.
@@ -170,7 +184,7 @@ impl ChatterboxReader<'_> {
         let text: String = text.to_lowercase().nfkd().collect();
         match &self.script {
             Script::Chinese(table) => zh::cangjie::spell(&text, table),
-            Script::Japanese(Some(dictionary)) => ja::in_kana(&text, dictionary),
+            Script::Japanese(Some(kanji)) => ja::in_kana(&text, &kanji.dictionary),
             Script::Japanese(None) if text.contains(is_kanji) => {
                 warnings.push(
                     "Kanji cannot be read without a dictionary. Write them in kana, or set kanjiDictionary to a folder \

@@ -1,20 +1,19 @@
-//! Finds or makes the voice that a call asks for.
+//! Finds the voice that a call asks for.
 
 use std::path::Path;
 
 use breeze_error::{Result, ensure};
 
 use super::{BUILT_IN, Voice};
-use crate::{Context, SpeechOptions, VoiceSource, chatterbox::cloning::Cloner, contract::model::blame_voice};
+use crate::{Context, SpeechOptions, VoiceSource, contract::model::blame_voice};
 
 /// Of a saved voice that is found by name beside the model.
 const EXTENSION: &str = "voice";
 
 /// The voice that a call asks for; `None` for the built-in one.
-pub async fn chosen(options: &SpeechOptions, cloner: &Cloner, context: &Context) -> Result<Option<Voice>> {
+pub async fn chosen(options: &SpeechOptions, context: &Context) -> Result<Option<Voice>> {
     match options.voice_source()? {
         VoiceSource::Unspecified | VoiceSource::Named(BUILT_IN) => Ok(None),
-        VoiceSource::Clip(reference) => cloner.voice_of(&reference.clip, &context.session).await.map(Some),
         VoiceSource::Saved(bytes) => Voice::parse(bytes).map(Some).map_err(blame_voice),
         VoiceSource::Named(name) => {
             let found = context.open_voice(name, Some(EXTENSION), Path::exists, Voice::open).await?;

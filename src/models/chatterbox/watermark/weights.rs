@@ -36,7 +36,7 @@ pub async fn find_published(chosen: Option<&Path>, context: &Context) -> Result<
                 ensure!(is_published, InvalidOption, "{} is not Perth's {FILE}, or is damaged", path.display());
                 path
             }
-            None => hub.fetch_pinned(&PUBLISHED, control)?,
+            None => hub.fetch_pinned_intact(&PUBLISHED, control)?,
         };
         Ok((read_layers(&path)?, path))
     };

@@ -11,11 +11,7 @@ use breeze_task::Team;
 use ggml_sys::*;
 use stock::{Node, with_scratch};
 
-use crate::{
-    Device,
-    ggml::cpu::CpuFunctions,
-    registry::Generation,
-};
+use crate::{Device, ggml::cpu::CpuFunctions, registry::Generation};
 
 const INSTALMENT: Duration = Duration::from_millis(10);
 
@@ -93,4 +89,3 @@ impl Drop for Cpu {
         crate::release_order::record("cpu backend");
     }
 }
-

@@ -80,7 +80,8 @@ pub unsafe fn run(team: &mut Team, ggml: CpuFunctions, generation: Generation, n
     }
     let is_quantized = DType::from_id(matrix.type_).is_some_and(DType::is_quantized);
     // SAFETY: the input is F32 with contiguous rows, as long as the matrix's, which are whole blocks.
-    let _rounded = is_quantized.then(|| unsafe { round(team, ggml, generation, matrix.type_, &mut input) }).transpose()?;
+    let _rounded =
+        is_quantized.then(|| unsafe { round(team, ggml, generation, matrix.type_, &mut input) }).transpose()?;
     let tiling = Tiling::new([shape[0], shape[1], shape[2] * shape[3]], depth, team.threads());
     let (node, input) = (Node(node), Node(&raw mut input));
     let outcome = team.run(0..tiling.tiles(), None, &|tasks| {
@@ -157,7 +158,9 @@ fn tiles_cover_a_result_once_and_only_whole_units_of_outputs_are_cut_by_the_thre
             let (tiling, mut hits) = (Tiling::new(shape, 512, threads), vec![0; outputs * rows * planes]);
             let tiles: Vec<_> = (0..tiling.tiles()).map(|number| tiling.tile(number)).collect();
             for (across, down, plane) in tiles.clone() {
-                down.for_each(|row| across.clone().for_each(|output| hits[(plane * rows + row) * outputs + output] += 1));
+                down.for_each(|row| {
+                    across.clone().for_each(|output| hits[(plane * rows + row) * outputs + output] += 1)
+                });
             }
             assert!(hits.iter().all(|&count| count == 1), "{tiling:?}");
             tiles.into_iter().filter(|(across, ..)| !across.len().is_multiple_of(OUTPUT_UNIT)).collect::<Vec<_>>()

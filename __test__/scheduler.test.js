@@ -1,0 +1,123 @@
+'use strict'
+// The order of turns, with pretend jobs on a pretend clock.
+
+const assert = require('node:assert/strict')
+const { test } = require('node:test')
+const { Scheduler } = require('../lib/scheduling/scheduler')
+
+/** A turn takes 25 ms and makes a second of audio, as with the default voice. */
+const [TURN, TURNS_PER_PIECE] = [25, 6]
+
+class Engine {
+  now = 0
+  jobs = new Set()
+  mostPlacesTaken = 0
+  #events = []
+  #end = Infinity
+  #finish
+
+  constructor(places) {
+    this.scheduler = new Scheduler(places, () => this.now)
+  }
+
+  /** A job of so many pieces. It notes when it got each chunk. */
+  start({
+    pieces = Infinity,
+    kind = 'stream',
+    characters = 90 * pieces,
+    turns = TURNS_PER_PIECE,
+    seconds = 1,
+    onEnd,
+  } = {}) {
+    const job = { canRun: true, isWanted: true, needsPlace: true, hasPlace: false, began: this.now, heard: [] }
+    job.turn = async (mayTakePlace) => {
+      assert.ok(job.hasPlace || mayTakePlace)
+      job.hasPlace = true
+      this.mostPlacesTaken = Math.max(this.mostPlacesTaken, [...this.jobs].filter(({ hasPlace }) => hasPlace).length)
+      job.heard.push((this.now += TURN))
+      job.needsPlace = job.heard.length % turns === 0
+      job.hasPlace = !job.needsPlace
+      job.onAudio?.()
+      if (job.heard.length === pieces * turns) (this.stop(job), onEnd?.(job))
+      for (const event of this.#events.filter(({ at }) => at <= this.now)) (event.act(), (event.at = Infinity))
+      if (this.now >= this.#end) (this.jobs.forEach((other) => this.stop(other)), this.#finish())
+      return { seconds, hasOutput: true }
+    }
+    this.jobs.add(job)
+    void Promise.resolve().then(() => this.jobs.has(job) && this.scheduler.add(job, { kind, characters }))
+    return job
+  }
+
+  stop(job) {
+    this.jobs.delete(job)
+    this.scheduler.remove(job)
+  }
+
+  at(at, act) {
+    this.#events.push({ at, act })
+  }
+
+  /** Each makes a short request, and another whenever that ends. Gives the counts of those that ended. */
+  loop(clients) {
+    const counts = Array(clients).fill(0)
+    const ask = (client) => this.start({ pieces: 1, kind: 'whole', onEnd: () => (counts[client]++, ask(client)) })
+    counts.forEach((_, client) => ask(client))
+    return counts
+  }
+
+  /** Some job must be running all the while. */
+  runUntil(end) {
+    this.#end = end
+    return new Promise((resolve) => (this.#finish = resolve))
+  }
+}
+
+const gapsOf = ({ heard }, end) => [...heard, end].slice(1).map((time, index) => time - heard[index])
+
+for (const places of [1, 2, 8]) {
+  test(`with ${places} places, a newcomer waits for two pieces at most behind 50 long requests`, async () => {
+    for (const kind of ['stream', 'whole']) {
+      const [engine, newcomers] = [new Engine(places), []]
+      for (let long = 0; long < 50; long++) engine.start({ kind, characters: 5000 })
+      // The first comes before the long ones have all had their first audio.
+      for (let at = 100; at < 60_000; at += 1130)
+        engine.at(at, () => newcomers.push(engine.start({ pieces: 1, turns: 2 })))
+      await engine.runUntil(62_000)
+      const longest = Math.max(...newcomers.map(({ began, heard }) => heard[0] - began))
+      assert.ok(longest <= (2 * TURNS_PER_PIECE + 2) * TURN, `${longest} ms`)
+      assert.equal(engine.mostPlacesTaken, places)
+    }
+  })
+
+  test(`with ${places} places, twelve looping clients are served alike, and a long request beside them goes on`, async () => {
+    const engine = new Engine(places)
+    const long = engine.start()
+    let counts
+    // By then its listener has over half an hour in hand.
+    engine.at(60_000, () => (counts = engine.loop(12)))
+    await engine.runUntil(180_000)
+    assert.ok(Math.min(...counts) >= 0.95 * Math.max(...counts) && Math.min(...counts) > 40, `${counts}`)
+    assert.ok(Math.max(...gapsOf(long, 180_000)) < 3000)
+  })
+
+  test(`with ${places} places, readers that stall inside a piece give way`, async () => {
+    const engine = new Engine(places)
+    const stalled = Array.from({ length: 200 }, () => engine.start({ characters: 100 }))
+    for (const job of stalled) job.onAudio = () => (job.isWanted = false)
+    const late = engine.start({ characters: 100 })
+    await engine.runUntil(60_000)
+    assert.ok(stalled.every(({ heard }) => heard.length >= 1 && heard.length <= TURNS_PER_PIECE))
+    assert.ok(late.heard.length > 1000)
+    assert.equal(engine.mostPlacesTaken, places)
+  })
+}
+
+test('a listener never runs dry beside 50 requests that are further ahead', async () => {
+  const engine = new Engine(8)
+  for (let long = 0; long < 50; long++) engine.start({ kind: 'whole', seconds: 2 })
+  let listener
+  engine.at(60_000, () => (listener = engine.start({ characters: 100 })))
+  await engine.runUntil(120_000)
+  assert.ok(listener.heard.length >= 60)
+  assert.ok(listener.heard.every((time, second) => time <= listener.heard[0] + 1000 * second))
+})

@@ -1,0 +1,139 @@
+'use strict'
+// One request to an engine: feeds its job text as it asks, and keeps the job's output until the caller takes it.
+
+const { abortError } = require('./errors')
+const { Job } = require('./scheduling/job')
+const { watchSignal } = require('./signals')
+
+/**
+ * @import { Signal } from '../index'
+ * @import { NativeTask, Report } from './native'
+ * @import { Scheduler } from './scheduling/scheduler'
+ * @import { Purpose } from './scheduling/urgency'
+ * @import { Source } from './source'
+ *
+ * @typedef {object} Host Its engine.
+ * @property {Scheduler} scheduler
+ * @property {(request: Request) => void} admit Throws if the engine has too many requests.
+ * @property {(request: Request) => void} forget
+ *
+ * @typedef {{ kind: Purpose['kind'], source?: Source, signal?: Signal }} Terms
+ */
+
+/** @template [Output=unknown] One of a {@link Report}'s chunks, or all of its pieces. */
+class Request {
+  task
+  #job
+  #host
+  #kind
+  #source
+  #stopWatching = () => {}
+  /** @type {Output[]} */
+  #outbox = []
+  /** @type {((output: Output | undefined) => void) | undefined} */
+  #reader
+  #hasStarted = false
+  #isFilling = false
+  #isClosed = false
+
+  /**
+   * Nothing runs until the first call of {@link next}.
+   * @param {NativeTask} task
+   * @param {Host} host
+   * @param {Terms} terms
+   */
+  constructor(task, host, { kind, source, signal }) {
+    this.task = task
+    this.#host = host
+    this.#kind = kind
+    this.#source = source
+    this.#job = new Job(task, (report) => this.#receive(report))
+    void this.#job.ended.then(() => this.#hand())
+    this.#stopWatching = watchSignal(signal, () => void this.abort(abortError(signal?.reason)))
+  }
+
+  get isClosed() {
+    return this.#isClosed
+  }
+
+  /** The task's own, once {@link next} has given `undefined`. */
+  get result() {
+    return this.#job.result
+  }
+
+  /**
+   * The next output, or `undefined` after the last. A task's failure comes after the output that it had made, and an
+   * abort at once. Await each call before the next.
+   * @returns {Promise<Output | undefined>}
+   */
+  async next() {
+    /** @type {Promise<Output | undefined>} */
+    const handed = new Promise((resolve) => (this.#reader = resolve))
+    this.#hand()
+    if (!this.#hasStarted && !this.#isClosed) this.#start()
+    const output = await handed
+    if (output === undefined) await this.#job.outcome()
+    return output
+  }
+
+  /** @param {unknown} error What the caller gets, unless the request has failed already. */
+  abort(error) {
+    const ended = this.#job.abort(error)
+    this.#outbox = []
+    if (!this.#isClosed) {
+      this.#isClosed = true
+      this.#stopWatching()
+      this.#host.forget(this)
+      void this.#source?.close()
+    }
+    return ended
+  }
+
+  /** Frees whatever it still holds. Every request that was started must come to this, or to {@link abort}. */
+  close() {
+    return this.abort(abortError())
+  }
+
+  #start() {
+    this.#hasStarted = true
+    try {
+      this.#host.admit(this)
+    } catch (error) {
+      return void this.abort(error)
+    }
+    this.#feed()
+    this.#job.start(this.#host.scheduler, { kind: this.#kind, characters: this.#source?.characters })
+  }
+
+  /** @param {Report} report */
+  #receive({ chunks, pieces }) {
+    this.#outbox.push(.../** @type {Output[]} */ (chunks.length > 0 ? chunks : pieces.length > 0 ? [pieces] : []))
+    this.#hand()
+  }
+
+  /** Gives a waiting caller what there is. A stream then works only until it is one chunk ahead. */
+  #hand() {
+    if (this.#reader && (this.#outbox.length > 0 || this.#job.isOver)) {
+      this.#reader(this.#outbox.shift())
+      this.#reader = undefined
+    }
+    this.#job.isWanted = this.#kind !== 'stream' || this.#outbox.length === 0
+    if (!this.#job.isWanted || this.#isClosed) return
+    if (this.#job.needsText) this.#feed()
+    this.#job.wake()
+  }
+
+  #feed() {
+    const source = this.#source
+    if (!source || this.#isFilling) return
+    if (source.isReady) return this.#job.pushText(...source.take())
+    this.#isFilling = true
+    const push = () => {
+      this.#isFilling = false
+      if (!this.#isClosed) this.#job.pushText(...source.take())
+    }
+    source.fill().then(push, (error) => this.abort(error))
+  }
+}
+
+module.exports = { Request }

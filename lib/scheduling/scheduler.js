@@ -1,0 +1,126 @@
+'use strict'
+// Decides which of an engine's jobs runs next. One runs at a time, and one that waits holds no thread and no timer.
+//
+// - The most urgent job goes first. But the one that has waited longest gets a quarter of the time, so nobody starves.
+// - A job needs a place for as long as it is inside a piece, where it holds the model's state. If none is free, the job
+//   that has had its place longest is run to the end of its piece, whether or not its reader wants more audio yet.
+
+const { Urgency } = require('./urgency')
+
+/** Milliseconds that urgent jobs may go ahead of the longest waiting one, for each that it gets. */
+const URGENT_PER_WAITING = 3
+/** The most of those milliseconds that can be saved up. */
+const MOST_CREDIT = 1000
+
+/**
+ * @typedef {object} Runner What the scheduler sees of a job.
+ * @property {boolean} canRun It waits for no text, no download and the like.
+ * @property {boolean} isWanted Its caller is ready for more of its output.
+ * @property {boolean} needsPlace
+ * @property {boolean} hasPlace
+ * @property {(mayTakePlace: boolean) => Promise<{ seconds: number, hasOutput: boolean }>} turn Runs it at least to the
+ *   end of a graph, and gives how much audio that made. It never rejects.
+ *
+ * @typedef {object} Entry
+ * @property {Runner} job
+ * @property {Urgency} urgency
+ * @property {number} waitingSince Orders jobs by how long their callers have waited for output.
+ * @property {number} placedSince Orders jobs by how long they have had their places.
+ */
+
+/**
+ * @param {Entry[]} entries
+ * @param {(a: Entry, b: Entry) => boolean} precedes
+ * @returns {Entry | undefined} The earlier of equals.
+ */
+function first(entries, precedes) {
+  return entries.reduce((best, entry) => (precedes(entry, best) ? entry : best), entries[0])
+}
+
+class Scheduler {
+  #places
+  #clock
+  /** @type {Map<Runner, Entry>} */
+  #entries = new Map()
+  #isRunning = false
+  #events = 0
+  #credit = MOST_CREDIT
+  /** @type {Entry | undefined} A job whose share fell due while it lacked a place. It gets the next one. */
+  #promised
+
+  /**
+   * @param {number} [places]
+   * @param {() => number} [clock] In milliseconds. If it jumps, only the order of turns suffers.
+   */
+  constructor(places = 1, clock = Date.now) {
+    this.#places = places
+    this.#clock = clock
+  }
+
+  /**
+   * @param {Runner} job
+   * @param {import('./urgency').Purpose} purpose
+   */
+  add(job, purpose) {
+    const urgency = new Urgency(purpose, this.#clock())
+    this.#entries.set(job, { job, urgency, waitingSince: this.#events++, placedSince: 0 })
+    this.wake()
+  }
+
+  /** @param {Runner} job */
+  remove(job) {
+    if (this.#promised?.job === job) this.#promised = undefined
+    this.#entries.delete(job)
+    this.wake()
+  }
+
+  /** Call it whenever a job may have become able to run, or wanted. */
+  wake() {
+    if (!this.#isRunning) void this.#run()
+  }
+
+  async #run() {
+    this.#isRunning = true
+    for (let choice; (choice = this.#choose());) {
+      const { entry, mayTakePlace, creditRate } = choice
+      if (!entry.job.hasPlace) entry.placedSince = this.#events++
+      const began = this.#clock()
+      const { seconds, hasOutput } = await entry.job.turn(mayTakePlace)
+      const now = this.#clock()
+      const elapsed = Math.max(now - began, 0)
+      entry.urgency.note({ elapsed, audio: 1000 * seconds, now })
+      if (hasOutput || !entry.job.canRun) entry.waitingSince = this.#events++
+      this.#credit = Math.min(this.#credit + creditRate * elapsed, MOST_CREDIT)
+    }
+    this.#isRunning = false
+  }
+
+  /** Who runs next, and the credit that each millisecond of that earns or spends. */
+  #choose() {
+    const entries = [...this.#entries.values()]
+    const holders = entries.filter(({ job }) => job.hasPlace)
+    // The last place is kept for newcomers, so that they seldom wait for the end of another's piece.
+    const mayTakePlace = (/** @type {Entry} */ { urgency }) =>
+      this.#places - holders.length > (urgency.isNewcomer || this.#places === 1 ? 0 : 1)
+    const isBlocked = (/** @type {Entry} */ entry) => entry.job.needsPlace && !mayTakePlace(entry)
+    const givesWay = first(
+      holders.filter(({ job }) => job.canRun),
+      (a, b) => a.placedSince < b.placedSince,
+    )
+
+    const waiting = entries.filter((entry) => entry.job.canRun && entry.job.isWanted && (givesWay || !isBlocked(entry)))
+    const oldest = first(waiting, (a, b) => a.waitingSince < b.waitingSince)
+    const mostUrgent = first(waiting, (a, b) => a.urgency.precedes(b.urgency))
+    if (!oldest || !mostUrgent) return undefined
+
+    const promised = waiting.find((entry) => entry === this.#promised && !isBlocked(entry))
+    const owed = promised ?? (this.#credit <= 0 ? oldest : undefined)
+    const chosen = owed ?? mostUrgent
+    if (owed) this.#promised = isBlocked(owed) ? owed : undefined
+    const entry = (isBlocked(chosen) && givesWay) || chosen
+    const creditRate = owed || chosen === oldest ? URGENT_PER_WAITING : entry === chosen ? -1 : 0
+    return { entry, mayTakePlace: entry === chosen && mayTakePlace(entry), creditRate }
+  }
+}
+
+module.exports = { Scheduler }
