@@ -104,7 +104,7 @@ test('a queued request gives the addon its text only as it is needed', async (t)
 
 test('under a budget, equal pronunciations are held once, and too many different ones are refused', async (t) => {
   const engine = await loadInSmallestBudget(t)
-  const table = (word) => Object.fromEntries(Array.from({ length: 5000 }, (_, index) => [`${word}${index}`, 'hello']))
+  const table = (word) => Object.fromEntries(Array.from({ length: 2500 }, (_, index) => [`${word}${index}`, 'hello']))
   const speakWith = (tables) =>
     Promise.allSettled(tables.map((pronunciations) => engine.synthesize('a7', { pronunciations, seed: 1 })))
   const expected = await engine.synthesize('hello', { seed: 1 })

@@ -185,4 +185,5 @@ test('options that are changed after the call change nothing', async (t) => {
   Object.assign(options, { seed: 2, sampleRate: 48_000 }).pronunciations.Hi = 'goodbye'
   for (const audio of [await whole, await collect(stream)]) assertSameSamples(audio, expected)
   assert.equal((await whole).sampleRate, 16_000)
+  assert.equal((await engine.preview('Hi.', options))[0].spoken, 'goodbye.')
 })

@@ -77,18 +77,28 @@ function voice(value, name) {
 }
 
 /**
+ * An app passes one large table with every request, and encoding it each time would fill the heap.
+ * @type {WeakMap<object, { words: string[], spoken: unknown[], json: string }>}
+ */
+const encodedTables = new WeakMap()
+
+/**
  * They become a JSON list of `[word, respelling]` pairs.
  * @type {Type}
  */
 function respellings(value, name) {
-  const entries = Object.entries(check.record(value, name))
-  checkLimit('pronunciations', entries.length, name)
-  return JSON.stringify(
-    entries.map(([word, respelling]) => [
-      check.text(word, name),
-      check.text(respelling, `The pronunciation of ${word}`),
-    ]),
+  const table = check.record(value, name)
+  const [words, known] = [Object.keys(table), encodedTables.get(table)]
+  checkLimit('pronunciations', words.length, name)
+  const isAsKnown = (/** @type {string} */ word, /** @type {number} */ index) =>
+    word === known?.words[index] && table[word] === known.spoken[index]
+  if (known?.words.length === words.length && words.every(isAsKnown)) return known.json
+  const spoken = words.map((word) => table[word])
+  const json = JSON.stringify(
+    words.map((word, index) => [check.text(word, name), check.text(spoken[index], `The pronunciation of ${word}`)]),
   )
+  encodedTables.set(table, { words, spoken, json })
+  return json
 }
 
 /** @type {Type} */

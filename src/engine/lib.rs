@@ -166,7 +166,9 @@ impl Engine {
             let session = Session::new(core.compute.clone(), pacer);
             let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
             let pacer = context.session.pacer().clone();
-            let work = core.shared.clone().while_unchanged(work(core.clone(), context, mailbox));
+            // Boxed, because each function that wraps it would keep room for a copy.
+            let work = Box::pin(work(core.clone(), context, mailbox));
+            let work = core.shared.clone().while_unchanged(work);
             core.clone().examining_the_file_on_failure(work, pacer)
         });
         self.tasks.add(task.clone());

@@ -41,6 +41,7 @@ pub(crate) struct Accepted {
     pub options: SpeechOptions,
     pub reference: Option<AcceptedReference>,
     lexicon: Option<Shared<Lexicon>>,
+    _counted: Option<Shared<()>>,
 }
 
 pub(crate) struct AcceptedReference(Shared<ReferenceSource>);
@@ -68,7 +69,8 @@ impl Request {
             compute.share(Lexicon { json, table: OnceLock::new() }, bytes)
         };
         let reference = reference.map(|reference| reference.accept(compute)).transpose()?;
-        Ok(Accepted { options, reference, lexicon: pronunciations.map(share).transpose()? })
+        let lexicon = pronunciations.map(share).transpose()?;
+        Ok(Accepted { options, reference, lexicon, _counted: compute.count_request() })
     }
 }
 

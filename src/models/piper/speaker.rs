@@ -127,11 +127,12 @@ impl<'a> PiperSpeaker<'a> {
         let (mut latent, mut held) = (Vec::new(), 0..0);
         let (mut start, mut len) = (0, FIRST_WINDOW);
         while start < total {
-            let frames = start..self.end_without_a_sliver(start, len, total);
+            let frames = start..end_without_a_sliver(start, len, longest, total);
             let reach = decoder.reach(&frames, total);
             if held.end < reach.latent.end {
                 let wanted = (reach.latent.end - held.end).max(if start == 0 { 0 } else { FLOW_WINDOW });
-                let fresh = held.end..self.end_without_a_sliver(held.end, wanted, total);
+                let fresh =
+                    held.end..end_without_a_sliver(held.end, wanted, longest.max(FLOW_WINDOW + FLOW_WINDOW / 4), total);
                 latent.extend(self.latent(alignment, &fresh).await?.values);
                 held.end = fresh.end;
             }
@@ -164,13 +165,12 @@ impl<'a> PiperSpeaker<'a> {
             .await?;
         Ok(latent)
     }
+}
 
-    /// `start + len`, or the total if that would leave less than a quarter of a window. Which lengths that gives is
-    /// down to the seed, so a dry run stretches every window that far.
-    fn end_without_a_sliver(&self, start: usize, len: usize, total: usize) -> usize {
-        let furthest = total.min(start + len + len / 4);
-        if furthest == total || self.session.is_dry_run() { furthest } else { start + len }
-    }
+/// `start + len`, or the total if that would leave less than a quarter of a window. No window grows beyond `longest`,
+/// which is what memory is planned for.
+fn end_without_a_sliver(start: usize, len: usize, longest: usize, total: usize) -> usize {
+    if start + (len + len / 4).min(longest.max(len)) < total { start + len } else { total }
 }
 
 impl Alignment {

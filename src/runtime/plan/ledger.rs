@@ -47,7 +47,10 @@ pub(crate) struct Limit {
     pub resident: Vec<Vec<Weight>>,
 }
 
-/// The part of a budget that requests' shared values may take, and still leave every running request its working memory.
+/// What any budget leaves for the clips, voices and pronunciations of unfinished requests.
+pub(crate) const LEAST_SHARED: usize = 1 << 20;
+
+/// The part of a budget that unfinished requests may hold, and still leave the running ones their working memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Room {
     pub bytes: usize,

@@ -7,7 +7,7 @@ use breeze_system::{log, memory::megabytes};
 use serde::Serialize;
 
 use super::{
-    ledger::{Ledger, Limit, PerSide, Room, over_budget},
+    ledger::{LEAST_SHARED, Ledger, Limit, PerSide, Room, over_budget},
     paging::WindowSize,
     rehearsal::Rehearsal,
 };
@@ -26,8 +26,9 @@ const GPU_IDLE_RATIO: usize = 3;
 const GPU_OVERHEAD: usize = 160 << 20;
 /// What a GPU's driver takes on the host for those.
 const DRIVER_OVERHEAD: usize = 8 << 20;
-/// What any budget leaves for the clips, voices and pronunciations of unfinished requests.
-const LEAST_SHARED: usize = 4 << 20;
+/// A plan that pages anyway makes room for a second request, if that takes at most one part in this many of the budget.
+/// A newcomer then need not wait for the end of another's piece.
+const CHEAP_PLACE_SHARE: usize = 20;
 /// Each holds a request's state, such as a KV cache.
 pub(crate) const MOST_PLACES: usize = 8;
 
@@ -298,7 +299,13 @@ impl MemoryPlan {
             && request.budget.host.is_none_or(|budget| sides.host.peak(rehearsal) + copies <= budget);
         sides.host.overhead += if keeps_host_copies { copies } else { 0 };
         let smallest_host_bytes = request.budget.host.map_or(0, |_| sides.host.smallest_peak(rehearsal));
-        let peak_host_bytes = sides.host.settle("host", request.budget.host, rehearsal)?;
+        let (whole, place) = (sides.host.peak(rehearsal), sides.host.per_request);
+        let less_a_place = |budget: usize| {
+            let is_cheap =
+                whole > budget && smallest_host_bytes + place <= budget && place * CHEAP_PLACE_SHARE <= budget;
+            if is_cheap && demand.concurrency == 1 { budget - place } else { budget }
+        };
+        let peak_host_bytes = sides.host.settle("host", request.budget.host.map(less_a_place), rehearsal)?;
 
         let spare = |side: &Side, peak: usize, budget: Option<usize>| (budget? - peak).checked_div(side.per_request);
         let more = [

@@ -122,6 +122,11 @@ impl Compute {
         self.shared.share(value, bytes, &self.ledgers.host)
     }
 
+    /// For a request to keep until it is over.
+    pub fn count_request(&self) -> Option<Shared<()>> {
+        self.shared.count_request(&self.ledgers.host)
+    }
+
     /// Whether the CPU does much of the work.
     pub(crate) fn needs_cores(&self) -> bool {
         self.device.is_cpu() || self.is_split.load(Ordering::Relaxed)

@@ -10,7 +10,10 @@ use std::{
 use breeze_error::Result;
 use parking_lot::Mutex;
 
-use crate::plan::ledger::{Charge, Ledger, Room, over_budget};
+use crate::plan::ledger::{Charge, LEAST_SHARED, Ledger, Room, over_budget};
+
+/// What any request takes while it waits: its task, its text, and its part of the JavaScript heap, as measured.
+const REQUEST_BYTES: usize = 24 << 10;
 
 struct Held<T> {
     value: T,
@@ -41,34 +44,53 @@ impl<T> From<T> for Shared<T> {
     }
 }
 
+/// A value, and its bytes.
+type Entry = (Weak<dyn Any + Send + Sync>, usize);
+
 #[derive(Default)]
 pub(crate) struct SharedValues {
-    /// Each with its bytes.
-    held: Mutex<Vec<(Weak<dyn Any + Send + Sync>, usize)>>,
+    held: Mutex<Vec<Entry>>,
     pub room: Mutex<Option<Room>>,
 }
 
 impl SharedValues {
+    /// Has weights paged to make up for a request's own memory, for as long as there are any to page. A request is
+    /// never refused for it, and it leaves the shared values their least room.
+    pub fn count_request(&self, ledger: &Arc<Ledger>) -> Option<Shared<()>> {
+        let (room, mut held) = ((*self.room.lock())?, self.held.lock());
+        let fits = total_bytes(&mut held) + REQUEST_BYTES + LEAST_SHARED <= room.bytes;
+        fits.then(|| hold(&mut held, (), REQUEST_BYTES, ledger))
+    }
+
     pub fn share<T>(&self, value: T, bytes: usize, ledger: &Arc<Ledger>) -> Result<Shared<T>>
     where
         T: PartialEq + Send + Sync + 'static,
     {
-        let mut held = self.held.lock();
-        held.retain(|(other, _)| other.strong_count() > 0);
+        let (room, mut held) = (*self.room.lock(), self.held.lock());
         let as_large = held.iter().filter(|(_, size)| *size == bytes);
         let mut alike = as_large.filter_map(|(other, _)| other.upgrade()?.downcast::<Held<T>>().ok());
         if let Some(equal) = alike.find(|other| other.value == value) {
             return Ok(Shared(equal));
         }
-        let total = held.iter().map(|(_, size)| size).sum::<usize>() + bytes;
-        if let Some(room) = self.room.lock().filter(|room| total > room.bytes) {
+        let total = total_bytes(&mut held) + bytes;
+        if let Some(room) = room.filter(|room| total > room.bytes) {
             let subject = "With the clips, voices and pronunciations of all unfinished requests, this one";
             return Err(over_budget(subject, "host", room.budget + total - room.bytes, room.budget));
         }
-        let shared = Arc::new(Held { value, _charge: Some(ledger.charge(bytes)) });
-        held.push((Arc::downgrade(&shared) as _, bytes));
-        Ok(Shared(shared))
+        Ok(hold(&mut held, value, bytes, ledger))
     }
+}
+
+/// Also forgets the values that are gone.
+fn total_bytes(held: &mut Vec<Entry>) -> usize {
+    held.retain(|(value, _)| value.strong_count() > 0);
+    held.iter().map(|(_, bytes)| bytes).sum()
+}
+
+fn hold<T: Send + Sync + 'static>(held: &mut Vec<Entry>, value: T, bytes: usize, ledger: &Arc<Ledger>) -> Shared<T> {
+    let shared = Arc::new(Held { value, _charge: Some(ledger.charge(bytes)) });
+    held.push((Arc::downgrade(&shared) as _, bytes));
+    Shared(shared)
 }
 
 #[test]
@@ -81,4 +103,13 @@ fn equal_values_are_held_once_and_others_only_while_there_is_room() {
     assert!(share(3).is_err_and(|error| error.message.contains("at least 71 MB")));
     drop(same);
     assert_eq!((*other, *share(3).unwrap()), (2, 3));
+}
+
+#[test]
+fn any_number_of_requests_leaves_room_for_a_shared_value() {
+    let (values, ledger) = (SharedValues::default(), Arc::<Ledger>::default());
+    *values.room.lock() = Some(Room { bytes: LEAST_SHARED + 10 * REQUEST_BYTES, budget: 70_000_000 });
+    let counted: Vec<_> = (0..1000).filter_map(|_| values.count_request(&ledger)).collect();
+    assert_eq!(counted.len(), 10);
+    assert!(values.share(0, LEAST_SHARED, &ledger).is_ok());
 }
