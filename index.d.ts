@@ -102,7 +102,7 @@ export interface LoadOptions extends InspectOptions {
   model?: PathLike | undefined
   /** `auto` (the default) takes a GPU if one works, and else the CPU. `gpu` fails without one. Or a name from {@link devices}. */
   device?: 'auto' | 'cpu' | 'gpu' | (string & {}) | undefined
-  /** CPU threads, from 1 to 256. By default the physical cores, up to 8. The samples do not depend on it. */
+  /** The most CPU threads to use, from 1 to 256. By default the physical cores, up to 8. The samples do not depend on it. */
   threads?: number | undefined
   /** In any letter case. By default `BREEZE_MEMORY_MODE`, or `standard`. The samples do not depend on it. */
   memoryMode?: MemoryMode | Uppercase<MemoryMode> | undefined
@@ -149,6 +149,7 @@ export interface ModelInfo {
 export interface EngineInfo extends ModelInfo {
   /** A name from {@link devices}. */
   readonly device: string
+  /** Fewer than were asked for, if the system refused some. */
   readonly threads: number
   readonly memoryMode: MemoryMode
 }
@@ -328,7 +329,7 @@ declare global {
   }
 }
 
-/** One model on one device. Calls may overlap: they take turns, and give the same samples as if made one by one. */
+/** One model on one device. Calls may overlap: the most urgent goes first, and all give the same samples as if made one by one. */
 export class Engine {
   private constructor()
   /** Downloads and converts the model if it is not in the cache, and opens it. */
@@ -350,7 +351,7 @@ export class Engine {
   preview(text: string, options?: SpeechOptions): Promise<PreviewPiece[]>
   /** Clones a voice, where the model can. */
   createVoice(reference: Reference & { signal?: Signal | undefined }): Promise<Voice>
-  /** Aborts every unfinished request. The engine stays usable. */
+  /** Aborts every unfinished request, and every stream that has not been read yet. The engine stays usable. */
   cancel(): void
   /** Frees caches and working memory, and keeps the weights. */
   trim(): Promise<void>

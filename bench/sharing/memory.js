@@ -31,7 +31,8 @@ const CASES = {
     memoryBudget: '70MB',
     async act(engine) {
       const pronunciations = Object.fromEntries(Array.from({ length: 1000 }, (_, n) => [`word${n}`, `number ${n}`]))
-      const [text, requests] = [SENTENCE.repeat(2000), []]
+      const text = SENTENCE.repeat(2000)
+      const requests = []
       for (; requests.length < 1000; await sleep(1))
         requests.push(engine.synthesize(text, { pronunciations }).catch(() => {}))
       await sleep(10_000)

@@ -5,7 +5,7 @@
 use std::{path::Path, sync::mpsc, thread, time::Duration};
 
 use breeze_error::{ErrorCode, Result};
-use breeze_models::{SpeechOptions, model_names};
+use breeze_models::model_names;
 use breeze_runtime::DType;
 use breeze_system::log;
 use breeze_task::{Control, Phase};
@@ -177,13 +177,12 @@ fn write(file: &Gguf, changes: &Changes, path: &Path) -> Result<()> {
 
 fn load_and_speak(path: &Path) -> Result<()> {
     let engine = testing::load(path, path.parent().unwrap())?;
-    let task = engine.speak(SpeechOptions::default(), None);
+    let task = engine.speak(crate::Request::default());
     task.mailbox().push_text("Hello there.", true);
     let mut slices = 0;
     while slices < MOST_SLICES {
         match task.step() {
             Step::Finished(outcome) => return outcome.map(drop),
-            Step::AwaitingTurn(delay) => thread::sleep(delay),
             Step::Paused(_) => slices += 1,
         }
     }

@@ -7,17 +7,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-use breeze_error::{ErrorCode, error};
+use breeze_error::{ErrorCode, Result, error};
 
-use super::{Record, Team};
+use super::{Record, Tasks, Team};
+
+fn each(work: impl Fn(usize) + Sync) -> impl Fn(&mut Tasks<'_>) -> Result<()> + Sync {
+    move |tasks| {
+        tasks.for_each(&work);
+        Ok(())
+    }
+}
 
 #[test]
 fn every_task_of_every_job_is_done_once_with_more_threads_than_cores() {
     let mut team = Team::new(4 * breeze_system::available_cores());
     for job in 0..20_000 {
         let counts: Vec<_> = (0..job % 23).map(|_| AtomicUsize::new(0)).collect();
-        let count = |task: usize| counts[task - 5].fetch_add(1, Relaxed);
-        let next = team.run(5..5 + counts.len(), None, &|tasks| Ok(tasks.map(count).for_each(drop)));
+        let count = |task: usize| _ = counts[task - 5].fetch_add(1, Relaxed);
+        let next = team.run(5..5 + counts.len(), None, &each(count));
         assert_eq!(next.unwrap(), 5 + counts.len());
         assert!(counts.iter().all(|count| count.load(Relaxed) == 1), "job {job}");
     }
@@ -32,7 +39,7 @@ fn the_leader_does_not_wait_for_helpers_that_never_come() {
         thread::yield_now();
     }
     let done = AtomicUsize::new(0);
-    team.run(0..100, None, &|tasks| Ok(done.store(tasks.count(), Relaxed))).unwrap();
+    team.run(0..100, None, &each(|_| _ = done.fetch_add(1, Relaxed))).unwrap();
     assert_eq!(done.into_inner(), 100);
 }
 
@@ -43,7 +50,7 @@ fn sleeping_helpers_wake_for_a_job_and_the_leader_outlasts_the_slowest() {
         thread::yield_now();
     }
     let (leader, all_three, done) = (thread::current().id(), Barrier::new(3), AtomicUsize::new(0));
-    let work = |tasks: &mut super::Tasks<'_>| {
+    let work = |tasks: &mut Tasks<'_>| {
         for _ in tasks {
             all_three.wait();
             if thread::current().id() != leader {
@@ -59,14 +66,14 @@ fn sleeping_helpers_wake_for_a_job_and_the_leader_outlasts_the_slowest() {
 
 #[test]
 fn a_job_past_its_deadline_has_done_exactly_the_tasks_before_the_one_that_it_names() {
-    let (mut team, counts) = (Team::new(2), [(); 40].map(|()| AtomicUsize::new(0)));
+    let (mut team, counts) = (Team::new(2), [(); 200].map(|()| AtomicUsize::new(0)));
     let slowly = |task: usize| {
         thread::sleep(Duration::from_millis(1));
         counts[task].fetch_add(1, Relaxed);
     };
     let (mut next, mut instalments) = (0, 0);
     while next < counts.len() {
-        next = team.run(next..counts.len(), Some(Instant::now()), &|tasks| Ok(tasks.for_each(slowly))).unwrap();
+        next = team.run(next..counts.len(), Some(Instant::now()), &each(slowly)).unwrap();
         instalments += 1;
         assert!(counts.iter().enumerate().all(|(task, count)| count.load(Relaxed) == usize::from(task < next)));
     }

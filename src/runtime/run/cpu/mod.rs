@@ -2,6 +2,8 @@
 
 mod product;
 mod stock;
+#[cfg(test)]
+mod tests;
 
 use std::time::{Duration, Instant};
 
