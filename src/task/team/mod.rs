@@ -39,6 +39,9 @@ type Work<'a> = dyn Fn(&mut Tasks<'_>) -> Result<()> + Sync + 'a;
 struct Job<'a> {
     work: &'a Work<'a>,
     end: usize,
+    deadline: Option<Instant>,
+    /// The last tasks, if the deadline passed before anyone took them.
+    put_off: AtomicUsize,
     failure: Mutex<Option<Error>>,
 }
 
@@ -71,10 +74,10 @@ pub struct Team {
 /// The numbers of the tasks that one thread gets. Each must be done before the next is asked for.
 pub struct Tasks<'a> {
     shared: &'a Shared,
-    end: usize,
+    job: &'a Job<'a>,
     first: Option<usize>,
+    /// With those that this thread has put off.
     taken: usize,
-    deadline: Option<Instant>,
 }
 
 impl Iterator for Tasks<'_> {
@@ -82,11 +85,21 @@ impl Iterator for Tasks<'_> {
 
     fn next(&mut self) -> Option<usize> {
         self.first.take().or_else(|| {
-            let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            let left = if is_late { None } else { self.shared.take() }?;
+            if self.job.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                self.put_off_the_rest();
+            }
+            let left = self.shared.take()?;
             self.taken += 1;
-            Some(self.end - left)
+            Some(self.job.end - left)
         })
+    }
+}
+
+impl Tasks<'_> {
+    fn put_off_the_rest(&mut self) {
+        let left = self.shared.untaken.0.swap(0, SeqCst);
+        self.job.put_off.fetch_add(left, Relaxed);
+        self.taken += left;
     }
 }
 
@@ -133,7 +146,10 @@ impl Team {
         if tasks.is_empty() {
             return Ok(tasks.end);
         }
-        let (shared, job) = (&*self.shared, Job { work, end: tasks.end, failure: Mutex::new(None) });
+        let (shared, job) = (
+            &*self.shared,
+            Job { work, end: tasks.end, deadline, put_off: AtomicUsize::new(0), failure: Mutex::new(None) },
+        );
         shared.job.store((&raw const job).cast_mut().cast(), Relaxed);
         shared.waiting_since.store(u64::MAX, Relaxed);
         shared.finished.0.store(0, Relaxed);
@@ -143,10 +159,8 @@ impl Team {
             is_asleep.store(false, Relaxed);
             helper.thread().unpark();
         }
-        let own = shared.work_on(&job, tasks.start, deadline);
-        let left = shared.untaken.0.swap(0, SeqCst);
-        shared.await_helpers(tasks.len() - left - own);
-        job.failure.into_inner().map_or(Ok(tasks.end - left), Err)
+        shared.await_helpers(tasks.len() - shared.work_on(&job, tasks.start));
+        job.failure.into_inner().map_or(Ok(tasks.end - job.put_off.into_inner()), Err)
     }
 }
 
@@ -169,12 +183,14 @@ impl Shared {
     }
 
     /// Gives the number of tasks taken. It never unwinds, so that the leader outlasts the job's helpers.
-    fn work_on(&self, job: &Job<'_>, first: usize, deadline: Option<Instant>) -> usize {
-        let mut tasks = Tasks { shared: self, end: job.end, first: Some(first), taken: 1, deadline };
+    fn work_on(&self, job: &Job<'_>, first: usize) -> usize {
+        let mut tasks = Tasks { shared: self, job, first: Some(first), taken: 1 };
         let outcome = catch_unwind(AssertUnwindSafe(|| (job.work)(&mut tasks)));
         if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
             job.failure.lock().get_or_insert(error);
         }
+        // Tasks are left only if the work failed.
+        tasks.put_off_the_rest();
         tasks.taken
     }
 
@@ -205,7 +221,7 @@ impl Shared {
             // SAFETY: the leader stored this job before it offered the task that was just taken, and keeps it alive
             // until `finished` counts that task.
             let job = unsafe { &*self.job.load(Relaxed) };
-            let taken = self.work_on(job, job.end - left, None);
+            let taken = self.work_on(job, job.end - left);
             let (waiting_since, ended) = (Duration::from_nanos(self.waiting_since.load(Relaxed)), self.birth.elapsed());
             self.finished.0.fetch_add(taken, SeqCst);
             if self.leader_is_asleep.load(SeqCst) {

@@ -66,7 +66,7 @@ fn sleeping_helpers_wake_for_a_job_and_the_leader_outlasts_the_slowest() {
 
 #[test]
 fn a_job_past_its_deadline_has_done_exactly_the_tasks_before_the_one_that_it_names() {
-    let (mut team, counts) = (Team::new(2), [(); 200].map(|()| AtomicUsize::new(0)));
+    let (mut team, counts) = (Team::new(2), [(); 40].map(|()| AtomicUsize::new(0)));
     let slowly = |task: usize| {
         thread::sleep(Duration::from_millis(1));
         counts[task].fetch_add(1, Relaxed);
@@ -77,7 +77,7 @@ fn a_job_past_its_deadline_has_done_exactly_the_tasks_before_the_one_that_it_nam
         instalments += 1;
         assert!(counts.iter().enumerate().all(|(task, count)| count.load(Relaxed) == usize::from(task < next)));
     }
-    assert!(instalments > 1);
+    assert!(instalments >= counts.len() / 2, "each thread does one task past the deadline at most");
 }
 
 #[test]
