@@ -366,7 +366,7 @@ export interface ConvertOptions extends FetchOptions {
 }
 
 /** Converts a checkpoint (a path, a name or a hub repository) to one GGUF file. On failure `output` is untouched. */
-export function convert(source: PathLike, output: PathLike, options?: ConvertOptions): Promise<void>
+export function convert(source: PathLike, output: PathLike, options?: ConvertOptions): Promise<{ warnings: string[] }>
 
 export interface QuantizeOptions extends BudgetOptions {
   /** By default `q8_0`. */

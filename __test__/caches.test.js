@@ -12,14 +12,20 @@ const { CLI, succeed } = require('./support/programs')
 const newFolder = () => fs.mkdtempSync(path.join(scratch, 'cache-'))
 const speak = async (engine, options) => (await engine).synthesize('Hello there.', { seed: 1, ...options })
 
-/** A hub with the files of `folder`, and a cache into which `model` has been pulled from it. */
-async function warm(t, folder, model = 'some/voice') {
+/** A hub with the files of `folder`, and the command line with an empty cache for it. */
+async function serve(t, folder) {
   const [hub, cacheDir] = [await serveHub(folder), newFolder()]
   t.after(hub.close)
   const run = async (command, ...flags) => {
     const parameters = [CLI, command, ...flags, '--json', '--cache-dir', cacheDir]
     return JSON.parse((await succeed(process.execPath, parameters, { env: hub.env })).stdout)
   }
+  return { cacheDir, run }
+}
+
+/** The same, once `model` has been pulled. */
+async function warm(t, folder, model = 'some/voice') {
+  const { cacheDir, run } = await serve(t, folder)
   const say = () => run('say', 'Hi.', '--model', model, '--output', path.join(newFolder(), 'hi.wav'))
   return { cacheDir, run, say, pulled: await run('pull', model) }
 }
@@ -111,4 +117,14 @@ test('Kokoro speaks offline after pull, in every voice that the hub had, and so 
   fs.truncateSync(downloadedFile(cacheDir, 'af_heart.bin'), 100)
   await run('convert', 'kokoro', '--output', model)
   assertSameSamples(await speak(load(t, { model, cacheDir: newFolder(), offline: true })), expected)
+})
+
+test("from a mirror without Kokoro's voices, pull is not ready, and convert warns", async (t) => {
+  const folder = newFolder()
+  fs.cpSync((await miniature('kokoro')).checkpoint, folder, { recursive: true })
+  fs.rmSync(path.join(folder, 'voices'), { recursive: true })
+  const { run } = await serve(t, folder)
+  await assert.rejects(run('pull', 'kokoro'), /but not the default voice/)
+  const { warnings } = await run('convert', 'kokoro', '--output', path.join(folder, 'kokoro.gguf'))
+  assert.match(warnings.join(), /no voice built in/)
 })

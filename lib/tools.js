@@ -33,6 +33,7 @@ async function runTool(request, watchers) {
  * @param {string | URL} source
  * @param {string | URL} output
  * @param {ConvertOptions} [options]
+ * @returns {Promise<{ warnings: string[] }>}
  */
 async function convert(source, output, options) {
   const { dtype, signal, onProgress, ...fetching } = checkOptions(options, CONVERTING, 'convert')
@@ -41,7 +42,7 @@ async function convert(source, output, options) {
     output: check.path(output, 'output'),
     dtype,
   }
-  await runTool({ tool: 'convert', ...request }, { signal, onProgress })
+  return { warnings: await runTool({ tool: 'convert', ...request }, { signal, onProgress }) }
 }
 
 /**

@@ -21,7 +21,8 @@ use crate::{
     shared::SharedModel,
 };
 
-pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, control: &Control) -> Result<()> {
+/// Returns warnings.
+pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, control: &Control) -> Result<Vec<String>> {
     let parse = |name: &str| {
         let found = [DType::F16, DType::F32].into_iter().find(|dtype| dtype.name().eq_ignore_ascii_case(name));
         found.ok_or_else(|| {
@@ -40,16 +41,22 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
         );
     };
     // So that the file speaks by itself. A folder has the voice beside its weights, or is meant to do without.
+    let mut warnings = Vec::new();
     if let Some(voices) = family.published_voices().filter(|_| found.repository.is_some()) {
-        let path = fetch_voice(&hub, &voices, &voices.default, control)?;
-        checkpoint.files.push((voices.default, path));
+        match fetch_voice(&hub, &voices, &voices.default, control) {
+            Err(error) if error.code == ErrorCode::ModelNotFound => {
+                warnings.push(format!("The file has no voice built in, so give it one when it speaks. {error}"));
+            }
+            fetched => checkpoint.files.push((voices.default, fetched?)),
+        }
     }
     let target = real_path(output).ok();
     if checkpoint.files.iter().any(|(_, path)| target.is_some() && real_path(path).ok() == target) {
         bail!(InvalidOption, "{} is part of the checkpoint. Choose another output", output.display());
     }
     let dtype = dtype.unwrap_or(family.default_dtype());
-    Converter::new(source.memory_budget.as_ref(), control)?.convert(family, &checkpoint, dtype, output)
+    Converter::new(source.memory_budget.as_ref(), control)?.convert(family, &checkpoint, dtype, output)?;
+    Ok(warnings)
 }
 
 /// Returns warnings.
@@ -80,7 +87,8 @@ pub fn pull(options: &ModelOptions, control: &Control) -> Result<Value> {
         let family = family_of(&Gguf::open(&prepared.path)?)?;
         family.extras().iter().try_for_each(|file| hub.fetch_pinned_intact(file, control).map(drop))?;
         if let Some(voices) = family.published_voices() {
-            fetch_voice(&hub, &voices, &voices.default, control)?;
+            fetch_voice(&hub, &voices, &voices.default, control)
+                .map_err(|error| error.within("The weights are in the cache, but not the default voice"))?;
             for file in &voices.others {
                 // A mirror may hold only some.
                 match fetch_voice(&hub, &voices, file, control) {
