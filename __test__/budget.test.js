@@ -105,6 +105,7 @@ test('the smallest budget that an error names holds for any seed and length', as
     const text = words.slice(0, seed % 20 === 0 ? undefined : 4 + (seed % 16)).join(' ')
     assert.ok((await engine.synthesize(text, { seed })).duration > 0)
   }
+  assert.ok((await engine.synthesize('FBI USA BBC CNN IBM WWW '.repeat(16), { speed: 4 })).duration > 0)
 })
 
 test('without sharding, a model fits whole or not at all', async () => {

@@ -19,6 +19,8 @@ use crate::{
 
 /// Nearly twelve seconds, which only a broken model asks for.
 const MOST_FRAMES_PER_TOKEN: f32 = 1000.0;
+/// Spelling out can make far more phonemes of a piece than prose has. It is cut at this many, which memory is planned for.
+const MOST_TRANSCRIBED: usize = 600;
 /// Of a token.
 const TYPICAL_FRAMES: f32 = 2.0;
 /// Frames of a blank that count towards the word after it.
@@ -39,6 +41,7 @@ pub struct PiperSpeaker<'a> {
     embedding: Array,
     temperature: f32,
     noise: Noise,
+    longest_run: usize,
     runs_spoken: usize,
 }
 
@@ -68,6 +71,7 @@ impl<'a> PiperSpeaker<'a> {
             embedding: Array::from_rows(embedding.len(), embedding),
             temperature: options.temperature.unwrap_or(1.0),
             noise: Noise::new(options.seed),
+            longest_run: if options.phonemes { MOST_PHONEMES } else { MOST_TRANSCRIBED },
             runs_spoken: 0,
         })
     }
@@ -85,6 +89,10 @@ impl<'a> PiperSpeaker<'a> {
             ids.extend(symbol.into_iter().flat_map(|symbol| symbol.iter().chain(&table[&'_'])));
         }
         first_tokens.push(ids.len());
+        if self.session.is_dry_run() {
+            // Each phoneme is followed by a blank.
+            ids.resize(ids.len().max(2 * (MOST_TRANSCRIBED + 1)), 0);
+        }
         ids.extend(&table[&'$']);
 
         let alignment = self.align(&ids, speed).await?;
@@ -210,7 +218,7 @@ impl Model for PiperModel {
 #[async_trait]
 impl Speaker for PiperSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        for run in phonemic::runs(piece, MOST_PHONEMES) {
+        for run in phonemic::runs(piece, self.longest_run) {
             self.speak_run(&run, piece.style.speed.unwrap_or(1.0), output).await?;
         }
         Ok(())
