@@ -230,7 +230,7 @@ fn a_long_kernel_pauses_between_its_tasks_and_runs_each_once() {
     struct Slow;
     impl Kernel for Slow {
         fn tasks(&self, _threads: usize) -> usize {
-            6
+            8
         }
         fn is_long(&self) -> bool {
             true
@@ -246,7 +246,7 @@ fn a_long_kernel_pauses_between_its_tasks_and_runs_each_once() {
             output[0] += 10.0;
         }
     }
-    let (session, signal) = (session(), Array::from_rows(6, vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0]));
+    let (session, signal) = (session(), Array::from_rows(8, vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]));
     for _ in 0..2 {
         let mut work =
             std::pin::pin!(session.replay("test", &[], [signal.input()], |graph, [x]| {
@@ -259,7 +259,8 @@ fn a_long_kernel_pauses_between_its_tasks_and_runs_each_once() {
                 std::task::Poll::Pending => pauses += usize::from(session.pacer().last_pause() == Pause::MidGraph),
             }
         };
-        assert_eq!(output.values, [11.0, 13.0, 15.0, 17.0, 19.0, 21.0]);
+        assert_eq!(output.values, [11.0, 13.0, 15.0, 17.0, 19.0, 21.0, 23.0, 25.0]);
+        // Two threads do two tasks in an instalment at most.
         assert!(pauses >= 3, "{pauses}");
     }
 }
