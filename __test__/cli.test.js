@@ -141,6 +141,13 @@ describe('say', () => {
     assert.deepEqual({ status, stderr }, { status: 141, stderr: '' })
   })
 
+  /** On Linux they have no names, and show only among the process's open files. */
+  function draftsOf({ pid }, folder) {
+    if (process.platform !== 'linux') return fs.readdirSync(folder).filter((name) => name.endsWith('.partial'))
+    const open = fs.readdirSync(`/proc/${pid}/fd`).map((descriptor) => fs.readlinkSync(`/proc/${pid}/fd/${descriptor}`))
+    return open.filter((file) => file.startsWith(`${folder}/`))
+  }
+
   for (const signal of ['SIGINT', 'SIGTERM']) {
     test(`leaves the folder as it was after ${signal}`, NEEDS_SIGNALS, async () => {
       const cwd = newFolder()
@@ -149,7 +156,7 @@ describe('say', () => {
       // The second sentence's warning shows that the first has been written.
       child.stdin.write('Hello there. Smile 😀 now. And')
       await once(child.stderr, 'data')
-      assert.equal(fs.readdirSync(cwd).length, 3)
+      assert.equal(draftsOf(child, cwd).length, 2)
       child.kill(signal)
       assert.equal((await ended).signal, signal)
       assert.deepEqual(fs.readdirSync(cwd), ['speech.wav'])

@@ -24,6 +24,7 @@ const { watchSignal } = require('./signals')
 class Request {
   task
   #job
+  /** @type {Host | undefined} Until it is closed, so that a finished stream does not keep its engine alive. */
   #host
   #kind
   #source
@@ -34,7 +35,6 @@ class Request {
   #reader
   #hasStarted = false
   #isFilling = false
-  #isClosed = false
 
   /**
    * Nothing runs until the first call of {@link next}.
@@ -53,7 +53,7 @@ class Request {
   }
 
   get isClosed() {
-    return this.#isClosed
+    return this.#host === undefined
   }
 
   /** The task's own, once {@link next} has given `undefined`. */
@@ -70,7 +70,7 @@ class Request {
     /** @type {Promise<Output | undefined>} */
     const handed = new Promise((resolve) => (this.#reader = resolve))
     this.#hand()
-    if (!this.#hasStarted && !this.#isClosed) this.#start()
+    if (!this.#hasStarted && this.#host) this.#start(this.#host)
     const output = await handed
     if (output === undefined) await this.#job.outcome()
     return output
@@ -80,10 +80,10 @@ class Request {
   abort(error) {
     const ended = this.#job.abort(error)
     this.#outbox = []
-    if (!this.#isClosed) {
-      this.#isClosed = true
+    if (this.#host) {
       this.#stopWatching()
       this.#host.forget(this)
+      this.#host = undefined
       void this.#source?.close()
     }
     return ended
@@ -94,15 +94,16 @@ class Request {
     return this.abort(abortError())
   }
 
-  #start() {
+  /** @param {Host} host */
+  #start(host) {
     this.#hasStarted = true
     try {
-      this.#host.admit(this)
+      host.admit(this)
     } catch (error) {
       return void this.abort(error)
     }
     this.#feed()
-    this.#job.start(this.#host.scheduler, { kind: this.#kind, characters: this.#source?.characters })
+    this.#job.start(host.scheduler, { kind: this.#kind, characters: this.#source?.characters })
   }
 
   /** @param {Report} report */
@@ -118,7 +119,7 @@ class Request {
       this.#reader = undefined
     }
     this.#job.isWanted = this.#kind !== 'stream' || this.#outbox.length === 0
-    if (!this.#job.isWanted || this.#isClosed) return
+    if (!this.#job.isWanted || this.isClosed) return
     if (this.#job.needsText) this.#feed()
     this.#job.wake()
   }
@@ -130,7 +131,7 @@ class Request {
     this.#isFilling = true
     const push = () => {
       this.#isFilling = false
-      if (!this.#isClosed) this.#job.pushText(...source.take())
+      if (!this.isClosed) this.#job.pushText(...source.take())
     }
     source.fill().then(push, (error) => this.abort(error))
   }
