@@ -16,8 +16,8 @@ class Engine {
   #end = Infinity
   #finish
 
-  constructor(places) {
-    this.scheduler = new Scheduler(places, () => this.now)
+  constructor(places, rotates = false) {
+    this.scheduler = new Scheduler({ places, rotates, clock: () => this.now })
   }
 
   /** A job of so many pieces. It notes when it got each chunk. */
@@ -120,4 +120,19 @@ test('a listener never runs dry beside 50 requests that are further ahead', asyn
   await engine.runUntil(120_000)
   assert.ok(listener.heard.length >= 60)
   assert.ok(listener.heard.every((time, second) => time <= listener.heard[0] + 1000 * second))
+})
+
+test('on a GPU, requests that have a place go in rotation, and the others get theirs in the end', async () => {
+  const engine = new Engine(8, true)
+  const jobs = Array.from({ length: 20 }, () => engine.start({ characters: 100 }))
+  const stalled = jobs.pop()
+  stalled.onAudio = () => (stalled.isWanted = false)
+  await engine.runUntil(60_000)
+  const firstTwoTurns = jobs.slice(0, 8).map(({ heard }) => heard.slice(0, 2).map((time) => time / TURN))
+  assert.deepEqual(
+    firstTwoTurns,
+    firstTwoTurns.map((_, index) => [index + 1, index + 9]),
+  )
+  assert.ok(jobs.every(({ heard }) => heard.length > 100))
+  assert.equal(engine.mostPlacesTaken, 8)
 })

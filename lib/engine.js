@@ -93,7 +93,7 @@ class Engine {
     const { places, ...info } = loaded
     this.#native = native
     this.#host = {
-      scheduler: new Scheduler(places),
+      scheduler: new Scheduler({ places, rotates: info.device !== 'CPU' }),
       admit: (request) => {
         checkLimit('requests', this.#started.size + 1, 'unfinished requests on one engine')
         this.#started.add(request)

@@ -4,6 +4,8 @@
 // - The most urgent job goes first. But the one that has waited longest gets a quarter of the time, so nobody starves.
 // - A job needs a place for as long as it is inside a piece, where it holds the model's state. If none is free, the job
 //   that has had its place longest is run to the end of its piece, whether or not its reader wants more audio yet.
+// - On a GPU, jobs share their steps, which is quickest if they stay level. There urgency decides only who gets a place,
+//   and those that have one take turns in rotation.
 
 const { Urgency } = require('./urgency')
 
@@ -25,6 +27,7 @@ const MOST_CREDIT = 1000
  * @property {Runner} job
  * @property {Urgency} urgency
  * @property {number} waitingSince Orders jobs by how long their callers have waited for output.
+ * @property {number} lastTurn Orders jobs by when they last ran.
  * @property {number} placedSince Orders jobs by how long they have had their places.
  */
 
@@ -39,6 +42,7 @@ function first(entries, precedes) {
 
 class Scheduler {
   #places
+  #rotates
   #clock
   /** @type {Map<Runner, Entry>} */
   #entries = new Map()
@@ -49,11 +53,14 @@ class Scheduler {
   #promised
 
   /**
-   * @param {number} [places]
-   * @param {() => number} [clock] In milliseconds. If it jumps, only the order of turns suffers.
+   * @param {object} [settings]
+   * @param {number} [settings.places]
+   * @param {boolean} [settings.rotates] For a GPU.
+   * @param {() => number} [settings.clock] In milliseconds. If it jumps, only the order of turns suffers.
    */
-  constructor(places = 1, clock = Date.now) {
+  constructor({ places = 1, rotates = false, clock = Date.now } = {}) {
     this.#places = places
+    this.#rotates = rotates
     this.#clock = clock
   }
 
@@ -63,7 +70,7 @@ class Scheduler {
    */
   add(job, purpose) {
     const urgency = new Urgency(purpose, this.#clock())
-    this.#entries.set(job, { job, urgency, waitingSince: this.#events++, placedSince: 0 })
+    this.#entries.set(job, { job, urgency, waitingSince: this.#events++, lastTurn: 0, placedSince: 0 })
     this.wake()
   }
 
@@ -83,7 +90,8 @@ class Scheduler {
     this.#isRunning = true
     for (let choice; (choice = this.#choose());) {
       const { entry, mayTakePlace, creditRate } = choice
-      if (!entry.job.hasPlace) entry.placedSince = this.#events++
+      entry.lastTurn = this.#events++
+      if (!entry.job.hasPlace) entry.placedSince = entry.lastTurn
       const began = this.#clock()
       const { seconds, hasOutput } = await entry.job.turn(mayTakePlace)
       const now = this.#clock()
@@ -100,8 +108,9 @@ class Scheduler {
     const entries = [...this.#entries.values()]
     const holders = entries.filter(({ job }) => job.hasPlace)
     // The last place is kept for newcomers, so that they seldom wait for the end of another's piece.
+    const kept = this.#places === 1 || this.#rotates ? 0 : 1
     const mayTakePlace = (/** @type {Entry} */ { urgency }) =>
-      this.#places - holders.length > (urgency.isNewcomer || this.#places === 1 ? 0 : 1)
+      this.#places - holders.length > (urgency.isNewcomer ? 0 : kept)
     const isBlocked = (/** @type {Entry} */ entry) => entry.job.needsPlace && !mayTakePlace(entry)
     const givesWay = first(
       holders.filter(({ job }) => job.canRun),
@@ -117,9 +126,26 @@ class Scheduler {
     const owed = promised ?? (this.#credit <= 0 ? oldest : undefined)
     const chosen = owed ?? mostUrgent
     if (owed) this.#promised = isBlocked(owed) ? owed : undefined
-    const entry = (isBlocked(chosen) && givesWay) || chosen
+    const next = (isBlocked(chosen) && givesWay) || chosen
+    const entry = this.#rotates ? this.#nextInRotation(next, waiting, isBlocked) : next
     const creditRate = owed || chosen === oldest ? URGENT_PER_WAITING : entry === chosen ? -1 : 0
-    return { entry, mayTakePlace: entry === chosen && mayTakePlace(entry), creditRate }
+    return { entry, mayTakePlace: (entry === chosen || !entry.job.hasPlace) && mayTakePlace(entry), creditRate }
+  }
+
+  /**
+   * A free place is filled before any further step, so that requests which come together step together.
+   * @param {Entry} next
+   * @param {Entry[]} waiting
+   * @param {(entry: Entry) => boolean} isBlocked
+   */
+  #nextInRotation(next, waiting, isBlocked) {
+    if (!next.job.hasPlace) return next
+    const free = waiting.filter((entry) => !isBlocked(entry))
+    const entering = first(
+      free.filter(({ job }) => job.needsPlace),
+      (a, b) => a.urgency.precedes(b.urgency),
+    )
+    return entering ?? first([next, ...free], (a, b) => a.lastTurn < b.lastTurn) ?? next
   }
 }
 
