@@ -141,3 +141,26 @@ test('500 utterances of differing lengths level off', async (t) => {
   assert.ok(last.rss - settled.rss < 5e6)
   assert.ok(last.native < 1.1 * settled.native)
 })
+
+test('a stream is collected however it ended', async (t) => {
+  const engine = await load(t)
+  const endings = [
+    (stream) => support.collect(stream),
+    (stream) => stream.next().then(() => stream.return()),
+    (stream) => stream.next().then(() => engine.cancel()),
+    (stream) => stream.next(),
+  ]
+  const streams = []
+  const end = async (ending) => {
+    const stream = engine.stream('One. Two. Three.')
+    streams.push(new WeakRef(stream))
+    await ending(stream)
+  }
+  for (const ending of endings) await end(ending)
+  await support.collectGarbageUntil(async () => {
+    const isGone = streams.every((stream) => stream.deref() === undefined)
+    // Looking at one keeps it alive until the next turn of the event loop.
+    await new Promise((resolve) => setTimeout(resolve, 0))
+    return isGone
+  })
+})

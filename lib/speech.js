@@ -14,8 +14,13 @@ const { checkLimit } = require('./limits')
 /** Copying this many takes a few milliseconds. */
 const SAMPLES_AT_ONCE = 2 ** 20
 
-/** Ends a stream that its reader dropped, which would otherwise count as a request until its engine goes. */
-const dropped = new FinalizationRegistry((/** @type {SpeechRequest} */ request) => void request.close())
+/**
+ * Ends a stream that its reader dropped, which would otherwise count as a request until its engine goes. The request is
+ * held weakly, because the stack of its error can lead back to the stream.
+ */
+const dropped = new FinalizationRegistry(
+  (/** @type {WeakRef<SpeechRequest>} */ request) => void request.deref()?.close(),
+)
 
 /**
  * @param {NativeTask} task
@@ -57,7 +62,7 @@ function streamOf(request) {
     }
     Object.defineProperty(stream, name, { value: leave, writable: true, configurable: true })
   }
-  dropped.register(stream, request)
+  dropped.register(stream, new WeakRef(request))
   return stream
 }
 

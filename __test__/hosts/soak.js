@@ -121,7 +121,8 @@ async function measure() {
   for (let pass = 0; pass < 2; pass++) (collectGarbage(), await sleep(10))
   assert.deepEqual(nativeMemory(), { engines: 0, threadCaches: 0, bytes: 0 })
   const [descriptors, threads] = ['fd', 'task'].map((folder) => fs.readdirSync(`/proc/self/${folder}`).length)
-  return { rss: process.memoryUsage.rss(), descriptors, threads }
+  const { rss, heapUsed } = process.memoryUsage()
+  return { rss, heap: heapUsed, descriptors, threads }
 }
 
 run(async (seed, seconds, ...models) => {
