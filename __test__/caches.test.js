@@ -46,13 +46,18 @@ function overwrite(file, position, bytes) {
   fs.utimesSync(file, seconds, seconds)
 }
 
+/** As `cp -rL`. Node 22's `cpSync` keeps the links inside a folder, even with `dereference`. */
+function copyWithoutLinks(from, to) {
+  if (!fs.statSync(from).isDirectory()) return fs.writeFileSync(to, fs.readFileSync(from))
+  fs.mkdirSync(to, { recursive: true })
+  for (const name of fs.readdirSync(from)) copyWithoutLinks(path.join(from, name), path.join(to, name))
+}
+
 test('a copy of a cache converts nothing again, whatever became of its times and links', async (t) => {
   const { cacheDir } = await warm(t, (await miniature()).checkpoint)
-  const copies = [{ dereference: true }, { verbatimSymlinks: true }].map((how) => {
-    const copy = newFolder()
-    fs.cpSync(cacheDir, copy, { recursive: true, ...how })
-    return copy
-  })
+  const copies = [newFolder(), newFolder()]
+  copyWithoutLinks(cacheDir, copies[0])
+  fs.cpSync(cacheDir, copies[1], { recursive: true, verbatimSymlinks: true })
   fs.rmSync(cacheDir, { recursive: true })
   for (const copy of copies) {
     // Nothing can be built in an entry whose lock is a folder, even by a user whom permissions do not stop.
