@@ -107,7 +107,7 @@ impl Piece {
         for span in &mut self.spans {
             let bytes = span.as_str().len();
             if let Span::Text(text) = span {
-                let transcription = transcribe(text, dialect, alphabet);
+                let transcription = transcribe(text, &[], dialect, alphabet);
                 if !transcription.skipped.is_empty() {
                     let skipped = transcription.skipped.join(" ");
                     self.warnings.push(format!("Skipped what an English voice cannot say: {skipped}"));

@@ -18,8 +18,8 @@ struct Word<'a> {
     bounds: Vec<usize>,
 }
 
-/// Aligns lower-case words with their phonemes, leaving out those with over two phonemes a letter.
-pub fn align<'a>(entries: &'a [(String, &'a str)]) -> Result<Vec<Vec<Graphone<'a>>>> {
+/// Aligns words of the letters a to z with their phonemes. One with over two phonemes a letter gets no graphones.
+pub fn align<'a>(entries: &[(&'a str, &'a str)]) -> Result<Vec<Vec<Graphone<'a>>>> {
     let words = entries.iter().map(|(word, sounds)| Word::new(word, sounds)).collect::<Result<Vec<_>>>()?;
     let mut counts = initial_counts(&words);
     for _ in 1..ROUNDS {
@@ -32,7 +32,7 @@ pub fn align<'a>(entries: &'a [(String, &'a str)]) -> Result<Vec<Vec<Graphone<'a
         }
     }
     let costs = costs(&counts);
-    Ok(words.iter().map(|word| word.graphones(&costs)).filter(|graphones| !graphones.is_empty()).collect())
+    Ok(words.iter().map(|word| word.graphones(&costs)).collect())
 }
 
 /// Words with as many letters as phonemes mostly align one to one, which is enough to start from.

@@ -1,6 +1,6 @@
 //! Trains the letter-to-sound model: a Kneser-Ney n-gram model over graphones, read from the word's end.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::{HashMap, HashSet}};
 
 use super::{
     Result,
@@ -10,9 +10,9 @@ use super::{
 
 /// Steps of a stored cost in one nat.
 const COST_STEPS: f32 = 8.0;
-const DISCOUNT: f32 = 0.85;
-/// How often an n-gram of each order must occur to be kept. This sets the size of the model.
-const FEWEST_OCCURRENCES: [u32; MODEL_ORDER] = [1, 1, 1, 2, 3, 3];
+const DISCOUNT: f32 = 0.9;
+/// An n-gram is kept if it makes the training words likelier by this many nats. This sets the size of the model.
+const LEAST_GAIN: f32 = 2.3;
 
 /// Tokens packed into an integer, the last one lowest.
 type Ngram = u64;
@@ -22,6 +22,8 @@ struct Estimate {
     probability: f32,
     /// The share that this n-gram, as a context, leaves to the shorter context.
     backoff: f32,
+    /// In nats: how much likelier the training words are with this n-gram than without.
+    gain: f32,
 }
 
 /// Returns the graphone list and the n-gram trie, as `format.rs` describes them.
@@ -36,7 +38,20 @@ pub fn train(words: &[Vec<Graphone>]) -> Result<(String, Vec<u8>)> {
         .collect();
 
     let list = graphones.iter().map(|&(letter, sounds)| format!("{}{sounds}\n", char::from(letter))).collect();
-    Ok((list, encode(&estimate(&sequences))?))
+    let counts: Vec<_> = (1..=MODEL_ORDER + 1).map(|order| count(&sequences, order)).collect();
+    let kept = worth_keeping(&estimate(&counts, |_, _| true));
+    Ok((list, encode(&estimate(&counts, |order, ngram| kept[order].contains(&ngram)))?))
+}
+
+/// By order. The trie reaches an n-gram through its beginning, so that is kept with it.
+fn worth_keeping(levels: &[HashMap<Ngram, Estimate>]) -> Vec<HashSet<Ngram>> {
+    let mut kept = vec![HashSet::new(); levels.len() + 1];
+    for (order, level) in levels.iter().enumerate().rev() {
+        let gainful = level.iter().filter(|(_, estimate)| order == 1 || estimate.gain >= LEAST_GAIN);
+        let beginnings = kept[order + 1].iter().map(|longer: &Ngram| longer >> 8);
+        kept[order] = gainful.map(|(&ngram, _)| ngram).chain(beginnings).collect();
+    }
+    kept
 }
 
 fn encode(levels: &[HashMap<Ngram, Estimate>]) -> Result<Vec<u8>> {
@@ -75,9 +90,8 @@ fn commonest_graphones<'a>(words: &[Vec<Graphone<'a>>]) -> Vec<Graphone<'a>> {
 }
 
 /// The kept n-grams of each order, from the empty one up.
-fn estimate(sequences: &[Vec<u8>]) -> Vec<HashMap<Ngram, Estimate>> {
-    let counts: Vec<_> = (1..=MODEL_ORDER + 1).map(|order| count(sequences, order)).collect();
-    let uniform = Estimate { probability: 1.0 / 256.0, backoff: 1.0 };
+fn estimate(counts: &[Vec<(Ngram, u32)>], is_kept: impl Fn(usize, Ngram) -> bool) -> Vec<HashMap<Ngram, Estimate>> {
+    let uniform = Estimate { probability: 1.0 / 256.0, backoff: 1.0, gain: 0.0 };
     let mut levels = vec![HashMap::from([(0, uniform)])];
     for order in 1..=MODEL_ORDER {
         // Below the top order, Kneser-Ney counts the different tokens that precede an n-gram, not its occurrences.
@@ -88,22 +102,30 @@ fn estimate(sequences: &[Vec<u8>]) -> Vec<HashMap<Ngram, Estimate>> {
             }
         }
         let weight = |&(ngram, count): &(Ngram, u32)| predecessors.get(&ngram).copied().unwrap_or(count) as f32;
-        let shorter = &mut levels[order - 1];
         let mut level = HashMap::new();
         for group in counts[order - 1].chunk_by(|first, second| first.0 >> 8 == second.0 >> 8) {
             let total: f32 = group.iter().map(weight).sum();
-            let kept = group.iter().filter(|&&(_, count)| count >= FEWEST_OCCURRENCES[order - 1]);
-            let shares: Vec<_> = kept.map(|entry| (entry.0, (weight(entry) - DISCOUNT) / total)).collect();
+            let kept = group.iter().filter(|&&(ngram, _)| is_kept(order, ngram));
+            let shares: Vec<_> = kept.map(|entry| (entry, (weight(entry) - DISCOUNT) / total)).collect();
             let backoff = 1.0 - shares.iter().map(|(_, share)| share).sum::<f32>();
-            shorter.entry(group[0].0 >> 8).and_modify(|context| context.backoff = backoff);
-            for (ngram, share) in shares {
-                let probability = share + backoff * shorter[&last_tokens(ngram, order - 1)].probability;
-                level.insert(ngram, Estimate { probability, backoff: 1.0 });
+            levels[order - 1].entry(group[0].0 >> 8).and_modify(|context| context.backoff = backoff);
+            for (entry, share) in shares {
+                let fallback = probability(&levels, entry.0, order - 1);
+                let probability = share + backoff * fallback;
+                let gain = weight(entry) * (probability / ((backoff + share) * fallback)).ln();
+                level.insert(entry.0, Estimate { probability, backoff: 1.0, gain });
             }
         }
         levels.push(level);
     }
     levels
+}
+
+/// Of an n-gram's last token, by its last `order` tokens.
+fn probability(levels: &[HashMap<Ngram, Estimate>], ngram: Ngram, order: usize) -> f32 {
+    let ngram = last_tokens(ngram, order);
+    let backoff = || levels[order - 1].get(&(ngram >> 8)).map_or(1.0, |context| context.backoff);
+    levels[order].get(&ngram).map_or_else(|| backoff() * probability(levels, ngram, order - 1), |known| known.probability)
 }
 
 /// The n-grams of one order with their counts, sorted.

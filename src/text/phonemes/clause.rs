@@ -1,16 +1,19 @@
 //! Pronounces the words between two punctuation marks, each in the light of its neighbours.
 
 use super::{
+    Alphabet,
     dictionary::find,
     format::{Dialect, is_vowel},
     grammar::{Place, ends_noun_phrase, is_function_word},
     inflection::add_s,
+    ipa,
     tokens::Word,
     words::{Reading, is_capitals},
 };
 
-/// The dictionary's phonemes for each word. `opens_sentence` explains a capital on the first one.
-pub fn pronounce(words: &[&Word], opens_sentence: bool, dialect: Dialect) -> Vec<String> {
+/// The dictionary's phonemes for each word. `homograph_tags` has the classifier's choice for each word that it knows.
+/// `opens_sentence` explains a capital on the first one.
+pub fn pronounce(words: &[&Word], homograph_tags: &[Option<&[&str]>], opens_sentence: bool, dialect: Dialect) -> Vec<String> {
     let lower_case: Vec<&str> = words.iter().map(|word| word.lower_case.as_str()).collect();
     let spellings: Vec<&str> = words.iter().map(|word| word.spelling.as_str()).collect();
     let mut sounds = vec![String::new(); words.len()];
@@ -22,13 +25,17 @@ pub fn pronounce(words: &[&Word], opens_sentence: bool, dialect: Dialect) -> Vec
         let first = opens_sentence && index == 0;
         let before_vowel = sounds.get(index + 1).is_some_and(|next| starts_with_vowel(next));
 
-        sounds[index] = if let Some(letter) = letter(place, written, first || shouted) {
+        sounds[index] = if let Some(ipa) = &word.ipa {
+            ipa::in_alphabet(ipa, dialect, Alphabet::Misaki)
+        } else if let Some(letter) = letter(place, written, first || shouted) {
             let name = reading.spell(letter);
             if letter == word.spelling { name } else { add_s(name, dialect) }
         } else if let Some(weak) = weak_form(place, before_vowel) {
             weak.to_owned()
         } else if word.ends_in_acute {
             reading.pronounce_acute(&word.spelling)
+        } else if let Some(tags) = homograph_tags[index] {
+            Reading { tags, ..reading }.pronounce(&word.lower_case)
         } else if first && is_plain_capitalised(word) && find(&word.lower_case, dialect).is_some() {
             reading.pronounce(&word.lower_case)
         } else {
@@ -57,9 +64,9 @@ fn is_shouted(spelling: &str, dialect: Dialect) -> bool {
     is_function_word(&word) || (word.len() > 2 && Reading { dialect, tags: &[], shouted: true }.is_listed(&word))
 }
 
-/// At the start of a sentence, "Polish" is more likely the verb than the name; "August" is still the month.
+/// At the start of a sentence, "Nice" is more likely the word than the city.
 fn is_plain_capitalised(word: &Word) -> bool {
-    word.spelling.get(1..) == word.lower_case.get(1..) && word.lower_case != "august"
+    word.spelling.get(1..) == word.lower_case.get(1..)
 }
 
 /// The letter that this word names, if it might also be a word: the A of "plan A" or the U of "G P Us".
@@ -98,9 +105,10 @@ fn weak_form(place: Place, before_vowel: bool) -> Option<&'static str> {
 }
 
 fn stress(sounds: &mut String) {
+    let last_word = sounds.rfind(' ').unwrap_or(0);
     if sounds.contains('ˌ') {
         *sounds = sounds.replacen('ˌ', "ˈ", 1);
-    } else if let Some(vowel) = sounds.find(is_vowel) {
-        sounds.insert(vowel, 'ˈ');
+    } else if let Some(vowel) = sounds[last_word..].find(is_vowel) {
+        sounds.insert(last_word + vowel, 'ˈ');
     }
 }

@@ -54,3 +54,8 @@ pub fn byte_context(field: usize, start: &[u8]) -> usize {
 pub fn is_vowel(symbol: char) -> bool {
     SYMBOLS[..VOWEL_COUNT].contains(&symbol)
 }
+
+/// FNV-1a, which is the same in every build.
+pub fn hash(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}

@@ -20,6 +20,19 @@ const PREPOSITIONS: &str =
 const PARTICLES: &str = "up down out off away apart back";
 const ADVERBS: &str = "not never always also just often still even ever now then sometimes seldom already soon";
 const CONJUNCTIONS: &str = "and or but if when because while than as that which";
+const OPERATORS: &str = "plus minus times equals squared cubed over divided sub does factorial prime dot";
+const CLOSED_CLASSES: [(&str, &str); 10] = [
+    (DETERMINERS, "DETERMINER"),
+    (SUBJECTS, "SUBJECT"),
+    (OBJECTS, "OBJECT"),
+    (BEFORE_VERB, "MODAL"),
+    (BE, "BE"),
+    (HAVE, "HAVE"),
+    (PREPOSITIONS, "PREPOSITION"),
+    (PARTICLES, "PARTICLE"),
+    (ADVERBS, "ADVERB"),
+    (CONJUNCTIONS, "CONJUNCTION"),
+];
 const PAST_TIMES: &str = "yesterday ago last earlier was were had said";
 
 /// Readings that go with certain neighbours: the words, the tag, words just before, words just after.
@@ -58,14 +71,17 @@ pub fn is_among(word: &str, list: &str) -> bool {
 }
 
 pub fn is_function_word(word: &str) -> bool {
-    [DETERMINERS, SUBJECTS, OBJECTS, BEFORE_VERB, BE, HAVE, PREPOSITIONS, PARTICLES, ADVERBS, CONJUNCTIONS]
-        .iter()
-        .any(|list| is_among(word, list))
+    closed_class(word).is_some()
+}
+
+/// The name of the list that has this word.
+pub fn closed_class(word: &str) -> Option<&'static str> {
+    CLOSED_CLASSES.iter().find(|(list, _)| is_among(word, list)).map(|&(_, name)| name)
 }
 
 /// Whether this word could not follow the article "a".
 pub fn ends_noun_phrase(word: &str) -> bool {
-    word.is_empty() || is_among(word, "is was has and or to for in of")
+    word.is_empty() || is_among(word, "is was has and or to for in of") || is_among(word, OPERATORS)
 }
 
 impl<'a> Place<'a> {
@@ -111,7 +127,7 @@ impl<'a> Place<'a> {
     }
 
     /// The nearest earlier word that is not an adverb.
-    fn governor(self) -> &'a str {
+    pub fn governor(self) -> &'a str {
         let is_adverb = |word: &str| {
             is_among(word, ADVERBS) || (word.len() > 4 && word.ends_with("ly") && !is_among(word, "daily family early"))
         };

@@ -1,4 +1,4 @@
-//! English text to phonemes, from the misaki dictionaries and a letter-to-sound model learned from them.
+//! English text to phonemes, from the misaki dictionaries, CMUdict, and a letter-to-sound model learned from them.
 //!
 //! The tables are compiled by `build/` and read in place, so there is no state and no start-up cost.
 
@@ -7,7 +7,10 @@ mod clause;
 mod dictionary;
 mod format;
 mod grammar;
+pub mod homographs;
 mod inflection;
+pub(crate) mod ipa;
+mod noises;
 mod sound_model;
 mod table;
 #[cfg(test)]
@@ -40,16 +43,27 @@ pub struct TranscribedWord {
     pub symbols: Range<usize>,
 }
 
+/// A part of a text whose pronunciation the caller gave.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Given {
+    pub bytes: Range<usize>,
+    pub ipa: String,
+}
+
 /// Transcribes any text, in time linear in its length. Digits are read one by one, so normalise it first.
-pub fn transcribe(text: &str, dialect: Dialect, alphabet: Alphabet) -> Transcription {
-    let tokens = tokens::tokenize(text);
+/// The `given` parts are in order, and do not overlap.
+pub fn transcribe(text: &str, given: &[Given], dialect: Dialect, alphabet: Alphabet) -> Transcription {
+    let tokens = tokens::tokenize(text, given);
+    let word_places = tokens.iter().enumerate().filter(|(_, token)| token.word().is_some());
+    let mut homograph_tags = word_places.map(|(index, _)| homographs::tags(&tokens, index));
     let mut transcription = Transcription::default();
     let mut symbols = Vec::new();
     let mut opens_sentence = true;
     // Quotation marks end no clause: `the "end"` still takes the form of "the" that comes before a vowel.
     for clause in tokens.split_inclusive(|token| matches!(token.kind, Kind::Mark(mark) if !"“”".contains(mark))) {
         let words: Vec<_> = clause.iter().filter_map(Token::word).collect();
-        let mut sounds = clause::pronounce(&words, opens_sentence, dialect).into_iter().peekable();
+        let tags: Vec<_> = homograph_tags.by_ref().take(words.len()).collect();
+        let mut sounds = clause::pronounce(&words, &tags, opens_sentence, dialect).into_iter().peekable();
         for token in clause {
             match &token.kind {
                 Kind::Word(word) => {
@@ -57,7 +71,11 @@ pub fn transcribe(text: &str, dialect: Dialect, alphabet: Alphabet) -> Transcrip
                     let next = sounds.peek().map_or("", String::as_str);
                     alphabet::push_space(&mut symbols);
                     let start = symbols.len();
-                    symbols.extend(alphabet.word(&word.lower_case, &own, next, dialect).chars());
+                    let written = match &word.ipa {
+                        Some(ipa) => ipa::in_alphabet(ipa, dialect, alphabet),
+                        None => alphabet.word(&word.lower_case, &own, next, dialect),
+                    };
+                    symbols.extend(written.chars());
                     let word = TranscribedWord { text: token.range.clone(), symbols: start..symbols.len() };
                     transcription.words.push(word);
                 }

@@ -148,21 +148,38 @@ mod tests {
         sounds.replace(['ˈ', 'ˌ'], "").replace(['ᵊ', 'ᵻ', 'ɪ'], "ə")
     }
 
+    /// The words, how many come out exactly, and how many do apart from stress and weak vowels.
+    fn score(held_out: &str, dialect: Dialect) -> [usize; 3] {
+        let (mut total, mut exact, mut close) = (0, 0, 0);
+        for (word, expected) in held_out.lines().map(|line| line.split_once(' ').unwrap()) {
+            let sounds = sound_out(word, dialect).unwrap();
+            total += 1;
+            exact += usize::from(sounds == expected);
+            close += usize::from(segments(&sounds) == segments(expected));
+        }
+        println!("{dialect:?}: of {total} words, {exact} exact, {close} apart from stress and weak vowels");
+        [total, exact, close]
+    }
+
+    macro_rules! held_out {
+        ($name:literal) => {
+            include_str!(concat!(env!("OUT_DIR"), "/", $name, "-held-out"))
+        };
+    }
+
     #[test]
-    fn most_words_that_it_never_saw_match_the_dictionary() {
-        for (dialect, held_out) in [
-            (Dialect::American, include_str!(concat!(env!("OUT_DIR"), "/us.held-out"))),
-            (Dialect::British, include_str!(concat!(env!("OUT_DIR"), "/gb.held-out"))),
-        ] {
-            let (mut total, mut exact, mut close) = (0, 0, 0);
-            for (word, expected) in held_out.lines().map(|line| line.split_once(' ').unwrap()) {
-                let sounds = sound_out(word, dialect).unwrap();
-                total += 1;
-                exact += usize::from(sounds == expected);
-                close += usize::from(segments(&sounds) == segments(expected));
-            }
-            println!("{dialect:?}: of {total} words, {exact} exact, {close} apart from stress and weak vowels");
+    fn most_words_that_it_never_saw_match_the_misaki_dictionary() {
+        for (dialect, held_out) in [(Dialect::American, held_out!("us.gold")), (Dialect::British, held_out!("gb.gold"))] {
+            let [total, exact, _] = score(held_out, dialect);
             assert!(total > 1000 && exact * 10 > total * 6, "{dialect:?}: {exact} of {total}");
+        }
+    }
+
+    #[test]
+    fn most_words_that_it_never_saw_match_cmudict() {
+        for (dialect, held_out) in [(Dialect::American, held_out!("us.cmu")), (Dialect::British, held_out!("gb.cmu"))] {
+            let [total, _, close] = score(held_out, dialect);
+            assert!(total > 1000 && close * 10 > total * 6, "{dialect:?}: {close} of {total}");
         }
     }
 }

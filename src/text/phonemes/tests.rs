@@ -4,13 +4,19 @@ use super::{
     *,
 };
 
+const OWN_WORDS: &str = concat!(
+    include_str!("../build/words/corrections.txt"),
+    include_str!("../build/words/names.txt"),
+    include_str!("../build/words/terms.txt")
+);
+
 fn american(text: &str) -> String {
-    transcribe(text, American, Misaki).symbols
+    transcribe(text, &[], American, Misaki).symbols
 }
 
 /// The phonemes of each word, without stress marks and with one kind of schwa.
 fn words(text: &str) -> Vec<String> {
-    let Transcription { symbols, words, .. } = transcribe(text, American, Misaki);
+    let Transcription { symbols, words, .. } = transcribe(text, &[], American, Misaki);
     let sounds = |range: Range<usize>| symbols.chars().take(range.end).skip(range.start).collect::<String>();
     words.into_iter().map(|word| sounds(word.symbols).replace(['ˈ', 'ˌ'], "").replace('ᵊ', "ə")).collect()
 }
@@ -28,11 +34,11 @@ fn assert_marked(cases: &[(&str, &str)]) {
 #[test]
 fn the_dictionary_finds_its_entries_and_nothing_else() {
     for (word, sounds) in
-        include_str!(concat!(env!("OUT_DIR"), "/us.held-out")).lines().flat_map(|line| line.split_once(' '))
+        include_str!(concat!(env!("OUT_DIR"), "/us.gold-held-out")).lines().flat_map(|line| line.split_once(' '))
     {
         let name = word[..1].to_uppercase() + &word[1..];
         let found = [word, &name].map(|key| dictionary::find(key, American));
-        let corrected = include_str!("../build/corrections.txt").contains(&format!("\n{word} "));
+        let corrected = OWN_WORDS.to_lowercase().contains(&format!("\n{word} "));
         assert!(corrected || found.contains(&Some(sounds.to_owned())), "{word}: {found:?}");
         assert_eq!(dictionary::find(&format!("{word}qq"), American), None);
     }
@@ -124,7 +130,7 @@ fn capitals_are_words_or_letters() {
         ("nine *AM sharp", "Aɛm"),
         ("plan *A failed", "A"),
     ]);
-    assert_eq!(transcribe("Z", British, Misaki).symbols, "zˈɛd");
+    assert_eq!(transcribe("Z", &[], British, Misaki).symbols, "zˈɛd");
 }
 
 #[test]
@@ -157,8 +163,96 @@ fn unknown_words_are_sounded_out() {
 }
 
 #[test]
+fn homographs_follow_their_part_of_speech() {
+    // None of these is among the classifier's training sentences.
+    assert_marked(&[
+        ("The contract was judged *invalid", "ɪnvælɪd"),
+        ("tariffs that *affect farmers", "əfɛkt"),
+        ("the FBI *use AI", "juz"),
+        ("Critics *object that it is slow", "əbʤɛkt"),
+        ("Would you *permit a question?", "pəɹmɪt"),
+        ("She lost her parking *permit", "pɜɹmɪt"),
+        ("He will never *desert us", "dəzɜɹt"),
+        ("They crossed the *desert at night", "dɛzəɹt"),
+        ("We flew to a *Polish town", "pOlɪʃ"),
+        ("*Polish the silver", "pɑlɪʃ"),
+        ("It opens in *August", "ɔɡəst"),
+    ]);
+}
+
+#[test]
+fn names_and_products_are_said_as_people_say_them() {
+    assert_marked(&[
+        ("*Simon met Margaret", "sImən"),
+        ("Simon met *Margaret", "mɑɹɡəɹɪt"),
+        ("and *Sean", "ʃɔn"),
+        ("*Juan flew", "wɑn"),
+        ("to *Puerto Rico", "pwɛɹTO"),
+        ("*Maria's dog", "məɹiəz"),
+        ("ask *SIOBHAN", "ʃɪvɔn"),
+        ("an *Xbox", "ɛksbɑks"),
+        ("the *WiFi", "wIfI"),
+        ("run *nginx", "ɛnʤənɛks"),
+        ("run *NGINX", "ɛnʤənɛks"),
+        ("in *JSON", "ʤAsən"),
+        ("the *SEC", "ɛsisi"),
+    ]);
+}
+
+/// Only CMUdict, which is American, has these.
+#[test]
+fn names_have_a_british_form() {
+    for (name, expected) in
+        [("Robert", "ɹˈɒbət"), ("Martha", "mˈɑːθə"), ("Gary", "ɡˈaɹi"), ("Stewart", "stjˈuːət"), ("Joan", "ʤˈQn"), ("Betty", "bˈɛti")]
+    {
+        assert_eq!(transcribe(name, &[], British, Misaki).symbols, expected);
+    }
+}
+
+#[test]
+fn noises_and_stammers_are_sounds() {
+    assert_marked(&[
+        ("*Shhh", "ʃ"),
+        ("*shh", "ʃ"),
+        ("*brrr", "bɜɹ"),
+        ("*Grrrrr", "ɡɜɹ"),
+        ("*Hmmmm", "həm"),
+        ("*Psst", "pst"),
+        ("*Nooo", "nO"),
+        ("so *goood", "ɡʊd"),
+        ("*WHAAAT", "wʌt"),
+        ("*W-w-what?", "wə wə wʌt"),
+        ("*b-but", "bə bʌt"),
+        ("*Th-th-thanks", "θə θə θæŋks"),
+        ("a *T-test", "ti tɛst"),
+        ("*AAA batteries", "AAA"),
+    ]);
+}
+
+#[test]
+fn given_ipa_is_written_in_the_models_alphabet() {
+    for (ipa, dialect, alphabet, expected) in [
+        ("ʃɪˈvɔːn", American, Espeak, "ʃɪvˈɔːn"),
+        ("ʃɪˈvɔːn", American, Misaki, "ʃɪvˈɔn"),
+        ("ʃɪˈvɔːn", British, Misaki, "ʃɪvˈɔːn"),
+        ("tə.ˈmeɪ.toʊ", American, Misaki, "təmˈAtO"),
+        ("'d͡ʒɝ:nəl", American, Misaki, "ʤˈɜɹnəl"),
+        ("kˈOkəɹO", American, Misaki, "kˈOkəɹO"),
+        ("kˈOkəɹO", American, Espeak, "kˈoʊkəɹoʊ"),
+        ("bˈætmæn", American, Espeak, "bˈætmæn"),
+        ("ɡrəʊ", British, Misaki, "ɡɹˈQ"),
+        ("red", British, Misaki, "ɹˈɛd"),
+    ] {
+        let given = [Given { bytes: 0..1, ipa: ipa.into() }];
+        assert_eq!(transcribe("x", &given, dialect, alphabet).symbols, expected);
+    }
+    let before_vowel = transcribe("the Xyz.", &[Given { bytes: 4..7, ipa: "ˈæp".into() }], American, Misaki);
+    assert_eq!(before_vowel.symbols, "ði ˈæp.");
+}
+
+#[test]
 fn what_cannot_be_spoken_is_reported() {
-    let transcription = transcribe("请在3点前把PDF发到 Slack + -4 да нет", American, Misaki);
+    let transcription = transcribe("请在3点前把PDF发到 Slack + -4 да нет", &[], American, Misaki);
     assert_eq!(transcription.skipped, ["请在", "点前把", "发到", "+ -", "да нет"]);
     assert_eq!(transcription.symbols, american("three PDF Slack four"));
     for text in ["", "  ", "\"", "?!...", "😀"] {
@@ -169,7 +263,7 @@ fn what_cannot_be_spoken_is_reported() {
 #[test]
 fn words_point_into_the_text_and_the_symbols() {
     let text = "“Café,” he said.";
-    let transcription = transcribe(text, American, Misaki);
+    let transcription = transcribe(text, &[], American, Misaki);
     assert_eq!(transcription.symbols, "“kæfˈA,” hi sˈɛd.");
     let places: Vec<_> = transcription.words.into_iter().map(|word| (&text[word.text], word.symbols)).collect();
     assert_eq!(places, [("Café", 1..6), ("he", 9..11), ("said", 12..16)]);
@@ -186,13 +280,13 @@ fn the_espeak_alphabet_matches_espeak() {
         (American, "the happy little button", "ðə hˈæpi lˈɪɾəl bˈʌʔn̩"),
         (American, "we heard a new teacher talk", "wiː hˈɜːd ɐ nˈuː tˈiːtʃɚ tˈɔːk"),
     ] {
-        assert_eq!(transcribe(text, dialect, Espeak).symbols, expected);
+        assert_eq!(transcribe(text, &[], dialect, Espeak).symbols, expected);
     }
 }
 
 #[test]
 fn piper_gets_one_mark_after_each_clause() {
-    let symbols = transcribe("“Yes” (no) -- maybe... Why?!", British, Espeak).symbols;
+    let symbols = transcribe("“Yes” (no) -- maybe... Why?!", &[], British, Espeak).symbols;
     assert_eq!(symbols.chars().filter(|symbol| !symbol.is_alphabetic()).collect::<String>(), ", , . ?");
 }
 
@@ -205,7 +299,7 @@ fn any_text_gives_sound_for_every_word() {
     let long = ["blah", "z", "aB", "a's", "x-", "A "].map(|piece| piece.repeat(2500));
     for (index, text) in short.chain(long).enumerate() {
         let (dialect, alphabet) = [(American, Misaki), (British, Espeak)][index % 2];
-        let Transcription { symbols, words, .. } = transcribe(&text, dialect, alphabet);
+        let Transcription { symbols, words, .. } = transcribe(&text, &[], dialect, alphabet);
         let length = symbols.chars().count();
         assert!(words.iter().all(|word| !word.symbols.is_empty() && word.symbols.end <= length), "{text}");
         let spoken: String = words.into_iter().map(|word| &text[word.text]).collect();

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
+use super::Given;
+
 const DIGITS: [&str; 10] = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
 
 pub struct Token {
@@ -25,6 +27,8 @@ pub struct Word {
     pub spelling: String,
     pub lower_case: String,
     pub ends_in_acute: bool,
+    /// The caller's own pronunciation.
+    pub ipa: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -50,15 +54,27 @@ impl Token {
     }
 }
 
-pub fn tokenize(text: &str) -> Vec<Token> {
-    let mut tokens: Vec<Token> = Vec::new();
-    let mut characters = text
+/// Each of the `given` parts of the text is one word.
+pub fn tokenize(text: &str, given: &[Given]) -> Vec<Token> {
+    let (mut tokens, mut start) = (Vec::new(), 0);
+    for Given { bytes, ipa } in given {
+        add_tokens(text, start..bytes.start, &mut tokens);
+        let word = Word { ipa: Some(ipa.clone()), lower_case: text[bytes.clone()].to_lowercase(), ..Word::default() };
+        tokens.push(Token { range: bytes.clone(), kind: Kind::Word(word) });
+        start = bytes.end;
+    }
+    add_tokens(text, start..text.len(), &mut tokens);
+    tokens
+}
+
+fn add_tokens(text: &str, bytes: Range<usize>, tokens: &mut Vec<Token>) {
+    let mut characters = text[bytes.clone()]
         .char_indices()
-        .map(|(start, character)| (start, character, classify(character)))
+        .map(|(start, character)| (bytes.start + start, character, classify(character)))
         .filter(|(.., class)| *class != Class::Invisible)
         .peekable();
     // Whether the last token may grow, and whether the last character was a space or an opening mark.
-    let (mut in_word, mut in_unspeakable, mut at_opening) = (false, false, true);
+    let (mut in_word, mut in_unspeakable, mut at_opening) = (false, false, bytes.start == 0);
     while let Some((start, character, class)) = characters.next() {
         let end = start + character.len_utf8();
         let next = characters.peek().map_or(&Class::Space, |(.., class)| class);
@@ -105,7 +121,6 @@ pub fn tokenize(text: &str) -> Vec<Token> {
         in_unspeakable = unspeakable || (in_unspeakable && class == Class::Space);
         at_opening = matches!(class, Class::Space | Class::Mark('(' | '—' | '“'));
     }
-    tokens
 }
 
 impl Word {

@@ -5,6 +5,7 @@ use super::{
     format::{Dialect, is_vowel},
     grammar::{is_among, is_function_word},
     inflection::{add_s, inflect},
+    noises,
     sound_model::sound_out,
 };
 
@@ -26,7 +27,7 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     /// `word` is ASCII letters, with apostrophes and hyphens between them. The result is never empty.
     pub fn pronounce(self, word: &str) -> String {
-        if let Some(sounds) = self.whole(word) {
+        if let Some(sounds) = self.imitated(word).or_else(|| self.whole(word)) {
             return sounds;
         }
         let parts: Vec<&str> = word.split('-').flat_map(split_camel_case).collect();
@@ -37,7 +38,7 @@ impl Reading<'_> {
         let pronounce_part = |(index, &part): (usize, &&str)| match part {
             "a" if index > 0 && index + 1 < parts.len() => "ə".to_owned(),
             "the" => "ðə".to_owned(),
-            _ => reading.whole(part).unwrap_or_else(|| reading.unknown(part)),
+            _ => reading.imitated(part).or_else(|| reading.whole(part)).unwrap_or_else(|| reading.unknown(part)),
         };
         parts.iter().enumerate().map(pronounce_part).collect::<Vec<_>>().join(" ")
     }
@@ -62,6 +63,25 @@ impl Reading<'_> {
 
     pub fn is_listed(self, word: &str) -> bool {
         self.inflected(word).is_some()
+    }
+
+    /// A noise, a drawn-out word or a stammer.
+    fn imitated(self, word: &str) -> Option<String> {
+        if let Some((count, whole)) = noises::stammer(word) {
+            let sounds = self.pronounce(whole);
+            return Some(format!("{} ", noises::false_start(&sounds)).repeat(count) + &sounds);
+        }
+        // "AAA" and "IEEE" are acronyms.
+        let lower_case = Some(word.to_ascii_lowercase()).filter(|_| !is_capitals(word) || word.len() > 4 || self.shouted)?;
+        if let Some(sounds) = noises::noise(&lower_case) {
+            return Some(match self.dialect {
+                Dialect::American => sounds.into(),
+                Dialect::British => sounds.replace("ɜɹ", "ɜː").replace("ɑɹ", "ɑ").replace('ɑ', "ɑː").replace('ɔ', "ɔː"),
+            });
+        }
+        let candidates = noises::undrawn(&lower_case);
+        let is_as_meant = !candidates.is_empty() && self.is_listed(word);
+        candidates.iter().filter(|_| !is_as_meant).find_map(|word| self.entry(word).or_else(|| self.inflected(word)))
     }
 
     fn whole(self, word: &str) -> Option<String> {
