@@ -74,7 +74,9 @@ fn features_at(text: &str, start: usize) -> Option<Vec<String>> {
 fn wikipedia(folder: &Path) -> Result<Vec<Example>, Box<dyn Error>> {
     let mut examples = Vec::new();
     for (row, line) in fs::read_to_string(folder.join("train.tsv"))?.lines().skip(1).enumerate() {
-        let unquote = |field: &str| field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(field).replace("\"\"", "\"");
+        let unquote = |field: &str| {
+            field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(field).replace("\"\"", "\"")
+        };
         let [word, sense, sentence, start, _] = &line.split('\t').map(unquote).collect::<Vec<_>>()[..] else {
             return Err(format!("train.tsv: row {row} does not have five fields").into());
         };
@@ -105,7 +107,8 @@ fn labelled(marked: &str, weight: f32) -> Vec<Example> {
 fn everyday() -> Vec<Example> {
     let lines = include_str!("sentences.txt").lines().filter(|line| !line.starts_with('#'));
     let mut examples: Vec<_> = lines.flat_map(|line| labelled(line, OWN_SENTENCE_WEIGHT)).collect();
-    let is_plain_form = |word: &&str| (!word.ends_with('s') || word.ends_with("ss")) && !["dove", "moped", "wound"].contains(word);
+    let is_plain_form =
+        |word: &&str| (!word.ends_with('s') || word.ends_with("ss")) && !["dove", "moped", "wound"].contains(word);
     for word in VERB_PAIRS.split(' ').filter(is_plain_form) {
         let capitalized = word[..1].to_uppercase() + &word[1..];
         for frame in FRAMES {
@@ -123,7 +126,8 @@ fn train<'a>(examples: &[&'a Example]) -> BTreeMap<&'a str, i8> {
         let next = numbers.len();
         *numbers.entry(feature.as_str()).or_insert(next)
     };
-    let rows: Vec<Vec<usize>> = examples.iter().map(|example| example.features.iter().map(&mut number).collect()).collect();
+    let rows: Vec<Vec<usize>> =
+        examples.iter().map(|example| example.features.iter().map(&mut number).collect()).collect();
     let (mut weights, mut squares) = (vec![0.0_f32; numbers.len()], vec![1e-3_f32; numbers.len()]);
     for _ in 0..ROUNDS {
         let mut slopes: Vec<f32> = weights.iter().map(|weight| SHRINKAGE * weight).collect();
@@ -146,7 +150,8 @@ fn train<'a>(examples: &[&'a Example]) -> BTreeMap<&'a str, i8> {
 }
 
 fn is_right(weights: &BTreeMap<&str, i8>, example: &Example) -> bool {
-    let score: i32 = example.features.iter().filter_map(|feature| weights.get(&**feature)).map(|&weight| i32::from(weight)).sum();
+    let score: i32 =
+        example.features.iter().filter_map(|feature| weights.get(&**feature)).map(|&weight| i32::from(weight)).sum();
     (score > 0) == example.is_second
 }
 
@@ -155,11 +160,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (public, own) = (wikipedia(Path::new(&folder))?, everyday());
     let mut right = 0;
     for fold in 0..FOLDS {
-        let part = |is_tested: bool| public.iter().enumerate().filter(move |(index, _)| (index % FOLDS == fold) == is_tested);
+        let part =
+            |is_tested: bool| public.iter().enumerate().filter(move |(index, _)| (index % FOLDS == fold) == is_tested);
         let weights = train(&part(false).map(|(_, example)| example).chain(&own).collect::<Vec<_>>());
         right += part(true).filter(|(_, example)| is_right(&weights, example)).count();
     }
-    println!("Cross-validation: {right} of {} right ({:.1}%)", public.len(), 100.0 * right as f64 / public.len() as f64);
+    println!(
+        "Cross-validation: {right} of {} right ({:.1}%)",
+        public.len(),
+        100.0 * right as f64 / public.len() as f64
+    );
 
     let weights = train(&public.iter().chain(&own).collect::<Vec<_>>());
     let mut file = String::from(

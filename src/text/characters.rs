@@ -2,6 +2,9 @@
 
 use unicode_normalization::char::is_combining_mark;
 
+/// The digits from 0 to 9.
+pub const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+
 /// Han and kana, which are written without spaces.
 pub fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{3005}'..='\u{3007}' | '\u{3041}'..='\u{3096}' | '\u{309D}'..='\u{309F}'
@@ -39,7 +42,7 @@ pub fn is_invisible(character: char) -> bool {
     (character.is_control() && !character.is_whitespace())
         || matches!(character, '\u{AD}' | '\u{34F}' | '\u{61C}' | '\u{180E}' | '\u{200B}'..='\u{200F}'
             | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{206F}' | '\u{20E3}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}'
-            | '\u{FFF9}'..='\u{FFFC}' | '\u{E0000}'..='\u{E01EF}')
+            | '\u{FFF9}'..='\u{FFFC}' | '\u{FFFE}' | '\u{FFFF}' | '\u{E0000}'..='\u{E01EF}')
 }
 
 /// Emoji, dingbats, box drawing and private-use icons.
@@ -54,6 +57,17 @@ pub fn is_styled(character: char) -> bool {
     matches!(character, '℃' | '℉' | '\u{2160}'..='\u{217F}' | '\u{2080}'..='\u{2089}' | '\u{2460}'..='\u{24EA}'
         | '\u{FB00}'..='\u{FB06}' | '０'..='９' | 'Ａ'..='Ｚ' | 'ａ'..='ｚ' | '\u{FF66}'..='\u{FF9D}'
         | '\u{1D400}'..='\u{1D7FF}')
+}
+
+/// The value of a Roman numeral in capitals, up to 89. Larger ones are more often words or acronyms.
+pub fn roman_value(numeral: &str) -> Option<u64> {
+    const ONES: [&str; 10] = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"];
+    const TENS: [&str; 9] = ["", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX"];
+    let candidates = if numeral.starts_with(['I', 'V', 'X', 'L']) { 1..90 } else { 0..0 };
+    candidates
+        .into_iter()
+        .find(|value| numeral.strip_prefix(TENS[value / 10]) == Some(ONES[value % 10]))
+        .map(|value| value as u64)
 }
 
 pub fn is_capitalized(word: &str) -> bool {

@@ -5,6 +5,7 @@
 
 pub mod bpe;
 mod characters;
+mod context;
 pub mod languages;
 mod lexer;
 mod markup;
@@ -20,7 +21,7 @@ mod tests;
 mod token;
 
 pub use languages::Language;
-pub use options::{PieceLimit, TextOptions};
-pub use piece::{Cut, Piece, Span, Style, Word};
+pub use options::{Abilities, PieceLimit, TextOptions};
+pub use piece::{Cut, Mark, Piece, Span, Style, Word};
 pub use pronunciations::Pronunciations;
-pub use splitter::Splitter;
+pub use splitter::{Flush, Splitter};

@@ -1,5 +1,7 @@
 //! What a caller and a model ask of the front end.
 
+use std::sync::Arc;
+
 use crate::{Language, Pronunciations, Style, characters};
 
 /// How text is prepared for one model. The default normalises English.
@@ -13,6 +15,19 @@ pub struct TextOptions {
     pub tags: &'static [&'static str],
     /// Applied even when `normalize` is false.
     pub pronunciations: Pronunciations,
+    pub skips_code: bool,
+    /// Whether every comma ends a piece, so that its pause is ours to set.
+    pub cuts_at_clauses: bool,
+    pub abilities: Abilities,
+}
+
+/// What the model can do of what SSML may ask.
+#[derive(Clone, Debug, Default)]
+pub struct Abilities {
+    pub reads_phonemes: bool,
+    pub has_speed: bool,
+    /// The names that `<voice>` may give.
+    pub voices: Arc<[String]>,
 }
 
 impl Default for TextOptions {
@@ -23,6 +38,9 @@ impl Default for TextOptions {
             limit: PieceLimit::new(300, 3),
             tags: &[],
             pronunciations: Pronunciations::default(),
+            skips_code: false,
+            cuts_at_clauses: false,
+            abilities: Abilities { reads_phonemes: true, has_speed: true, voices: Arc::default() },
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     Language,
-    phonemes::{Alphabet, TranscribedWord, transcribe},
+    phonemes::{Alphabet, Given, TranscribedWord, transcribe},
 };
 
 /// What a model speaks in one go: normally a sentence. One with no spans is silent, as a pause or a line of markup is.
@@ -19,6 +19,9 @@ pub struct Piece {
     pub style: Style,
     pub cut: Cut,
     pub words: Vec<Word>,
+    /// The parts of `spoken` whose pronunciation the caller gave.
+    pub given: Vec<Given>,
+    pub marks: Vec<Mark>,
     pub warnings: Vec<String>,
 }
 
@@ -37,17 +40,33 @@ pub struct Style {
     pub language: Language,
     /// `None` leaves the model's own.
     pub speed: Option<f32>,
+    /// A factor on the speed, from `<prosody>`.
+    pub rate: f32,
+    /// In decibels, from `<prosody>`.
+    pub volume: f32,
+    /// From `<voice>`. `None` is the voice of the request.
+    pub voice: Option<String>,
+}
+
+/// A `<mark>`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub name: String,
+    /// How many of the piece's words come before it.
+    pub word: usize,
 }
 
 /// What ends a piece, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Cut {
-    /// No punctuation: the piece was full, or a pause follows.
+    /// No punctuation: the piece was full, or a pause or another style follows.
     Word,
     Clause,
+    /// Also of a line that stands alone, such as an item or a row.
     Sentence,
-    /// Also of a heading, an item, a row, and the whole text.
+    /// Also of the whole text.
     Paragraph,
+    Heading,
     /// A `<break>` of so many seconds.
     Pause(f32),
 }
@@ -67,7 +86,12 @@ pub struct Word {
 
 impl Style {
     pub fn plain(language: Language) -> Self {
-        Self { language, speed: None }
+        Self { language, speed: None, rate: 1.0, volume: 0.0, voice: None }
+    }
+
+    /// The speed to speak at, for a model whose own is `usual`.
+    pub fn speed_or(&self, usual: f32) -> f32 {
+        self.speed.unwrap_or(usual) * self.rate
     }
 }
 
@@ -83,7 +107,8 @@ impl Piece {
     pub fn verbatim(span: Span, style: Style) -> Self {
         let source = span.as_str().to_owned();
         let (spoken, spans) = if source.trim().is_empty() { Default::default() } else { (source.clone(), vec![span]) };
-        Self { source, spoken, spans, style, cut: Cut::Paragraph, words: Vec::new(), warnings: Vec::new() }
+        let (words, given, marks, warnings) = Default::default();
+        Self { source, spoken, spans, style, cut: Cut::Paragraph, words, given, marks, warnings }
     }
 
     pub fn is_silent(&self) -> bool {
@@ -100,6 +125,17 @@ impl Piece {
         self.spans = if text.is_empty() { Vec::new() } else { vec![Span::Text(text)] };
     }
 
+    /// For a model that reads letters, and so says these words as they are written.
+    pub fn warn_of_given_phonemes(&mut self) {
+        let warning = |given: &Given| {
+            format!(
+                "ignored the phonemes for \"{}\", as this model reads only letters",
+                &self.spoken[given.bytes.clone()]
+            )
+        };
+        self.warnings.extend(self.given.iter().map(warning));
+    }
+
     /// Turns text into phonemes, if the piece's language has them. The spans must still be the parts of `spoken`.
     pub fn transcribe(&mut self, alphabet: Alphabet) {
         let Some(dialect) = self.style.language.dialect else { return };
@@ -107,7 +143,10 @@ impl Piece {
         for span in &mut self.spans {
             let bytes = span.as_str().len();
             if let Span::Text(text) = span {
-                let transcription = transcribe(text, &[], dialect, alphabet);
+                let inside = self.given.iter().filter(|given| (byte..byte + bytes).contains(&given.bytes.start));
+                let moved =
+                    |given: &Given| Given { bytes: given.bytes.start - byte..given.bytes.end - byte, ..given.clone() };
+                let transcription = transcribe(text, &inside.map(moved).collect::<Vec<_>>(), dialect, alphabet);
                 if !transcription.skipped.is_empty() {
                     let skipped = transcription.skipped.join(" ");
                     self.warnings.push(format!("Skipped what an English voice cannot say: {skipped}"));

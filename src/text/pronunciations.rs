@@ -1,4 +1,4 @@
-//! The caller's respellings of words and phrases.
+//! The caller's pronunciations of words and phrases.
 
 use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
@@ -6,13 +6,21 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     characters::is_word_part,
+    phonemes::ipa::with_ending,
     scanner::{Scanner, require},
 };
+
+#[derive(Clone, Debug)]
+pub enum Spoken {
+    Respelling(String),
+    /// It was written between slashes.
+    Ipa(String),
+}
 
 #[derive(Debug)]
 struct Entry {
     written: String,
-    spoken: String,
+    spoken: Spoken,
     /// An entry in capitals matches only capitals, so that `US` leaves "us" alone.
     any_case: bool,
 }
@@ -22,14 +30,20 @@ struct Entry {
 pub struct Pronunciations(Arc<HashMap<char, Vec<Entry>>>);
 
 impl Pronunciations {
-    /// Each pair is a whole word or phrase, and its respelling.
+    /// Each pair is a whole word or phrase, and its respelling or its IPA between slashes.
     pub fn new(pairs: Vec<(String, String)>) -> Self {
         let mut entries: HashMap<char, Vec<Entry>> = HashMap::new();
         for (written, spoken) in pairs {
             let written: String = written.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
             let Some(first) = written.chars().next() else { continue };
             let any_case = written.contains(char::is_lowercase);
-            entries.entry(fold(first)).or_default().push(Entry { written, spoken: spoken.trim().into(), any_case });
+            let ipa = spoken
+                .trim()
+                .strip_prefix('/')
+                .and_then(|rest| rest.strip_suffix('/'))
+                .filter(|ipa| !ipa.trim().is_empty());
+            let spoken = ipa.map_or_else(|| Spoken::Respelling(spoken.trim().into()), |ipa| Spoken::Ipa(ipa.into()));
+            entries.entry(fold(first)).or_default().push(Entry { written, spoken, any_case });
         }
         for group in entries.values_mut() {
             group.sort_by_key(|entry| (Reverse(entry.written.len()), entry.any_case));
@@ -37,8 +51,12 @@ impl Pronunciations {
         Self(Arc::new(entries))
     }
 
-    /// Takes the longest entry that starts here, after the character `before`, and gives its respelling.
-    pub(crate) fn read(&self, scanner: &mut Scanner, before: char) -> Option<String> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Takes the longest entry that starts here, after the character `before`.
+    pub(crate) fn read(&self, scanner: &mut Scanner, before: char) -> Option<Spoken> {
         let first = scanner.peek()?;
         require(!(is_word_part(before) && is_word_part(first)))?;
         let group = self.0.get(&fold(first))?;
@@ -56,7 +74,7 @@ impl Pronunciations {
 }
 
 impl Entry {
-    fn read(&self, scanner: &mut Scanner) -> Option<String> {
+    fn read(&self, scanner: &mut Scanner) -> Option<Spoken> {
         for wanted in self.written.chars() {
             if wanted == ' ' {
                 require(!scanner.take_up_to(8, char::is_whitespace).is_empty())?;
@@ -75,7 +93,10 @@ impl Entry {
         });
         match ending {
             None => Some(self.spoken.clone()),
-            Some(ending @ ("s" | "S" | "ll" | "d")) => Some(format!("{}'{ending}", self.spoken)),
+            Some(ending @ ("s" | "S" | "ll" | "d")) => Some(match &self.spoken {
+                Spoken::Respelling(words) => Spoken::Respelling(format!("{words}'{ending}")),
+                Spoken::Ipa(ipa) => Spoken::Ipa(with_ending(ipa, ending)),
+            }),
             Some(_) => None,
         }
     }

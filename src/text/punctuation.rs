@@ -2,8 +2,9 @@
 
 use crate::{
     characters::is_unspaced,
+    context::Context,
     scanner::{Scanner, is_listed},
-    token::{Context, Kind},
+    token::Kind,
 };
 
 /// Ends of sentences that need no space after them.
@@ -27,7 +28,7 @@ pub struct Punctuation {
 
 impl Punctuation {
     /// Safe for a language of which nothing more is known. The space before the quote is French.
-    pub const COMMON: Self = Self { plain_forms: &[], closing_guillemet: " »", stop_may_abbreviate: true };
+    pub const COMMON: Self = Self { plain_forms: &[('−', "-")], closing_guillemet: " »", stop_may_abbreviate: true };
 
     pub fn plain_form(&self, mark: char) -> Option<&'static str> {
         self.plain_forms.iter().find(|(typographic, _)| *typographic == mark).map(|(_, plain)| *plain)
@@ -43,7 +44,6 @@ pub fn is_closing(mark: &str) -> bool {
 
 /// Takes one mark, or a run of stops with the quotes and brackets that close after it.
 pub fn read(scanner: &mut Scanner, context: &Context, habits: &Punctuation) -> Option<Kind> {
-    let is_stop = |next: char| ".!?…".contains(next) || UNSPACED_STOPS.contains(next);
     let stops = scanner.take_up_to(8, is_stop);
     let mark = stops.chars().next_back().or_else(|| scanner.take())?;
     let is_break = matches!(mark, ';' | ':') || UNSPACED_BREAKS.contains(mark);
@@ -81,8 +81,19 @@ pub fn read(scanner: &mut Scanner, context: &Context, habits: &Punctuation) -> O
     Some(if continues { Kind::Comma } else { Kind::Stop })
 }
 
+/// The text before the stop that `text` ends with, and that stop. Closing marks and spaces may follow it.
+pub fn split_final_stop(text: &str) -> Option<(&str, char)> {
+    let text = text.trim_end_matches(|last: char| last == ' ' || CLOSERS.contains(last));
+    let stop = text.chars().next_back().filter(|&last| is_stop(last))?;
+    Some((&text[..text.len() - stop.len_utf8()], stop))
+}
+
+fn is_stop(mark: char) -> bool {
+    ".!?…".contains(mark) || UNSPACED_STOPS.contains(mark)
+}
+
 /// An initial, a title, or an ordinal as in "3. März".
-fn is_abbreviation(word: &str) -> bool {
+pub fn is_abbreviation(word: &str) -> bool {
     let is_initial = word.chars().count() == 1 && word.starts_with(char::is_uppercase);
     let is_ordinal = matches!(word.len(), 1 | 2) && word.bytes().all(|byte| byte.is_ascii_digit());
     is_initial || is_ordinal || word == "z" || is_listed(TITLES, word)

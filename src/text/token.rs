@@ -1,8 +1,8 @@
-//! What clean text is read as, and what the rules know of the tokens before.
+//! What clean text is read as.
 
 use std::ops::Range;
 
-use crate::characters::is_capitalized;
+use crate::Cut;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -21,7 +21,8 @@ pub enum Kind {
     Break,
     /// The end of a sentence.
     Stop,
-    BlockEnd,
+    /// The end of a line, a paragraph or a heading.
+    End(Cut),
     /// Of so many seconds.
     Pause(f32),
 }
@@ -37,34 +38,16 @@ pub struct Token {
     pub spoken: String,
     /// Bytes of the caller's text.
     pub source: Range<usize>,
+    /// The caller's own pronunciation.
+    pub ipa: Option<String>,
 }
 
-/// What the rules know of the tokens before them.
-pub struct Context {
-    /// The last character of clean text.
-    pub before: char,
-    /// The last word as written, unless punctuation came after it.
-    pub previous: String,
-    /// Whether `previous` has a capital without being first in its sentence.
-    pub after_name: bool,
-    pub after_number: bool,
-    pub at_sentence_start: bool,
-}
+impl Token {
+    pub fn new(kind: Kind, spoken: &str, source: Range<usize>) -> Self {
+        Self { kind, spoken: spoken.into(), source, ipa: None }
+    }
 
-impl Context {
-    pub fn advance(&mut self, kind: Kind, written: &str) {
-        self.before = written.chars().next_back().unwrap_or(self.before);
-        // "PIN: 1234" keeps its cue.
-        if kind == Kind::Space || written == ":" {
-            return;
-        }
-        self.previous.clear();
-        if kind.is_word() {
-            self.previous.push_str(written);
-        }
-        self.after_name = is_capitalized(&self.previous) && !self.at_sentence_start;
-        self.after_number = kind == Kind::Number;
-        self.at_sentence_start =
-            matches!(kind, Kind::Stop | Kind::BlockEnd) || (self.at_sentence_start && !kind.is_word());
+    pub fn is_speech(&self) -> bool {
+        self.kind.is_word() || self.kind == Kind::Tag
     }
 }

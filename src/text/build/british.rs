@@ -50,7 +50,9 @@ fn sounds_of<'a>(word: &'a str, american: &str, graphones: &[Graphone]) -> Vec<S
         }
         // With no alignment, a word's "o" is taken to spell any vowel that it could.
         let mut start = owners.next().or_else(|| word.find('o')).unwrap_or(0);
-        while start > 0 && graphones.get(start - 1).is_some_and(|&(letter, own)| own.is_empty() && b"aeiou".contains(&letter)) {
+        while start > 0
+            && graphones.get(start - 1).is_some_and(|&(letter, own)| own.is_empty() && b"aeiou".contains(&letter))
+        {
             start -= 1;
         }
         let letter_before = start.checked_sub(1).map(|before| word.as_bytes()[before]);
@@ -110,9 +112,15 @@ fn elsewhere(sound: &Sound, previous: Option<char>, after: &[Sound]) -> Option<&
         'ɑ' if sound.is_spelled(&["o", "en"]) || after_w => "ɒ",
         'ɑ' if sound.stress == Some('ˈ') || next.is_empty() => "ɑː",
         'ɑ' => "a",
-        'ɔ' if (sound.is_spelled(&["o"]) && !sound.is_spelled(&["oa", "ough"])) || (after_w && next.starts_with(['n', 'ʃ', 'ʧ'])) => "ɒ",
+        'ɔ' if (sound.is_spelled(&["o"]) && !sound.is_spelled(&["oa", "ough"]))
+            || (after_w && next.starts_with(['n', 'ʃ', 'ʧ'])) =>
+        {
+            "ɒ"
+        }
         'ɔ' => "ɔː",
-        'u' if matches!(previous, Some('t' | 'd' | 'n')) && sound.is_spelled(&["u", "ew", "eu"]) && is_stressed => "juː",
+        'u' if matches!(previous, Some('t' | 'd' | 'n')) && sound.is_spelled(&["u", "ew", "eu"]) && is_stressed => {
+            "juː"
+        }
         'u' if before_vowel && !is_stressed => "ʊ",
         'u' => "uː",
         'i' if is_stressed => "iː",

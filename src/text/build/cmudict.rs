@@ -42,7 +42,9 @@ fn american(word: &str, arpabet: &[&str]) -> Result<String> {
         let is_weak_ending = matches!(*name, "IY2" | "OW2") && is_last && !word.ends_with("ee");
         match name.chars().next_back() {
             // It writes the last vowel of many a name such as "Gabriella" as an Italian would say it.
-            Some('0' | '2') if is_last && name.starts_with("AA") && word.ends_with('a') && word.len() > 3 => sounds += "ə",
+            Some('0' | '2') if is_last && name.starts_with("AA") && word.ends_with('a') && word.len() > 3 => {
+                sounds += "ə"
+            }
             _ if Some(index) == main_stress => sounds.extend(["ˈ", strong]),
             Some('1' | '2') if !is_weak_ending => sounds.extend(["ˌ", strong]),
             _ => sounds += weak,

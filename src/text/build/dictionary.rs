@@ -53,7 +53,8 @@ pub fn merge(Sources { own, gold, mut cmu, mut silver }: Sources, dialect: Diale
     cmu.sort_by_key(|(word, _)| word.len());
     for (word, sounds) in cmu.into_iter().filter(|(word, _)| !settled.contains(word)) {
         let find = |word: &str| merged.get(word).or_else(|| merged.get(&as_name(word))).cloned();
-        let is_of_homograph = inflection::inflect(&word, dialect, |stem, _| homographs.get(stem).map(|_| String::new()));
+        let is_of_homograph =
+            inflection::inflect(&word, dialect, |stem, _| homographs.get(stem).map(|_| String::new()));
         let known = find(&word).or_else(|| inflection::inflect(&word, dialect, |stem, _| find(stem)));
         let agrees = known.is_some_and(|known| match is_of_homograph {
             Some(_) => outline(&known).0 == outline(&sounds).0 || consonants(&known).len() == consonants(&sounds).len(),
@@ -82,7 +83,8 @@ fn consonants(sounds: &str) -> Vec<char> {
 /// What two readings of a word share unless one is wrong: the consonants, the stressed vowel with the number of
 /// consonants before it, and whether a full vowel comes last.
 fn outline(sounds: &str) -> (Vec<char>, Option<(usize, char)>, bool) {
-    let firm = |sounds: &str| -> Vec<char> { consonants(sounds).into_iter().filter(|sound| !"jw".contains(*sound)).collect() };
+    let firm =
+        |sounds: &str| -> Vec<char> { consonants(sounds).into_iter().filter(|sound| !"jw".contains(*sound)).collect() };
     let stressed = sounds.split_once('ˈ').and_then(|(before, after)| Some((firm(before).len(), after.chars().next()?)));
     let merged_vowel = |(place, vowel)| (place, if vowel == 'ɔ' { 'ɑ' } else { vowel });
     let ending = sounds.trim_end_matches(['z', 's', 'd', 'ː']);

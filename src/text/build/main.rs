@@ -73,7 +73,10 @@ fn homograph_weights() -> Result<Vec<u8>> {
             return Err(format!("homographs.txt: `{feature}` has the hash of another feature").into());
         }
     }
-    Ok(weights.into_iter().flat_map(|(hash, weight)| hash.to_le_bytes().into_iter().chain(weight.to_le_bytes())).collect())
+    Ok(weights
+        .into_iter()
+        .flat_map(|(hash, weight)| hash.to_le_bytes().into_iter().chain(weight.to_le_bytes()))
+        .collect())
 }
 
 /// By its stem, so that a word's inflections go with it and cannot give it away.

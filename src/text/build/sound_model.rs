@@ -1,6 +1,9 @@
 //! Trains the letter-to-sound model: a Kneser-Ney n-gram model over graphones, read from the word's end.
 
-use std::{cmp::Reverse, collections::{HashMap, HashSet}};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use super::{
     Result,
@@ -125,7 +128,9 @@ fn estimate(counts: &[Vec<(Ngram, u32)>], is_kept: impl Fn(usize, Ngram) -> bool
 fn probability(levels: &[HashMap<Ngram, Estimate>], ngram: Ngram, order: usize) -> f32 {
     let ngram = last_tokens(ngram, order);
     let backoff = || levels[order - 1].get(&(ngram >> 8)).map_or(1.0, |context| context.backoff);
-    levels[order].get(&ngram).map_or_else(|| backoff() * probability(levels, ngram, order - 1), |known| known.probability)
+    levels[order]
+        .get(&ngram)
+        .map_or_else(|| backoff() * probability(levels, ngram, order - 1), |known| known.probability)
 }
 
 /// The n-grams of one order with their counts, sorted.

@@ -1,6 +1,10 @@
 //! Reads what the dictionaries are made of: misaki's, CMUdict, and this project's own lists.
 
-use std::{collections::{BTreeMap, HashSet}, fs, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+    path::Path,
+};
 
 use serde_json::Value;
 
@@ -29,7 +33,8 @@ impl Sources {
     pub fn read(misaki: &Path, cmudict: &Path) -> Result<[Self; 2]> {
         let own: Vec<_> = read_list(CORRECTIONS).chain(read_list(NAMES_AND_TERMS)).collect();
         let is_plain = |key: &&str| !key[1..].contains(char::is_uppercase);
-        let replaced: HashSet<_> = read_list(NAMES_AND_TERMS).map(|(key, ..)| key).filter(is_plain).map(str::to_lowercase).collect();
+        let replaced: HashSet<_> =
+            read_list(NAMES_AND_TERMS).map(|(key, ..)| key).filter(is_plain).map(str::to_lowercase).collect();
         let cmu = cmudict::read(cmudict)?;
 
         let american: Vec<(&str, &str)> = (own.iter().map(|&(key, sounds, _)| (key, sounds)))
@@ -43,7 +48,9 @@ impl Sources {
             let read = |grade| read_misaki(&misaki.join(format!("{name}_{grade}.json")));
             let mut gold = read("gold")?;
             // "EVA" and "SIM" are other words than "Eva" and "sim".
-            gold.retain(|(key, _)| !replaced.contains(&key.to_lowercase()) || (key.len() < 4 && !key.contains(char::is_lowercase)));
+            gold.retain(|(key, _)| {
+                !replaced.contains(&key.to_lowercase()) || (key.len() < 4 && !key.contains(char::is_lowercase))
+            });
             Ok(Self { own, gold, cmu, silver: read("silver")? })
         };
         let pairs = || cmu.iter().zip(&british_cmu).filter(|((word, sounds), _)| !is_shortened(word, sounds));
@@ -74,7 +81,8 @@ fn in_british(entries: &[(&str, &str)]) -> Result<Vec<String>> {
         word.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).collect()
     };
     let words: Vec<String> = entries.iter().map(|(key, _)| letters_of(key)).collect();
-    let pairs: Vec<_> = words.iter().zip(entries).map(|(word, (_, sounds))| (&**word, sounds.trim_matches('-'))).collect();
+    let pairs: Vec<_> =
+        words.iter().zip(entries).map(|(word, (_, sounds))| (&**word, sounds.trim_matches('-'))).collect();
     let graphones = alignment::align(&pairs)?;
     let rows = words.iter().zip(entries).zip(&graphones);
     Ok(rows.map(|((word, (_, sounds)), graphones)| british::from_american(word, sounds, graphones)).collect())

@@ -13,7 +13,12 @@ use super::{
 
 /// The dictionary's phonemes for each word. `homograph_tags` has the classifier's choice for each word that it knows.
 /// `opens_sentence` explains a capital on the first one.
-pub fn pronounce(words: &[&Word], homograph_tags: &[Option<&[&str]>], opens_sentence: bool, dialect: Dialect) -> Vec<String> {
+pub fn pronounce(
+    words: &[&Word],
+    homograph_tags: &[Option<&[&str]>],
+    opens_sentence: bool,
+    dialect: Dialect,
+) -> Vec<String> {
     let lower_case: Vec<&str> = words.iter().map(|word| word.lower_case.as_str()).collect();
     let spellings: Vec<&str> = words.iter().map(|word| word.spelling.as_str()).collect();
     let mut sounds = vec![String::new(); words.len()];

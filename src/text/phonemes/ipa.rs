@@ -2,11 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{
-    Alphabet, Dialect,
-    format::is_vowel,
-    inflection::add_s,
-};
+use super::{Alphabet, Dialect, format::is_vowel, inflection::add_s};
 
 /// Symbols that misaki writes for two, and a few that have another form in both alphabets.
 #[rustfmt::skip]
@@ -40,7 +36,9 @@ pub(super) fn in_alphabet(ipa: &str, dialect: Dialect, alphabet: Alphabet) -> St
     let sounds = sounds.replace("eə", "ɛː").replace("eː", "A").replace("oː", "O").replace('e', "ɛ");
     let sounds = sounds.replace("n\u{329}", "ᵊn").replace("l\u{329}", "ᵊl").replace("m\u{329}", "ᵊm");
     match dialect {
-        Dialect::American => sounds.replace("ɜːɹ", "ɜɹ").replace("ɜː", "ɜɹ").replace('ː', "").replace('ɒ', "ɑ").replace(['Q', 'o'], "O"),
+        Dialect::American => {
+            sounds.replace("ɜːɹ", "ɜɹ").replace("ɜː", "ɜɹ").replace('ː', "").replace('ɒ', "ɑ").replace(['Q', 'o'], "O")
+        }
         Dialect::British => sounds.replace('æ', "a").replace(['O', 'o'], "Q"),
     }
 }
@@ -50,7 +48,8 @@ fn plain_ipa(ipa: &str) -> String {
     let mut plain = String::new();
     for symbol in ipa.trim().nfd() {
         match symbol {
-            '\u{361}' | '\u{35C}' | '\u{32F}' | '‿' | '.' | '·' | '-' | '(' | ')' | '/' | '[' | ']' | 'ʰ' | 'ˑ' => {}
+            '\u{361}' | '\u{35C}' | '\u{32F}' | '‿' | '.' | '·' | '-' | '(' | ')' | '/' | '[' | ']' | 'ʰ' | 'ˑ' => {
+            }
             '\'' | '’' => plain.push('ˈ'),
             ':' => plain.push('ː'),
             'r' => plain.push('ɹ'),

@@ -24,6 +24,17 @@ pub use alphabet::Alphabet;
 pub use format::Dialect;
 use tokens::{Kind, Token};
 
+/// Whether the dictionary has this word in lower case, or the stem that it is a regular form of.
+pub(crate) fn is_common_word(word: &str) -> bool {
+    let (word, find) = (word.to_ascii_lowercase(), |word: &str, _| dictionary::find(word, Dialect::American));
+    word.len() > 1 && find(&word, false).or_else(|| inflection::inflect(&word, Dialect::American, find)).is_some()
+}
+
+/// Whether the dictionary has this word in any form, as a name too.
+pub(crate) fn is_listed_word(word: &str) -> bool {
+    word.is_ascii() && words::Reading { dialect: Dialect::American, tags: &[], shouted: false }.is_listed(word)
+}
+
 /// A piece of text as a model's symbols.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Transcription {

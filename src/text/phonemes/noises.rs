@@ -37,7 +37,11 @@ pub fn undrawn(word: &str) -> Vec<String> {
     };
     let ends_drawn = runs(word).last().is_some_and(|run| run.len() > 2 && !b"lsfz".contains(&run[0]));
     let is_doubled_often = runs(word).any(|run| run.len() > 2 && b"oelsfz".contains(&run[0]));
-    let order = if is_doubled_often && !ends_drawn && !is_among(&shortened(1), "yes please help stop love what") { [2, 1] } else { [1, 2] };
+    let order = if is_doubled_often && !ends_drawn && !is_among(&shortened(1), "yes please help stop love what") {
+        [2, 1]
+    } else {
+        [1, 2]
+    };
     order.map(shortened).into()
 }
 
@@ -49,7 +53,9 @@ fn runs(word: &str) -> impl Iterator<Item = &[u8]> {
 pub fn stammer(word: &str) -> Option<(usize, &str)> {
     let (starts, whole) = word.rsplit_once('-')?;
     let lower_case = whole.to_ascii_lowercase();
-    let is_start = |start: &str| (1..whole.len().min(4)).contains(&start.len()) && lower_case.starts_with(&start.to_ascii_lowercase());
+    let is_start = |start: &str| {
+        (1..whole.len().min(4)).contains(&start.len()) && lower_case.starts_with(&start.to_ascii_lowercase())
+    };
     let count = starts.split('-').count();
     let is_likely = count > 1 || is_function_word(&lower_case) || is_among(&lower_case, STAMMERED);
     (is_likely && starts.split('-').all(is_start)).then_some((count, whole))

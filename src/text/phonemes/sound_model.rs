@@ -169,7 +169,8 @@ mod tests {
 
     #[test]
     fn most_words_that_it_never_saw_match_the_misaki_dictionary() {
-        for (dialect, held_out) in [(Dialect::American, held_out!("us.gold")), (Dialect::British, held_out!("gb.gold"))] {
+        for (dialect, held_out) in [(Dialect::American, held_out!("us.gold")), (Dialect::British, held_out!("gb.gold"))]
+        {
             let [total, exact, _] = score(held_out, dialect);
             assert!(total > 1000 && exact * 10 > total * 6, "{dialect:?}: {exact} of {total}");
         }

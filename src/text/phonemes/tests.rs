@@ -154,7 +154,7 @@ fn typed_forms_sound_like_the_clean_text() {
 #[test]
 fn unknown_words_are_sounded_out() {
     assert_marked(&[
-        ("*frobnicator", "fɹɑbnəkATəɹ"),
+        ("*frobnicator", "fɹɑbnɪkATəɹ"),
         ("*blick", "blɪk"),
         ("*webhooks", "wɛbhʊks"),
         ("*uncacheable", "ʌnkæʃəbəl"),
@@ -202,9 +202,14 @@ fn names_and_products_are_said_as_people_say_them() {
 /// Only CMUdict, which is American, has these.
 #[test]
 fn names_have_a_british_form() {
-    for (name, expected) in
-        [("Robert", "ɹˈɒbət"), ("Martha", "mˈɑːθə"), ("Gary", "ɡˈaɹi"), ("Stewart", "stjˈuːət"), ("Joan", "ʤˈQn"), ("Betty", "bˈɛti")]
-    {
+    for (name, expected) in [
+        ("Robert", "ɹˈɒbət"),
+        ("Martha", "mˈɑːθə"),
+        ("Gary", "ɡˈaɹi"),
+        ("Stewart", "stjˈuːət"),
+        ("Joan", "ʤˈQn"),
+        ("Betty", "bˈɛti"),
+    ] {
         assert_eq!(transcribe(name, &[], British, Misaki).symbols, expected);
     }
 }

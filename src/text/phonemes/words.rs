@@ -72,7 +72,8 @@ impl Reading<'_> {
             return Some(format!("{} ", noises::false_start(&sounds)).repeat(count) + &sounds);
         }
         // "AAA" and "IEEE" are acronyms.
-        let lower_case = Some(word.to_ascii_lowercase()).filter(|_| !is_capitals(word) || word.len() > 4 || self.shouted)?;
+        let lower_case =
+            Some(word.to_ascii_lowercase()).filter(|_| !is_capitals(word) || word.len() > 4 || self.shouted)?;
         if let Some(sounds) = noises::noise(&lower_case) {
             return Some(match self.dialect {
                 Dialect::American => sounds.into(),

@@ -1,12 +1,4 @@
-use super::{check, check_with, other_language};
-
-/// Checks expressions in the middle of a sentence.
-#[track_caller]
-fn check_phrases(cases: &[(&str, &str)]) {
-    let frame = |phrase: &str| format!("Say {phrase} again.");
-    let framed: Vec<_> = cases.iter().map(|(text, expected)| (frame(text), frame(expected))).collect();
-    check(&framed.iter().map(|(text, expected)| (text.as_str(), expected.as_str())).collect::<Vec<_>>());
-}
+use super::{check, check_phrases, check_with, other_language};
 
 #[test]
 fn a_sentence_full_of_periods_and_numbers_stays_whole() {
@@ -143,7 +135,7 @@ fn digit_strings_are_read_digit_by_digit() {
         ("007", "zero zero seven"),
         ("dial 911", "dial nine one one"),
         ("PIN: 1984", "PIN: one nine eight four"),
-        ("IL 62704", "IL six two seven zero four"),
+        ("IL 62704", "Illinois six two seven zero four"),
         ("v1.2.10", "v one dot two dot ten"),
     ]);
 }
@@ -200,7 +192,7 @@ fn addresses_and_symbols_are_spoken() {
         ("ada.l@example.com", "ada dot l at example dot com"),
         ("example.com/docs", "example dot com slash docs"),
         ("R&D, C# and C++", "R and D, C sharp and C plus plus"),
-        ("#1, ~5, a < b", "number one, about five, a less than b"),
+        ("#1, ~5, a < b", "number one, about five, A less than b"),
     ]);
 }
 

@@ -1,15 +1,11 @@
-use super::{TextOptions, check, check_with, split, verbatim};
-
-fn warnings(text: &str) -> Vec<String> {
-    split(text, &TextOptions::default()).into_iter().flat_map(|piece| piece.warnings).collect()
-}
+use super::{TextOptions, check, check_with, split, verbatim, warnings};
 
 #[test]
 fn markdown_is_not_read_aloud() {
     check(&[
         ("## MemoryPlan\n- **Pack** the [map](https://example.com/a_b)", "MemoryPlan.|Pack the map."),
         ("# Title #\nText\n\nOther\n=====\n***\nEnd", "Title.|Text.|Other.|End."),
-        ("*One*, __two__, ~~three~~, `four` and un**believ**able", "One, two, three, four and unbelievable."),
+        ("*One*, __two__, ~~three~~, `four` and un**believ**able", "One, two, four and unbelievable."),
         ("Steps:\n1. Mix\n2) Bake it\n   well\nServe", "Steps:|One, Mix.|Two, Bake it well.|Serve."),
         ("- [ ] open\n  * [x] done", "open.|done."),
         ("✅ Fast\n✅ Small", "Fast.|Small."),
@@ -32,7 +28,7 @@ fn unclosed_markup_loses_no_words() {
         ("```\nstill here", "still here."),
         ("**bold and [open", "bold and open."),
         ("[text](still here", "text(still here."),
-        ("if a <b and c> d", "if a b and c d."),
+        ("if a <b and c> d", "if a less than b and c d."),
         ("wait <break for it", "wait break for it."),
     ]);
 }

@@ -1,10 +1,16 @@
 //! The front end, tested through its public interface.
 
 mod english;
+mod flushing;
+mod html;
 mod markup;
+mod maths;
+mod numbers_in_context;
 mod pieces;
 mod properties;
 mod splitting;
+mod ssml;
+mod structure;
 
 use crate::{Cut, Language, Piece, PieceLimit, Splitter, Style, TextOptions};
 
@@ -36,7 +42,9 @@ fn split(text: &str, options: &TextOptions) -> Vec<Piece> {
     let units: Vec<u16> = text.encode_utf16().collect();
     for piece in &pieces {
         assert_eq!(piece.reading(), piece.spoken);
-        assert!(options.limit.weigh(&piece.spoken) <= options.limit.max_weight, "{:?} is too long", piece.spoken);
+        // Words that have one pronunciation between them cannot be parted.
+        let fits = options.limit.weigh(&piece.spoken) <= options.limit.max_weight || !piece.given.is_empty();
+        assert!(fits, "{:?} is too long", piece.spoken);
         for word in &piece.words {
             assert_eq!(String::from_utf16(&units[word.source.clone()]).unwrap(), word.text);
             assert!(!piece.spoken[word.spoken.clone()].trim().is_empty(), "{word:?} is silent in {text:?}");
@@ -57,17 +65,43 @@ fn render(pieces: &[Piece]) -> String {
 
 #[track_caller]
 fn check_with(options: &TextOptions, cases: &[(&str, &str)]) {
+    compare(cases, |text| render(&split(text, options)));
+}
+
+#[track_caller]
+fn compare(cases: &[(&str, &str)], read: impl Fn(&str) -> String) {
     let failures = cases.iter().filter_map(|(text, expected)| {
-        let actual = render(&split(text, options));
+        let actual = read(text);
         (actual != *expected).then(|| format!("{text:?}\n    gave {actual:?}\n    not  {expected:?}\n"))
     });
     let failures: String = failures.collect();
     assert!(failures.is_empty(), "{failures}");
 }
 
+/// A first clause that was released early is shown with the rest of its sentence.
 #[track_caller]
 fn check(cases: &[(&str, &str)]) {
-    check_with(&TextOptions::default(), cases);
+    compare(cases, |text| {
+        let mut pieces = split(text, &TextOptions::default());
+        let mut spoken = pieces.iter_mut().filter(|piece| !piece.is_silent());
+        if let (Some(first @ Piece { cut: Cut::Clause, .. }), Some(second)) = (spoken.next(), spoken.next()) {
+            second.spoken = format!("{} {}", first.spoken, second.spoken);
+            first.spans.clear();
+        }
+        render(&pieces)
+    });
+}
+
+/// Checks expressions in the middle of a sentence.
+#[track_caller]
+fn check_phrases(cases: &[(&str, &str)]) {
+    let frame = |phrase: &str| format!("Say {phrase} again.");
+    let framed: Vec<_> = cases.iter().map(|(text, expected)| (frame(text), frame(expected))).collect();
+    check(&framed.iter().map(|(text, expected)| (text.as_str(), expected.as_str())).collect::<Vec<_>>());
+}
+
+fn warnings(text: &str) -> Vec<String> {
+    split(text, &TextOptions::default()).into_iter().flat_map(|piece| piece.warnings).collect()
 }
 
 fn other_language() -> TextOptions {

@@ -19,7 +19,7 @@ fn transcribed(text: &str, options: &TextOptions) -> Piece {
 #[test]
 fn a_piece_knows_the_cut_that_ends_it() {
     let expected = [
-        ("Title.", Cut::Paragraph),
+        ("Title.", Cut::Heading),
         ("One.", Cut::Sentence),
         ("Two.", Cut::Sentence),
         ("", Cut::Paragraph),

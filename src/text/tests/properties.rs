@@ -4,6 +4,7 @@ use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg32;
 
 use super::{TextOptions, limited, other_language, render, split, split_parts, verbatim};
+use crate::{Flush, Splitter, phonemes::Alphabet};
 
 const CASES: u64 = 1500;
 /// Separated by bars. None of them, in any order, makes markup that holds a letter.
@@ -12,7 +13,11 @@ const PROSE: &str = " | | | | |\n|\n\n|\r\n|. |, |.|,|!|?|:|;|-|–|/|'|\"|(|)|*
     com|www.|0|1|5|12|30|007|415|0162|1906|2024|1,000|3.5|99999999999999999999|\
     ½|²|é|字|한|я|ب|🎉|\0|\u{200B}|\u{FFFD}";
 const MARKUP: &str = "[|]|](|![|<|>|</b>|<br>|<a href=\"|<break time=\"1s\"/>|<break |/>|```|`|\\|&amp;|&#|https://|\
-    [laugh]|\u{301}|\u{200D}|\u{1}|ﬁ|⑽|⒈|Ⅷ|İ|ß|\u{1100}|\u{1161}|\u{2029}|\t|---|Siobhan|mute";
+    [laugh]|\u{301}|\u{200D}|\u{1}|ﬁ|⑽|⒈|Ⅷ|İ|ß|\u{1100}|\u{1161}|\u{2029}|\t|---|Siobhan|mute|\
+    <think>|</think>|<!--|-->|<html>|<p>|</p>|<h1>|</h1>|<pre>|<sup>|</sup>|<td>|<speak>|<s>|</s>|<x:y>|<mark name='m'/>|\
+    <prosody rate='slow'>|</prosody>|<sub alias='two words'>|</sub>|<phoneme ph='ˈæ'>|</phoneme>|</say-as>|\
+    <say-as interpret-as='date'>|<say-as interpret-as='digits'>|[[|]]|ʃ|](/|/)|[1]|[^a]|~~|A. |B) |II|\u{AD}|\u{FFFE}|\u{E000}|\
+    $$|\\(|\\)|\\frac|\\sqrt|\\text|\\sum|{|}|−|×|π|&pound;|, TX|Ave|code ";
 
 fn random_text(random: &mut Pcg32, fragments: &[&str]) -> String {
     (0..random.random_range(0..40)).map(|_| *fragments.choose(random).unwrap()).collect()
@@ -35,11 +40,50 @@ fn any_text_splits_the_same_however_it_arrives() {
     for seed in 0..CASES {
         let random = &mut Pcg32::seed_from_u64(seed);
         let text = random_text(random, &fragments);
-        let pronunciations =
-            crate::Pronunciations::new(vec![("Siobhan".into(), "shiv awn".into()), ("mute".into(), String::new())]);
+        let pronunciations = crate::Pronunciations::new(vec![
+            ("Siobhan".into(), "shiv awn".into()),
+            ("mute".into(), String::new()),
+            ("Henry".into(), "/ˈɑnɹi/".into()),
+        ]);
         let options = TextOptions { tags: &["[laugh]"], pronunciations, ..random_options(random) };
         let parts: Vec<_> = text.split_inclusive(|_| random.random_bool(0.3)).collect();
-        assert_eq!(split_parts(parts, &options), split(&text, &options), "{text:?}");
+        let pieces = split(&text, &options);
+        assert_eq!(split_parts(parts, &options), pieces, "{text:?}");
+        pieces.into_iter().for_each(|mut piece| piece.transcribe(Alphabet::Espeak));
+    }
+}
+
+#[test]
+fn flushes_anywhere_lose_no_text() {
+    let fragments: Vec<_> = PROSE.split('|').chain(MARKUP.split('|')).collect();
+    for seed in 0..CASES {
+        let random = &mut Pcg32::seed_from_u64(seed);
+        let (text, mut sources) = (random_text(random, &fragments), String::new());
+        let mut splitter = Splitter::new(random_options(random));
+        for character in super::characters(&text) {
+            splitter.push(character);
+            if random.random_bool(0.2) {
+                splitter.flush(*[Flush::All, Flush::Sentence].choose(random).unwrap());
+            }
+            sources.extend(super::drain(&mut splitter).into_iter().map(|piece| piece.source));
+        }
+        splitter.finish();
+        sources.extend(super::drain(&mut splitter).into_iter().map(|piece| piece.source));
+        assert_eq!(sources, text);
+    }
+}
+
+#[test]
+fn a_formula_loses_no_number() {
+    let fragments =
+        r"{ } ( ) [ ] ^ _ | & \\ \frac \sqrt \sum \lim \binom \bar \text{ \left \pi x + - = , ! \$ \% 7 7 7".split(' ');
+    let fragments: Vec<_> = fragments.collect();
+    for seed in 0..CASES {
+        let random = &mut Pcg32::seed_from_u64(seed);
+        let formula =
+            (0..random.random_range(1..30)).map(|_| *fragments.choose(random).unwrap()).collect::<Vec<_>>().join(" ");
+        let said = render(&split(&format!("\\( {formula} \\)"), &limited(5000, TextOptions::default())));
+        assert_eq!(said.to_lowercase().matches("seven").count(), formula.matches('7').count(), "{formula}: {said}");
     }
 }
 
@@ -72,11 +116,19 @@ fn every_letter_and_digit_belongs_to_a_spoken_word() {
         let mut offset = 0;
         for character in text.chars() {
             let is_spoken = words.iter().any(|word| word.source.contains(&offset));
-            assert!(is_spoken || !character.is_alphanumeric(), "{character:?} at {offset} is lost from {text:?}");
+            // A raised digit after a word is a footnote.
+            assert!(
+                is_spoken || !character.is_alphanumeric() || character == '²',
+                "{character:?} at {offset} is lost from {text:?}"
+            );
             offset += character.len_utf16();
         }
-        if !(options.style.language.rules.is_some() && options.normalize) {
-            assert_eq!(letters_and_digits(&render(&pieces)), letters_and_digits(&text));
+        if !(options.style.language.reading.is_some() && options.normalize) {
+            // A list's numerals become digits, and its letters capitals.
+            let plain = |text: &str| {
+                letters_and_digits(text).to_uppercase().replace('²', "").replace("VIII", "8").replace('I', "1")
+            };
+            assert_eq!(plain(&render(&pieces)), plain(&text));
         }
     }
 }
@@ -85,7 +137,8 @@ fn every_letter_and_digit_belongs_to_a_spoken_word() {
 #[test]
 fn every_digit_is_heard() {
     let shapes = "#|#,###|#.##|$#.##|$##-## million|##:##|#:## pm|##:##:##|#/#|# #/#|#/##/####|####-##-##|####|####s|\
-        May ##|##th|### ###-####|+## ### ######|#.#.#|#'#\"|## kg|#e#|#^#|##.##€|a.com/##|https://a.com/##";
+        May ##|##th|### ###-####|+## ### ######|#.#.#|#'#\"|## kg|#e#|#^#|##.##€|a.com/##|https://a.com/##|\
+        in #:##:##|in #:##.#|#h ##m|#/##|##/#|Jan-##-####|####-#-#|code ####|#### Elm St|##\"|$#.##-$#.##|#x - #|$#^{##}$";
     let say = |text: &[u8]| render(&split_parts([str::from_utf8(text).unwrap()], &TextOptions::default()));
     for seed in 0..CASES {
         let random = &mut Pcg32::seed_from_u64(seed);

@@ -59,11 +59,23 @@ fn an_unfinished_stream_is_spoken_when_it_ends() {
 }
 
 #[test]
-fn a_long_first_sentence_is_cut_early() {
-    let rest =
-        "the whole village came down to the harbour to watch the boats come in, and nobody went home before dark.";
-    let sentence = format!("Well, when the storm had passed, {rest}");
-    check(&[(&format!("{sentence} {sentence}"), &format!("Well, when the storm had passed,|{rest}|{sentence}"))]);
+fn a_first_clause_is_released_at_its_comma() {
+    let mut splitter = Splitter::new(TextOptions::default());
+    for (text, expected) in [
+        ("Well, ", ""),
+        ("when the storm had passed, ", "Well, when the storm had passed,"),
+        ("we went down to the harbour, and waited. ", "we went down to the harbour, and waited."),
+        ("Later on that same evening, it rained. ", "Later on that same evening, it rained."),
+    ] {
+        splitter.push(text);
+        assert_eq!(render(&drain(&mut splitter)), expected, "after {text:?}");
+    }
+}
+
+#[test]
+fn every_clause_can_be_a_piece() {
+    let options = TextOptions { cuts_at_clauses: true, ..TextOptions::default() };
+    check_with(&options, &[("So, on May 3, 2020: 1,000 came.", "So,|on May third, twenty twenty:|one thousand came.")]);
 }
 
 #[test]
@@ -72,8 +84,8 @@ fn a_sentence_over_the_limit_is_cut_at_the_best_boundary() {
         &limited(40, TextOptions::default()),
         &[
             (
-                "We packed the car; it rained, so we all stayed in.",
-                "We packed the car;|it rained, so we all stayed in.",
+                "So. We packed the car; it rained, so we all stayed in.",
+                "So.|We packed the car;|it rained, so we all stayed in.",
             ),
             (
                 "We packed the car, then it rained and we stayed in.",
@@ -139,7 +151,7 @@ fn words_map_back_to_the_source() {
     assert_eq!(words, expected);
 }
 
-const ENDLESS: [(&str, &str); 14] = [
+const ENDLESS: [(&str, &str); 24] = [
     ("", "word "),
     ("", "a"),
     ("", "7"),
@@ -154,6 +166,16 @@ const ENDLESS: [(&str, &str); 14] = [
     ("[a](", "x"),
     ("<break time=\"", "1"),
     ("https://", "a/"),
+    ("<think>", "hm "),
+    ("<!--", "-"),
+    ("<img src=\"", "A"),
+    ("Hi", "<mark name=\"a\"/>"),
+    ("Hi", "<prosody rate=\"slow\">"),
+    ("<sub alias=\"a\">", "b"),
+    ("$", "x+"),
+    ("$$", "{"),
+    ("", "1 - "),
+    ("", "a\n"),
 ];
 const MOST_BUFFERED_BYTES: usize = 16 * 1024;
 

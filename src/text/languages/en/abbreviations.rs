@@ -3,8 +3,9 @@
 use super::spell;
 use crate::{
     characters::is_capitalized,
+    context::Context,
+    markup::GIVEN,
     scanner::{Scanner, is_listed, require},
-    token::Context,
 };
 
 /// Words that have a capital only because they start a sentence.
@@ -69,16 +70,11 @@ const ABBREVIATIONS: &[(&str, &str, Usage)] = &[
     ("Esq", "Esquire", Trailing),
     ("Ph.D", "P H D", Trailing),
     ("PhD", "P H D", Trailing),
-    ("Ave", "Avenue", TrailingDotted),
-    ("Blvd", "Boulevard", Trailing),
-    ("Rd", "Road", Trailing),
-    ("Ln", "Lane", TrailingDotted),
-    ("Ct", "Court", TrailingDotted),
     ("Hwy", "Highway", Trailing),
-    ("Pkwy", "Parkway", Trailing),
-    ("Sq", "Square", TrailingDotted),
     ("apt", "apartment", BeforeNumber),
     ("Ste", "Suite", BeforeNumber),
+    ("Fl", "Floor", BeforeNumber),
+    ("Rm", "Room", BeforeNumber),
     ("Inc", "Incorporated", Trailing),
     ("Ltd", "Limited", Trailing),
     ("Corp", "Corporation", TrailingDotted),
@@ -121,6 +117,15 @@ const ABBREVIATIONS: &[(&str, &str, Usage)] = &[
     ("ca", "circa", BeforeNumber),
 ];
 
+/// Whether the letters, before a full stop, may be an abbreviation.
+pub fn is_known(word: &str) -> bool {
+    let is_written =
+        |written: &str| written.eq_ignore_ascii_case(word) && (is_capitalized(word) || !is_capitalized(written));
+    is_listed("dr st al", word)
+        || super::places::is_short_street(word)
+        || ABBREVIATIONS.iter().any(|(written, ..)| is_written(written))
+}
+
 pub fn starts_sentences(word: &str) -> bool {
     is_capitalized(word) && is_listed(SENTENCE_STARTERS, word)
 }
@@ -150,6 +155,7 @@ pub fn take_period_unless(scanner: &mut Scanner, starts_sentence: impl Fn(&str) 
 fn name_after<'a>(scanner: &Scanner<'a>) -> Option<&'a str> {
     scanner.look(|ahead| {
         ahead.take_any(".").and(ahead.take_any(" ")).or_else(|| ahead.take_any(" "));
+        ahead.eat(GIVEN);
         let word = ahead.take_letters();
         (is_capitalized(word) && (!starts_sentences(word) || ahead.eat('.'))).then_some(word)
     })
@@ -188,8 +194,10 @@ fn take(scanner: &mut Scanner, written: &str, usage: Usage) -> Option<()> {
         TrailingDotted => has_period && !(is_capitals && written.len() == 2),
         BeforeName => (has_period || is_listed("Ms Mx Prof Mt Lt", written)) && name_after(scanner).is_some(),
         BeforeNumber => {
-            scanner.look(|ahead| ahead.eat('.') && ahead.next_visible().is_some_and(|next| next.is_ascii_digit()))
-                && (!is_capitals || written.len() > 2)
+            scanner.look(|ahead| {
+                (ahead.eat('.') || is_listed("apt Ste Rm ext", written))
+                    && ahead.next_visible().is_some_and(|next| next.is_ascii_digit())
+            }) && (!is_capitals || written.len() > 2)
         }
     })?;
     match usage {
@@ -232,7 +240,7 @@ pub fn initials(scanner: &mut Scanner, context: &Context) -> Option<String> {
     let letters = scanner.since(start);
     if more > 0 {
         // "a.c" may be a file.
-        require(letters.starts_with(char::is_uppercase) || scanner.sees(|next| next == '.'))?;
+        require(letters.starts_with(char::is_uppercase) || more > 1 || scanner.sees(|next| next == '.'))?;
         take_period(scanner);
         return Some(spell::letters(letters));
     }

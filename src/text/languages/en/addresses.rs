@@ -2,8 +2,8 @@
 
 use super::spell;
 use crate::{
+    context::Context,
     scanner::{Scanner, is_listed, look_up, require},
-    token::Context,
 };
 
 const SYMBOLS: [(char, &str); 13] = [
@@ -37,11 +37,12 @@ pub fn url(scanner: &mut Scanner, _: &Context) -> Option<String> {
 pub fn email(scanner: &mut Scanner, context: &Context) -> Option<String> {
     require(!context.before.is_ascii_alphanumeric())?;
     let start = *scanner;
-    require(!scanner.take_up_to(64, |next| next.is_ascii_alphanumeric() || "_-+".contains(next)).is_empty())?;
+    let is_local = |next: char| next.is_ascii_alphanumeric() || "_-+&".contains(next);
+    require(!scanner.take_up_to(64, is_local).is_empty())?;
     for _ in 0..4 {
         scanner.attempt(|scanner| {
             require(scanner.eat('.') && scanner.sees(|next| next.is_ascii_alphanumeric()))?;
-            Some(scanner.take_up_to(64, |next| next.is_ascii_alphanumeric() || "_-+".contains(next)))
+            Some(scanner.take_up_to(64, is_local))
         });
     }
     require(scanner.eat('@') && scanner.sees(|next| next.is_ascii_alphabetic()))?;

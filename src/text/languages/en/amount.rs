@@ -1,9 +1,9 @@
 //! A number as it is written, and the words around it that decide how it is read.
 
-use super::spell;
+use super::{money::Currency, spell};
 use crate::{
+    context::Context,
     scanner::{Scanner, is_listed, look_up, require},
-    token::Context,
 };
 const FRACTION_SIGNS: [(char, (u64, u64)); 15] = [
     ('½', (1, 2)),
@@ -70,6 +70,14 @@ impl<'a> Amount<'a> {
     }
 }
 
+/// Whether a number or a sum of money starts here.
+pub fn starts_number(scanner: &Scanner) -> bool {
+    scanner.look(|ahead| {
+        ahead.attempt(Currency::take);
+        Amount::take(ahead).is_some()
+    })
+}
+
 /// One or more digits.
 pub fn digits<'a>(scanner: &mut Scanner<'a>) -> Option<&'a str> {
     Some(scanner.take_digits()).filter(|digits| !digits.is_empty())
@@ -95,7 +103,7 @@ pub fn take_whole(scanner: &mut Scanner) -> String {
     scanner.since(start).replace([',', ' '], "")
 }
 
-/// Only the fractions that people write: 24/7 and 9/11 are not, and 8/10 is a score.
+/// Only the fractions that are written beside a number or a unit. `quantities::slashed` has the rest.
 fn fraction(scanner: &mut Scanner) -> Option<(u64, u64)> {
     if let Some(sign) = scanner.attempt(|scanner| look_up(&FRACTION_SIGNS, scanner.take()?)) {
         return Some(sign);
@@ -107,7 +115,7 @@ fn fraction(scanner: &mut Scanner) -> Option<(u64, u64)> {
     Some((numerator, denominator))
 }
 
-fn slashed_pair(scanner: &mut Scanner) -> Option<(u64, u64)> {
+pub fn slashed_pair(scanner: &mut Scanner) -> Option<(u64, u64)> {
     let left = digits(scanner)?;
     require(scanner.eat('/'))?;
     let right = digits(scanner)?;
@@ -124,11 +132,13 @@ pub fn scale_word(scanner: &mut Scanner) -> Option<String> {
 
 /// Whether the quantity just taken describes the next word, as in "a 5 kg bag", which makes its unit singular.
 pub fn is_adjective(scanner: &Scanner, context: &Context) -> bool {
-    is_listed("a an", &context.previous) && !scanner.next_word().is_empty()
+    let next = scanner.next_word();
+    is_listed("bill bills note notes coin coins", next) || (is_listed("a an", &context.previous) && !next.is_empty())
 }
 
 /// Whether `word` could be what a number counts.
 pub fn is_plural(word: &str) -> bool {
     word.starts_with(char::is_lowercase)
-        && ((word.ends_with('s') && !is_listed(NOT_PLURALS, word)) || is_listed("people men women children feet", word))
+        && ((word.ends_with('s') && !is_listed(NOT_PLURALS, word))
+            || is_listed("people men women children feet staff personnel sheep fish cattle", word))
 }

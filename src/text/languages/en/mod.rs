@@ -6,20 +6,41 @@
 mod abbreviations;
 mod addresses;
 mod amount;
+mod arithmetic;
 mod dates;
 mod digits;
+mod latex;
 mod money;
+mod notation;
 mod numerals;
+mod places;
 mod quantities;
+mod say_as;
 mod spell;
 mod symbols;
+mod times;
 mod units;
+mod vocabulary;
 
+use super::Reading;
 use crate::{
-    phonemes::Dialect,
+    context::Context,
+    phonemes::{Dialect, is_common_word},
     punctuation::Punctuation,
     scanner::Scanner,
-    token::{Context, Kind},
+    token::Kind,
+};
+
+pub static READING: Reading = Reading {
+    token: read,
+    formula: latex::read,
+    is_formula_command: latex::is_command,
+    say_as: say_as::read,
+    ends_in_abbreviation: vocabulary::ends_in_abbreviation,
+    is_common_word,
+    is_one_word: vocabulary::is_one_word,
+    leads_on: vocabulary::leads_on,
+    opens_sentence: abbreviations::starts_sentences,
 };
 
 pub const PUNCTUATION: Punctuation = Punctuation {
@@ -35,10 +56,17 @@ type Rule = fn(&mut Scanner, &Context) -> Option<String>;
 const AT_DIGIT: &[(Kind, Rule)] = &[
     (Kind::Rewritten, addresses::email),
     (Kind::Number, dates::numeric_date),
+    (Kind::Number, dates::day_and_month),
+    (Kind::Number, digits::vanity_number),
+    (Kind::Number, digits::tax_section),
     (Kind::Number, digits::grouped),
     (Kind::Number, digits::dotted),
-    (Kind::Number, dates::time),
+    (Kind::Number, times::clock_duration),
+    (Kind::Number, times::time),
+    (Kind::Number, times::lettered_duration),
     (Kind::Number, dates::day),
+    (Kind::Number, places::house_number),
+    (Kind::Number, quantities::slashed),
     (Kind::Number, quantities::measure),
     (Kind::Number, quantities::ordinal),
     (Kind::Number, dates::decade),
@@ -50,7 +78,11 @@ const AT_LETTER: &[(Kind, Rule)] = &[
     (Kind::Rewritten, addresses::url),
     (Kind::Rewritten, addresses::email),
     (Kind::Number, money::prefixed),
+    (Kind::Number, dates::month_and_day),
     (Kind::Rewritten, dates::short_name),
+    (Kind::Rewritten, places::word),
+    (Kind::Rewritten, arithmetic::letter),
+    (Kind::Rewritten, symbols::greek_letter),
     (Kind::Rewritten, abbreviations::listed),
     (Kind::Rewritten, numerals::roman),
     (Kind::Rewritten, abbreviations::initials),
@@ -61,11 +93,12 @@ const AT_SYMBOL: &[(Kind, Rule)] = &[
     (Kind::Number, dates::decade),
     (Kind::Number, quantities::measure),
     (Kind::Number, quantities::plain),
+    (Kind::Rewritten, places::state),
     (Kind::Rewritten, symbols::read),
 ];
 
 /// The reading of what starts here, or `None` if it is spoken as written.
-pub fn read(scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> {
+fn read(scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> {
     let first = scanner.peek()?;
     let rules = match first {
         '0'..='9' => AT_DIGIT,

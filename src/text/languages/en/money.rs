@@ -1,12 +1,13 @@
 //! Sums of money.
 
 use super::{
-    amount::{Amount, is_adjective, scale_word},
+    amount::{Amount, is_adjective, scale_word, starts_number},
+    arithmetic::is_in_calculation,
     spell,
 };
 use crate::{
+    context::Context,
     scanner::{Scanner, is_listed, look_up, require},
-    token::Context,
 };
 
 /// The ways to write a currency, then its name and that of its hundredth as `spell::noun` takes them.
@@ -74,7 +75,8 @@ impl Currency {
         if let Some(scale) = scale {
             return format!("{} {scale} {}", amount.words(), spell::noun(self.name, is_adjective));
         }
-        let (Some(hundredth), 2, Ok(cents)) = (self.hundredth, amount.decimals.len(), amount.decimals.parse()) else {
+        let cents = format!("{:0<2}", amount.decimals).parse();
+        let (Some(hundredth), 1 | 2, Ok(cents)) = (self.hundredth, amount.decimals.len(), cents) else {
             return format!("{} {}", amount.words(), spell::noun(self.name, amount.is_one() || is_adjective));
         };
         let is_one = amount.whole == "1" || (is_adjective && cents == 0);
@@ -89,24 +91,33 @@ impl Currency {
 }
 
 fn take_scale(scanner: &mut Scanner) -> Option<String> {
-    scanner.attempt(scale_word).or_else(|| {
-        scanner.attempt(|scanner| look_up(&SCALE_LETTERS, &scanner.take_letters().to_lowercase()).map(String::from))
-    })
+    let letters = |scanner: &mut Scanner| {
+        scanner.eat(' ');
+        let scale = look_up(&SCALE_LETTERS, &scanner.take_letters().to_lowercase())?;
+        (scanner.at_word_end() && !scanner.sees(|next| "-'".contains(next))
+            || scanner.look(|ahead| ahead.eat('-') && starts_number(ahead)))
+        .then(|| scale.into())
+    };
+    scanner.attempt(scale_word).or_else(|| scanner.attempt(letters))
 }
 
 /// `$9.05`, `€5 million`, `USD 20`, `$5-10`.
 pub fn prefixed(scanner: &mut Scanner, context: &Context) -> Option<String> {
     let mut currency = Currency::take(scanner)?;
     scanner.eat(' ');
-    let mut words = String::from(if scanner.eat('-') { "minus " } else { "" });
+    let mut words = String::from(if scanner.take_any("-−").is_some() { "minus " } else { "" });
     let mut amount = Amount::take(scanner)?;
     let upper = scanner.attempt(|scanner| {
         scanner.take_any("-–")?;
-        scanner.attempt(Currency::take);
-        Amount::take(scanner)
+        let has_sign = scanner.attempt(Currency::take).is_some();
+        let upper = Amount::take(scanner)?;
+        // With two signs they are two sums, unless they share a scale.
+        let is_scaled = scanner.look(take_scale).is_some();
+        (is_scaled || !(has_sign || is_in_calculation(scanner, context))).then_some((upper, is_scaled))
     });
-    if let Some(upper) = upper {
-        words = format!("{words}{} to ", amount.words());
+    if let Some((upper, is_scaled)) = upper {
+        let has_cents = !is_scaled && !(amount.decimals.is_empty() && upper.decimals.is_empty());
+        words = format!("{words}{} to ", if has_cents { currency.words(&amount, None, false) } else { amount.words() });
         amount = upper;
     }
     let scale = take_scale(scanner);

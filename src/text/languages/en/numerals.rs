@@ -1,10 +1,11 @@
-//! Roman numerals, which are numbers only after a name or a word such as "chapter".
+//! Roman numerals, which are numbers only as a heading, or after a name or a word such as "chapter".
 
 use super::{abbreviations::starts_sentences, spell};
 use crate::{
-    characters::is_capitalized,
-    scanner::{Scanner, is_listed, look_up, require},
-    token::Context,
+    characters::{is_capitalized, roman_value},
+    context::Context,
+    markup::{BLOCK_END, HEADING_END, LINE_END},
+    scanner::{Scanner, is_listed, require},
 };
 
 const RULERS: &str = "Alexander Alfonso Amenhotep Benedict Boniface Carlos Catherine Charles Christian Clement \
@@ -15,20 +16,36 @@ const NUMBERED: &str = "act appendix article book bowl category chapter class di
     phase scene schedule section stage tier title type unit vol. volume war";
 /// Words that follow "Charles I" or "Part I" but not the pronoun.
 const AFTER_NUMERAL: &str = "of and in is to the";
-const SIGNS: [(char, u64); 4] = [('I', 1), ('V', 5), ('X', 10), ('L', 50)];
-const ONES: [&str; 10] = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"];
-const TENS: [&str; 9] = ["", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX"];
 
-fn value(numeral: &str) -> Option<u64> {
-    look_up(&SIGNS, numeral.chars().next()?)?;
-    (1..90).find(|value| numeral.strip_prefix(TENS[value / 10]) == Some(ONES[value % 10])).map(|value| value as u64)
+/// Whether a numeral that opens its line stands alone there, or before a title.
+fn is_heading(numeral: &str, scanner: &Scanner) -> bool {
+    scanner.look(|ahead| {
+        let is_one_letter = numeral.len() == 1;
+        if !is_one_letter
+            && (ahead.eat_text(": ") || ahead.eat_text(" - ") || ahead.eat_text(" – ") || ahead.eat_text(" — "))
+        {
+            return numeral != "XL" && numeral != "IV" || ahead.sees(char::is_uppercase);
+        }
+        let has_stop = ahead.eat('.');
+        ahead.eat(' ');
+        match ahead.peek() {
+            _ if numeral == "L" || numeral == "XL" => false,
+            Some(HEADING_END) => true,
+            Some(BLOCK_END) => !is_one_letter || has_stop,
+            Some(LINE_END) | None => !is_one_letter,
+            Some(_) => false,
+        }
+    })
 }
 
 pub fn roman(scanner: &mut Scanner, context: &Context) -> Option<String> {
     let previous = context.previous.as_str();
-    require(context.before == ' ' && !previous.is_empty())?;
     let numeral = scanner.take_letters();
-    let value = value(numeral).filter(|_| scanner.at_word_end())?;
+    let value = roman_value(numeral).filter(|_| scanner.at_word_end())?;
+    if context.before == BLOCK_END {
+        return is_heading(numeral, scanner).then(|| spell::cardinal(value));
+    }
+    require(context.before == ' ' && !previous.is_empty())?;
     let is_possessive = scanner.attempt(|scanner| require(scanner.eat_text("'s") && scanner.at_word_end())).is_some();
     require(!scanner.look(|ahead| ahead.take_any("'-").is_some() && ahead.sees(char::is_alphabetic)))?;
     let is_ruler = is_capitalized(previous) && is_listed(RULERS, previous);

@@ -85,13 +85,17 @@ pub fn year(value: u64) -> String {
     }
 }
 
+/// Whether people say "five thirty-sixths", and not "five over thirty-six".
+pub fn has_fraction_name(numerator: u64, denominator: u64) -> bool {
+    (1..denominator).contains(&numerator) && (denominator <= 100 || numerator == 1 || denominator == 1000)
+}
+
 pub fn fraction(numerator: u64, denominator: u64) -> String {
-    let part = match (denominator, numerator) {
+    let part: String = match (denominator, numerator) {
         (2, 1) => "half".into(),
         (2, _) => "halve".into(),
         (4, _) => "quarter".into(),
-        (100, _) => "hundredth".into(),
-        _ => ordinal(denominator),
+        _ => ordinal(denominator).trim_start_matches(if denominator.is_multiple_of(100) { "one " } else { " " }).into(),
     };
     format!("{} {part}{}", cardinal(numerator), if numerator == 1 { "" } else { "s" })
 }

@@ -1,9 +1,15 @@
 //! Signs and symbols, many of which depend on what is around them.
 
-use super::{amount::Amount, money::Currency, spell, units};
+use super::{
+    amount::starts_number,
+    arithmetic::{self, follows_operand, starts_operand},
+    money::Currency,
+    notation, spell, units,
+};
 use crate::{
-    scanner::{Scanner, is_listed, look_up, require},
-    token::Context,
+    context::{Context, Role},
+    markup::BLOCK_END,
+    scanner::{Scanner, is_listed, require},
 };
 
 /// Longest first where one starts another.
@@ -12,6 +18,7 @@ const ALWAYS: &[(&str, &str)] = &[
     ("<=", "less than or equal to"),
     (">=", "greater than or equal to"),
     ("!=", "does not equal"),
+    ("<->", "to and from"),
     ("->", "to"),
     ("=>", "to"),
     ("===", "equals"),
@@ -23,49 +30,43 @@ const ALWAYS: &[(&str, &str)] = &[
     ("=", "equals"),
     ("%", "percent"),
     ("°", "degrees"),
-    ("±", "plus or minus"),
-    ("×", "times"),
-    ("÷", "divided by"),
-    ("≈", "approximately"),
-    ("≠", "does not equal"),
-    ("≤", "less than or equal to"),
-    ("≥", "greater than or equal to"),
-    ("→", "to"),
-    ("⇒", "to"),
-    ("√", "the square root of"),
-    ("∞", "infinity"),
     ("§", "section"),
     ("¶", "paragraph"),
     ("©", "copyright"),
     ("№", "number"),
 ];
-const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹";
-const POWERS: [(&str, &str); 2] = [("2", "squared"), ("3", "cubed")];
+const BOOKS: &str = "Psalm Psalms Genesis Exodus Isaiah Jeremiah Matthew Luke Acts Job Proverbs Deuteronomy Numbers";
 const PER_WORDS: &str = "second minute hour day night week month year person user unit piece share gallon mile";
 
 /// The words for a symbol. They are empty for one that only separates.
 pub fn read(scanner: &mut Scanner, context: &Context) -> Option<String> {
-    if let Some(words) =
-        scanner.attempt(|scanner| power(scanner, context)).or_else(|| scanner.attempt(|at| per(at, context)))
+    if let Some(words) = scanner
+        .attempt(|scanner| arithmetic::power(scanner, context))
+        .or_else(|| scanner.attempt(|at| per(at, context)))
     {
         return Some(words);
     }
     if let Some(&(_, words)) = ALWAYS.iter().find(|(symbol, _)| scanner.eat_text(symbol)) {
         return Some(words.into());
     }
-    // A lone dollar sign is more often a prompt or the edge of a formula.
-    if let Some(currency) = scanner.attempt(|scanner| Currency::take(scanner).filter(|found| found.name != "dollar")) {
-        return Some(spell::noun(currency.name, false));
+    // At the start of a line it is a shell's prompt.
+    let is_prompt = context.before == BLOCK_END && scanner.look(|ahead| ahead.eat_text("$ "));
+    if let Some(currency) = scanner.attempt(|scanner| Currency::take(scanner).filter(|_| !is_prompt)) {
+        return Some(spell::noun(currency.name, currency.name == "dollar"));
     }
     let symbol = scanner.take()?;
-    contextual(symbol, scanner, context).map(String::from)
+    let named = || notation::sign(symbol).or_else(|| notation::greek_letter(symbol));
+    contextual(symbol, scanner, context).or_else(named).map(String::from)
 }
 
-fn starts_number(scanner: &Scanner) -> bool {
-    scanner.look(|ahead| {
-        ahead.attempt(Currency::take);
-        Amount::take(ahead).is_some()
-    })
+/// One Greek letter among Latin ones. A Greek word is left for a voice that can say it.
+pub fn greek_letter(scanner: &mut Scanner, context: &Context) -> Option<String> {
+    let is_greek = |letter: char| matches!(letter, '\u{370}'..='\u{3FF}' | '\u{1F00}'..='\u{1FFF}');
+    let name = notation::greek_letter(scanner.take()?)?;
+    let among_greek = is_greek(context.before)
+        || scanner.sees(is_greek)
+        || scanner.next_word().chars().filter(|&letter| is_greek(letter)).count() > 1;
+    (!among_greek).then(|| name.into())
 }
 
 fn contextual(symbol: char, scanner: &Scanner, context: &Context) -> Option<&'static str> {
@@ -74,16 +75,31 @@ fn contextual(symbol: char, scanner: &Scanner, context: &Context) -> Option<&'st
     let before_number = || {
         scanner.look(|ahead| {
             ahead.eat(' ');
-            ahead.eat('-');
+            ahead.take_any("-−");
             starts_number(ahead)
         })
     };
     let between_numbers = || context.after_number && before_number();
+    let between_operands = || follows_operand(context) && starts_operand(scanner);
+    let is_calculation = || {
+        context.has_arithmetic
+            || scanner.look(|ahead| {
+                ahead.take_up_to(24, |next| next.is_ascii_digit() || " +-−*/×÷().,$".contains(next));
+                ahead.eat('=')
+            })
+    };
+    // "A/B", "I/O" and "y/n" are alternatives.
+    let is_ratio = || {
+        let has_number = context.last != Role::Letter || !scanner.sees(char::is_alphabetic);
+        is_calculation()
+            || (has_number && !context.previous.starts_with(char::is_uppercase) && !scanner.sees(char::is_uppercase))
+            || is_listed("x", &context.previous)
+    };
     Some(match symbol {
-        '-' | '–' if " \n([=/:~".contains(context.before) && starts_number(scanner) => "minus",
-        '-' | '–' if between_numbers() && starts_equation(scanner) => "minus",
-        '-' | '–' if between_numbers() => "to",
-        '-' | '–' if after_word && is_weekday_range(scanner, context) => "to",
+        '-' | '–' if is_weekday_range(scanner, context) => "to",
+        '-' | '–' | '−' => return arithmetic::dash(symbol, scanner, context).or((symbol == '−').then_some("")),
+        '(' => return arithmetic::opening_bracket(scanner, context),
+        '!' => return arithmetic::is_factorial(scanner, context).then_some("factorial"),
         '.' if !scanner.sees(char::is_alphabetic) => return None,
         '.' if after_word && scanner.sees(|next| next.is_ascii_lowercase()) => "dot",
         '.' if context.before == ' '
@@ -91,60 +107,56 @@ fn contextual(symbol: char, scanner: &Scanner, context: &Context) -> Option<&'st
         {
             "dot"
         }
-        ':' if context.after_number && scanner.sees_digit() => "to",
-        '/' if between_numbers() && (stands_apart() || starts_equation(scanner)) => "divided by",
-        '/' if context.after_number && scanner.look(|ahead| is_listed("5 10 20 100", ahead.take_digits())) => "out of",
+        // "Psalm 119:105".
+        ':' if context.after_number && scanner.sees_digit() => {
+            if context.recent.get(1).is_some_and(|word| is_listed(BOOKS, word)) {
+                ""
+            } else {
+                "to"
+            }
+        }
+        '/' if between_numbers() && (stands_apart() || is_calculation() || !scanner.sees_digit()) => "divided by",
+        '/' if context.after_number
+            && scanner.look(|ahead| is_listed("5 10 20 100", ahead.take_digits()))
+            && !is_listed("20 80 90", &context.previous) =>
+        {
+            "out of"
+        }
         '/' if between_numbers() => "",
-        '/' if stands_apart() || context.before == '<' => "",
+        '/' if between_operands() && is_ratio() => "over",
+        '/' if stands_apart() && (context.has_equals || is_calculation()) => "divided by",
+        '/' if context.before == '<' => "",
         '/' => "slash",
-        '*' if between_numbers() => "times",
+        '*' | '·' if between_operands() => "times",
+        '*' if stands_apart()
+            && !context.previous.is_empty()
+            && (before_number() || context.has_equals || follows_operand(context)) =>
+        {
+            "times"
+        }
+        '*' if after_word && (before_number() || context.has_equals) => "times",
         '#' if scanner.sees_digit() => "number",
         '#' if is_listed("C F G D A", &context.previous) && after_word => "sharp",
         '#' if !after_word && scanner.sees(char::is_alphabetic) => "hashtag",
         '~' if between_numbers() && after_word => "to",
         '~' if before_number() => "about",
-        '<' if stands_apart() || before_number() => "less than",
-        '>' if stands_apart() || before_number() => "greater than",
-        '*' | '#' | '~' | '<' | '>' | '^' | '$' | '{' | '}' | '•' | '·' | '†' | '‡' | '←' => "",
+        '<' if stands_apart() || before_number() || between_operands() => "less than",
+        '>' if stands_apart()
+            || before_number()
+            || (between_operands() && context.last != Role::Letter)
+            || (between_operands() && context.before != ' ' && scanner.sees(char::is_alphabetic)) =>
+        {
+            "greater than"
+        }
+        '*' | '#' | '~' | '<' | '>' | '^' | '$' | '{' | '}' | '|' | '`' | '•' | '·' | '†' | '‡' | '←' => "",
         _ => return None,
     })
 }
 
 fn is_weekday_range(scanner: &Scanner, context: &Context) -> bool {
     let is_weekday = |word: &str| is_listed(super::dates::SHORT_WEEKDAYS, word);
-    is_weekday(&context.previous) && is_weekday(scanner.look(Scanner::take_letters))
-}
-
-/// Whether only arithmetic lies between here and an equals sign.
-fn starts_equation(scanner: &Scanner) -> bool {
-    scanner.look(|ahead| {
-        ahead.take_up_to(24, |next| next.is_ascii_digit() || " +-*/×÷()".contains(next));
-        ahead.eat('=')
-    })
-}
-
-/// `x²`, `10⁻⁶` and `2^8`.
-fn power(scanner: &mut Scanner, context: &Context) -> Option<String> {
-    let (is_negative, digits): (bool, String) = if scanner.eat('^') {
-        require(context.before.is_alphanumeric() || context.before == ')')?;
-        (scanner.eat('-'), scanner.take_digits().into())
-    } else {
-        let digit = |raised: char| char::from_digit(SUPERSCRIPTS.chars().position(|known| known == raised)? as u32, 10);
-        (scanner.eat('⁻'), scanner.take_up_to(8, |next| digit(next).is_some()).chars().filter_map(digit).collect())
-    };
-    require(!digits.is_empty())?;
-    // After a longer word it marks a footnote.
-    if !context.after_number
-        && context.before != ')'
-        && context.previous.chars().count() != 1
-        && context.previous != "mc"
-    {
-        return Some(spell::integer(&digits));
-    }
-    let named = look_up(&POWERS, &digits).filter(|_| !is_negative).map(String::from);
-    named.or_else(|| {
-        Some(format!("to the power of {}{}", if is_negative { "minus " } else { "" }, spell::integer(&digits)))
-    })
+    is_weekday(&context.previous)
+        && is_weekday(if context.before == ' ' { scanner.next_word() } else { scanner.look(Scanner::take_letters) })
 }
 
 /// The `/h` of `50 km/h` and the `/month` of `$5/month`.

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     characters::is_capitalized,
+    context::Context,
     scanner::{Scanner, is_listed, require},
-    token::Context,
 };
 
 /// The ways to write a unit, and its name as `spell::noun` takes it.
@@ -39,6 +39,9 @@ const UNITS: &[(&str, &str)] = &[
     ("ha", "hectare"),
     ("cm³ cm3 cc", "cubic centimeter"),
     ("m³ m3", "cubic meter"),
+    ("km³ km3", "cubic kilometer"),
+    ("ft³", "cubic foot|cubic feet"),
+    ("in²", "square inch|square inches"),
     ("ml mL", "milliliter"),
     ("dl dL", "deciliter"),
     ("l L", "liter"),
@@ -82,8 +85,8 @@ const UNITS: &[(&str, &str)] = &[
     ("MiB", "mebibyte"),
     ("GiB", "gibibyte"),
     ("kbps Kbps", "kilobit per second|kilobits per second"),
-    ("Mbps", "megabit per second|megabits per second"),
-    ("Gbps", "gigabit per second|gigabits per second"),
+    ("Mbps mbps", "megabit per second|megabits per second"),
+    ("Gbps gbps", "gigabit per second|gigabits per second"),
     ("px", "pixel"),
     ("MP", "megapixel"),
     ("W", "watt"),
@@ -124,7 +127,8 @@ const TWO_WORD_UNITS: [(&str, &str, &str); 7] = [
 ];
 /// Units that are often written with a period.
 const DOTTED: &str = "in ft yd yds mi gal qt tsp tbsp oz lb lbs sec secs min mins hr hrs wk wks mo mos yr yrs";
-const DURATION_CUES: &str = "about after every for in take takes than timeout took under wait within";
+const DURATION_CUES: &str =
+    "about after every for in lasted lasts take takes than timeout took under wait waited within";
 
 fn take_symbol<'a>(scanner: &mut Scanner<'a>) -> &'a str {
     let start = *scanner;
@@ -147,17 +151,30 @@ pub fn take_name<'a>(scanner: &mut Scanner<'a>) -> Option<(&'a str, &'static str
         let last = scanner.take_letters();
         TWO_WORD_UNITS.iter().find(|unit| (unit.0, unit.1) == (symbol, last)).map(|unit| (last, unit.2))
     });
-    two_words.or_else(|| {
-        UNITS.iter().find(|(forms, _)| forms.split(' ').any(|form| form == symbol)).map(|&(_, name)| (symbol, name))
-    })
+    two_words.or_else(|| Some((symbol, name(symbol)?)))
+}
+
+/// As `spell::noun` takes it.
+pub fn name(symbol: &str) -> Option<&'static str> {
+    UNITS.iter().find(|(forms, _)| forms.split(' ').any(|form| form == symbol)).map(|&(_, name)| name)
+}
+
+pub fn is_dotted(symbol: &str) -> bool {
+    is_listed(DOTTED, symbol)
 }
 
 /// Takes the unit after `amount`, and gives its name.
 pub fn take(scanner: &mut Scanner, amount: &Amount, context: &Context) -> Option<&'static str> {
     let gap = scanner.take_any(" -");
     let (symbol, name) = take_name(scanner)?;
-    // "1h 30m".
-    if symbol == "m" && context.after_number && context.previous.ends_with('h') {
+    let is_duration =
+        is_listed(DURATION_CUES, &context.previous) || is_listed("ago left remaining later", scanner.next_word());
+    if symbol == "m"
+        && gap.is_none()
+        && is_duration
+        && !is_listed("about for than under within", &context.previous)
+        && !is_plural(scanner.next_word())
+    {
         return Some("minute");
     }
     let is_unit = match symbol {
@@ -165,7 +182,7 @@ pub fn take(scanner: &mut Scanner, amount: &Amount, context: &Context) -> Option
         "in" if gap.is_some() => scanner.look(|ahead| ahead.eat_text(". ") && ahead.sees(char::is_lowercase)),
         // "In her 20s" and "B-52s" are plurals.
         "s" if gap.is_none() && amount.decimals.is_empty() => {
-            is_listed(DURATION_CUES, &context.previous) && amount.whole.len() < 4
+            is_duration && amount.whole.len() < 4
                 || !(amount.whole.ends_with('0') || context.after_name || context.before == '-')
         }
         // "5m users".
@@ -178,7 +195,7 @@ pub fn take(scanner: &mut Scanner, amount: &Amount, context: &Context) -> Option
     };
     let runs_on = symbol.ends_with(char::is_alphabetic) && scanner.sees(|next| next.is_ascii_digit() || next == '\'');
     require(is_unit && !runs_on)?;
-    if is_listed(DOTTED, symbol) {
+    if is_dotted(symbol) {
         take_period_unless(scanner, is_capitalized);
     }
     Some(name)

@@ -68,7 +68,9 @@ pub fn of(tokens: &[Token], index: usize) -> Vec<String> {
         features.extend(near.iter().chain(&more).map(|feature| format!("* {feature}")));
     } else {
         let around = tokens.iter().take(index + REACH + 1).skip(index.saturating_sub(REACH)).filter_map(Token::word);
-        features.extend(around.filter(|near| near.lower_case != *word).map(|near| format!("{word} near {}", near.lower_case)));
+        features.extend(
+            around.filter(|near| near.lower_case != *word).map(|near| format!("{word} near {}", near.lower_case)),
+        );
         features.sort_unstable();
         features.dedup();
     }
@@ -95,11 +97,13 @@ fn class(token: Option<&Token>) -> &'static str {
         _ => return "STOP",
     };
     let lower_case = &word.lower_case;
-    closed_class(lower_case).unwrap_or_else(|| match ENDINGS.iter().find(|(ends, _)| ends.split(' ').any(|end| lower_case.ends_with(end))) {
-        _ if lower_case.split('-').next().is_some_and(|first| is_among(first, NUMBER_WORDS)) => "NUMBER",
-        Some((_, "OWNER")) => "OWNER",
-        _ if word.spelling.starts_with(char::is_uppercase) => "NAME",
-        found => found.map_or("WORD", |(_, class)| class),
+    closed_class(lower_case).unwrap_or_else(|| {
+        match ENDINGS.iter().find(|(ends, _)| ends.split(' ').any(|end| lower_case.ends_with(end))) {
+            _ if lower_case.split('-').next().is_some_and(|first| is_among(first, NUMBER_WORDS)) => "NUMBER",
+            Some((_, "OWNER")) => "OWNER",
+            _ if word.spelling.starts_with(char::is_uppercase) => "NAME",
+            found => found.map_or("WORD", |(_, class)| class),
+        }
     })
 }
 
