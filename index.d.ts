@@ -167,6 +167,18 @@ export interface Reference {
   sampleRate?: number | undefined
 }
 
+/** In seconds, from 0 to 10, and divided by `speed`. A `<break>` takes the place of any of them. */
+export interface Pauses {
+  /** By default 0.15, where a sentence is cut at a comma. If you set it, a sentence is cut at every comma. */
+  clause?: number | undefined
+  /** By default 0.55. It also follows a list item or a line that stands alone. */
+  sentence?: number | undefined
+  /** By default 0.9, or `sentence` if that is longer. */
+  paragraph?: number | undefined
+  /** By default 1.15, or `paragraph` if that is longer. */
+  heading?: number | undefined
+}
+
 /** An option that is not in `engine.info.options` is an error. */
 export interface SpeechOptions {
   /**
@@ -185,12 +197,26 @@ export interface SpeechOptions {
   /** Resamples the output, to between 8000 and 192000 Hz. */
   sampleRate?: number | undefined
   signal?: Signal | undefined
-  /** `false` skips all rewriting of the text, and keeps text within the model's limit as one piece. */
+  /**
+   * `false` skips all rewriting of the text, and keeps text within the model's limit as one piece. Like `phonemes`, it
+   * turns `pauses` and `loudness` off unless you set them.
+   */
   normalize?: boolean | undefined
   /** The text is the model's own phoneme symbols, spoken as one piece. */
   phonemes?: boolean | undefined
-  /** Respellings of whole words or phrases: `{ Siobhan: 'shiv awn' }`. */
+  /** For whole words or phrases: a respelling, `{ Siobhan: 'shiv awn' }`, or IPA between slashes, `'/ʃɪˈvɔːn/'`. */
   pronunciations?: Record<string, string> | undefined
+  /** Leaves out fenced code blocks and `<pre>` elements. */
+  skipCode?: boolean | undefined
+  /** The silence that the listener hears at each kind of cut. `false` leaves the model's own. */
+  pauses?: Pauses | boolean | undefined
+  /** The level of the speech in LUFS, from -50 to -10. By default -19. `false` leaves the model's own. */
+  loudness?: number | boolean | undefined
+  /**
+   * When a text source has given nothing for this many milliseconds after a stop, that sentence is spoken. By default
+   * 400. `false` waits for more text.
+   */
+  flushAfter?: number | boolean | undefined
   /** Solver steps, from 1 to 100. More are slower and cleaner. */
   steps?: number | undefined
   /** Samples among this many likeliest tokens; 0 for all. */
@@ -238,6 +264,21 @@ export interface Word {
   to: number
 }
 
+/** One of the model's own symbols, a mark of stress or length too. Spaces and punctuation are left out. */
+export interface Phoneme {
+  symbol: string
+  /** Seconds from the start of the utterance, in a stream too. */
+  start: number
+  end: number
+}
+
+/** A `<mark>` of SSML. */
+export interface Mark {
+  name: string
+  /** Seconds from the start of the utterance. Inside a sentence it is an estimate if the model has no durations. */
+  time: number
+}
+
 /** A {@link Word} in a preview. */
 export interface PreviewWord extends Pick<Word, 'text' | 'from' | 'to'> {
   /** What it is rewritten as: `five dollars` for `$5`. */
@@ -258,9 +299,9 @@ export interface PreviewPiece {
   letters: string
   /** One of `engine.info.languages`, or `und` where the model tells the language by itself. */
   language: string
-  /** What ends it. `word` means a cut with no punctuation, and `paragraph` also ends a heading, an item or the text. */
-  cut: 'word' | 'clause' | 'sentence' | 'paragraph' | 'pause'
-  /** Seconds of silence that are added after it. */
+  /** What ends it. `word` means a cut with no punctuation, `sentence` also ends an item or a line, and `paragraph` the text. */
+  cut: 'word' | 'clause' | 'sentence' | 'paragraph' | 'heading' | 'pause'
+  /** Seconds of silence between it and the next piece. The last piece has none but that of a `<break>`. */
   pause: number
   words: PreviewWord[]
   /** Whatever would not be spoken as written. */
@@ -288,6 +329,8 @@ export class Audio {
     sampleRate: number
     text?: string | undefined
     words?: Word[] | undefined
+    phonemes?: Phoneme[] | undefined
+    marks?: Mark[] | undefined
     warnings?: string[] | undefined
     timings?: Record<string, number> | undefined
   })
@@ -296,10 +339,13 @@ export class Audio {
   sampleRate: number
   /** In seconds. */
   duration: number
-  /** Your text whose speech starts here. In a stream, a sentence's first chunk has its text and its words. */
+  /** Your text whose speech starts here. In a stream, a sentence's first chunk has its text, words and phonemes. */
   text: string
   /** Empty if the model has no durations. */
   words: Word[]
+  /** For lip sync. Empty if the model has no durations. */
+  phonemes: Phoneme[]
+  marks: Mark[]
   /** Whatever was not spoken as written, such as a character that the voice cannot say. */
   warnings: string[]
   /** Milliseconds of work by stage. `synthesize` adds `total`, which includes waiting. */
@@ -320,8 +366,14 @@ export class Voice {
   save(path: PathLike): Promise<void>
 }
 
+/** A text source yields this to have all that it has given spoken now, as before a tool call. */
+export const FLUSH: unique symbol
+
+/** `null` and `undefined` are passed over. */
+export type TextToken = string | typeof FLUSH | null | undefined
+
 /** A whole text, or its parts as they come, such as a language model's tokens. */
-export type TextSource = string | AsyncIterable<string> | Iterable<string>
+export type TextSource = string | AsyncIterable<TextToken> | Iterable<TextToken>
 
 declare global {
   interface SymbolConstructor {
@@ -341,7 +393,7 @@ export class Engine {
   synthesize(text: string, options?: SpeechOptions): Promise<Audio>
   /**
    * Speaks in chunks, which joined are the samples of {@link synthesize}. Work starts with the first chunk that is asked
-   * for and stays one ahead; leaving the loop cancels the rest. A chunk that only carries warnings has no samples.
+   * for and stays one ahead; leaving the loop cancels the rest. A chunk that only carries warnings or marks has no samples.
    */
   stream(text: TextSource, options?: SpeechOptions): AsyncGenerator<Audio, void, undefined>
   /**

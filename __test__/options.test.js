@@ -55,8 +55,9 @@ const entriesWith = (options, key) => Object.entries(options).filter(([, option]
 describe('index.d.ts', () => {
   const asInterface = (options) =>
     `{ ${Object.entries(options).map(([name, option]) => `${name}${option.required ? '' : '?'}: ${asType(option)}`)} }`
-  const asType = ({ type, choices, fields }) => {
-    const own = choices?.map((choice) => JSON.stringify(choice)).join(' | ') ?? TYPESCRIPT[type]
+  const asType = ({ type, choices, fields, whenFalse }) => {
+    const value = choices?.map((choice) => JSON.stringify(choice)).join(' | ') ?? TYPESCRIPT[type]
+    const own = whenFalse ? `${value} | boolean` : value
     return fields ? `${own} | ${asInterface(fields)}` : own
   }
 

@@ -5,7 +5,7 @@ const { checkOptions } = require('./options/check')
 const { WAV } = require('./options/declarations')
 const { encodeWav, wavParts } = require('./wav')
 
-/** @import { WavOptions, Word } from '../index' */
+/** @import { Mark, Phoneme, WavOptions, Word } from '../index' */
 
 /** @param {WavOptions} [options] */
 const bitDepthOf = (options) => checkOptions(options, WAV, 'A WAV file').bitDepth
@@ -17,15 +17,19 @@ class Audio {
    * @param {number} parts.sampleRate
    * @param {string} [parts.text]
    * @param {Word[]} [parts.words]
+   * @param {Phoneme[]} [parts.phonemes]
+   * @param {Mark[]} [parts.marks]
    * @param {string[]} [parts.warnings]
    * @param {Record<string, number>} [parts.timings]
    */
-  constructor({ samples, sampleRate, text = '', words = [], warnings = [], timings = {} }) {
+  constructor({ samples, sampleRate, text = '', words = [], phonemes = [], marks = [], warnings = [], timings = {} }) {
     this.samples = samples
     this.sampleRate = sampleRate
     this.duration = samples.length / sampleRate
     this.text = text
     this.words = words
+    this.phonemes = phonemes
+    this.marks = marks
     this.warnings = warnings
     this.timings = timings
   }

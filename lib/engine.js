@@ -6,7 +6,7 @@ const { abortError, disposedError } = require('./errors')
 const { checkLimit } = require('./limits')
 const { checkOptions } = require('./options/check')
 const { encodeReference } = require('./options/clip')
-const { CLONING, LOADING, PLANNING, speakingWith } = require('./options/declarations')
+const { CLONING, LOADING, PLANNING, SPEAKING, speakingWith } = require('./options/declarations')
 const { Request } = require('./request')
 const { Job, startJob } = require('./scheduling/job')
 const { Scheduler } = require('./scheduling/scheduler')
@@ -145,14 +145,15 @@ class Engine {
    * @returns {[Request<any>, sampleRate: number]}
    */
   #speak(text, options, kind) {
-    const { signal, reference, voice, pronunciations, ...settings } = this.#check(options)
+    const { signal, reference, voice, pronunciations, flushAfter, ...settings } = this.#check(options)
     const cloned = voice instanceof Voice
     const seed = settings.seed ?? Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)
     const json = JSON.stringify({ ...settings, seed, streaming: kind === 'stream', voice: cloned ? undefined : voice })
     const [referenceJson, clip] = reference ? encodeReference(reference, this.info.sampleRate) : ['', NO_BYTES]
     const source = new Source(text)
     const task = this.#live.speak(json, pronunciations ?? '', cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip)
-    return [this.#request(task, { kind, source, signal }), settings.sampleRate ?? this.info.sampleRate]
+    const terms = { kind, source, signal, flushAfter: flushAfter === true ? SPEAKING.flushAfter.default : flushAfter }
+    return [this.#request(task, terms), settings.sampleRate ?? this.info.sampleRate]
   }
 
   /**

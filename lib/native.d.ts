@@ -1,6 +1,6 @@
 // What src/binding exports. Strings named `options`, `pronunciations`, `reference` and `request` are JSON.
 
-import type { EngineInfo, ErrorCode, PreviewPiece, Progress, Word } from '../index'
+import type { EngineInfo, ErrorCode, Mark, Phoneme, PreviewPiece, Progress, Word } from '../index'
 
 /** `options` are only the model's own. `places` is how many requests may be inside a piece at once. */
 export type NativeInfo = EngineInfo & { places: number }
@@ -9,6 +9,10 @@ export interface Chunk {
   sampleRate: number
   text: string
   words: Word[]
+  phonemes: Phoneme[]
+  marks: Mark[]
+  /** It is only the silence before the next piece. */
+  isPause: boolean
   warnings: string[]
   timings: [stage: string, milliseconds: number][]
 }
@@ -35,6 +39,8 @@ export interface NativeTask {
   /** Whether the next slices may take a place. */
   offerPlace(isOffered: boolean): void
   pushText(text: string, isLast: boolean): void
+  /** Has the text so far spoken without waiting for more. */
+  flush(onlyASentence: boolean): void
   cancel(): void
 }
 

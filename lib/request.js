@@ -17,8 +17,11 @@ const { watchSignal } = require('./signals')
  * @property {(request: Request) => void} admit Throws if the engine has too many requests.
  * @property {(request: Request) => void} forget
  *
- * @typedef {{ kind: Purpose['kind'], source?: Source, signal?: Signal }} Terms
+ * @typedef {{ kind: Purpose['kind'], source?: Source, signal?: Signal, flushAfter?: number | false }} Terms
  */
+
+/** @param {any} output */
+const isPause = (output) => output[1].isPause
 
 /** @template [Output=unknown] One of a {@link Report}'s chunks, or all of its pieces. */
 class Request {
@@ -35,6 +38,11 @@ class Request {
   #reader
   #hasStarted = false
   #isFilling = false
+  #flushAfter
+  /** Whether text has come since waiting last flushed it. */
+  #hasUnflushedText = false
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #flushTimer
 
   /**
    * Nothing runs until the first call of {@link next}.
@@ -42,11 +50,12 @@ class Request {
    * @param {Host} host
    * @param {Terms} terms
    */
-  constructor(task, host, { kind, source, signal }) {
+  constructor(task, host, { kind, source, signal, flushAfter = false }) {
     this.task = task
     this.#host = host
     this.#kind = kind
     this.#source = source
+    this.#flushAfter = flushAfter
     this.#job = new Job(task, (report) => this.#receive(report))
     void this.#job.ended.then(() => this.#hand())
     this.#stopWatching = watchSignal(signal, () => void this.abort(abortError(signal?.reason)))
@@ -82,6 +91,7 @@ class Request {
     this.#outbox = []
     if (this.#host) {
       this.#stopWatching()
+      this.#stopFlushTimer()
       this.#host.forget(this)
       this.#host = undefined
       void this.#source?.close()
@@ -112,13 +122,13 @@ class Request {
     this.#hand()
   }
 
-  /** Gives a waiting caller what there is. A stream then works only until it is one chunk ahead. */
+  /** Gives a waiting caller what there is. A stream then works only until it is one chunk of speech ahead. */
   #hand() {
     if (this.#reader && (this.#outbox.length > 0 || this.#job.isOver)) {
       this.#reader(this.#outbox.shift())
       this.#reader = undefined
     }
-    this.#job.isWanted = this.#kind !== 'stream' || this.#outbox.length === 0
+    this.#job.isWanted = this.#kind !== 'stream' || this.#outbox.every(isPause)
     if (!this.#job.isWanted || this.isClosed) return
     if (this.#job.needsText) this.#feed()
     this.#job.wake()
@@ -127,13 +137,38 @@ class Request {
   #feed() {
     const source = this.#source
     if (!source || this.#isFilling) return
-    if (source.isReady) return this.#job.pushText(...source.take())
+    if (source.isReady) return this.#push(source)
     this.#isFilling = true
     const push = () => {
       this.#isFilling = false
-      if (!this.isClosed) this.#job.pushText(...source.take())
+      if (!this.isClosed) this.#push(source)
     }
     source.fill().then(push, (error) => this.abort(error))
+    if (this.#hasUnflushedText && this.#flushAfter !== false)
+      this.#flushTimer ??= setTimeout(() => this.#flushSentence(), this.#flushAfter)
+  }
+
+  /** @param {Source} source */
+  #push(source) {
+    const { text, isLast, isFlushed } = source.take()
+    // Empty tokens do not put the flush off.
+    if (text !== '' || isLast || isFlushed) {
+      this.#stopFlushTimer()
+      this.#hasUnflushedText = !isFlushed
+    }
+    this.#job.pushText(text, isLast)
+    if (isFlushed) this.#job.flush(false)
+  }
+
+  #flushSentence() {
+    this.#flushTimer = undefined
+    this.#hasUnflushedText = false
+    this.#job.flush(true)
+  }
+
+  #stopFlushTimer() {
+    if (this.#flushTimer !== undefined) clearTimeout(this.#flushTimer)
+    this.#flushTimer = undefined
   }
 }
 

@@ -6,8 +6,12 @@ const { checkLimit } = require('./limits')
 
 /** In characters: about a minute of speech. The addon holds little more than one part for each request. */
 const PART_LENGTH = 1024
+/** From the registry of symbols, so that two copies of this package agree on it. */
+const FLUSH = Symbol.for('breeze-tts.flush')
 
 /**
+ * @typedef {{ text: string, isLast: boolean, isFlushed: boolean }} Part
+ *
  * @typedef {object} Tokens
  * @property {() => IteratorResult<unknown> | Promise<{ done?: boolean, value?: unknown }>} next
  * @property {(isBusy: boolean) => unknown} close `isBusy` unless it has given a token and was not asked for the next.
@@ -49,6 +53,7 @@ class Source {
   #unsent = ''
   #hasEnded = false
   #isBusy = true
+  #hasFlush = false
 
   /** @param {unknown} origin */
   constructor(origin) {
@@ -63,8 +68,8 @@ class Source {
   }
 
   /**
-   * The next part, which may be empty, and whether it is the last.
-   * @returns {[string, boolean]}
+   * The next part, which may be empty, and what comes after it.
+   * @returns {Part}
    */
   take() {
     let end = Math.min(this.#unsent.length, PART_LENGTH)
@@ -73,7 +78,9 @@ class Source {
     if (!isLast && /[\ud800-\udbff]/.test(this.#unsent.charAt(end - 1))) end--
     const part = this.#unsent.slice(0, end)
     this.#unsent = this.#unsent.slice(end)
-    return [part, isLast]
+    const isFlushed = this.#hasFlush
+    this.#hasFlush = false
+    return { text: part, isLast, isFlushed }
   }
 
   /** Whether {@link take} would give any text, or the end. If not, await {@link fill}. */
@@ -103,6 +110,9 @@ class Source {
 
   /** @param {unknown} token */
   #add(token) {
+    // A chat model's stream has no text in many of its events.
+    if (token === null || token === undefined) return
+    if (token === FLUSH) return void (this.#hasFlush = true)
     if (typeof token !== 'string')
       throw check.invalid('Streamed text', 'strings (give a byte stream an encoding)', token)
     checkLimit('streamCharacters', token.length, 'characters in one string. Stream it in parts')
@@ -110,4 +120,4 @@ class Source {
   }
 }
 
-module.exports = { Source }
+module.exports = { FLUSH, Source }

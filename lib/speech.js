@@ -6,7 +6,6 @@ const { BreezeError } = require('./errors')
 const { checkLimit } = require('./limits')
 
 /**
- * @import { Word } from '../index'
  * @import { Chunk, NativeTask } from './native'
  * @typedef {import('./request').Request<[length: number, Chunk]>} SpeechRequest
  */
@@ -72,8 +71,8 @@ function streamOf(request) {
  * @param {{ text: string, sampleRate: number }} whole
  */
 async function wholeOf(request, { text, sampleRate }) {
-  /** @type {Word[]} */
-  const words = []
+  /** @type {Pick<Chunk, 'words' | 'phonemes' | 'marks'>} */
+  const { words, phonemes, marks } = { words: [], phonemes: [], marks: [] }
   /** @type {Set<string>} */
   const warnings = new Set()
   /** @type {Record<string, number>} */
@@ -83,6 +82,8 @@ async function wholeOf(request, { text, sampleRate }) {
     const [added, chunk] = next
     checkLimit('synthesizeSamples', (length += added), 'samples for synthesize. Use stream for longer speech')
     words.push(...chunk.words)
+    phonemes.push(...chunk.phonemes)
+    marks.push(...chunk.marks)
     for (const warning of chunk.warnings) warnings.add(warning)
     for (const [stage, time] of chunk.timings) timings[stage] = (timings[stage] ?? 0) + time
   }
@@ -92,7 +93,7 @@ async function wholeOf(request, { text, sampleRate }) {
     if (request.isClosed) await request.next()
     readSamples(request.task, samples.subarray(start, start + SAMPLES_AT_ONCE))
   }
-  return new Audio({ samples, sampleRate, text, words, warnings: [...warnings], timings })
+  return new Audio({ samples, sampleRate, text, words, phonemes, marks, warnings: [...warnings], timings })
 }
 
 /** @param {number} length */

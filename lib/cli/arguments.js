@@ -54,10 +54,26 @@ function parseWords(flags, words) {
     { type: value ? 'string' : 'boolean', multiple, ...(short && { short }) },
   ])
   try {
-    return parseArgs({ args: words, allowPositionals: true, options: Object.fromEntries(options) })
+    return parseArgs({ args: withNegativeValues(flags, words), allowPositionals: true, options: Object.fromEntries(options) })
   } catch (error) {
     throw usageError(/** @type {Error} */ (error).message.replaceAll('\n', ' '))
   }
+}
+
+/**
+ * `parseArgs` takes the -16 of `--loudness -16` for a flag, unless an equals sign joins them.
+ * @param {Flag[]} flags
+ * @param {string[]} words
+ */
+function withNegativeValues(flags, words) {
+  const end = words.includes('--') ? words.indexOf('--') : words.length
+  const joinsNext = (/** @type {number} */ index) =>
+    index < end &&
+    /^-[\d.]+$/.test(words[index + 1] ?? '') &&
+    flags.some(({ name, value }) => value && words[index] === `--${name}`)
+  return words.flatMap((word, index) =>
+    joinsNext(index) ? `${word}=${words[index + 1]}` : joinsNext(index - 1) ? [] : word,
+  )
 }
 
 /**

@@ -27,10 +27,15 @@ const { syntaxOf } = require('./values')
 function flagsOf(declared) {
   return Object.entries(declared).flatMap(([option, declaration]) => {
     const name = dashed(option)
-    if (declaration.type !== 'object') return flagOf(name, declaration).map((flag) => ({ ...flag, option }))
-    return Object.entries(declaration.fields ?? {}).flatMap(([field, part]) =>
-      flagOf(part.required ? name : `${name}-${dashed(field)}`, part).map((flag) => ({ ...flag, option, field })),
-    )
+    const { type, fields = {}, whenFalse } = declaration
+    const own =
+      type === 'object'
+        ? Object.entries(fields).flatMap(([field, part]) =>
+            flagOf(part.required ? name : `${name}-${dashed(field)}`, part).map((flag) => ({ ...flag, field })),
+          )
+        : flagOf(name, declaration)
+    const off = whenFalse ? [{ name: `no-${name}`, help: whenFalse, parse: () => false }] : []
+    return [...own, ...off].map((flag) => ({ ...flag, option }))
   })
 }
 

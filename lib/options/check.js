@@ -40,6 +40,7 @@ function checkOptions(given, declared, taker) {
  * @returns {unknown}
  */
 function checkValue(value, name, option) {
+  if (option.whenFalse && typeof value === 'boolean') return value
   if (option.fields && typeof value === 'object') return checkOptions(value, option.fields, name)
   return TYPES[option.type](value, name, option)
 }

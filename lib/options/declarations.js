@@ -11,6 +11,7 @@ const { limits } = require('../limits')
  * @property {[least: number, most: number]} [range] Of a `number` or an `integer`. Both ends are allowed.
  * @property {(string | number)[]} [choices] Of a `choice`, in lower case.
  * @property {Options} [fields] What an object holds. Unless `type` is `object`, a value of that type is taken too.
+ * @property {string} [whenFalse] It also takes `true` for its usual value, and `false`, whose help this is.
  * @property {boolean} [required]
  * @property {string | number | boolean} [default] Filled in when the option is not given.
  * @property {string} [defaultNote] Only words: what the model or the addon does when the option is not given.
@@ -152,6 +153,14 @@ const CLIP = {
 /** @type {Options} */
 const CLONING = { ...CLIP, signal: WATCHING.signal }
 
+/** @type {(cut: string, usual: number) => Option} */
+const pauseAfter = (cut, usual) => ({
+  type: 'number',
+  range: [0, 10],
+  defaultNote: String(usual),
+  help: `Seconds of silence after ${cut}`,
+})
+
 /**
  * Every model takes these.
  * @type {Options}
@@ -183,7 +192,39 @@ const SPEAKING_ALWAYS = {
     help: 'Rewrite numbers, abbreviations and Markdown as they are spoken',
     flag: { negated: 'Leave numbers, abbreviations and Markdown as they are' },
   },
-  pronunciations: { type: 'respellings', help: 'Respell words as they sound', flag: { name: 'pronounce' } },
+  pronunciations: {
+    type: 'respellings',
+    help: 'Respell words as they sound, or give their IPA between slashes',
+    flag: { name: 'pronounce' },
+  },
+  skipCode: { type: 'boolean', help: 'Leave out blocks of code' },
+  pauses: {
+    type: 'object',
+    fields: {
+      clause: pauseAfter('a clause', 0.15),
+      sentence: pauseAfter('a sentence', 0.55),
+      paragraph: pauseAfter('a paragraph', 0.9),
+      heading: pauseAfter('a heading', 1.15),
+    },
+    help: 'The silence at each kind of cut',
+    whenFalse: "Leave the model's own silences",
+  },
+  loudness: {
+    type: 'number',
+    range: [-50, -10],
+    defaultNote: '-19',
+    help: 'The level of the speech',
+    whenFalse: "Leave the model's own level",
+    flag: { value: 'LUFS' },
+  },
+  flushAfter: {
+    type: 'number',
+    range: [0, 60_000],
+    default: 400,
+    help: 'Speak a sentence when no text has followed its stop for this long',
+    whenFalse: 'Wait for the text after each stop',
+    flag: { value: 'MS' },
+  },
   signal: WATCHING.signal,
 }
 

@@ -88,6 +88,16 @@ class Job {
    */
   pushText(text, isLast) {
     this.#task.pushText(text, isLast)
+    this.#noteInput()
+  }
+
+  /** @param {boolean} onlyASentence Nothing happens unless the text so far ends one. */
+  flush(onlyASentence) {
+    this.#task.flush(onlyASentence)
+    this.#noteInput()
+  }
+
+  #noteInput() {
     this.#hasNewText = true
     this.#resumeFrom('needsText')
   }

@@ -120,6 +120,11 @@ impl NativeTask {
     }
 
     #[napi(catch_unwind)]
+    pub fn flush(&self, only_a_sentence: bool) {
+        self.task.mailbox().flush(only_a_sentence);
+    }
+
+    #[napi(catch_unwind)]
     pub fn offer_place(&self, is_offered: bool) {
         self.task.pacer().offer_place(is_offered);
     }

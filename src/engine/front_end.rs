@@ -1,20 +1,29 @@
 //! From the caller's text to pieces that one model can read. Speech, previews and dry runs all get theirs here.
 
+use std::collections::VecDeque;
+
 use breeze_error::{Result, ensure};
 use breeze_models::{Context, Model, Reader, SpeechOptions};
 use breeze_runtime::Session;
 use breeze_task::Pause;
-use breeze_text::{Piece, Pronunciations, Span, Splitter, Style, TextOptions, phonemes::Alphabet};
+use breeze_text::{Abilities, Cut, Flush, Piece, Pronunciations, Span, Splitter, Style, TextOptions, phonemes::Alphabet};
+use serde::Deserialize;
 
-use crate::scheduling::mailbox::Mailbox;
+use crate::scheduling::mailbox::{Input, Mailbox};
 
 /// Far above any model's own limit, which an endless stream would never get to.
 const MOST_PHONEME_BYTES: usize = 1 << 16;
 
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Options {
+    skip_code: bool,
+}
+
 enum Source {
     Text(Box<Splitter>),
-    /// They are one piece, whatever their length. `None` once it is handed out.
-    Phonemes(Option<String>),
+    /// They are one piece, whatever their length, up to a flush or the end.
+    Phonemes { unfinished: String, ready: VecDeque<Piece> },
 }
 
 pub struct FrontEnd<'a> {
@@ -24,6 +33,8 @@ pub struct FrontEnd<'a> {
     style: Style,
     source: Source,
     has_all_text: bool,
+    /// For the first piece.
+    warning: Option<String>,
 }
 
 impl<'a> FrontEnd<'a> {
@@ -33,35 +44,43 @@ impl<'a> FrontEnd<'a> {
         pronunciations: Pronunciations,
         context: &'a Context,
     ) -> Result<Self> {
-        let reader = model.reader(options, context).await?;
+        let (reader, info) = (model.reader(options, context).await?, model.info());
         let rules = reader.rules();
-        let style = Style { language: rules.language, speed: options.speed };
+        let style = Style { speed: options.speed, ..Style::plain(rules.language) };
+        let warning = (options.phonemes && !pronunciations.is_empty()).then(|| "ignored pronunciations, as the text is phonemes".into());
         let source = if options.phonemes {
-            Source::Phonemes(Some(String::new()))
+            Source::Phonemes { unfinished: String::new(), ready: VecDeque::new() }
         } else {
+            let (reads_phonemes, has_speed) = (rules.alphabet.is_some(), info.options.contains(&"speed"));
             Source::Text(Box::new(Splitter::new(TextOptions {
                 normalize: options.normalize.unwrap_or(true),
                 style: style.clone(),
                 limit: rules.limit,
                 tags: rules.tags,
                 pronunciations,
+                skips_code: options.read::<Options>()?.skip_code,
+                cuts_at_clauses: options.pauses().is_some_and(|pauses| pauses.clause.is_some()),
+                abilities: Abilities { reads_phonemes, has_speed, voices: info.voices.clone() },
             })))
         };
-        Ok(Self { session: &context.session, reader, alphabet: rules.alphabet, style, source, has_all_text: false })
+        let (session, alphabet) = (&context.session, rules.alphabet);
+        Ok(Self { session, reader, alphabet, style, source, has_all_text: false, warning })
     }
 
     /// Waits for as much text as the next piece needs. `None` after the last.
     pub async fn next_piece(&mut self, mailbox: &Mailbox) -> Result<Option<Piece>> {
         loop {
-            self.take_text(mailbox)?;
+            let input = std::mem::take(&mut *mailbox.input.lock());
+            input.into_iter().try_for_each(|input| self.take(input))?;
             let piece = match &mut self.source {
                 Source::Text(splitter) => self.session.timed("text", || splitter.next_piece()),
-                Source::Phonemes(symbols) => symbols
-                    .take_if(|_| self.has_all_text)
-                    .map(|symbols| Piece::verbatim(Span::Phonemes(symbols), self.style.clone())),
+                Source::Phonemes { ready, .. } => ready.pop_front(),
             };
-            if piece.is_some() || self.has_all_text {
-                return piece.map(|piece| self.prepare(piece)).transpose();
+            if let Some(mut piece) = piece {
+                piece.warnings.extend(self.warning.take());
+                return self.prepare(piece).map(Some);
+            } else if self.has_all_text {
+                return Ok(None);
             }
             self.session.pacer().pause(Pause::NeedsText).await?;
         }
@@ -74,29 +93,33 @@ impl<'a> FrontEnd<'a> {
         self.prepare(Piece::verbatim(span, self.style.clone()))
     }
 
-    fn take_text(&mut self, mailbox: &Mailbox) -> Result<()> {
-        let (text, is_last) = std::mem::take(&mut *mailbox.text.lock());
-        self.has_all_text |= is_last;
-        match &mut self.source {
-            Source::Text(splitter) => {
-                splitter.push(&text);
-                if is_last {
-                    splitter.finish();
-                }
-            }
-            Source::Phonemes(Some(symbols)) => {
-                let fits = symbols.len() + text.len() <= MOST_PHONEME_BYTES;
+    fn take(&mut self, input: Input) -> Result<()> {
+        self.has_all_text |= matches!(input, Input::End);
+        match (&mut self.source, input) {
+            (Source::Text(splitter), Input::Text(text)) => splitter.push(&text),
+            (Source::Text(splitter), Input::Flush(flush)) => splitter.flush(flush),
+            (Source::Text(splitter), Input::End) => splitter.finish(),
+            (Source::Phonemes { unfinished, .. }, Input::Text(symbols)) => {
+                let fits = unfinished.len() + symbols.len() <= MOST_PHONEME_BYTES;
                 ensure!(fits, Limit, "Phonemes are spoken as one piece, and these are far too many");
-                symbols.push_str(&text);
+                unfinished.push_str(&symbols);
             }
-            Source::Phonemes(None) => {}
+            (Source::Phonemes { .. }, Input::Flush(Flush::Sentence)) => {}
+            (Source::Phonemes { unfinished, ready }, _) => {
+                let piece = Piece::verbatim(Span::Phonemes(std::mem::take(unfinished)), self.style.clone());
+                ready.push_back(Piece { cut: if self.has_all_text { Cut::Paragraph } else { Cut::Sentence }, ..piece });
+            }
         }
         Ok(())
     }
 
     fn prepare(&self, mut piece: Piece) -> Result<Piece> {
-        if let Some(alphabet) = self.alphabet {
-            self.session.timed("phonemes", || piece.transcribe(alphabet));
+        if let Some(language) = piece.style.voice.as_ref().and_then(|name| self.reader.language_of_voice(name)) {
+            piece.style.language = language;
+        }
+        match self.alphabet {
+            Some(alphabet) => self.session.timed("phonemes", || piece.transcribe(alphabet)),
+            None => piece.warn_of_given_phonemes(),
         }
         if !piece.is_silent() {
             self.session.timed("text", || self.reader.fit(&mut piece))?;

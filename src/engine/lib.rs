@@ -2,6 +2,7 @@
 
 mod delivery;
 mod front_end;
+mod gaps;
 mod loading;
 mod planning;
 mod preview;

@@ -6,6 +6,7 @@ use breeze_text::{Cut, Piece, Span};
 
 use crate::{
     front_end::FrontEnd,
+    gaps::Gaps,
     request::Accepted,
     scheduling::mailbox::{Mailbox, PreviewPiece, PreviewWord},
 };
@@ -14,16 +15,16 @@ use crate::{
 /// start of the text, the one after it, unless it holds a pause.
 pub(super) async fn preview(model: &dyn Model, request: Accepted, context: &Context, mailbox: &Mailbox) -> Result<()> {
     let mut front_end = FrontEnd::new(model, &request.options, request.pronunciations()?, context).await?;
-    let (mut held, mut is_heard, mut cut) = (PreviewPiece::default(), false, Cut::Word);
+    let (mut held, mut is_heard, mut gaps) = (PreviewPiece::default(), false, Gaps::new(&request.options));
     while let Some(piece) = front_end.next_piece(mailbox).await? {
+        held.pause += gaps.before(&piece);
         if !piece.is_silent() && is_heard {
+            held.pause = in_microseconds(held.pause);
             mailbox.pieces.lock().push(std::mem::take(&mut held));
         }
         is_heard |= !piece.is_silent() || matches!(piece.cut, Cut::Pause(_));
-        if !piece.is_silent() || piece.cut > cut {
-            cut = piece.cut;
-        }
-        held.cut = cut_name(cut);
+        gaps.pass(&piece);
+        held.cut = cut_name(gaps.cut());
         add(&mut held, piece);
         context.session.checkpoint().await?;
     }
@@ -33,12 +34,18 @@ pub(super) async fn preview(model: &dyn Model, request: Accepted, context: &Cont
     Ok(())
 }
 
+/// So that 300 ms is 0.3 rather than the nearest `f32`.
+fn in_microseconds(seconds: f64) -> f64 {
+    (seconds * 1e6).round() / 1e6
+}
+
 fn cut_name(cut: Cut) -> &'static str {
     match cut {
         Cut::Word => "word",
         Cut::Clause => "clause",
         Cut::Sentence => "sentence",
         Cut::Paragraph => "paragraph",
+        Cut::Heading => "heading",
         Cut::Pause(_) => "pause",
     }
 }
@@ -60,8 +67,7 @@ fn add(shown: &mut PreviewPiece, piece: Piece) {
         field.push_str(span.as_str());
     }
     if let Cut::Pause(seconds) = piece.cut {
-        // In whole microseconds, so that 300 ms is 0.3 rather than the nearest `f32`.
-        shown.pause = ((shown.pause + f64::from(seconds)) * 1e6).round() / 1e6;
+        shown.pause = in_microseconds(shown.pause + f64::from(seconds));
     }
     shown.text.push_str(&piece.source);
     shown.language = piece.style.language.tag;

@@ -1,8 +1,9 @@
 //! One request from start to end: text in, pieces through the model, chunks out.
 
 use breeze_error::{Result, ensure};
-use breeze_models::{Context, Model, SpeechOptions};
-use breeze_text::Cut;
+use breeze_models::{Context, Model, Speaker, SpeechOptions, VoiceChoice};
+use breeze_runtime::Session;
+use breeze_text::{Cut, Piece};
 
 use crate::{
     delivery::Delivery,
@@ -34,18 +35,38 @@ pub(super) async fn speak(
     let mut speaker = model.speaker(cloned.as_ref().unwrap_or(options), context).await?;
     drop(preparing);
 
-    while let Some(piece) = front_end.next_piece(mailbox).await? {
-        delivery.begin(&piece);
-        if !piece.is_silent() {
-            let _speaking = pacer.take_place().await?;
-            speaker.speak(&piece, &mut delivery).await?;
+    let mut next = front_end.next_piece(mailbox).await?;
+    while let Some(first) = &next {
+        // The request's own speaker lasts throughout. One that `<voice>` names lasts for its turn.
+        let voice = first.style.voice.clone();
+        let guest_options = voice.clone().map(|name| SpeechOptions { voice: Some(VoiceChoice::Name(name)), ..options.clone() });
+        let mut guest = None;
+        if let Some(options) = &guest_options {
+            let _preparing = pacer.take_place().await?;
+            guest = Some(model.speaker(options, context).await?);
         }
-        delivery.end()?;
-        if let Cut::Pause(seconds) = piece.cut {
-            delivery.silence(seconds).await?;
+        while let Some(piece) = next.take_if(|piece| piece.style.voice == voice) {
+            let speaker: &mut dyn Speaker = if let Some(guest) = &mut guest { &mut **guest } else { &mut *speaker };
+            say(piece, speaker, &mut delivery, session).await?;
+            next = front_end.next_piece(mailbox).await?;
         }
-        delivery.send_remarks();
-        session.checkpoint().await?;
     }
     Ok(())
+}
+
+async fn say(piece: Piece, speaker: &mut dyn Speaker, delivery: &mut Delivery<'_>, session: &Session) -> Result<()> {
+    delivery.pause_before(&piece).await?;
+    // Taken first, since what a piece needs on its way out is too much for every waiting request to keep.
+    let place = if piece.is_silent() { None } else { Some(session.pacer().take_place().await?) };
+    delivery.begin(&piece, speaker.usual_loudness());
+    if place.is_some() {
+        speaker.speak(&piece, delivery).await?;
+    }
+    delivery.end()?;
+    drop(place);
+    if let Cut::Pause(seconds) = piece.cut {
+        delivery.silence(seconds.into(), false).await?;
+    }
+    delivery.send_remarks();
+    session.checkpoint().await
 }

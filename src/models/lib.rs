@@ -13,7 +13,7 @@ pub use contract::{
     family::{Checkpoint, Family, NamedModel, PublishedVoices},
     location::Location,
     model::{Context, Model, ModelInfo, Output, Reader, Speaker, TextRules},
-    options::{Reference, SpeechOptions, VoiceChoice, VoiceSource},
+    options::{Pauses, Reference, Setting, SpeechOptions, VoiceChoice, VoiceSource},
 };
 
 /// The first is the default.

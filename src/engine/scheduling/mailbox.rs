@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use breeze_text::Flush;
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -17,7 +18,11 @@ pub struct Chunk {
     /// The caller's text whose speech starts in this chunk.
     pub text: String,
     pub words: Vec<TimedWord>,
+    pub phonemes: Vec<TimedPhoneme>,
+    pub marks: Vec<TimedMark>,
     pub warnings: Vec<String>,
+    /// It is only the silence before the next piece.
+    pub is_pause: bool,
     /// Milliseconds by stage.
     pub timings: Vec<(&'static str, f64)>,
 }
@@ -31,6 +36,26 @@ pub struct TimedWord {
     /// UTF-16 offsets in the caller's text.
     pub from: usize,
     pub to: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TimedPhoneme {
+    pub symbol: char,
+    pub start: f64,
+    pub end: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TimedMark {
+    pub name: String,
+    pub time: f64,
+}
+
+/// What a host hands over, in order.
+pub(crate) enum Input {
+    Text(String),
+    Flush(Flush),
+    End,
 }
 
 /// `PreviewPiece` in index.d.ts.
@@ -59,17 +84,20 @@ pub struct PreviewWord {
 /// Its locks are never held for longer than a copy.
 #[derive(Default)]
 pub struct Mailbox {
-    /// Text that is not yet split, and whether it is the last.
-    pub(crate) text: Mutex<(String, bool)>,
+    /// What is not yet split.
+    pub(crate) input: Mutex<Vec<Input>>,
     pub(crate) chunks: Mutex<VecDeque<Chunk>>,
     pub(crate) pieces: Mutex<Vec<PreviewPiece>>,
 }
 
 impl Mailbox {
     pub fn push_text(&self, text: &str, is_last: bool) {
-        let mut unread = self.text.lock();
-        unread.0.push_str(text);
-        unread.1 |= is_last;
+        self.input.lock().extend([Input::Text(text.into())].into_iter().chain(is_last.then_some(Input::End)));
+    }
+
+    /// Has the text so far spoken without waiting for more: all of it, or only if it ends a sentence.
+    pub fn flush(&self, only_a_sentence: bool) {
+        self.input.lock().push(Input::Flush(if only_a_sentence { Flush::Sentence } else { Flush::All }));
     }
 
     pub fn take_pieces(&self) -> Vec<PreviewPiece> {

@@ -56,7 +56,7 @@ impl BreezeModel {
             info: ModelInfo {
                 family: NAME,
                 sample_rate: config.sample_rate,
-                voices: Vec::new(),
+                voices: [].into(),
                 languages: vec!["en".into(), "zh".into()],
                 license: LICENSE.into(),
                 options: [&["reference"], option_names::<Options>()].concat(),

@@ -3,6 +3,7 @@
 use std::{
     ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use async_trait::async_trait;
@@ -41,6 +42,11 @@ pub trait Reader: Send + Sync {
     fn fit(&self, _piece: &mut Piece) -> Result<()> {
         Ok(())
     }
+
+    /// For a piece that `<voice>` gives to one of the model's voices, if that has a language of its own.
+    fn language_of_voice(&self, _name: &str) -> Option<Language> {
+        None
+    }
 }
 
 /// How text is to be prepared for a voice and language.
@@ -67,6 +73,11 @@ impl Reader for TextRules {
 pub trait Speaker: Send {
     /// The piece has been through the model's [`Reader`], and is not silent.
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()>;
+
+    /// The voice's own, in LUFS, if it has been measured: see `npm run levels`.
+    fn usual_loudness(&self) -> Option<f64> {
+        None
+    }
 }
 
 /// Where the results of a piece go.
@@ -77,6 +88,9 @@ pub trait Output: Send {
     /// When a word, by its index in [`Piece::words`], is spoken: in seconds from the start of the next chunk.
     fn timing(&mut self, word: usize, seconds: Range<f64>);
 
+    /// The same for one of the model's symbols.
+    fn phoneme(&mut self, _symbol: char, _seconds: Range<f64>) {}
+
     fn warn(&mut self, warning: String);
 }
 
@@ -86,7 +100,7 @@ pub struct ModelInfo {
     pub family: &'static str,
     pub sample_rate: u32,
     /// The first is the default.
-    pub voices: Vec<String>,
+    pub voices: Arc<[String]>,
     pub languages: Vec<String>,
     pub license: String,
     /// The speech options that it takes besides those that every model does, by their JavaScript names.

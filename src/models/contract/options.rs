@@ -20,11 +20,29 @@ pub struct SpeechOptions {
     pub temperature: Option<f32>,
     pub normalize: Option<bool>,
     pub phonemes: bool,
+    pub pauses: Option<Setting<Pauses>>,
     /// Whether the caller takes chunks as they come. If not, a model that gives up something for early audio need not.
     pub streaming: bool,
     /// By their JavaScript names.
     #[serde(flatten)]
     pub others: Map<String, Value>,
+}
+
+/// An option that is a value, or `true` for the usual one, or `false` for none.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged)]
+pub enum Setting<T> {
+    Switch(bool),
+    Value(T),
+}
+
+/// The seconds that the caller chose for each kind of cut.
+#[derive(Clone, Copy, Default, Deserialize)]
+pub struct Pauses {
+    pub clause: Option<f32>,
+    pub sentence: Option<f32>,
+    pub paragraph: Option<f32>,
+    pub heading: Option<f32>,
 }
 
 /// The JavaScript names of the options in a struct, for [`crate::ModelInfo::options`].
@@ -63,6 +81,20 @@ impl SpeechOptions {
     /// Those of the other options that `T` has fields for.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.others).map_err(|cause| error!(InvalidOption, "Invalid options: {cause}"))
+    }
+
+    /// The value of an option that changes the model's samples. Unless it is given, it is off where the caller has asked
+    /// for the model's own reading.
+    pub fn setting<T>(&self, given: Option<Setting<T>>, usual: T) -> Option<T> {
+        match given.unwrap_or(Setting::Switch(self.normalize != Some(false) && !self.phonemes)) {
+            Setting::Switch(is_on) => is_on.then_some(usual),
+            Setting::Value(value) => Some(value),
+        }
+    }
+
+    /// `None` leaves the model's own silences.
+    pub fn pauses(&self) -> Option<Pauses> {
+        self.setting(self.pauses, Pauses::default())
     }
 
     /// For a model that clones.

@@ -1,4 +1,5 @@
-//! What the families that read phonemes share: from a piece to runs of symbols, and from durations to word times.
+//! What the families that read phonemes share: from a piece to runs of symbols, and from durations to the times of words
+//! and phonemes.
 
 use std::ops::Range;
 
@@ -52,9 +53,29 @@ pub fn runs(piece: &Piece, limit: usize) -> Vec<Run> {
     runs
 }
 
+fn is_gap(symbol: char) -> bool {
+    symbol.is_whitespace() || symbol.is_ascii_punctuation() || "—…“”¡¿«»".contains(symbol)
+}
+
 impl Run {
     /// `seconds` gives the time of a range of this run's symbols.
-    pub fn report_words(&self, seconds: impl Fn(&Range<usize>) -> Range<f64>, output: &mut dyn Output) {
+    pub fn report_times(&self, seconds: impl Fn(&Range<usize>) -> Range<f64>, output: &mut dyn Output) {
         self.words.iter().for_each(|(word, symbols)| output.timing(*word, seconds(symbols)));
+        for (index, &symbol) in self.symbols.iter().enumerate().filter(|(_, symbol)| !is_gap(**symbol)) {
+            // Within a word, each lasts until the next.
+            let (own, next) = (seconds(&(index..index + 1)), self.symbols.get(index + 1).filter(|next| !is_gap(**next)));
+            output.phoneme(symbol, own.start..next.map_or(own.end, |_| seconds(&(index + 1..index + 2)).start));
+        }
+    }
+
+    /// Each stretch of punctuation and spaces between two words, other than a mere space.
+    pub fn inner_pauses(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut start = 0;
+        let stretches = self.symbols.chunk_by(|left, right| is_gap(*left) == is_gap(*right)).map(move |stretch| {
+            start += stretch.len();
+            (start - stretch.len()..start, stretch)
+        });
+        let is_pause = |symbols: &Range<usize>, stretch: &[char]| is_gap(stretch[0]) && stretch != [' '] && symbols.start > 0 && symbols.end < self.symbols.len();
+        stretches.filter_map(move |(symbols, stretch)| is_pause(&symbols, stretch).then_some(symbols))
     }
 }

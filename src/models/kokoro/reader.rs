@@ -3,7 +3,7 @@
 use breeze_error::Result;
 use breeze_text::{Language, Piece, PieceLimit, phonemes::Alphabet};
 
-use super::{config::Config, voices::ROWS};
+use super::{config::Config, voices::{ROWS, language_of}};
 use crate::{Reader, SpeechOptions, TextRules, contract::phonemic};
 
 /// About 12 seconds. The vocoder holds four signals of a whole piece, which no budget can page, so this sets the least
@@ -29,6 +29,10 @@ impl<'a> KokoroReader<'a> {
 impl Reader for KokoroReader<'_> {
     fn rules(&self) -> TextRules {
         self.rules.clone()
+    }
+
+    fn language_of_voice(&self, name: &str) -> Option<Language> {
+        Some(Language::of(language_of(name)))
     }
 
     fn fit(&self, piece: &mut Piece) -> Result<()> {

@@ -134,7 +134,7 @@ impl<'a> KokoroSpeaker<'a> {
             let end = start_of(next).min(start_of(symbols.end - 1) + 2.0 * lead);
             (start_of(symbols.start) - lead).max(0.0)..(end - lead).max(0.0)
         };
-        run.report_words(seconds, output);
+        run.report_times(seconds, output);
         output.audio(samples)
     }
 }
@@ -159,8 +159,12 @@ impl Model for KokoroModel {
 impl Speaker for KokoroSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         for run in phonemic::runs(piece, ROWS) {
-            self.speak_run(&run, piece.style.speed.unwrap_or(1.0), output).await?;
+            self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
         }
         Ok(())
+    }
+
+    fn usual_loudness(&self) -> Option<f64> {
+        self.voice.loudness
     }
 }

@@ -19,6 +19,9 @@ pub const NAMES: [&str; 28] = [
     "af_sarah", "af_sky", "am_adam", "am_echo", "am_eric", "am_fenrir", "am_liam", "am_michael", "am_onyx", "am_puck",
     "am_santa", "bf_alice", DEFAULT_BRITISH, "bf_isabella", "bf_lily", "bm_daniel", "bm_fable", "bm_george", "bm_lewis",
 ];
+/// Of each of those, in LUFS.
+#[rustfmt::skip]
+const LOUDNESS: [f64; 28] = [-23.0; 28];
 pub const LANGUAGES: [&str; 2] = ["en-US", "en-GB"];
 /// Where a checkpoint's other files lie, seen from its folder or from its `onnx` folder.
 pub const ROOTS: [&str; 2] = ["", "../"];
@@ -40,7 +43,7 @@ pub struct Blend<'a> {
 impl<'a> Blend<'a> {
     /// Without a language, it is that of the voice with the largest share.
     pub fn new(choice: Option<&'a VoiceChoice>, language: Option<&'a str>) -> Result<Self> {
-        let [american, british] = LANGUAGES;
+        let [_, british] = LANGUAGES;
         let parts: Vec<(&str, f64)> = match choice {
             None => vec![(if language == Some(british) { DEFAULT_BRITISH } else { DEFAULT }, 1.0)],
             Some(VoiceChoice::Name(name)) => vec![(name, 1.0)],
@@ -59,13 +62,27 @@ impl<'a> Blend<'a> {
             bail!(InvalidOption, "Unknown voice '{name}'. Give the path of a .bin file, or one of: {names}");
         }
         let (largest, _) = parts.iter().fold(parts[0], |best, &part| if part.1 > best.1 { part } else { best });
-        let file_name = Path::new(largest).file_name().unwrap_or_default().to_string_lossy();
-        let is_british = file_name.starts_with("bf_") || file_name.starts_with("bm_");
         Ok(Self {
             shares: parts.into_iter().map(|(name, weight)| (name, (weight / total) as f32)).collect(),
-            language: language.unwrap_or(if is_british { british } else { american }),
+            language: language.unwrap_or(language_of(largest)),
         })
     }
+
+    /// `None` if it has a voice that was never measured.
+    fn loudness(&self) -> Option<f64> {
+        let of_voice = |name: &str| NAMES.iter().position(|known| *known == stem(name)).map(|index| LOUDNESS[index]);
+        self.shares.iter().map(|&(name, share)| Some(f64::from(share) * of_voice(name)?)).sum()
+    }
+}
+
+/// Of a name, or of the file at a path.
+fn stem(name: &str) -> &str {
+    Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+}
+
+pub fn language_of(name: &str) -> &'static str {
+    let [american, british] = LANGUAGES;
+    if stem(name).starts_with("bf_") || stem(name).starts_with("bm_") { british } else { american }
 }
 
 fn is_path(name: &str) -> bool {
@@ -76,6 +93,8 @@ fn is_path(name: &str) -> bool {
 pub struct Voice {
     /// `[2 * style, ROWS]`
     styles: Array,
+    /// In LUFS.
+    pub loudness: Option<f64>,
 }
 
 impl Voice {
@@ -106,7 +125,7 @@ impl Voices {
             context.session.checkpoint().await?;
         }
         let bytes = size_of_val(&*styles);
-        context.session.compute().share(Voice { styles: Array::from_rows(self.width, styles) }, bytes)
+        context.session.compute().share(Voice { styles: Array::from_rows(self.width, styles), loudness: blend.loudness() }, bytes)
     }
 
     async fn table(&self, name: &str, context: &Context) -> Result<Vec<f32>> {

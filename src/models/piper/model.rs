@@ -37,7 +37,7 @@ impl PiperModel {
             info: ModelInfo {
                 family: NAME,
                 sample_rate: config.sample_rate,
-                voices: config.voices.clone(),
+                voices: config.voices.clone().into(),
                 languages: vec![config.language.clone()],
                 license: "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices"
                     .into(),

@@ -25,6 +25,10 @@ const MOST_TRANSCRIBED: usize = 600;
 const TYPICAL_FRAMES: f32 = 2.0;
 /// Frames of a blank that count towards the word after it.
 const LONGEST_PASSAGE: f64 = 1.5;
+/// In seconds. Some voices rest at a comma for longer than we do after a sentence.
+const LONGEST_INNER_PAUSE: f64 = 0.3;
+/// In LUFS, by the name of the voice's data set.
+const LOUDNESS: [(&str, f64); 0] = [];
 
 /// Windows start short, for early audio, and double. The longest keeps a CPU's activations in its last-level cache,
 /// and a GPU busy.
@@ -42,6 +46,7 @@ pub struct PiperSpeaker<'a> {
     temperature: f32,
     noise: Noise,
     longest_run: usize,
+    shortens_pauses: bool,
     runs_spoken: usize,
 }
 
@@ -72,6 +77,7 @@ impl<'a> PiperSpeaker<'a> {
             temperature: options.temperature.unwrap_or(1.0),
             noise: Noise::new(options.seed),
             longest_run: if options.phonemes { MOST_PHONEMES } else { MOST_TRANSCRIBED },
+            shortens_pauses: options.pauses().is_some(),
             runs_spoken: 0,
         })
     }
@@ -95,8 +101,12 @@ impl<'a> PiperSpeaker<'a> {
         }
         ids.extend(&table[&'$']);
 
-        let alignment = self.align(&ids, speed).await?;
+        let mut alignment = self.align(&ids, speed).await?;
         let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
+        for symbols in run.inner_pauses().filter(|_| self.shortens_pauses) {
+            let tokens = first_tokens[symbols.start] - table[&'_'].len()..first_tokens[symbols.end];
+            alignment.shorten(tokens, (LONGEST_INNER_PAUSE / frame_seconds / f64::from(speed)) as usize);
+        }
         // The blank before a symbol holds the passage into its sound, of which the second half is heard as the word.
         // A long one is a pause, which belongs to no word.
         let seconds = |symbols: &Range<usize>| {
@@ -107,7 +117,7 @@ impl<'a> PiperSpeaker<'a> {
             let ([blank, start], [end, _]) = (blank_before(symbols.start), blank_before(symbols.end));
             (start - ((start - blank) / 2.0).min(LONGEST_PASSAGE)) * frame_seconds..end * frame_seconds
         };
-        run.report_words(seconds, output);
+        run.report_times(seconds, output);
         self.render(&alignment, output).await
     }
 
@@ -186,6 +196,15 @@ impl Alignment {
         self.starts[self.starts.len() - 1]
     }
 
+    /// Gives the `tokens` no more than `most` frames between them, each its share.
+    fn shorten(&mut self, tokens: Range<usize>, most: usize) {
+        let (start, frames) = (self.starts[tokens.start], self.starts[tokens.end] - self.starts[tokens.start]);
+        if frames > most {
+            self.starts[tokens.clone()].iter_mut().for_each(|first| *first = start + (*first - start) * most / frames);
+            self.starts[tokens.end..].iter_mut().for_each(|first| *first -= frames - most);
+        }
+    }
+
     fn sample(&self, frames: Range<usize>, spread: f32) -> Array {
         let width = self.prior.shape[0] / 2;
         let mut values = Vec::with_capacity(width * frames.len());
@@ -219,8 +238,12 @@ impl Model for PiperModel {
 impl Speaker for PiperSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         for run in phonemic::runs(piece, self.longest_run) {
-            self.speak_run(&run, piece.style.speed.unwrap_or(1.0), output).await?;
+            self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
         }
         Ok(())
+    }
+
+    fn usual_loudness(&self) -> Option<f64> {
+        LOUDNESS.iter().find(|(name, _)| self.model.config.voices == [*name]).map(|&(_, loudness)| loudness)
     }
 }

@@ -41,7 +41,7 @@ impl SupertonicModel {
             info: ModelInfo {
                 family: NAME,
                 sample_rate: config.sample_rate,
-                voices: styles.names().to_vec(),
+                voices: styles.names().into(),
                 languages: config.languages.clone(),
                 license: LICENSE.into(),
                 options: [&["speed"], option_names::<Options>()].concat(),

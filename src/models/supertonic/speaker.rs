@@ -118,7 +118,7 @@ impl Model for SupertonicModel {
 impl Speaker for SupertonicSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         let (config, text) = (&self.model.config, piece.reading());
-        let speed = piece.style.speed.unwrap_or(config.speed);
+        let speed = piece.style.speed_or(config.speed);
         // A piece is one pass, unless preprocessing has stretched it or it is spoken very slowly.
         let mut waiting = vec![text.as_str()];
         while let Some(text) = waiting.pop() {
