@@ -87,6 +87,79 @@ const SPOKEN_INPUTS = [
   clip('pronunciations', 'My friend Qx7 is waiting outside.', 'My friend [Jennifer] is waiting outside.', {
     options: { pronunciations: { Qx7: 'Jennifer' } },
   }),
+  clip(
+    'subtraction',
+    'What is 10 - 4? The profit is $900 − $250 = $650. Read pages 10 - 14.',
+    'What is [ten minus four]? The profit is nine hundred dollars [minus two hundred fifty dollars] equals six hundred fifty dollars. Read pages [ten to fourteen].',
+  ),
+  clip(
+    'algebra',
+    'Solve 3x - 2 = 10. Then y = -x and n - 1 is even. It runs 3x faster.',
+    'Solve 3x [minus two] equals ten. Then y equals [minus x] and n [minus one] is even. It runs [three times faster].',
+  ),
+  clip(
+    'products, powers',
+    'We know that 2**8 is 256. Buy 4 boxes * $15, or (2 + 3) * 7.',
+    'We know that two [to the power of eight] is two hundred fifty-six. Buy four boxes [times fifteen dollars], or two plus three [times seven].',
+  ),
+  clip(
+    'LaTeX',
+    'So $n = 5$. We take \\(\\frac{1}{2}\\) of it, and $\\sqrt{16} \\leq 2 \\cdot 3$.',
+    'So n [equals five]. We take [one half] of it, and [the square root of sixteen] [less than or equal to] two [times three].',
+  ),
+  clip('fractions', 'Pi is close to 22/7. We ate 1/4th of the cake.', 'Pi is close to [twenty-two over seven]. We ate [one fourth] of the cake.'),
+  clip(
+    'names',
+    'Simon met Margaret and Sean. Juan flew to Puerto Rico. The Xbox needs WiFi.',
+    '[Simon] met [Margaret] and [Sean]. [Juan] flew to [Puerto Rico]. The [Xbox] needs [Wi-Fi].',
+  ),
+  clip('lines', 'Shopping list\nMilk\nEggs\n\nName: Anna\nAge: 31', '[Shopping list]. Milk. Eggs. Name: Anna. Age: [thirty-one].'),
+  clip(
+    'lettered lists',
+    'Choose a city.\nA. Paris\nB. London\n\nI. Introduction\nII. Methods',
+    'Choose a city. [A, Paris]. [B, London]. [One, Introduction]. [Two, Methods].',
+  ),
+  clip('numeral as a heading', '# III\n\nThe house was dark.', '[Three]. The house was dark.'),
+  clip(
+    'codes',
+    'Your verification code is 482913. My PIN is 4821, card ending in 8876.',
+    'Your verification code is [482913]. My PIN is [4821], card ending in [8876].',
+  ),
+  clip('amounts', 'The population is 8336817.', 'The population is [8,336,817].'),
+  clip('telephones', 'To order roses, call 1-800-FLOWERS.', 'To order roses, call [1-800-Flowers].'),
+  clip(
+    'durations',
+    'It took 5m 30s. She ran it in 2:03:59.',
+    'It took [five minutes thirty seconds]. She ran it in [two hours three minutes and fifty-nine seconds].',
+  ),
+  clip('price ranges', 'Lunch costs $4.50-$6.75.', 'Lunch costs [$4.50 to $6.75].'),
+  clip('dates', 'It opened on Jan-15-2020 and closed on jan. 16.', 'It opened on [January 15th, 2020] and closed on [January 16th].'),
+  clip(
+    'street addresses, marks',
+    'The shop on 5th Ave in Austin, TX sells a 27" screen and a table 8\' long.',
+    'The shop on [Fifth Avenue] in [Austin, Texas] sells a [twenty-seven inch] screen and a table [eight feet] long.',
+  ),
+  clip('broken words', 'It was a hard deci-\nsion for a well-\nknown writer.', 'It was a hard [decision] for a [well-known] writer.'),
+  clip('citations', 'Prices rose last spring [1]. They fell[^2] in May.', 'Prices rose last [spring. They fell in May].'),
+  clip(
+    'markup',
+    '<think>Let me see.</think><style>p { color: red }</style><p>The lamp <!-- draft -->costs ~~$50~~ &pound;30.</p>',
+    '[The lamp costs thirty pounds].',
+    { streamed: true },
+  ),
+  clip(
+    'SSML',
+    '<speak><s>Welcome to the <sub alias="World Wide Web">WWW</sub></s><s>You are <say-as interpret-as="ordinal">3</say-as> in line</s>' +
+      '<s><prosody rate="slow">Please wait</prosody> for <phoneme ph="ˈdʒɛnɪfər">Qx7</phoneme></s></speak>',
+    'Welcome to the [World Wide Web]. You are [third] in line. [Please wait] for [Jennifer].',
+    { streamed: true },
+  ),
+  clip('drawn-out words', 'Nooo, that was sooo goood.', '[No], that was [so good].'),
+  clip(
+    'homographs',
+    'The claim was deemed invalid. These are laws that affect trade.',
+    'The claim was deemed [invalid]. These are laws that [affect] trade.',
+  ),
   { name: 'long text', text: longText, ending: ENDING },
   { name: 'no punctuation', text: unpunctuated, ending: ENDING },
 ]

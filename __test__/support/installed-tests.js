@@ -23,6 +23,7 @@ const API_TESTS = [
   'memory',
   'budget',
   'preview',
+  'reading',
   'stored',
   'runtimes',
   'cycles',

@@ -1,4 +1,4 @@
-//! Fuzz targets for the file parsers. On the stable toolchain, from the repository's root:
+//! Fuzz targets for the parsers of files and of text. On the stable toolchain, from the repository's root:
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/gguf

@@ -26,7 +26,12 @@ impl Leveller {
     /// `known` is the voice's usual loudness, if that has been measured.
     pub fn new(sample_rate: u32, known: Option<f64>) -> Self {
         let tolerance = if known.is_some() { KNOWN_VOICE_TOLERANCE } else { NEW_VOICE_TOLERANCE };
-        Self { meter: RunningLoudness::new(sample_rate), tolerance, assumed: known.unwrap_or(TYPICAL_LOUDNESS), gain: None }
+        Self {
+            meter: RunningLoudness::new(sample_rate),
+            tolerance,
+            assumed: known.unwrap_or(TYPICAL_LOUDNESS),
+            gain: None,
+        }
     }
 
     /// The voice's own loudness, as far as it is known.
@@ -48,7 +53,8 @@ impl Leveller {
         }
         let Some(target) = target else { return };
         let gain = 10_f64.powf((target - self.assumed).clamp(-MOST_GAIN, MOST_GAIN) / 20.0) as f32;
-        let (first, step) = self.gain.replace(gain).map_or((gain, 0.0), |last| (last, (gain - last) / samples.len() as f32));
+        let (first, step) =
+            self.gain.replace(gain).map_or((gain, 0.0), |last| (last, (gain - last) / samples.len() as f32));
         samples.iter_mut().enumerate().for_each(|(index, sample)| *sample *= first + step * index as f32);
     }
 

@@ -31,8 +31,13 @@ pub struct Limiter {
 impl Limiter {
     pub fn new(sample_rate: u32) -> Self {
         let rate = sample_rate as f32;
-        let windowed_sinc = |time: f32| (PI * time).sin() / (PI * time) * (0.5 + 0.5 * (PI * time / REACH as f32).cos());
-        let filter = |phase: usize| std::array::from_fn(|tap| windowed_sinc(tap as f32 + 1.0 - REACH as f32 - (phase + 1) as f32 / (PHASES + 1) as f32));
+        let windowed_sinc =
+            |time: f32| (PI * time).sin() / (PI * time) * (0.5 + 0.5 * (PI * time / REACH as f32).cos());
+        let filter = |phase: usize| {
+            std::array::from_fn(|tap| {
+                windowed_sinc(tap as f32 + 1.0 - REACH as f32 - (phase + 1) as f32 / (PHASES + 1) as f32)
+            })
+        };
         Self {
             attack: (ATTACK * rate) as usize,
             recovery: 1.0 - 1.0 / (RELEASE * rate),
@@ -64,7 +69,10 @@ impl Limiter {
             if larger * MOST_OVERSHOOT <= CEILING {
                 continue;
             }
-            let between = self.filters.iter().map(|filter| filter.iter().zip(around).map(|(tap, sample)| tap * sample).sum::<f32>().abs());
+            let between = self
+                .filters
+                .iter()
+                .map(|filter| filter.iter().zip(around).map(|(tap, sample)| tap * sample).sum::<f32>().abs());
             let gain = CEILING / between.fold(larger, f32::max);
             if gain < 1.0 {
                 for (earlier, steps) in self.gains[..=index + 1].iter_mut().rev().zip(0..=self.attack) {

@@ -51,7 +51,8 @@ const BINS: usize = 36;
 
 impl RunningLoudness {
     pub fn new(sample_rate: u32) -> Self {
-        let (weighting, step_len) = (Weighting::new(sample_rate.into()), (STEP_SECONDS * f64::from(sample_rate)) as usize);
+        let (weighting, step_len) =
+            (Weighting::new(sample_rate.into()), (STEP_SECONDS * f64::from(sample_rate)) as usize);
         Self { weighting, step_len, steps: [f64::NAN, f64::NAN, f64::NAN, 0.0], filled: 0, bins: [(0.0, 0.0); BINS] }
     }
 
@@ -77,7 +78,8 @@ impl RunningLoudness {
     pub fn loudness(&self) -> Option<(f64, f64)> {
         let level_above = |gate: f64| {
             let counted = self.bins.iter().filter(|&&(count, powers)| level(f64::from(powers / count)) > gate);
-            let (count, powers) = counted.fold((0.0, 0.0), |sums, bin| (sums.0 + f64::from(bin.0), sums.1 + f64::from(bin.1)));
+            let (count, powers) =
+                counted.fold((0.0, 0.0), |sums, bin| (sums.0 + f64::from(bin.0), sums.1 + f64::from(bin.1)));
             (count > 0.0).then(|| (level(powers / count), count * STEP_SECONDS))
         };
         level_above(level_above(ABSOLUTE_GATE)?.0 + RELATIVE_GATE)

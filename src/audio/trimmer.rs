@@ -34,7 +34,8 @@ impl Trimmer {
     /// `loudness` is the voice's, in LUFS.
     pub fn new(sample_rate: u32, loudness: f64) -> Self {
         let (rate, frame) = (f64::from(sample_rate), (FRAME * f64::from(sample_rate)) as usize);
-        let [faint, audible] = [FAINT, AUDIBLE].map(|level| (frame as f64 * 10_f64.powf((loudness + level) / 10.0)) as f32);
+        let [faint, audible] =
+            [FAINT, AUDIBLE].map(|level| (frame as f64 * 10_f64.powf((loudness + level) / 10.0)) as f32);
         let (held, [held_start, judged, faint_end, audible_end, least_end]) = Default::default();
         Self { rate, frame, faint, audible, held, held_start, judged, faint_end, audible_end, least_end, start: None }
     }

@@ -6,7 +6,9 @@ use breeze_error::{Result, ensure};
 use breeze_models::{Context, Model, Reader, SpeechOptions};
 use breeze_runtime::Session;
 use breeze_task::Pause;
-use breeze_text::{Abilities, Cut, Flush, Piece, Pronunciations, Span, Splitter, Style, TextOptions, phonemes::Alphabet};
+use breeze_text::{
+    Abilities, Cut, Flush, Piece, Pronunciations, Span, Splitter, Style, TextOptions, phonemes::Alphabet,
+};
 use serde::Deserialize;
 
 use crate::scheduling::mailbox::{Input, Mailbox};
@@ -23,7 +25,10 @@ struct Options {
 enum Source {
     Text(Box<Splitter>),
     /// They are one piece, whatever their length, up to a flush or the end.
-    Phonemes { unfinished: String, ready: VecDeque<Piece> },
+    Phonemes {
+        unfinished: String,
+        ready: VecDeque<Piece>,
+    },
 }
 
 pub struct FrontEnd<'a> {
@@ -47,7 +52,8 @@ impl<'a> FrontEnd<'a> {
         let (reader, info) = (model.reader(options, context).await?, model.info());
         let rules = reader.rules();
         let style = Style { speed: options.speed, ..Style::plain(rules.language) };
-        let warning = (options.phonemes && !pronunciations.is_empty()).then(|| "ignored pronunciations, as the text is phonemes".into());
+        let warning = (options.phonemes && !pronunciations.is_empty())
+            .then(|| "ignored pronunciations, as the text is phonemes".into());
         let source = if options.phonemes {
             Source::Phonemes { unfinished: String::new(), ready: VecDeque::new() }
         } else {

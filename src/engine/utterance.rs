@@ -39,7 +39,8 @@ pub(super) async fn speak(
     while let Some(first) = &next {
         // The request's own speaker lasts throughout. One that `<voice>` names lasts for its turn.
         let voice = first.style.voice.clone();
-        let guest_options = voice.clone().map(|name| SpeechOptions { voice: Some(VoiceChoice::Name(name)), ..options.clone() });
+        let guest_options =
+            voice.clone().map(|name| SpeechOptions { voice: Some(VoiceChoice::Name(name)), ..options.clone() });
         let mut guest = None;
         if let Some(options) = &guest_options {
             let _preparing = pacer.take_place().await?;

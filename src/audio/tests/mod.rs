@@ -1,5 +1,6 @@
 mod clips;
 mod resampling;
+mod shaping;
 
 use std::f64::consts::TAU;
 

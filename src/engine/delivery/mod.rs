@@ -105,7 +105,9 @@ impl<'a> Delivery<'a> {
             return Ok(());
         }
         // A few milliseconds are not worth a chunk of their own, unless no other has carried the piece's text.
-        if let Some(last) = self.mailbox.chunks.lock().back_mut().filter(|last| last.silence == 0 && self.next.text.is_empty()) {
+        if let Some(last) =
+            self.mailbox.chunks.lock().back_mut().filter(|last| last.silence == 0 && self.next.text.is_empty())
+        {
             self.delivered_samples += tail.len();
             last.samples.extend(tail);
             last.marks.append(&mut self.next.marks);
@@ -162,7 +164,13 @@ impl<'a> Delivery<'a> {
         let timings =
             self.session.take_timings().into_iter().map(|(stage, time)| (stage, time.as_secs_f64() * 1e3)).collect();
         let sample_rate = self.sound.output_rate;
-        self.mailbox.chunks.lock().push_back(Chunk { samples, silence, sample_rate, timings, ..std::mem::take(&mut self.next) });
+        self.mailbox.chunks.lock().push_back(Chunk {
+            samples,
+            silence,
+            sample_rate,
+            timings,
+            ..std::mem::take(&mut self.next)
+        });
         self.session.pacer().hurry();
     }
 }

@@ -35,7 +35,8 @@ impl Timeline {
     /// Moves what has a time into `chunk`. `removed` is the seconds that were trimmed from the piece's start.
     pub fn fill(&mut self, chunk: &mut Chunk, removed: f64) {
         let piece_start = self.start;
-        let heard = |seconds: Range<f64>| [seconds.start, seconds.end].map(|time| piece_start + (time - removed).max(0.0));
+        let heard =
+            |seconds: Range<f64>| [seconds.start, seconds.end].map(|time| piece_start + (time - removed).max(0.0));
         self.place_marks(0, self.start, chunk);
         for (index, seconds) in std::mem::take(&mut self.timed_words) {
             let [start, end] = heard(seconds);
@@ -44,7 +45,9 @@ impl Timeline {
             // A word that was cut between two runs of the model is reported by both.
             match chunk.words.last_mut().filter(|last| (last.from, last.to) == (source.start, source.end)) {
                 Some(last) => last.end = end,
-                None => chunk.words.push(TimedWord { text: text.clone(), start, end, from: source.start, to: source.end }),
+                None => {
+                    chunk.words.push(TimedWord { text: text.clone(), start, end, from: source.start, to: source.end })
+                }
             }
         }
         chunk.phonemes.extend(self.timed_phonemes.drain(..).map(|(symbol, seconds)| {

@@ -63,7 +63,8 @@ impl Run {
         self.words.iter().for_each(|(word, symbols)| output.timing(*word, seconds(symbols)));
         for (index, &symbol) in self.symbols.iter().enumerate().filter(|(_, symbol)| !is_gap(**symbol)) {
             // Within a word, each lasts until the next.
-            let (own, next) = (seconds(&(index..index + 1)), self.symbols.get(index + 1).filter(|next| !is_gap(**next)));
+            let (own, next) =
+                (seconds(&(index..index + 1)), self.symbols.get(index + 1).filter(|next| !is_gap(**next)));
             output.phoneme(symbol, own.start..next.map_or(own.end, |_| seconds(&(index + 1..index + 2)).start));
         }
     }
@@ -75,7 +76,9 @@ impl Run {
             start += stretch.len();
             (start - stretch.len()..start, stretch)
         });
-        let is_pause = |symbols: &Range<usize>, stretch: &[char]| is_gap(stretch[0]) && stretch != [' '] && symbols.start > 0 && symbols.end < self.symbols.len();
+        let is_pause = |symbols: &Range<usize>, stretch: &[char]| {
+            is_gap(stretch[0]) && stretch != [' '] && symbols.start > 0 && symbols.end < self.symbols.len()
+        };
         stretches.filter_map(move |(symbols, stretch)| is_pause(&symbols, stretch).then_some(symbols))
     }
 }

@@ -3,7 +3,10 @@
 use breeze_error::Result;
 use breeze_text::{Language, Piece, PieceLimit, phonemes::Alphabet};
 
-use super::{config::Config, voices::{ROWS, language_of}};
+use super::{
+    config::Config,
+    voices::{ROWS, language_of},
+};
 use crate::{Reader, SpeechOptions, TextRules, contract::phonemic};
 
 /// About 12 seconds. The vocoder holds four signals of a whole piece, which no budget can page, so this sets the least

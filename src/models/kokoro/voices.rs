@@ -19,9 +19,13 @@ pub const NAMES: [&str; 28] = [
     "af_sarah", "af_sky", "am_adam", "am_echo", "am_eric", "am_fenrir", "am_liam", "am_michael", "am_onyx", "am_puck",
     "am_santa", "bf_alice", DEFAULT_BRITISH, "bf_isabella", "bf_lily", "bm_daniel", "bm_fable", "bm_george", "bm_lewis",
 ];
-/// Of each of those, in LUFS.
+/// Of each of those, in LUFS, from `npm run levels -- --usual`.
 #[rustfmt::skip]
-const LOUDNESS: [f64; 28] = [-23.0; 28];
+const LOUDNESS: [f64; 28] = [
+    -22.2, -21.2, -17.4, -21.5, -21.0, -18.2, -21.6, -26.3, -20.4,
+    -20.1, -23.3, -17.6, -21.6, -20.7, -18.4, -20.9, -23.6, -21.8, -17.8,
+    -21.8, -19.6, -19.5, -17.1, -20.6, -20.8, -21.7, -21.1, -22.7,
+];
 pub const LANGUAGES: [&str; 2] = ["en-US", "en-GB"];
 /// Where a checkpoint's other files lie, seen from its folder or from its `onnx` folder.
 pub const ROOTS: [&str; 2] = ["", "../"];
@@ -125,7 +129,10 @@ impl Voices {
             context.session.checkpoint().await?;
         }
         let bytes = size_of_val(&*styles);
-        context.session.compute().share(Voice { styles: Array::from_rows(self.width, styles), loudness: blend.loudness() }, bytes)
+        context
+            .session
+            .compute()
+            .share(Voice { styles: Array::from_rows(self.width, styles), loudness: blend.loudness() }, bytes)
     }
 
     async fn table(&self, name: &str, context: &Context) -> Result<Vec<f32>> {

@@ -34,7 +34,18 @@ impl Reading<'_> {
         if let [_] = parts[..] {
             return self.unknown(word);
         }
-        let reading = Reading { tags: &[], ..self };
+        // A homograph in a compound is a noun, as in "single-use" and "ex-convict", unless it is done again.
+        let is_verb = parts[0].eq_ignore_ascii_case("re") || parts[0].eq_ignore_ascii_case("to");
+        let reading = Reading {
+            tags: if is_verb {
+                &["VERB"]
+            } else if word.contains('-') {
+                &["ADJ", "NOUN"]
+            } else {
+                &[]
+            },
+            ..self
+        };
         let pronounce_part = |(index, &part): (usize, &&str)| match part {
             "a" if index > 0 && index + 1 < parts.len() => "ə".to_owned(),
             "the" => "ðə".to_owned(),

@@ -16,6 +16,11 @@ fn codes_are_read_digit_by_digit() {
         ("Your OTP is ab9453.", "Your OTP is ab nine four five three."),
         ("The last four digits are 2024.", "The last four digits are two zero two four."),
         ("My zip code is 90210.", "My zip code is nine zero two one zero."),
+        (
+            "See INV-2024-001 and AB-1234-56.",
+            "See INV twenty twenty-four zero zero one and AB one two three four fifty-six.",
+        ),
+        ("A 2-for-1 deal for 5-10-year-olds.", "A two-for-one deal for five to ten-year-olds."),
         ("The war ending in 1945 was long.", "The war ending in nineteen forty-five was long."),
         ("The code is 5000 lines long.", "The code is five thousand lines long."),
         ("We order 500 pens.", "We order five hundred pens."),

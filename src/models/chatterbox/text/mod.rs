@@ -90,7 +90,10 @@ impl Frontend {
             script,
             skips_unknown: options.normalize.unwrap_or(true),
             // The flow pays for the whole voice in each piece, which only early audio or a chosen pause is worth.
-            limit: PieceLimit { joins_sentences: !options.streaming && options.pauses().is_none_or(|pauses| pauses.sentence.is_none()), ..PIECE_LIMIT },
+            limit: PieceLimit {
+                joins_sentences: !options.streaming && options.pauses().is_none_or(|pauses| pauses.sentence.is_none()),
+                ..PIECE_LIMIT
+            },
         })
     }
 

@@ -48,7 +48,9 @@ impl<'a> Amount<'a> {
         require(!amount.whole.is_empty())?;
         amount.fraction = scanner.attempt(|scanner| {
             scanner.take_any(" -");
-            fraction(scanner)
+            scanner
+                .attempt(fraction)
+                .or_else(|| slashed_pair(scanner).filter(|&(above, below)| above < 10 && (2..5).contains(&below)))
         });
         Some(amount)
     }

@@ -111,7 +111,15 @@ pub fn dash(sign: char, scanner: &Scanner, context: &Context) -> Option<&'static
     });
     let is_unary = !space_after && (" \n([=/:~,*^×÷<>+?\"".contains(context.before) || context.last == Role::Operator);
     if context.after_number && before_number && !(is_unary && space_before) {
-        return Some(if is_subtraction(sign, scanner, context, is_calculated) { "minus" } else { "to" });
+        // In "978-0" it parts the groups of a number.
+        let parts_groups = context.previous.len() == 3
+            && context.previous.parse::<u16>().is_ok()
+            && scanner.look(|ahead| ahead.take_digits().len() == 1 && ahead.at_word_end());
+        return if is_subtraction(sign, scanner, context, is_calculated) {
+            Some("minus")
+        } else {
+            (!parts_groups).then_some("to")
+        };
     }
     let before_unknown = scanner.look(|ahead| ahead.take_any(UNKNOWNS).is_some() && ahead.at_word_end());
     let is_minus = if sign == '−' {

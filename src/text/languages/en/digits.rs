@@ -81,6 +81,50 @@ pub fn tax_section(scanner: &mut Scanner, _: &Context) -> Option<String> {
         .filter(|_| !scanner.sees(char::is_alphabetic))
 }
 
+/// `INV-2024-001` and `31/31/100`: three or more parts, whose hyphens make no ranges and whose slashes no fractions.
+pub fn serial(scanner: &mut Scanner, context: &Context) -> Option<String> {
+    require(!context.before.is_alphanumeric() && !"-/.".contains(context.before))?;
+    let (start, mut parts) = (*scanner, Vec::new());
+    let is_part = |next: char| next.is_ascii_alphanumeric();
+    parts.push(scanner.take_up_to(12, is_part));
+    while parts.len() < 8
+        && let Some(part) =
+            scanner.attempt(|at| at.take_any("-/").map(|_| at.take_up_to(12, is_part)).filter(|part| !part.is_empty()))
+    {
+        parts.push(part);
+    }
+    let is_number = |part: &&str| part.bytes().all(|digit| digit.is_ascii_digit());
+    require(parts.len() > 2 && parts.iter().copied().filter(is_number).count() > 1)?;
+    // "5-10-year" is a range, "2-for-1" a phrase and "x-2-3" a sum.
+    let before_last_number = &parts[..parts.iter().rposition(is_number)?];
+    let is_label = |part: &&str| {
+        !is_number(part)
+            && (part.contains(char::is_uppercase) || (part.len() > 1 && !is_listed_word(part)) || parts.len() > 4)
+    };
+    let is_serial =
+        before_last_number.iter().any(is_label) || (parts.iter().all(is_number) && !scanner.since(start).contains('-'));
+    require(
+        is_serial
+            && scanner.at_word_end()
+            && !is_in_calculation(scanner, context)
+            && !scanner.look(|ahead| ahead.take_any(".:").is_some() && ahead.sees_digit()),
+    )?;
+    let same_kind = |left: &u8, right: &u8| {
+        left.is_ascii_digit() == right.is_ascii_digit() && left.is_ascii_alphanumeric() && right.is_ascii_alphanumeric()
+    };
+    let words =
+        scanner.since(start).as_bytes().chunk_by(same_kind).map(String::from_utf8_lossy).filter_map(
+            |run| match &*run {
+                "-" => None,
+                "/" => Some("slash".into()),
+                _ if is_years(&[&run]) && is_number(&&*run) => run.parse().ok().map(spell::year),
+                _ if is_number(&&*run) => Some(if run.len() > 2 { spell::digits(&run) } else { spell::integer(&run) }),
+                _ => Some(run.into_owned()),
+            },
+        );
+    Some(words.collect::<Vec<String>>().join(" "))
+}
+
 /// `1-800-FLOWERS`.
 pub fn vanity_number(scanner: &mut Scanner, _: &Context) -> Option<String> {
     let has_one = scanner.eat_text("1-");

@@ -5,6 +5,7 @@ use super::{
     arithmetic::{self, follows_operand, starts_operand},
     money::Currency,
     notation, spell, units,
+    vocabulary::leads_on,
 };
 use crate::{
     context::{Context, Role},
@@ -50,7 +51,8 @@ pub fn read(scanner: &mut Scanner, context: &Context) -> Option<String> {
         return Some(words.into());
     }
     // At the start of a line it is a shell's prompt.
-    let is_prompt = context.before == BLOCK_END && scanner.look(|ahead| ahead.eat_text("$ "));
+    let is_prompt = context.before == BLOCK_END
+        && scanner.look(|ahead| ahead.eat('$') && ahead.sees(|next| next == ' ') && !leads_on(ahead.next_word()));
     if let Some(currency) = scanner.attempt(|scanner| Currency::take(scanner).filter(|_| !is_prompt)) {
         return Some(spell::noun(currency.name, currency.name == "dollar"));
     }
@@ -109,11 +111,7 @@ fn contextual(symbol: char, scanner: &Scanner, context: &Context) -> Option<&'st
         }
         // "Psalm 119:105".
         ':' if context.after_number && scanner.sees_digit() => {
-            if context.recent.get(1).is_some_and(|word| is_listed(BOOKS, word)) {
-                ""
-            } else {
-                "to"
-            }
+            if context.recent.get(1).is_some_and(|word| is_listed(BOOKS, word)) { "" } else { "to" }
         }
         '/' if between_numbers() && (stands_apart() || is_calculation() || !scanner.sees_digit()) => "divided by",
         '/' if context.after_number
