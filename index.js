@@ -8,4 +8,17 @@ const { FLUSH } = require('./lib/source')
 const { convert, devices, inspect, nativeMemory, pull, quantize } = require('./lib/tools')
 const { Voice } = require('./lib/voice')
 
-module.exports = { Audio, BreezeError, Engine, FLUSH, Voice, convert, devices, inspect, limits, nativeMemory, pull, quantize }
+module.exports = {
+  Audio,
+  BreezeError,
+  Engine,
+  FLUSH,
+  Voice,
+  convert,
+  devices,
+  inspect,
+  limits,
+  nativeMemory,
+  pull,
+  quantize,
+}

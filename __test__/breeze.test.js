@@ -8,7 +8,7 @@ const { after, before, describe, test } = require('node:test')
 
 const { Engine, Voice, convert, inspect, quantize } = require('../index')
 const expected = require('./fixtures/breeze/expected.json')
-const { writeSynthetic } = require('./support/engines')
+const { UNSHAPED, writeSynthetic } = require('./support/engines')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, readWav } = require('./support/samples')
 
@@ -57,7 +57,7 @@ describe('the synthetic miniature', () => {
   }
 
   test('streams one frame first, then longer chunks, and a seed gives the same samples again', async () => {
-    const options = { seed: 5, maxFrames: 20 }
+    const options = { seed: 5, maxFrames: 20, ...UNSHAPED }
     const chunks = await collect(engine.stream('Hello there.', options))
     const frames = chunks.map((chunk) => chunk.length / SAMPLES_PER_FRAME)
     assert.deepEqual(frames, [1, 2, 3, 5, 7, 2])
@@ -88,7 +88,14 @@ describe('the synthetic miniature', () => {
 
   test('vocal events reach the model as they are written', async () => {
     const speak = async (normalize) =>
-      (await engine.synthesize('Well (clears throat) 好 [笑] yes.', { normalize, language: 'en', seed: 1 })).samples
+      (
+        await engine.synthesize('Well (clears throat) 好 [笑] yes.', {
+          normalize,
+          language: 'en',
+          seed: 1,
+          ...UNSHAPED,
+        })
+      ).samples
     assert.deepEqual(await speak(true), await speak(false))
   })
 
@@ -168,7 +175,7 @@ describe('the independent miniature', { skip: !fs.existsSync(SHARED) && 'needs .
 
   test('keeps the voice of its first sentence for the next', async () => {
     const { text, codes, options } = readCases().find(({ name }) => name === 'stop')
-    const settings = { ...options, temperature: 0 }
+    const settings = { ...options, temperature: 0, ...UNSHAPED }
     const both = await engine.synthesize(`${text} See you soon.`, settings)
     const second = await engine.synthesize('See you soon.', { ...settings, voice: new Voice(voiceFile(text, codes)) })
     assert.ok(second.samples.length > 0)

@@ -6,7 +6,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { nativeMemory, quantize } = require('..')
-const { assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
+const { UNSHAPED, assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { start } = require('./support/programs')
 
@@ -121,7 +121,7 @@ test('cloning can be aborted, and what is no voice is refused with the reason', 
 
 test('speech is marked unless that is turned off, whole or streamed, and keeps its length', async (t) => {
   const engine = await loadMiniature(t, TURBO)
-  const [text, options] = ['Hello there. See you soon.', { seed: 1, maxFrames: 40 }]
+  const [text, options] = ['Hello there. See you soon.', { seed: 1, maxFrames: 40, ...UNSHAPED }]
   const whole = async (watermark) => [...(await engine.synthesize(text, { ...options, watermark })).samples]
   const streamed = async (watermark) =>
     (await collect(engine.stream(text, { ...options, watermark }))).flatMap(({ samples }) => [...samples])

@@ -7,7 +7,15 @@ const path = require('node:path')
 const { test } = require('node:test')
 
 const { Engine, convert, inspect, nativeMemory, quantize } = require('../index')
-const { assertNothingHeld, assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
+const {
+  UNSHAPED,
+  assertNothingHeld,
+  assertSameSamples,
+  collect,
+  load,
+  miniature,
+  scratch,
+} = require('./support/engines')
 const { assertAgrees } = require('./support/samples')
 
 const TURBO = 'chatterbox-turbo'
@@ -32,7 +40,7 @@ for (const name of ['chatterbox', 'chatterbox-multilingual', TURBO]) {
 
 test('a stream has its first audio before most of its tokens are made, and the length of one pass', async (t) => {
   const engine = await loadMiniature(t, TURBO)
-  const options = { seed: 1, maxFrames: 250, watermark: false }
+  const options = { seed: 1, maxFrames: 250, watermark: false, ...UNSHAPED }
   const chunks = (await collect(engine.stream('Hello there.', options))).filter(({ duration }) => duration > 0)
   assert.ok(chunks[0].duration > 0.5 && chunks[0].duration < 1.2, `the first chunk has ${chunks[0].duration} s`)
   assert.ok(chunks[1].timings.t3 > 0 && chunks.at(-1).timings.t3 > 0, 'T3 ran on after the first audio')
@@ -80,7 +88,7 @@ test('long text is split, and each piece has its own limit', async (t) => {
 
 test('synthesize speaks short sentences as one piece, and a stream each alone', async (t) => {
   const engine = await loadMiniature(t, TURBO)
-  const [text, options] = ['Yes. Go on. Now.', { maxFrames: 2 }]
+  const [text, options] = ['Yes. Go on. Now.', { maxFrames: 2, ...UNSHAPED }]
   assert.equal((await engine.synthesize(text, options)).samples.length, (2 + 3) * SAMPLES_PER_TOKEN)
   const chunks = await collect(engine.stream(text, options))
   assert.deepEqual(chunks.map((chunk) => chunk.text.trim()).filter(Boolean), ['Yes.', 'Go on.', 'Now.'])

@@ -9,7 +9,7 @@ const { after, before, describe, test } = require('node:test')
 
 const { Engine, convert, inspect } = require('../index')
 const { kokoroVoices } = require('../quality/kokoro-voices')
-const { writeSynthetic } = require('./support/engines')
+const { UNSHAPED, writeSynthetic } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, energy, floatsOf } = require('./support/samples')
@@ -129,7 +129,7 @@ describe('a miniature checkpoint', () => {
   test('the dialect follows the voice, unless a language is given', async () => {
     const [american, british] = ['wˈɔTəɹ.', 'wˈɔːtə.']
     const assertSays = async (phonemes, voice, options) =>
-      assert.deepEqual(await speak(options), await speak({ voice, phonemes: true }, phonemes))
+      assert.deepEqual(await speak({ ...options, ...UNSHAPED }), await speak({ voice, phonemes: true }, phonemes))
     await assertSays(american, 'af_heart', {})
     await assertSays(british, 'bm_lewis', { voice: fileOf('bm_lewis') })
     await assertSays(american, 'bm_lewis', { voice: 'bm_lewis', language: 'en-US' })
@@ -165,7 +165,7 @@ describe('a miniature checkpoint', () => {
     t.after(() => other.dispose())
     const chunks = []
     for await (const { samples } of other.stream(text, options)) chunks.push([...samples])
-    assert.equal(chunks.length, 2)
+    assert.equal(chunks.length, 3, 'two sentences and a pause')
     assert.deepEqual(chunks.flat(), [...(await speak(options, text))])
     assert.notDeepEqual(await speak(options), await speak({ ...options, seed: 6 }))
   })

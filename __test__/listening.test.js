@@ -59,8 +59,13 @@ for (const model of ['piper', 'kokoro']) {
 
     test('has one gain throughout, streamed or whole', async () => {
       const quiet = { ...options, loudness: -30 }
-      const [levelled, own] = [await engine.synthesize(REPLY, quiet), await engine.synthesize(REPLY, { ...options, loudness: false })]
-      const gains = [...own.samples].flatMap((sample, index) => (Math.abs(sample) > 0.01 ? levelled.samples[index] / sample : []))
+      const [levelled, own] = [
+        await engine.synthesize(REPLY, quiet),
+        await engine.synthesize(REPLY, { ...options, loudness: false }),
+      ]
+      const gains = [...own.samples].flatMap((sample, index) =>
+        Math.abs(sample) > 0.01 ? levelled.samples[index] / sample : [],
+      )
       assert.ok(gains.length > 1000 && gains.every((gain) => Math.abs(gain / gains[0] - 1) < 1e-5))
       assertSameSamples(await collect(engine.stream(REPLY, quiet)), levelled)
     })

@@ -9,7 +9,7 @@ const { after, before, describe, test } = require('node:test')
 
 const { Engine } = require('../index')
 const { miniature: miniatureCases, ...voiceCases } = require('./fixtures/piper/expected.json')
-const { writeSynthetic } = require('./support/engines')
+const { UNSHAPED, writeSynthetic } = require('./support/engines')
 const { scratchFolder } = require('./support/programs')
 const { assertAgrees, floatsOf } = require('./support/samples')
 
@@ -117,6 +117,9 @@ describe('a file with several speakers', () => {
 
   test('reads the letters themselves where it was trained on them', async (t) => {
     const letters = await loadWith(t, { phoneme_type: 'text', language: { code: 'pt_PT' } })
-    assert.deepEqual(await samplesOf(letters, 'Amanhã.'), await samplesOf(engine, 'amanha\u0303.', { phonemes: true }))
+    assert.deepEqual(
+      await samplesOf(letters, 'Amanhã.', UNSHAPED),
+      await samplesOf(engine, 'amanha\u0303.', { phonemes: true }),
+    )
   })
 })

@@ -6,7 +6,7 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { limits } = require('../index')
 const { modelNames } = require('../lib/tools')
-const { assertNothingHeld, assertSameSamples, collect, load, miniature } = require('./support/engines')
+const { UNSHAPED, assertNothingHeld, assertSameSamples, collect, load, miniature } = require('./support/engines')
 
 const DOCUMENT = '# Prices 😀\n\nDr. Lee paid **$5**. Then she left.<break time="300ms"/>\n\n- 3 kg\n\n---\n'
 
@@ -16,8 +16,8 @@ const fields = (pieces, ...names) => pieces.map((piece) => names.map((name) => p
 test('a preview gives each piece as written and as spoken, with what ends it', async (t) => {
   const pieces = await (await load(t)).preview(DOCUMENT)
   assert.deepEqual(fields(pieces, 'spoken', 'cut', 'pause'), [
-    ['Prices.', 'paragraph', 0],
-    ['Doctor Lee paid five dollars.', 'sentence', 0],
+    ['Prices.', 'heading', 1.15],
+    ['Doctor Lee paid five dollars.', 'sentence', 0.55],
     ['Then she left.', 'pause', 0.3],
     ['Three kilograms.', 'paragraph', 0],
   ])
@@ -54,7 +54,7 @@ for (const name of ['piper', 'kokoro']) {
     const [{ phonemes }] = await engine.preview(text)
     assertSameSamples(
       await engine.synthesize(phonemes, { seed: 1, phonemes: true }),
-      await engine.synthesize(text, { seed: 1 }),
+      await engine.synthesize(text, { seed: 1, ...UNSHAPED }),
     )
     assert.deepEqual(fields(await engine.preview(phonemes, { phonemes: true }), 'phonemes'), [[phonemes]])
   })

@@ -6,7 +6,7 @@ const { test } = require('node:test')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { FLUSH } = require('../index')
 const { modelNames } = require('../lib/tools')
-const { assertSameSamples, collect, load, miniature } = require('./support/engines')
+const { UNSHAPED, assertSameSamples, collect, load, miniature } = require('./support/engines')
 const { energy } = require('./support/samples')
 const { watchSlices } = require('./support/slices')
 
@@ -56,7 +56,7 @@ for (const name of modelNames()) {
   test(`${name} gives its own samples where it is asked to`, async (t) => {
     const engine = await loadMiniature(t, name)
     const own = await engine.synthesize('Go now.', { ...SEED, normalize: false })
-    assertSameSamples(await engine.synthesize('Go now.', { ...SEED, pauses: false, loudness: false }), own)
+    assertSameSamples(await engine.synthesize('Go now.', { ...SEED, ...UNSHAPED }), own)
     const levelled = await engine.synthesize('Go now.', { ...SEED, normalize: false, loudness: -40 })
     assert.equal(levelled.samples.length, own.samples.length)
     assert.notEqual(decibels(levelled), decibels(own))
@@ -113,7 +113,7 @@ test('prosody sets the speed and the volume of its words', async (t) => {
 test('voice gives a dialogue, with the voices of info.voices alone', async (t) => {
   const engine = await loadMiniature(t, 'supertonic')
   const [, other] = engine.info.voices
-  const options = { ...SEED, temperature: 0, pauses: false, loudness: false }
+  const options = { ...SEED, temperature: 0, ...UNSHAPED }
   const parts = [['Hi.'], ['Yes?', other], ['Bye.']]
   const apart = []
   for (const [text, voice] of parts) apart.push(await engine.synthesize(text, { ...options, voice }))

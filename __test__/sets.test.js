@@ -17,11 +17,14 @@ async function assertShare(t, least, measure) {
   assert.ok(total >= 200 && 1 - wrong.length / total >= least, wrong.join('\n'))
 }
 
-test("97% of NeMo's English cases are acceptable", NEEDS_SETS, (t) => assertShare(t, 0.97, (engine) => english(engine, SETS)))
+test("97% of NeMo's English cases are acceptable", NEEDS_SETS, (t) =>
+  assertShare(t, 0.97, (engine) => english(engine, SETS)),
+)
 
 for (const language of ['en-US', 'en-GB']) {
   test(`94% of the homographs that were held out of training are right in ${language}`, NEEDS_SETS, (t) =>
-    assertShare(t, 0.94, (engine) => homographs(engine, SETS, language)))
+    assertShare(t, 0.94, (engine) => homographs(engine, SETS, language)),
+  )
 }
 
 test('97% of common given names are right', (t) => assertShare(t, 0.97, givenNames))

@@ -7,7 +7,7 @@ const path = require('node:path')
 const { test } = require('node:test')
 const { pathToFileURL } = require('node:url')
 const { Audio, BreezeError, Engine, limits } = require('..')
-const { SENTENCE, assertSameSamples, collect, load, scratch } = require('./support/engines')
+const { UNSHAPED, SENTENCE, assertSameSamples, collect, load, scratch } = require('./support/engines')
 
 const invalid = (message) => ({ code: 'ERR_INVALID_OPTION', message })
 
@@ -51,7 +51,7 @@ test('speed, pauses, pronunciations and normalize change what is said', async (t
     await speak('Hi Siobhan.', { pronunciations: { Siobhan: 'shiv awn' } }),
     await speak('Hi shiv awn.'),
   )
-  assertSameSamples(await speak('It is $5.'), await speak('It is five dollars.', { normalize: false }))
+  assertSameSamples(await speak('It is $5.', UNSHAPED), await speak('It is five dollars.', { normalize: false }))
 })
 
 test('sampleRate changes the number of samples, not the duration', async (t) => {

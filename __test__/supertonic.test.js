@@ -7,7 +7,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, convert, quantize } = require('../index')
-const { writeSynthetic } = require('./support/engines')
+const { UNSHAPED, writeSynthetic } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { CLI, scratchFolder, succeed } = require('./support/programs')
 const { readWav } = require('./support/samples')
@@ -43,7 +43,7 @@ test(
   async (t) => {
     const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
     for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
-      const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0 })
+      const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0, ...UNSHAPED })
       assert.deepEqual(warnings, [])
       assertWithin(samples, readWav(path.join(REFERENCE, wav)), TOLERANCE)
     }
@@ -108,7 +108,7 @@ describe('version 3', () => {
 
   test('a character that the model lacks is left out with a warning', async () => {
     const { samples, warnings } = await engine.synthesize('Hello ж𝄞 = there.', { seed: 1, normalize: false })
-    assert.deepEqual(samples, await speak({}, 'Hello ж there.'))
+    assert.deepEqual(samples, await speak(UNSHAPED, 'Hello ж there.'))
     assert.match(warnings.join(), /= \(U\+003D\), 𝄞 \(U\+1D11E\)/)
     const unspeakable = await engine.synthesize('你好.', { language: 'na' })
     assert.deepEqual([unspeakable.samples.length, unspeakable.warnings.length], [0, 1])

@@ -23,7 +23,7 @@ async function* answerTokens() {
   if (!response.ok || !response.body)
     throw new Error(`The server answered ${response.status}: ${await response.text()}`)
   for await (const line of createInterface({ input: Readable.from(response.body) })) {
-    if (line.startsWith('data: {')) yield JSON.parse(line.slice('data: '.length)).choices[0]?.delta.content ?? ''
+    if (line.startsWith('data: {')) yield JSON.parse(line.slice('data: '.length)).choices[0]?.delta.content
   }
 }
 

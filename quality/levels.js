@@ -4,7 +4,7 @@
 //   npm run levels -- [--usual] [VOICE...]
 //
 // A voice is a Piper model's name or one of Kokoro's voices. --usual prints each voice's own loudness instead, for the
-// tables in src/models.
+// tables in src/models. That of Kokoro knows a voice by the first four bytes of its file.
 
 const path = require('node:path')
 const { parseArgs } = require('node:util')
@@ -28,12 +28,20 @@ async function check(engine, options) {
   const { loudness, truePeak } = meter(audio)
   const onsets = [onset(audio)]
   for (const reply of REPLIES) onsets.push(onset(await engine.synthesize(reply, options)))
-  const [word, comma, sentence, paragraph, heading] = ['word', 'comma', 'sentence', 'paragraph', 'heading'].map((kind) =>
-    median(gaps[kind]),
+  const [word, comma, sentence, paragraph, heading] = ['word', 'comma', 'sentence', 'paragraph', 'heading'].map(
+    (kind) => median(gaps[kind]),
   )
   const isOrdered = word <= comma && comma < sentence && sentence < paragraph && paragraph < heading
   const passes = isOrdered && Math.abs(loudness - TARGET) <= 1.5 && truePeak < -1 && Math.max(...onsets) <= 0.06
-  const seconds = { word, comma, longestComma: Math.max(...gaps.comma), sentence, paragraph, heading, latestOnset: Math.max(...onsets) }
+  const seconds = {
+    word,
+    comma,
+    longestComma: Math.max(...gaps.comma),
+    sentence,
+    paragraph,
+    heading,
+    latestOnset: Math.max(...onsets),
+  }
   const rounded = Object.entries(seconds).map(([name, value]) => [name, Number(value.toFixed(3))])
   return { loudness, truePeak, ...Object.fromEntries(rounded), passes }
 }

@@ -60,7 +60,9 @@ function onset(sound) {
 function gapsAfterWords(audio) {
   const quiet = silences(audio)
   return audio.words.slice(0, -1).map((word, index) => {
-    const between = quiet.filter(({ start, end }) => end >= word.end - 0.02 && start <= audio.words[index + 1].start + 0.02)
+    const between = quiet.filter(
+      ({ start, end }) => end >= word.end - 0.02 && start <= audio.words[index + 1].start + 0.02,
+    )
     return Math.max(0, ...between.map(({ start, end }) => end - start))
   })
 }

@@ -107,13 +107,21 @@ const SPOKEN_INPUTS = [
     'So $n = 5$. We take \\(\\frac{1}{2}\\) of it, and $\\sqrt{16} \\leq 2 \\cdot 3$.',
     'So n [equals five]. We take [one half] of it, and [the square root of sixteen] [less than or equal to] two [times three].',
   ),
-  clip('fractions', 'Pi is close to 22/7. We ate 1/4th of the cake.', 'Pi is close to [twenty-two over seven]. We ate [one fourth] of the cake.'),
+  clip(
+    'fractions',
+    'Pi is close to 22/7. We ate 1/4th of the cake.',
+    'Pi is close to [twenty-two over seven]. We ate [one fourth] of the cake.',
+  ),
   clip(
     'names',
     'Simon met Margaret and Sean. Juan flew to Puerto Rico. The Xbox needs WiFi.',
     '[Simon] met [Margaret] and [Sean]. [Juan] flew to [Puerto Rico]. The [Xbox] needs [Wi-Fi].',
   ),
-  clip('lines', 'Shopping list\nMilk\nEggs\n\nName: Anna\nAge: 31', '[Shopping list]. Milk. Eggs. Name: Anna. Age: [thirty-one].'),
+  clip(
+    'lines',
+    'Shopping list\nMilk\nEggs\n\nName: Anna\nAge: 31',
+    '[Shopping list]. Milk. Eggs. Name: Anna. Age: [thirty-one].',
+  ),
   clip(
     'lettered lists',
     'Choose a city.\nA. Paris\nB. London\n\nI. Introduction\nII. Methods',
@@ -133,14 +141,26 @@ const SPOKEN_INPUTS = [
     'It took [five minutes thirty seconds]. She ran it in [two hours three minutes and fifty-nine seconds].',
   ),
   clip('price ranges', 'Lunch costs $4.50-$6.75.', 'Lunch costs [$4.50 to $6.75].'),
-  clip('dates', 'It opened on Jan-15-2020 and closed on jan. 16.', 'It opened on [January 15th, 2020] and closed on [January 16th].'),
+  clip(
+    'dates',
+    'It opened on Jan-15-2020 and closed on jan. 16.',
+    'It opened on [January 15th, 2020] and closed on [January 16th].',
+  ),
   clip(
     'street addresses, marks',
     'The shop on 5th Ave in Austin, TX sells a 27" screen and a table 8\' long.',
     'The shop on [Fifth Avenue] in [Austin, Texas] sells a [twenty-seven inch] screen and a table [eight feet] long.',
   ),
-  clip('broken words', 'It was a hard deci-\nsion for a well-\nknown writer.', 'It was a hard [decision] for a [well-known] writer.'),
-  clip('citations', 'Prices rose last spring [1]. They fell[^2] in May.', 'Prices rose last [spring. They fell in May].'),
+  clip(
+    'broken words',
+    'It was a hard deci-\nsion for a well-\nknown writer.',
+    'It was a hard [decision] for a [well-known] writer.',
+  ),
+  clip(
+    'citations',
+    'Prices rose last spring [1]. They fell[^2] in May.',
+    'Prices rose last [spring. They fell in May].',
+  ),
   clip(
     'markup',
     '<think>Let me see.</think><style>p { color: red }</style><p>The lamp <!-- draft -->costs ~~$50~~ &pound;30.</p>',

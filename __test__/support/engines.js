@@ -12,6 +12,8 @@ const { scratchFolder, succeed } = require('./programs')
 
 const DEFAULT_MODEL = modelNames()[0]
 const NOTHING_HELD = { engines: 0, threadCaches: 0, bytes: 0 }
+/** Speech options that leave a model's samples as it made them. */
+const UNSHAPED = { pauses: false, loudness: false }
 const SENTENCE = 'The quick brown fox jumps over the lazy dog. '
 /** More than any test waits for. */
 const ENDLESS_TEXT = SENTENCE.repeat(2000)
@@ -119,6 +121,7 @@ module.exports = {
   RUNTIMES,
   SENTENCE,
   THIS_RUNTIME,
+  UNSHAPED,
   assertNothingHeld,
   assertSameSamples,
   collect,

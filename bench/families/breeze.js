@@ -7,7 +7,7 @@ module.exports = ({ synthetic }) => [
     name: 'breeze, Q8_0',
     load: { model: synthetic('breeze'), quantization: 'q8_0' },
     text: 'The morning train finally left the station.',
-    options: { maxFrames: 25, seed: 1 },
+    options: { maxFrames: 25, seed: 1, pauses: false },
     rounds: 3,
   },
 ]

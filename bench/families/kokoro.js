@@ -25,7 +25,7 @@ module.exports = () => {
     load: { model: 'kokoro', fastMath },
     text,
     phonemes,
-    options: { voice },
+    options: { voice, pauses: false },
     baseline: { file: files[precision], voice, phonemes },
     rival: { ...ONNX_RUNTIME, name: `${ONNX_RUNTIME.name}, ${precision}` },
     rounds: 3,

@@ -15,7 +15,7 @@ module.exports = () => [
     text,
     phonemes,
     // Without noise both sides make the same samples.
-    options: { temperature: 0 },
+    options: { temperature: 0, pauses: false },
     baseline: { voice, phonemes },
   },
 ]

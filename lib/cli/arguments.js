@@ -54,7 +54,11 @@ function parseWords(flags, words) {
     { type: value ? 'string' : 'boolean', multiple, ...(short && { short }) },
   ])
   try {
-    return parseArgs({ args: withNegativeValues(flags, words), allowPositionals: true, options: Object.fromEntries(options) })
+    return parseArgs({
+      args: withNegativeValues(flags, words),
+      allowPositionals: true,
+      options: Object.fromEntries(options),
+    })
   } catch (error) {
     throw usageError(/** @type {Error} */ (error).message.replaceAll('\n', ' '))
   }

@@ -69,7 +69,8 @@ async function homographs(engine, sets, language) {
     const own = senses.filter(([name]) => name === homograph)
     const far = own.map(([, , , ipa]) => Math.min(...parts.map((part) => distance(part, ipa))))
     const meant = own.findIndex(([, name]) => name === sense)
-    if (far.some((other, index) => index !== meant && other <= far[meant])) wrong.push(`${sense} as ${word?.phonemes}: ${sentence}`)
+    if (far.some((other, index) => index !== meant && other <= far[meant]))
+      wrong.push(`${sense} as ${word?.phonemes}: ${sentence}`)
   }
   return { total: cases.length, wrong }
 }
@@ -85,7 +86,8 @@ async function givenNames(engine) {
   const wrong = []
   for (const [name, references] of names.map((entry) => entry.split(' '))) {
     const said = (await engine.preview(`I met ${name} today.`, { language: 'en-US' }))[0].words[2].phonemes
-    const agrees = (/** @type {string} */ ipa) => distance(said, ipa) <= 0.5 && distance(stressed(said), stressed(ipa)) === 0
+    const agrees = (/** @type {string} */ ipa) =>
+      distance(said, ipa) <= 0.5 && distance(stressed(said), stressed(ipa)) === 0
     if (!references.split('/').some(agrees)) wrong.push(`${name} as ${said}`)
   }
   return { total: names.length, wrong }

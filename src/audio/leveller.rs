@@ -3,14 +3,18 @@
 use crate::loudness::RunningLoudness;
 
 /// In LUFS: the middle of the voices that have been measured.
-const TYPICAL_LOUDNESS: f64 = -23.0;
+const TYPICAL_LOUDNESS: f64 = -22.0;
 /// In decibels, either way.
 const MOST_GAIN: f64 = 30.0;
 
-/// How far the speech so far may be from the assumed loudness before the assumption changes: so many loudness units,
+/// How far the speech so far may be from the assumed loudness before that changes in mid-piece: so many loudness units,
 /// and so many more divided by its seconds, since a word or two say little about a voice.
-const KNOWN_VOICE_TOLERANCE: (f64, f64) = (1.0, 6.0);
+const KNOWN_VOICE_TOLERANCE: (f64, f64) = (2.5, 8.0);
 const NEW_VOICE_TOLERANCE: (f64, f64) = (0.7, 1.2);
+/// Between pieces, an error above this is worth a step, once there are so many seconds to judge by.
+const PAUSE_TOLERANCE: (f64, f64) = (1.0, 3.0);
+/// In decibels: less than a listener notices.
+const LARGEST_STEP: f64 = 0.75;
 
 /// One voice's, for one utterance. It is small, since any number of requests may wait with one.
 pub struct Leveller {
@@ -18,7 +22,7 @@ pub struct Leveller {
     tolerance: (f64, f64),
     /// The voice's own, in LUFS.
     assumed: f64,
-    /// What the last sample was multiplied by. `None` after a pause, where the gain may step.
+    /// What the last sample was multiplied by. `None` at the start of a piece, where the gain may step.
     gain: Option<f32>,
 }
 
@@ -61,6 +65,16 @@ impl Leveller {
     /// A meter counts the edges of a pause as part of the speech around it.
     pub fn pause(&mut self, seconds: f64) {
         self.meter.push_silence(seconds);
+    }
+
+    /// Says that a piece starts, before which the gain may take a small step.
+    pub fn begin(&mut self) {
         self.gain = None;
+        if let Some((measured, seconds)) = self.meter.loudness()
+            && (measured - self.assumed).abs() > PAUSE_TOLERANCE.0
+            && seconds >= PAUSE_TOLERANCE.1
+        {
+            self.assumed += (measured - self.assumed).clamp(-LARGEST_STEP, LARGEST_STEP);
+        }
     }
 }

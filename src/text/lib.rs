@@ -22,6 +22,7 @@ mod token;
 
 pub use languages::Language;
 pub use options::{Abilities, PieceLimit, TextOptions};
-pub use piece::{Cut, Mark, Piece, Span, Style, Word};
+pub use piece::{Mark, Piece, Span, Style, Word};
 pub use pronunciations::Pronunciations;
 pub use splitter::{Flush, Splitter};
+pub use token::Cut;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    Language,
+    Cut, Language,
     phonemes::{Alphabet, Given, TranscribedWord, transcribe},
 };
 
@@ -54,21 +54,6 @@ pub struct Mark {
     pub name: String,
     /// How many of the piece's words come before it.
     pub word: usize,
-}
-
-/// What ends a piece, weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Cut {
-    /// No punctuation: the piece was full, or a pause or another style follows.
-    Word,
-    Clause,
-    /// Also of a line that stands alone, such as an item or a row.
-    Sentence,
-    /// Also of the whole text.
-    Paragraph,
-    Heading,
-    /// A `<break>` of so many seconds.
-    Pause(f32),
 }
 
 /// A written word, or an expression that is read as a whole, such as `$5 million`.

@@ -1,8 +1,21 @@
-//! What clean text is read as.
+//! What clean text is read as, and what parts it.
 
 use std::ops::Range;
 
-use crate::Cut;
+/// What ends a piece, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Cut {
+    /// No punctuation: the piece was full, or a pause or another style follows.
+    Word,
+    Clause,
+    /// Also of a line that stands alone, such as an item or a row.
+    Sentence,
+    /// Also of the whole text.
+    Paragraph,
+    Heading,
+    /// A `<break>` of so many seconds.
+    Pause(f32),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

@@ -73,13 +73,16 @@ fn a_new_voice_or_a_wrongly_known_one_comes_to_the_target() {
     for (known, loudness) in [(None, -38.0), (None, -12.0), (Some(-20.0), -32.0)] {
         let mut leveller = Leveller::new(RATE, known);
         let mut output = sound(12.0, loudness);
-        output.chunks_mut(samples(0.25)).for_each(|chunk| leveller.apply(chunk, Some(-19.0)));
+        for piece in output.chunks_mut(samples(3.0)) {
+            leveller.begin();
+            piece.chunks_mut(samples(0.25)).for_each(|chunk| leveller.apply(chunk, Some(-19.0)));
+        }
         let error = decibels(&output[samples(6.0)..]) - decibels(&sound(1.0, -19.0));
         assert!(error.abs() < 1.5, "{known:?} {loudness}: {error}");
-        // The gain glides, so no sample is further from the last than in the tone itself.
+        // Within a piece the gain glides, so no sample is further from the last than in the tone itself.
         let steepest = |samples: &[f32]| samples.windows(2).map(|pair| (pair[1] - pair[0]).abs()).fold(0.0, f32::max);
         let peak = output.iter().fold(0.0, |peak: f32, sample| peak.max(sample.abs()));
-        assert!(steepest(&output) < 0.27 * peak);
+        assert!(output.chunks(samples(3.0)).all(|piece| steepest(piece) < 0.27 * peak));
     }
 }
 

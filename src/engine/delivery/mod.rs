@@ -87,7 +87,8 @@ impl<'a> Delivery<'a> {
         if !piece.is_silent() {
             self.levellers.extend(self.voice.take());
             let known = self.levellers.remove(&piece.style.voice);
-            let leveller = known.unwrap_or_else(|| Box::new(Leveller::new(self.sound.model_rate, usual_loudness)));
+            let mut leveller = known.unwrap_or_else(|| Box::new(Leveller::new(self.sound.model_rate, usual_loudness)));
+            leveller.begin();
             self.chain = Some(Box::new(Chain::new(self.sound, &leveller, piece.style.volume)));
             self.voice = Some((piece.style.voice.clone(), leveller));
         }

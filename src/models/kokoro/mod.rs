@@ -7,6 +7,7 @@ pub mod config;
 pub mod convert;
 mod decoder;
 mod encoder;
+mod loudness;
 mod model;
 mod prosody;
 mod reader;

@@ -7,7 +7,10 @@ use breeze_runtime::{Array, Shared};
 use breeze_system::read_at_most;
 use breeze_weights::{FileTensor, Loader};
 
-use super::config::{Config, REPOSITORY};
+use super::{
+    config::{Config, REPOSITORY},
+    loudness,
+};
 use crate::{Context, VoiceChoice};
 
 pub const DEFAULT: &str = "af_heart";
@@ -18,13 +21,6 @@ pub const NAMES: [&str; 28] = [
     DEFAULT, "af_alloy", "af_aoede", "af_bella", "af_jessica", "af_kore", "af_nicole", "af_nova", "af_river",
     "af_sarah", "af_sky", "am_adam", "am_echo", "am_eric", "am_fenrir", "am_liam", "am_michael", "am_onyx", "am_puck",
     "am_santa", "bf_alice", DEFAULT_BRITISH, "bf_isabella", "bf_lily", "bm_daniel", "bm_fable", "bm_george", "bm_lewis",
-];
-/// Of each of those, in LUFS, from `npm run levels -- --usual`.
-#[rustfmt::skip]
-const LOUDNESS: [f64; 28] = [
-    -22.2, -21.2, -17.4, -21.5, -21.0, -18.2, -21.6, -26.3, -20.4,
-    -20.1, -23.3, -17.6, -21.6, -20.7, -18.4, -20.9, -23.6, -21.8, -17.8,
-    -21.8, -19.6, -19.5, -17.1, -20.6, -20.8, -21.7, -21.1, -22.7,
 ];
 pub const LANGUAGES: [&str; 2] = ["en-US", "en-GB"];
 /// Where a checkpoint's other files lie, seen from its folder or from its `onnx` folder.
@@ -71,22 +67,13 @@ impl<'a> Blend<'a> {
             language: language.unwrap_or(language_of(largest)),
         })
     }
-
-    /// `None` if it has a voice that was never measured.
-    fn loudness(&self) -> Option<f64> {
-        let of_voice = |name: &str| NAMES.iter().position(|known| *known == stem(name)).map(|index| LOUDNESS[index]);
-        self.shares.iter().map(|&(name, share)| Some(f64::from(share) * of_voice(name)?)).sum()
-    }
 }
 
-/// Of a name, or of the file at a path.
-fn stem(name: &str) -> &str {
-    Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
-}
-
+/// By the name of a voice, or of its file.
 pub fn language_of(name: &str) -> &'static str {
-    let [american, british] = LANGUAGES;
-    if stem(name).starts_with("bf_") || stem(name).starts_with("bm_") { british } else { american }
+    let ([american, british], file_name) =
+        (LANGUAGES, Path::new(name).file_name().unwrap_or_default().to_string_lossy());
+    if file_name.starts_with("bf_") || file_name.starts_with("bm_") { british } else { american }
 }
 
 fn is_path(name: &str) -> bool {
@@ -129,10 +116,8 @@ impl Voices {
             context.session.checkpoint().await?;
         }
         let bytes = size_of_val(&*styles);
-        context
-            .session
-            .compute()
-            .share(Voice { styles: Array::from_rows(self.width, styles), loudness: blend.loudness() }, bytes)
+        let loudness = loudness::of(&styles);
+        context.session.compute().share(Voice { styles: Array::from_rows(self.width, styles), loudness }, bytes)
     }
 
     async fn table(&self, name: &str, context: &Context) -> Result<Vec<f32>> {

@@ -27,8 +27,9 @@ const TYPICAL_FRAMES: f32 = 2.0;
 const LONGEST_PASSAGE: f64 = 1.5;
 /// In seconds. Some voices rest at a comma for longer than we do after a sentence.
 const LONGEST_INNER_PAUSE: f64 = 0.3;
-/// In LUFS, by the name of the voice's data set, from `npm run levels -- --usual`.
-const LOUDNESS: [(&str, f64); 3] = [("ljspeech", -24.5), ("john", -27.7), ("cori", -25.6)];
+/// In LUFS, by the name of the voice's data set, from `npm run levels -- --usual`. The first is 0.2 lower
+/// than measured, for what the limiter takes of that voice's high peaks.
+const LOUDNESS: [(&str, f64); 3] = [("ljspeech", -24.7), ("john", -27.7), ("cori", -25.6)];
 
 /// Windows start short, for early audio, and double. The longest keeps a CPU's activations in its last-level cache,
 /// and a GPU busy.

@@ -1,10 +1,6 @@
 //! Links, images, citations and pronunciations, nearly all of which stand in square brackets.
 
-use super::{
-    BLOCK_END,
-    hidden::{Hidden, LONGEST_MARKUP},
-    step::Step,
-};
+use super::{BLOCK_END, hidden::LONGEST_MARKUP, state::Hidden, step::Step};
 use crate::{
     characters::{SUPERSCRIPTS, is_line_end},
     phonemes::ipa::is_ipa,

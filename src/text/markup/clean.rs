@@ -4,7 +4,8 @@ use std::{collections::VecDeque, ops::Range};
 
 use super::{
     BLOCK_END, HEADING_END, gap_strength,
-    step::{LineKind, LineSoFar, Output, Restyle, State, Step},
+    state::{LineKind, LineSoFar, State},
+    step::{Output, Restyle, Step},
 };
 use crate::{Style, TextOptions, scanner::scan};
 

@@ -2,8 +2,8 @@
 
 use super::{
     BLOCK_END, HEADING_END, LINE_END,
-    hidden::Hidden,
-    step::{Document, LineKind, Step},
+    state::{Document, Hidden, LineKind},
+    step::Step,
     tags::{Tag, plain_text},
 };
 use crate::{
@@ -110,9 +110,7 @@ impl Step<'_> {
             self.output.text.push_str(if follows_cell { ", " } else { "" });
         } else if is_listed(BOXES, name) {
             self.say(' ');
-        } else if ![INLINE, VOID, UNSEEN].iter().any(|list| is_listed(list, name))
-            && !(name == "audio" && self.state.document == Document::Page)
-        {
+        } else if ![INLINE, VOID, UNSEEN, "audio"].iter().any(|list| is_listed(list, name)) {
             return false;
         }
         let state = &mut self.state;

@@ -3,7 +3,8 @@
 use super::{
     BLOCK_END,
     hidden::LONGEST_MARKUP,
-    step::{LineKind, Step, at_line_end},
+    state::LineKind,
+    step::{Step, at_line_end},
 };
 use crate::{
     characters::{is_blank, is_line_end},

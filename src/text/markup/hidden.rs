@@ -1,22 +1,12 @@
 //! Passes over what no reader sees, however long it is.
 
-use super::step::Step;
+use super::{state::Hidden, step::Step};
 use crate::scanner::{Scanner, require};
 
 /// In bytes: a little under what a rule can see. Markup that goes on past this is passed over bit by bit.
 pub const LONGEST_MARKUP: usize = 1800;
 /// Characters passed over in one step.
 const STRIDE: usize = 256;
-
-#[derive(Clone)]
-pub enum Hidden {
-    /// With how many of that name are open.
-    Element(String, usize),
-    /// The rest of a comment, a declaration or an address, up to this text.
-    Until(&'static str),
-    /// The rest of a tag, with the quotation mark that is open.
-    Tag(Option<char>),
-}
 
 impl Hidden {
     pub fn unclosed_warning(&self) -> String {

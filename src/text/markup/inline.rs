@@ -2,7 +2,8 @@
 
 use super::{
     BLOCK_END,
-    step::{Document, LineKind, Step, at_line_end},
+    state::{Document, LineKind},
+    step::{Step, at_line_end},
 };
 use crate::{
     characters::{is_blank, is_line_end},

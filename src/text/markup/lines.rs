@@ -2,7 +2,8 @@
 
 use super::{
     BLOCK_END, HEADING_END, LINE_END,
-    step::{Document, LineKind, State, Step, at_line_end, eat_line_end},
+    state::{Document, LineKind, State},
+    step::{Step, at_line_end, eat_line_end},
 };
 use crate::{
     characters::{is_blank, is_line_end, is_picture, is_unspaced},

@@ -2,29 +2,13 @@
 
 use super::{
     BLOCK_END,
-    step::{LineKind, Step, eat_line_end},
+    state::{Count, LineKind, Numbering},
+    step::{Step, eat_line_end},
 };
 use crate::{
     characters::{is_blank, is_line_end, roman_value},
     scanner::{Scanner, require},
 };
-
-/// What the next item would be counted with.
-#[derive(Clone, Copy, Default)]
-pub struct Numbering {
-    letter: Option<char>,
-    numeral: Option<u64>,
-    /// What the start of the line took its marker for.
-    found: Option<Count>,
-}
-
-#[derive(Clone, Copy)]
-enum Count {
-    Digits,
-    /// In capitals.
-    Letter(char),
-    Numeral(u64),
-}
 
 /// `12.`, `b)` or `(iv)`, before a blank.
 struct Marker<'a> {

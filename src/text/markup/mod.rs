@@ -12,6 +12,7 @@ mod inline;
 mod lines;
 mod lists;
 mod ssml;
+mod state;
 mod step;
 mod tags;
 mod typing;

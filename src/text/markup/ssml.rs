@@ -2,7 +2,8 @@
 
 use super::{
     BLOCK_END, LINE_END, PAUSE,
-    step::{Document, Restyle, Step},
+    state::Document,
+    step::{Restyle, Step},
     tags::{Tag, plain_text},
 };
 use crate::{

@@ -1,6 +1,6 @@
 //! The syntax of a tag of HTML or SSML.
 
-use super::hidden::{Hidden, LONGEST_MARKUP};
+use super::{hidden::LONGEST_MARKUP, state::Hidden};
 use crate::scanner::{Scanner, is_listed, require};
 
 /// Attributes that need no value. Outside a web page any other must have one, so that `a <b and c> d` stays text.

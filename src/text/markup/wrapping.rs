@@ -2,7 +2,8 @@
 
 use super::{
     BLOCK_END,
-    step::{Document, Step, columns, eat_line_end},
+    state::{Document, columns},
+    step::{Step, eat_line_end},
 };
 use crate::{
     characters::{is_blank, is_capitalized, is_line_end},

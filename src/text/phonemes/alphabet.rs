@@ -1,7 +1,6 @@
 //! Rewrites the dictionary's phonemes, and punctuation, the way each kind of model saw them in training.
 
 use super::{
-    clause::starts_with_vowel,
     format::{Dialect, is_vowel},
     inflection::has_silent_r,
 };
@@ -55,6 +54,10 @@ impl Alphabet {
             }
         }
     }
+}
+
+pub(super) fn starts_with_vowel(sounds: &str) -> bool {
+    sounds.trim_start_matches(['ˈ', 'ˌ']).starts_with(is_vowel)
 }
 
 /// Appends the space that comes before a word, where one is due.

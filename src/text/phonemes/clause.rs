@@ -1,7 +1,7 @@
 //! Pronounces the words between two punctuation marks, each in the light of its neighbours.
 
 use super::{
-    Alphabet,
+    alphabet::{Alphabet, starts_with_vowel},
     dictionary::find,
     format::{Dialect, is_vowel},
     grammar::{Place, ends_noun_phrase, is_function_word},
@@ -54,10 +54,6 @@ pub fn pronounce(
         stress(last);
     }
     sounds
-}
-
-pub fn starts_with_vowel(sounds: &str) -> bool {
-    sounds.trim_start_matches(['ˈ', 'ˌ']).starts_with(is_vowel)
 }
 
 /// Whether a neighbour is an ordinary word in capitals.

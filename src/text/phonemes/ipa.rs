@@ -1,5 +1,7 @@
 //! Pronunciations that the caller writes: IPA as dictionaries print it, as eSpeak writes it, or in misaki's symbols.
 
+use std::ops::Range;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Alphabet, Dialect, format::is_vowel, inflection::add_s};
@@ -10,6 +12,13 @@ const JOINED: [(&str, &str); 8] =
     [("A", "eɪ"), ("I", "aɪ"), ("O", "oʊ"), ("Q", "əʊ"), ("W", "aʊ"), ("Y", "ɔɪ"), ("ʤ", "dʒ"), ("ʧ", "tʃ")];
 /// Vowels of IPA that the dictionaries do not have.
 const OTHER_VOWELS: &str = "eoyøœɚɝɨʉɯɘɵɤʏɞɶ";
+
+/// A part of a text whose pronunciation the caller gave.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Given {
+    pub bytes: Range<usize>,
+    pub ipa: String,
+}
 
 /// Whether the text is IPA and no ordinary writing, by its having a symbol that only IPA has.
 pub fn is_ipa(text: &str) -> bool {

@@ -22,6 +22,7 @@ use std::ops::Range;
 
 pub use alphabet::Alphabet;
 pub use format::Dialect;
+pub use ipa::Given;
 use tokens::{Kind, Token};
 
 /// Whether the dictionary has this word in lower case, or the stem that it is a regular form of.
@@ -52,13 +53,6 @@ pub struct TranscribedWord {
     pub text: Range<usize>,
     /// Characters (not bytes) of [`Transcription::symbols`].
     pub symbols: Range<usize>,
-}
-
-/// A part of a text whose pronunciation the caller gave.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Given {
-    pub bytes: Range<usize>,
-    pub ipa: String,
 }
 
 /// Transcribes any text, in time linear in its length. Digits are read one by one, so normalise it first.

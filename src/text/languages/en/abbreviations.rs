@@ -121,9 +121,7 @@ const ABBREVIATIONS: &[(&str, &str, Usage)] = &[
 pub fn is_known(word: &str) -> bool {
     let is_written =
         |written: &str| written.eq_ignore_ascii_case(word) && (is_capitalized(word) || !is_capitalized(written));
-    is_listed("dr st al", word)
-        || super::places::is_short_street(word)
-        || ABBREVIATIONS.iter().any(|(written, ..)| is_written(written))
+    is_listed("dr st al", word) || ABBREVIATIONS.iter().any(|(written, ..)| is_written(written))
 }
 
 pub fn starts_sentences(word: &str) -> bool {

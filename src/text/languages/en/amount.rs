@@ -1,6 +1,6 @@
 //! A number as it is written, and the words around it that decide how it is read.
 
-use super::{money::Currency, spell};
+use super::{currency::Currency, spell};
 use crate::{
     context::Context,
     scanner::{Scanner, is_listed, look_up, require},

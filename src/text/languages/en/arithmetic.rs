@@ -3,7 +3,7 @@
 use super::{
     abbreviations::LABELLED,
     amount::{Amount, starts_number},
-    money::Currency,
+    currency::Currency,
     notation, spell,
 };
 use crate::{

@@ -7,6 +7,7 @@ mod abbreviations;
 mod addresses;
 mod amount;
 mod arithmetic;
+mod currency;
 mod dates;
 mod digits;
 mod latex;
@@ -22,7 +23,7 @@ mod times;
 mod units;
 mod vocabulary;
 
-use super::Reading;
+use super::reading::Reading;
 use crate::{
     context::Context,
     phonemes::{Dialect, is_common_word},

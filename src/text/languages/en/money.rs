@@ -3,6 +3,7 @@
 use super::{
     amount::{Amount, is_adjective, scale_word, starts_number},
     arithmetic::is_in_calculation,
+    currency::Currency,
     spell,
 };
 use crate::{
@@ -10,34 +11,6 @@ use crate::{
     scanner::{Scanner, is_listed, look_up, require},
 };
 
-/// The ways to write a currency, then its name and that of its hundredth as `spell::noun` takes them.
-const CURRENCIES: &[(&str, &str, Option<&str>)] = &[
-    ("US$ USD", "U S dollar", Some("cent")),
-    ("CA$ C$ CAD", "Canadian dollar", Some("cent")),
-    ("AU$ A$ AUD", "Australian dollar", Some("cent")),
-    ("NZ$ NZD", "New Zealand dollar", Some("cent")),
-    ("HK$ HKD", "Hong Kong dollar", Some("cent")),
-    ("S$ SGD", "Singapore dollar", Some("cent")),
-    ("R$ BRL", "real|reais", Some("centavo")),
-    ("MX$ MXN ₱", "peso", Some("centavo")),
-    ("$ ＄", "dollar", Some("cent")),
-    ("€ EUR", "euro", Some("cent")),
-    ("£ GBP", "pound", Some("penny|pence")),
-    ("¥ ￥ JPY", "yen|yen", None),
-    ("CNY RMB", "yuan|yuan", None),
-    ("₹ INR Rs. Rs", "rupee", Some("paisa|paise")),
-    ("₩ KRW", "won|won", None),
-    ("₽ RUB", "ruble", Some("kopeck")),
-    ("CHF", "Swiss franc", Some("centime")),
-    ("₺", "lira|lira", None),
-    ("₪", "shekel", None),
-    ("₦", "naira|naira", None),
-    ("₴", "hryvnia", None),
-    ("₫", "dong|dong", None),
-    ("฿", "baht|baht", None),
-    ("₿ BTC", "bitcoin|bitcoin", None),
-    ("¢", "cent", None),
-];
 const SCALE_LETTERS: [(&str, &str); 8] = [
     ("k", "thousand"),
     ("m", "million"),
@@ -49,28 +22,7 @@ const SCALE_LETTERS: [(&str, &str); 8] = [
     ("tn", "trillion"),
 ];
 
-#[derive(Clone, Copy)]
-pub struct Currency {
-    pub name: &'static str,
-    hundredth: Option<&'static str>,
-}
-
 impl Currency {
-    pub fn take(scanner: &mut Scanner) -> Option<Self> {
-        let start = *scanner;
-        let letters = scanner.take_up_to(4, |next| next.is_ascii_alphabetic());
-        // Nearly every word comes here, and none in lower case is a currency.
-        require(!letters.starts_with(char::is_lowercase))?;
-        if letters.is_empty() {
-            scanner.take();
-        } else {
-            scanner.take_any(if letters == "Rs" { "." } else { "$" });
-        }
-        let symbol = scanner.since(start);
-        let found = CURRENCIES.iter().find(|(forms, ..)| forms.split(' ').any(|form| form == symbol));
-        found.map(|&(_, name, hundredth)| Self { name, hundredth })
-    }
-
     fn words(self, amount: &Amount, scale: Option<String>, is_adjective: bool) -> String {
         if let Some(scale) = scale {
             return format!("{} {scale} {}", amount.words(), spell::noun(self.name, is_adjective));
@@ -116,7 +68,7 @@ pub fn prefixed(scanner: &mut Scanner, context: &Context) -> Option<String> {
         (is_scaled || !(has_sign || is_in_calculation(scanner, context))).then_some((upper, is_scaled))
     });
     if let Some((upper, is_scaled)) = upper {
-        let has_cents = !is_scaled && !(amount.decimals.is_empty() && upper.decimals.is_empty());
+        let has_cents = !is_scaled && amount.decimals.len() + upper.decimals.len() > 0;
         words = format!("{words}{} to ", if has_cents { currency.words(&amount, None, false) } else { amount.words() });
         amount = upper;
     }

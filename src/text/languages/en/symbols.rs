@@ -3,7 +3,7 @@
 use super::{
     amount::starts_number,
     arithmetic::{self, follows_operand, starts_operand},
-    money::Currency,
+    currency::Currency,
     notation, spell, units,
     vocabulary::leads_on,
 };

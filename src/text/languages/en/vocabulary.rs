@@ -1,6 +1,6 @@
 //! What the first stage asks about English words, to tell where lines and words end.
 
-use super::{abbreviations, dates, units};
+use super::{abbreviations, dates, places, units};
 use crate::{
     characters::is_word_part,
     phonemes::{is_common_word, is_listed_word},
@@ -45,5 +45,6 @@ pub fn ends_in_abbreviation(text: &str) -> bool {
         || unit.ends_with(".m")
         || word == "www"
         || abbreviations::is_known(word)
+        || places::is_short_street(word)
         || dates::is_short_name(word)
 }

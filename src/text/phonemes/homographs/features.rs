@@ -1,6 +1,6 @@
 //! What the words around a homograph say about it.
 
-use super::VERB_PAIRS;
+use super::pairs::VERB_PAIRS;
 use crate::phonemes::{
     grammar::{Place, closed_class, is_among},
     tokens::{Kind, Token},
