@@ -71,3 +71,13 @@ for (const model of ['piper', 'kokoro']) {
     })
   })
 }
+
+test('the default voice, an American trained on British phonemes, is given no vowel that it reads with an r', async (t) => {
+  const engine = await Engine.load({ device: 'cpu' })
+  t.after(() => engine.dispose())
+  const [{ words }] = await engine.preview('Sean shorn Juan barn')
+  assert.deepEqual(
+    words.map(({ phonemes }) => /ˈ(.)/.exec(phonemes)[1]),
+    ['ɒ', 'ɔ', 'ɒ', 'ɑ'],
+  )
+})

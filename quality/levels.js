@@ -31,10 +31,13 @@ async function check(engine, options) {
   const [word, comma, sentence, paragraph, heading] = ['word', 'comma', 'sentence', 'paragraph', 'heading'].map(
     (kind) => median(gaps[kind]),
   )
-  const isOrdered = word <= comma && comma < sentence && sentence < paragraph && paragraph < heading
+  // Some voices hardly pause at their own commas, so the comma at which we cut counts too.
+  const isOrdered =
+    word <= Math.max(comma, ...gaps.clause) && comma < sentence && sentence < paragraph && paragraph < heading
   const passes = isOrdered && Math.abs(loudness - TARGET) <= 1.5 && truePeak < -1 && Math.max(...onsets) <= 0.06
   const seconds = {
     word,
+    clause: median(gaps.clause),
     comma,
     longestComma: Math.max(...gaps.comma),
     sentence,

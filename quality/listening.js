@@ -17,7 +17,7 @@ const { root } = require('../scripts/run')
  * @property {import('../index').SpeechOptions} [options]
  * @property {boolean} [streamed] Fed to `stream` a few characters at a time.
  * @property {string} [expected] The words to be heard, if not the text.
- * @property {string[]} [required] Phrases that must be heard, whatever the overall error rate.
+ * @property {string[][]} [required] Phrases that must be heard, whatever the overall error rate, each in any of its spellings.
  * @property {string} [ending] The last words that must be heard.
  */
 

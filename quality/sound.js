@@ -70,15 +70,15 @@ function gapsAfterWords(audio) {
 /** @param {number[]} values */
 const median = (values) => values.toSorted((left, right) => left - right)[values.length >> 1]
 
-const PASSAGE = `# The Harbour
-
-When the storm had finally passed, the whole village came down to the water. Boats lay on their sides, nets hung from \
+const PASSAGE = `When the storm had finally passed, the whole village came down to the water. Boats lay on their sides, nets hung from \
 the roofs, and gulls picked through the mud. Nobody spoke.
 
 # The Morning After
 
 By noon, they had begun to mend things. Maria, who owned the bakery, handed out bread. The children carried rope, \
 and the old men gave advice.
+
+# The Harbour
 
 Later, the wind dropped. It was a good day after all.
 

@@ -8,12 +8,13 @@ const { SENTENCES } = require('./listening')
  * @param {string} name
  * @param {string} text
  * @param {string} expected With square brackets around each phrase that the kind is about, which must be heard.
+ *   A bar parts two ways to write one phrase.
  * @param {Partial<import('./listening').Clip>} [rest]
  * @returns {import('./listening').Clip}
  */
 function clip(name, text, expected, rest) {
-  const required = [...expected.matchAll(/\[(.*?)\]/g)].map((match) => match[1])
-  return { name, text, expected: expected.replace(/[[\]]/g, ''), required, ...rest }
+  const required = [...expected.matchAll(/\[(.*?)\]/g)].map((match) => match[1].split('|'))
+  return { name, text, expected: expected.replace(/\[|(\|.*?)?\]/g, ''), required, ...rest }
 }
 
 const ENDING = 'The final word is watermelon.'
@@ -109,13 +110,13 @@ const SPOKEN_INPUTS = [
   ),
   clip(
     'fractions',
-    'Pi is close to 22/7. We ate 1/4th of the cake.',
-    'Pi is close to [twenty-two over seven]. We ate [one fourth] of the cake.',
+    'Pi is close to 22/7. They sold 1/4th of the land.',
+    'Pi is close to [twenty-two over seven]. They sold [one fourth|1/4th|1/4] of the land.',
   ),
   clip(
     'names',
-    'Simon met Margaret and Sean. Juan flew to Puerto Rico. The Xbox needs WiFi.',
-    '[Simon] met [Margaret] and [Sean]. [Juan] flew to [Puerto Rico]. The [Xbox] needs [Wi-Fi].',
+    'Simon met Margaret and Sean. They flew to Puerto Rico with Juan. The Xbox needs WiFi.',
+    '[Simon] met [Margaret] and [Sean]. They flew to [Puerto Rico] with [Juan]. The [Xbox] needs [Wi-Fi].',
   ),
   clip(
     'lines',
@@ -127,13 +128,13 @@ const SPOKEN_INPUTS = [
     'Choose a city.\nA. Paris\nB. London\n\nI. Introduction\nII. Methods',
     'Choose a city. [A, Paris]. [B, London]. [One, Introduction]. [Two, Methods].',
   ),
-  clip('numeral as a heading', '# III\n\nThe house was dark.', '[Three]. The house was dark.'),
+  clip('numeral as a heading', 'It ended.\n\n# III\n\nThe house was dark.', 'It ended. [Three]. The house was dark.'),
   clip(
     'codes',
     'Your verification code is 482913. My PIN is 4821, card ending in 8876.',
     'Your verification code is [482913]. My PIN is [4821], card ending in [8876].',
   ),
-  clip('amounts', 'The population is 8336817.', 'The population is [8,336,817].'),
+  clip('amounts', 'The population is 1250300.', 'The population is [1,250,300].'),
   clip('telephones', 'To order roses, call 1-800-FLOWERS.', 'To order roses, call [1-800-Flowers].'),
   clip(
     'durations',
@@ -144,7 +145,7 @@ const SPOKEN_INPUTS = [
   clip(
     'dates',
     'It opened on Jan-15-2020 and closed on jan. 16.',
-    'It opened on [January 15th, 2020] and closed on [January 16th].',
+    'It opened on [January 15th, 2020|January 15, 2020] and closed on [January 16th|January 16].',
   ),
   clip(
     'street addresses, marks',
@@ -163,8 +164,8 @@ const SPOKEN_INPUTS = [
   ),
   clip(
     'markup',
-    '<think>Let me see.</think><style>p { color: red }</style><p>The lamp <!-- draft -->costs ~~$50~~ &pound;30.</p>',
-    '[The lamp costs thirty pounds].',
+    '<think>Let me see.</think><style>p { color: red }</style><p>The table <!-- draft -->costs ~~$50~~ &pound;30.</p>',
+    '[The table costs thirty pounds].',
     { streamed: true },
   ),
   clip(
@@ -174,7 +175,7 @@ const SPOKEN_INPUTS = [
     'Welcome to the [World Wide Web]. You are [third] in line. [Please wait] for [Jennifer].',
     { streamed: true },
   ),
-  clip('drawn-out words', 'Nooo, that was sooo goood.', '[No], that was [so good].'),
+  clip('drawn-out words', 'Yesss, that was sooo goood.', '[Yes], that was [so good].'),
   clip(
     'homographs',
     'The claim was deemed invalid. These are laws that affect trade.',

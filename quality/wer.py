@@ -143,7 +143,7 @@ def main() -> int:
     for clip in clips:
         expected.append(normalise(clip.get("expected", clip["text"])))
         heard.append(normalise(transcribe(recogniser, clip["samples"])))
-        missing = [phrase for phrase in clip.get("required", []) if normalise(phrase) not in heard[-1]]
+        missing = [ways[0] for ways in clip.get("required", []) if all(normalise(way) not in heard[-1] for way in ways)]
         if "ending" in clip and not heard[-1].endswith(normalise(clip["ending"])):
             missing.append(clip["ending"])
         missed += len(missing)

@@ -4,11 +4,14 @@
 const FRAME: f64 = 0.005;
 /// In decibels from the voice's loudness: what may be the start or the end of a sound, such as "th", and what is
 /// plainly heard.
-const FAINT: f64 = -32.0;
+const FAINT: f64 = -30.0;
 const AUDIBLE: f64 = -21.0;
 /// Seconds that are kept, and faded, before the first faint frame and after the last.
-const LEAD: f64 = 0.015;
+const LEAD: f64 = 0.01;
 const TAIL: f64 = 0.03;
+/// In seconds. At the start of an utterance, a sound that is audible sooner than this after the first sample is taken
+/// by a speech recogniser for one that was cut off.
+const OPENING: f64 = 0.04;
 /// In seconds. Of a longer silence, the earlier part is let through.
 const LONGEST_HOLD: f64 = 2.0;
 
@@ -28,21 +31,39 @@ pub struct Trimmer {
     least_end: usize,
     /// Where the output starts, once that is known.
     start: Option<usize>,
+    /// Whether the output opens an utterance, and has not begun.
+    is_opening: bool,
+    /// Zeros that were put before the output.
+    padding: usize,
 }
 
 impl Trimmer {
     /// `loudness` is the voice's, in LUFS.
-    pub fn new(sample_rate: u32, loudness: f64) -> Self {
+    pub fn new(sample_rate: u32, loudness: f64, is_opening: bool) -> Self {
         let (rate, frame) = (f64::from(sample_rate), (FRAME * f64::from(sample_rate)) as usize);
         let [faint, audible] =
             [FAINT, AUDIBLE].map(|level| (frame as f64 * 10_f64.powf((loudness + level) / 10.0)) as f32);
         let (held, [held_start, judged, faint_end, audible_end, least_end]) = Default::default();
-        Self { rate, frame, faint, audible, held, held_start, judged, faint_end, audible_end, least_end, start: None }
+        Self {
+            rate,
+            frame,
+            faint,
+            audible,
+            held,
+            held_start,
+            judged,
+            faint_end,
+            audible_end,
+            least_end,
+            start: None,
+            is_opening,
+            padding: 0,
+        }
     }
 
-    /// Seconds that were removed from the start. It is final once any output has come.
+    /// Seconds that were removed from the start, or if negative added. It is final once any output has come.
     pub fn removed(&self) -> f64 {
-        self.start.unwrap_or(0) as f64 / self.rate
+        (self.start.unwrap_or(0) as f64 - self.padding as f64) / self.rate
     }
 
     /// The input up to this time is not trimmed from the end, as a word is said to last until then.
@@ -64,13 +85,21 @@ impl Trimmer {
                 self.faint_end = self.judged;
             }
             if energy >= self.audible {
+                if self.is_opening && self.audible_end == 0 {
+                    self.padding = self.samples(OPENING).saturating_sub(self.judged - self.frame - self.held_start);
+                }
                 self.audible_end = self.judged;
             }
             settled = self.faint_end.max(self.judged.saturating_sub(self.samples(LONGEST_HOLD)));
         }
-        let count = if self.start.is_some() { settled.saturating_sub(self.held_start) } else { 0 };
+        let knows_padding = self.audible_end > 0 || self.judged - self.held_start >= self.samples(OPENING);
+        if self.start.is_none() || (self.is_opening && !knows_padding) {
+            return Vec::new();
+        }
+        let count = settled.max(self.faint_end).saturating_sub(self.held_start);
+        let zeros = std::iter::repeat_n(0.0, if std::mem::take(&mut self.is_opening) { self.padding } else { 0 });
         self.held_start += count;
-        self.held.drain(..count).collect()
+        zeros.chain(self.held.drain(..count)).collect()
     }
 
     /// The last samples, and the seconds at the output's end that are too quiet to hear. A stream that is faint

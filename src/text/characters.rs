@@ -73,3 +73,8 @@ pub fn roman_value(numeral: &str) -> Option<u64> {
 pub fn is_capitalized(word: &str) -> bool {
     word.starts_with(char::is_uppercase)
 }
+
+/// With one space between words, and none around them.
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

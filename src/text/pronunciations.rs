@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    characters::is_word_part,
+    characters::{is_word_part, single_spaced},
     phonemes::ipa::with_ending,
     scanner::{Scanner, require},
 };
@@ -34,7 +34,7 @@ impl Pronunciations {
     pub fn new(pairs: Vec<(String, String)>) -> Self {
         let mut entries: HashMap<char, Vec<Entry>> = HashMap::new();
         for (written, spoken) in pairs {
-            let written: String = written.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
+            let written: String = single_spaced(&written).nfc().collect();
             let Some(first) = written.chars().next() else { continue };
             let any_case = written.contains(char::is_lowercase);
             let ipa = spoken

@@ -19,7 +19,7 @@ fn sound(seconds: f64, loudness: f64) -> Vec<f32> {
 }
 
 fn trimmed(input: &[f32], chunk: usize, keep_until: f64) -> (Vec<f32>, f64, f64) {
-    let mut trimmer = Trimmer::new(RATE, -20.0);
+    let mut trimmer = Trimmer::new(RATE, -20.0, true);
     trimmer.keep_until(keep_until);
     let mut output: Vec<f32> = input.chunks(chunk).flat_map(|chunk| trimmer.push(chunk)).collect();
     let (removed, (tail, quiet)) = (trimmer.removed(), trimmer.finish());
@@ -49,6 +49,17 @@ fn trimming_keeps_faint_sounds_and_inner_silences() {
         assert_eq!(trimmed(&input, chunk, 0.0), (output.clone(), removed, quiet));
     }
     assert_eq!(trimmed(&input, 500, 3.75).0.len(), samples(3.75 - removed));
+}
+
+#[test]
+fn an_utterance_does_not_start_with_its_first_sample() {
+    for (faint_seconds, expected) in [(0.0, 0.04), (0.02, 0.04), (0.06, 0.06)] {
+        let input = [sound(faint_seconds, -48.0), sound(0.3, -20.0)].concat();
+        let (output, removed, quiet) = trimmed(&input, input.len(), 0.0);
+        let onset = output.iter().position(|sample| sample.abs() > 0.02).unwrap();
+        assert!(onset.abs_diff(samples(expected)) < 5 && (faint_seconds - removed - expected).abs() < 1e-6, "{onset}");
+        assert_eq!(trimmed(&input, 7, 0.0), (output, removed, quiet));
+    }
 }
 
 #[test]

@@ -27,11 +27,11 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// `volume` is in decibels.
-    pub fn new(sound: Sound, leveller: &Leveller, volume: f32) -> Self {
+    /// `volume` is in decibels. `is_opening` if nothing is heard before this piece.
+    pub fn new(sound: Sound, leveller: &Leveller, volume: f32, is_opening: bool) -> Self {
         Self {
             sound,
-            trimmer: sound.trims.then(|| Trimmer::new(sound.model_rate, leveller.loudness())),
+            trimmer: sound.trims.then(|| Trimmer::new(sound.model_rate, leveller.loudness(), is_opening)),
             volume: 10_f32.powf(volume / 20.0),
             resampler: None,
             limiter: (sound.loudness.is_some() || volume > 0.0).then(|| Limiter::new(sound.output_rate)),

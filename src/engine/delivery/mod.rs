@@ -89,7 +89,8 @@ impl<'a> Delivery<'a> {
             let known = self.levellers.remove(&piece.style.voice);
             let mut leveller = known.unwrap_or_else(|| Box::new(Leveller::new(self.sound.model_rate, usual_loudness)));
             leveller.begin();
-            self.chain = Some(Box::new(Chain::new(self.sound, &leveller, piece.style.volume)));
+            self.chain =
+                Some(Box::new(Chain::new(self.sound, &leveller, piece.style.volume, self.delivered_samples == 0)));
             self.voice = Some((piece.style.voice.clone(), leveller));
         }
     }

@@ -8,6 +8,9 @@ use breeze_text::Piece;
 
 use crate::Output;
 
+/// In seconds. Some voices rest at a comma for longer than we do after a sentence.
+pub const LONGEST_INNER_PAUSE: f64 = 0.3;
+
 /// Symbols that a model speaks in one pass.
 pub struct Run {
     pub symbols: Vec<char>,
@@ -51,6 +54,19 @@ pub fn runs(piece: &Piece, limit: usize) -> Vec<Run> {
         start = end;
     }
     runs
+}
+
+/// Gives the `tokens` no more than `most` frames between them, each its share and at least one. `starts` has the first
+/// frame of each token, and the total.
+pub fn shorten(starts: &mut [usize], tokens: Range<usize>, most: usize) {
+    let (start, count) = (starts[tokens.start], tokens.len());
+    let (spare, most_spare) = ((starts[tokens.end] - start).saturating_sub(count), most.saturating_sub(count));
+    if spare > most_spare {
+        for (index, first) in starts[tokens.clone()].iter_mut().enumerate() {
+            *first = start + index + (*first - start).saturating_sub(index) * most_spare / spare;
+        }
+        starts[tokens.end..].iter_mut().for_each(|first| *first -= spare - most_spare);
+    }
 }
 
 fn is_gap(symbol: char) -> bool {

@@ -35,6 +35,7 @@ pub struct KokoroSpeaker<'a> {
     voice: Shared<Voice>,
     temperature: f32,
     noise: Noise,
+    shortens_pauses: bool,
     runs_spoken: usize,
 }
 
@@ -48,12 +49,14 @@ pub struct Decoded {
 }
 
 impl KokoroModel {
+    /// `pauses` are ranges of tokens that are to be kept short.
     pub(super) async fn decode(
         &self,
         session: &Session,
         ids: &[i32],
         styles: [&[f32]; 2],
         speed: f32,
+        pauses: &[Range<usize>],
     ) -> Result<Decoded> {
         let (tokens, [sound, prosody]) = (Input::indices(ids, &[ids.len()]), styles.map(vector));
         let [context] = session.run("albert", [tokens], |_, [tokens]| [self.albert.apply(tokens)]).await?;
@@ -66,11 +69,12 @@ impl KokoroModel {
             Limit,
             "A piece would last {seconds:.0} s, and Kokoro speaks {MOST_SECONDS} s at once. Raise the speed or split the text"
         );
-        let (mut starts, mut alignment) = (vec![0], Vec::new());
-        for (token, frames) in (0..).zip(frames) {
-            alignment.resize(alignment.len() + frames as usize, token);
-            starts.push(alignment.len());
-        }
+        let mut starts = vec![0];
+        frames.iter().for_each(|&frames| starts.push(starts[starts.len() - 1] + frames as usize));
+        let most = (phonemic::LONGEST_INNER_PAUSE + 2.0 * SOUND_LEAD) / self.frame_seconds() / f64::from(speed);
+        pauses.iter().for_each(|tokens| phonemic::shorten(&mut starts, tokens.clone(), most as usize));
+        let mut alignment = Vec::new();
+        (0..).zip(&starts[1..]).for_each(|(token, &end)| alignment.resize(end, token));
         let alignment = Input::indices(&alignment, &[alignment.len()]);
         let curves = self.curves.predict(session, &features, alignment, prosody).await?;
         let phonemes = self.encoder.encode(session, ids).await?;
@@ -105,6 +109,7 @@ impl<'a> KokoroSpeaker<'a> {
             voice,
             temperature: options.temperature.unwrap_or(1.0),
             noise: Noise::new(options.seed),
+            shortens_pauses: options.pauses().is_some(),
             runs_spoken: 0,
         }
     }
@@ -123,7 +128,11 @@ impl<'a> KokoroSpeaker<'a> {
         self.runs_spoken += 1;
         ids.push(BOUNDARY);
 
-        let Decoded { starts, curves: [pitch, _], features } = model.decode(session, &ids, styles, speed).await?;
+        // Much of a pause is in the duration of the symbol before it.
+        let pauses = run.inner_pauses().filter(|_| self.shortens_pauses);
+        let pauses: Vec<_> = pauses.map(|symbols| first_tokens[symbols.start - 1]..first_tokens[symbols.end]).collect();
+        let Decoded { starts, curves: [pitch, _], features } =
+            model.decode(session, &ids, styles, speed, &pauses).await?;
         let source = model.vocoder.excite(session, &pitch.values, noise, self.temperature).await?;
         let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
         let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();

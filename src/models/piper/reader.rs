@@ -1,7 +1,10 @@
 //! What a voice reads: eSpeak's phonemes, or for a few voices letters.
 
 use breeze_error::{Result, ensure};
-use breeze_text::{Language, Piece, PieceLimit, Span, phonemes::Alphabet};
+use breeze_text::{
+    Language, Piece, PieceLimit, Span,
+    phonemes::{Alphabet, Dialect},
+};
 use unicode_normalization::UnicodeNormalization;
 
 use super::config::Config;
@@ -52,8 +55,27 @@ impl Reader for PiperReader<'_> {
                 }
             }
             phonemic::check_length(piece, MOST_PHONEMES)?;
+        } else if self.config.language == "en-US" && self.config.dialect == Some(Dialect::British) {
+            keep_r_out(piece);
         }
         phonemic::check_symbols(piece, |symbol| self.config.ids.contains_key(&symbol));
         Ok(())
     }
+}
+
+/// An American voice that was trained on British phonemes has learned that `ɔːn` and `ɑːn` are "orn" and "arn". So a word
+/// with no r, such as "Sean" or "Juan", gets the vowel of "on".
+fn keep_r_out(piece: &mut Piece) {
+    let [Span::Phonemes(phonemes)] = &mut piece.spans[..] else { return };
+    let mut symbols: Vec<char> = phonemes.chars().collect();
+    let is_given = |start: usize| piece.given.iter().any(|given| given.bytes.start == start);
+    for word in piece.words.iter().filter(|word| !piece.spoken[word.spoken.clone()].contains(['r', 'R'])) {
+        if let [.., vowel @ ('ɔ' | 'ɑ'), 'ː', 'n'] | [.., vowel @ ('ɔ' | 'ɑ'), 'ː', 'n', 'z'] =
+            &mut symbols[word.phonemes.clone()]
+            && !is_given(word.spoken.start)
+        {
+            *vowel = 'ɒ';
+        }
+    }
+    *phonemes = symbols.into_iter().collect();
 }

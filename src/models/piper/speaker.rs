@@ -25,8 +25,6 @@ const MOST_TRANSCRIBED: usize = 600;
 const TYPICAL_FRAMES: f32 = 2.0;
 /// Frames of a blank that count towards the word after it.
 const LONGEST_PASSAGE: f64 = 1.5;
-/// In seconds. Some voices rest at a comma for longer than we do after a sentence.
-const LONGEST_INNER_PAUSE: f64 = 0.3;
 /// In LUFS, by the name of the voice's data set, from `npm run levels -- --usual`. The first is 0.2 lower
 /// than measured, for what the limiter takes of that voice's high peaks.
 const LOUDNESS: [(&str, f64); 3] = [("ljspeech", -24.7), ("john", -27.7), ("cori", -25.6)];
@@ -106,7 +104,8 @@ impl<'a> PiperSpeaker<'a> {
         let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
         for symbols in run.inner_pauses().filter(|_| self.shortens_pauses) {
             let tokens = first_tokens[symbols.start] - table[&'_'].len()..first_tokens[symbols.end];
-            alignment.shorten(tokens, (LONGEST_INNER_PAUSE / frame_seconds / f64::from(speed)) as usize);
+            let most = phonemic::LONGEST_INNER_PAUSE / frame_seconds / f64::from(speed);
+            phonemic::shorten(&mut alignment.starts, tokens, most as usize);
         }
         // The blank before a symbol holds the passage into its sound, of which the second half is heard as the word.
         // A long one is a pause, which belongs to no word.
@@ -195,15 +194,6 @@ fn end_without_a_sliver(start: usize, len: usize, longest: usize, total: usize) 
 impl Alignment {
     fn frames(&self) -> usize {
         self.starts[self.starts.len() - 1]
-    }
-
-    /// Gives the `tokens` no more than `most` frames between them, each its share.
-    fn shorten(&mut self, tokens: Range<usize>, most: usize) {
-        let (start, frames) = (self.starts[tokens.start], self.starts[tokens.end] - self.starts[tokens.start]);
-        if frames > most {
-            self.starts[tokens.clone()].iter_mut().for_each(|first| *first = start + (*first - start) * most / frames);
-            self.starts[tokens.end..].iter_mut().for_each(|first| *first -= frames - most);
-        }
     }
 
     fn sample(&self, frames: Range<usize>, spread: f32) -> Array {

@@ -2,7 +2,7 @@
 
 use super::{BLOCK_END, hidden::LONGEST_MARKUP, state::Hidden, step::Step};
 use crate::{
-    characters::{SUPERSCRIPTS, is_line_end},
+    characters::{SUPERSCRIPTS, is_capitalized, is_line_end},
     phonemes::ipa::is_ipa,
     scanner::{Scanner, is_listed, require},
 };
@@ -20,7 +20,7 @@ impl Step<'_> {
             return Some(());
         }
         let is_index = (before.is_alphabetic() && before.is_ascii()) || (before == ']' && self.state.after_index);
-        if scanner.attempt(|scanner| self.citation(scanner, is_index)).is_some() {
+        if scanner.attempt(|scanner| self.citation(scanner, is_index && self.may_be_variable())).is_some() {
             self.state.after_index = false;
             return Some(());
         }
@@ -103,7 +103,16 @@ impl Step<'_> {
         }
         require(scanner.eat(']') && (!is_doubled || scanner.eat(']')))?;
         scanner.attempt(link_target);
+        scanner
+            .attempt(|at| require(at.take_any("-–").is_some() && at.eat('[') && reference_numbers(at) && at.eat(']')));
         Some(())
+    }
+
+    /// Whether the last word could name an array. "Paris[2]" and "reported[3]" cite.
+    fn may_be_variable(&self) -> bool {
+        let word = self.line.last_word();
+        let is_name = is_capitalized(word) && word.chars().skip(1).all(char::is_lowercase);
+        word.len() < 5 || is_listed(DATA_CUES, word) || !(is_name || word.ends_with("ed") || word.ends_with("ly"))
     }
 
     /// Raised digits after a word or its punctuation. After a number, a variable or a unit they are a power.

@@ -28,6 +28,7 @@ const UNSEEN: &str = "head title style script template noscript svg canvas ifram
     rp rt del strike annotation annotation-xml desc metadata think thinking thought reasoning";
 /// What an e-book calls a footnote's number and a printed page's.
 const UNREAD_ROLES: &str = "noteref doc-noteref pagebreak doc-pagebreak";
+const DEEPEST_LIST: usize = 16;
 
 impl Step<'_> {
     pub fn tag(&mut self, scanner: &mut Scanner) -> Option<()> {
@@ -48,6 +49,10 @@ impl Step<'_> {
             if !tag.is_closing {
                 self.warn(format!("ignored the unknown element <{}>, and kept its text", tag.name));
             }
+        }
+        // In "One.<mark/>Two." the tag stands for the space.
+        if ".!?".contains(self.state.last_visible) && self.output.text.is_empty() && scanner.sees(char::is_uppercase) {
+            self.say(' ');
         }
         self.state.hidden = self.state.hidden.take().or(tag.rest);
         Some(())
@@ -101,7 +106,9 @@ impl Step<'_> {
         } else if is_listed(HEADINGS, name) {
             self.say(if tag.is_closing && self.state.last_visible != BLOCK_END { HEADING_END } else { BLOCK_END });
         } else if is_listed(PARAGRAPHS, name) {
-            self.say(BLOCK_END);
+            let follows_number =
+                opens && self.state.last_visible == ',' && matches!(self.state.open_lists.last(), Some(Some(_)));
+            self.say(if follows_number { ' ' } else { BLOCK_END });
         } else if is_listed(LINES, name) {
             // Two line breaks part paragraphs on many an old page.
             self.say(if name == "br" && self.state.last_visible == BLOCK_END { BLOCK_END } else { LINE_END });
@@ -114,10 +121,19 @@ impl Step<'_> {
             return false;
         }
         let state = &mut self.state;
+        if let Some(Some(number)) = state.open_lists.last_mut().filter(|_| opens && name == "li") {
+            self.output.text += &format!("{number}, ");
+            *number = number.saturating_add(1);
+        }
         match name {
             "html" | "body" if opens => state.document = Document::Page,
             "html" => state.document = Document::Text,
             "pre" => state.in_preformatted = opens,
+            "ol" | "ul" if opens && state.open_lists.len() < DEEPEST_LIST => {
+                let first = tag.get("start").and_then(|start| start.parse().ok()).unwrap_or(1);
+                state.open_lists.push((name == "ol").then_some(first));
+            }
+            "ol" | "ul" if tag.is_closing => drop(state.open_lists.pop()),
             _ if is_listed(FLOWING, name) => {
                 state.lines_flow = opens;
                 // So that "IV. The Return" is a heading with a number.

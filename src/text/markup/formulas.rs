@@ -47,7 +47,7 @@ impl Step<'_> {
             (scanner.since(start), false)
         };
         let words = reading.map_or_else(|| source.replace(['{', '}'], " "), |reading| (reading.formula)(source));
-        self.output.text.extend(before.is_alphanumeric().then_some(' '));
+        self.output.text.extend(self.line.text.ends_with(char::is_alphanumeric).then_some(' '));
         self.say_text(&words);
         if scanner.sees(char::is_alphanumeric) && !scanner.look(|ahead| ahead.eat_text("th")) {
             self.say(' ');

@@ -75,6 +75,8 @@ pub struct State {
     /// Inside an element such as `<p>`, where a line break is a space.
     pub lines_flow: bool,
     pub numbering: Numbering,
+    /// The lists of HTML that are open, with the next number of each that has numbers.
+    pub open_lists: Vec<Option<u32>>,
     pub fence: Option<char>,
     pub in_preformatted: bool,
     pub in_code_span: bool,
@@ -101,6 +103,7 @@ impl Default for State {
             follows_own_line: false,
             lines_flow: false,
             numbering: Numbering::default(),
+            open_lists: Vec::new(),
             fence: None,
             in_preformatted: false,
             in_code_span: false,

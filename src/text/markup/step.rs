@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Style, TextOptions,
-    characters::{SUPERSCRIPTS, is_blank, is_invisible, is_line_end},
+    characters::{SUPERSCRIPTS, is_blank, is_invisible, is_line_end, single_spaced},
     languages::Reading,
     scanner::{Scanner, require},
 };
@@ -104,10 +104,10 @@ impl Step<'_> {
     pub fn say_as_given(&mut self, written: &str, ipa: &str) {
         let start = self.output.text.len();
         self.say_text(written.trim());
-        let words = self.output.text.split_off(start).split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = single_spaced(&self.output.text.split_off(start));
         // An element with no text has only its sound.
         let words = if words.is_empty() && self.options.abilities.reads_phonemes {
-            ipa.trim().replace(char::is_whitespace, "_").replace(char::is_control, "")
+            single_spaced(&ipa.replace(char::is_control, " "))
         } else {
             words
         };

@@ -1,7 +1,10 @@
 //! The syntax of a tag of HTML or SSML.
 
 use super::{hidden::LONGEST_MARKUP, state::Hidden};
-use crate::scanner::{Scanner, is_listed, require};
+use crate::{
+    characters::single_spaced,
+    scanner::{Scanner, is_listed, require, scan},
+};
 
 /// Attributes that need no value. Outside a web page any other must have one, so that `a <b and c> d` stays text.
 const FLAGS: &str = "allowfullscreen async autofocus autoplay checked compact controls crossorigin defer disabled download \
@@ -104,9 +107,9 @@ pub fn plain_text(mut content: &str) -> String {
         Some(_) => Some(None),
         None => scanner.take().map(Some),
     };
-    while let Some((character, length)) = crate::scanner::scan(content, true, part) {
+    while let Some((character, length)) = scan(content, true, part) {
         text.extend(character);
         content = &content[length..];
     }
-    htmlize::unescape(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    single_spaced(&htmlize::unescape(text))
 }

@@ -184,7 +184,7 @@ fn homographs_follow_their_part_of_speech() {
 fn names_and_products_are_said_as_people_say_them() {
     assert_marked(&[
         ("*Simon met Margaret", "sImən"),
-        ("Simon met *Margaret", "mɑɹɡəɹɪt"),
+        ("Simon met *Margaret", "mɑɹɡɹət"),
         ("and *Sean", "ʃɔn"),
         ("*Juan flew", "wɑn"),
         ("to *Puerto Rico", "pwɛɹTO"),

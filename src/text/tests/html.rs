@@ -85,6 +85,7 @@ fn a_page_is_read_by_its_blocks_and_not_by_the_lines_of_its_source() {
         (CHAPTER, expected),
         (&CHAPTER.replace('\n', "\r\n"), expected),
         ("<p>Short\nLines\nFlow</p><div>One</div><div>Two</div>", "Short Lines Flow.|One.|Two."),
+        ("<ol start=3><li>Mix<ul><li>well</ul><li><p>Bake.<b>Now</b>.</ol>", "Three, Mix.|well.|Four, Bake.|Now."),
         ("<html><head><title>Tab</title><body>Text", "Text."),
     ]);
     assert_eq!(warnings(CHAPTER), [""; 0]);

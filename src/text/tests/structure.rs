@@ -94,6 +94,7 @@ fn citations_are_not_spoken() {
         ("It ended in 1906[12] there.[citation needed]", "It ended in nineteen oh six there."),
         ("It is true [[1]](https://a.com/b)【4:0†source】.", "It is true."),
         ("It is true.¹ So is this².", "It is true.|So is this."),
+        ("Paris[2][3] reported[4] it [5]-[7].", "Paris reported it."),
         ("[^2]: A note.", "A note."),
         ("Read array[1] and m[2][3].", "Read array one and m two three."),
         ("See [1] or the list [1, 2].", "See one or the list one, two."),

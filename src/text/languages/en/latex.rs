@@ -2,6 +2,7 @@
 
 use super::{amount::Amount, money, notation, spell, units};
 use crate::{
+    characters::single_spaced,
     context::Context,
     scanner::{Scanner, is_listed, look_up, require, scan},
 };
@@ -55,7 +56,7 @@ pub fn read(source: &str) -> String {
     let words = scan(source, true, |scanner| Some(sequence(scanner, None, 0).words))
         .map(|(words, _)| words)
         .unwrap_or_default();
-    let spaced = words.split_whitespace().collect::<Vec<_>>().join(" ");
+    let spaced = single_spaced(&words);
     let tidy = spaced.replace(" ,", ",").replace(" .", ".").replace(",,", ",").replace(",.", ".");
     // A comma that is written last belongs to the sentence.
     let ending = if source.trim_end().ends_with(',') && !source.trim_end().ends_with("\\,") { "," } else { "" };
