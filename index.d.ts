@@ -13,7 +13,7 @@ export type ErrorCode =
   /** There is not enough memory, on the host or the GPU. */
   | 'ERR_MEMORY_BUDGET'
   | 'ERR_DOWNLOAD'
-  /** The addon or the device cannot be used. */
+  /** The addon, the device or the sound device cannot be used. */
   | 'ERR_DEVICE'
   | 'ERR_DISPOSED'
   /** A file cannot be read or written. */
@@ -47,6 +47,14 @@ export interface Progress {
   /** Bytes done. */
   loaded: number
   /** Bytes in all; 0 while unknown. */
+  total: number
+}
+
+export interface SpeechProgress {
+  phase: 'speak'
+  /** Characters of the text whose speech has been made. */
+  loaded: number
+  /** Characters in all; 0 while a text source has not ended. */
   total: number
 }
 
@@ -157,7 +165,7 @@ export interface EngineInfo extends ModelInfo {
 /** A recording of a voice to clone. */
 export interface Reference {
   /**
-   * A WAV, MP3, FLAC, Ogg Vorbis or M4A file, by path or as bytes; or mono samples from -1 to 1, alone or with their
+   * A WAV, MP3, FLAC, Vorbis, Opus or M4A file, by path or as bytes; or mono samples from -1 to 1, alone or with their
    * rate, as in an {@link Audio}.
    */
   audio: PathLike | Uint8Array | ArrayBuffer | Float32Array | { samples: Float32Array; sampleRate: number }
@@ -188,8 +196,12 @@ export interface SpeechOptions {
   voice?: PathLike | Voice | Record<string, number> | undefined
   /** One of `engine.info.languages`. Only English text has its numbers and abbreviations spelled out. */
   language?: string | undefined
-  /** From 0.1 to 10; 2 is twice as fast. */
+  /** From 0.1 to 10; at 2 the speech takes half the time, at the same pitch. */
   speed?: number | undefined
+  /** In semitones, from -12 to 12. The speech takes the same time. */
+  pitch?: number | undefined
+  /** In decibels on top of `loudness`, from -60 to 20. */
+  volume?: number | undefined
   /** A whole number from 0. The same seed gives the same samples on the same device. By default a new one each time. */
   seed?: number | undefined
   /** How much randomness, from 0 to 10. At 0 there is none in any model. */
@@ -197,6 +209,8 @@ export interface SpeechOptions {
   /** Resamples the output, to between 8000 and 192000 Hz. */
   sampleRate?: number | undefined
   signal?: Signal | undefined
+  /** Called as each piece starts, and at the end. If it throws, the request is aborted and rejects with that error. */
+  onProgress?: ((progress: SpeechProgress) => void) | undefined
   /**
    * `false` skips all rewriting of the text, and keeps text within the model's limit as one piece. Like `phonemes`, it
    * turns `pauses` and `loudness` off unless you set them.
@@ -279,6 +293,14 @@ export interface Mark {
   time: number
 }
 
+/** A sentence, or whatever the model spoke in one go. */
+export interface Caption {
+  /** As a reader would see it: as written, but without markup. */
+  text: string
+  /** Seconds from the start of the utterance. */
+  start: number
+}
+
 /** A {@link Word} in a preview. */
 export interface PreviewWord extends Pick<Word, 'text' | 'from' | 'to'> {
   /** What it is rewritten as: `five dollars` for `$5`. */
@@ -313,6 +335,22 @@ export interface WavOptions {
   bitDepth?: 16 | 32 | undefined
 }
 
+/** `pcm`, `mulaw` and `alaw` are bare samples, the last two at 8 kHz. `opus` is in Ogg, and `aac` in ADTS frames. */
+export type AudioFormat = 'wav' | 'pcm' | 'mulaw' | 'alaw' | 'mp3' | 'opus' | 'flac' | 'aac' | 'm4a'
+
+/** An option that the format does not have is an error. `bitDepth` is for `wav` and `pcm`. */
+export interface EncodeOptions extends WavOptions {
+  /** By default `wav`, or for a file what its extension says. */
+  format?: AudioFormat | undefined
+  /** By default the audio's own, or the nearest above it that the format has. */
+  sampleRate?: number | undefined
+  /** In bits a second, from 8000 to 320000, for `mp3`, `opus`, `aac` and `m4a`. By default 32000 for Opus, and else about 64000. */
+  bitrate?: number | undefined
+  /** For `pcm`, `mulaw` and `alaw`: each part of a stream is one frame of this many milliseconds. The last is padded. */
+  frameMs?: number | undefined
+  signal?: Signal | undefined
+}
+
 // The web's APIs want arrays over a plain `ArrayBuffer`. TypeScript before 5.7 cannot parse `Uint8Array<ArrayBuffer>`,
 // and in every version a slice has the right type.
 
@@ -322,39 +360,99 @@ export type Bytes = ReturnType<Uint8Array['slice']>
 /** A `Float32Array` whose buffer is not shared. */
 export type Samples = ReturnType<Float32Array['slice']>
 
+/** Mono samples from -1 to 1, as an {@link Audio} has them. */
+export interface Sound {
+  samples: Float32Array
+  sampleRate: number
+}
+
+/** One {@link Audio}, or chunks such as {@link Engine.stream} gives. */
+export type AudioSource = Sound | Iterable<Sound> | AsyncIterable<Sound>
+
+/** The fields of an {@link Audio}. Without `captions`, all of `text` is one. */
+export interface AudioParts extends Sound {
+  start?: number | undefined
+  text?: string | undefined
+  from?: number | undefined
+  words?: Word[] | undefined
+  phonemes?: Phoneme[] | undefined
+  marks?: Mark[] | undefined
+  captions?: Caption[] | undefined
+  warnings?: string[] | undefined
+  timings?: Record<string, number> | undefined
+}
+
 /** Speech: a whole utterance, or one chunk of a stream. */
 export class Audio {
-  constructor(parts: {
-    samples: Float32Array
-    sampleRate: number
-    text?: string | undefined
-    words?: Word[] | undefined
-    phonemes?: Phoneme[] | undefined
-    marks?: Mark[] | undefined
-    warnings?: string[] | undefined
-    timings?: Record<string, number> | undefined
-  })
+  constructor(parts: AudioParts)
+  /**
+   * Joins utterances, or the chunks of one, which must have the same sample rate. Times and places in the text move along.
+   * A space parts the texts of two utterances.
+   */
+  static concat(list: Iterable<AudioParts>): Audio
   /** Mono, nominally from -1 to 1. */
   samples: Samples
   sampleRate: number
   /** In seconds. */
   duration: number
+  /** Of a chunk: the seconds of its stream that came before it. */
+  start: number
   /** Your text whose speech starts here. In a stream, a sentence's first chunk has its text, words and phonemes. */
   text: string
+  /** Of a chunk: the place of its `text` in the whole text. */
+  from: number
   /** Empty if the model has no durations. */
   words: Word[]
   /** For lip sync. Empty if the model has no durations. */
   phonemes: Phoneme[]
   marks: Mark[]
+  /** Those that start here. Every model gives them. */
+  captions: Caption[]
   /** Whatever was not spoken as written, such as a character that the voice cannot say. */
   warnings: string[]
   /** Milliseconds of work by stage. `synthesize` adds `total`, which includes waiting. */
   timings: Record<string, number>
   /** The bytes of a WAV file, in a `Buffer`. */
   toWav(options?: WavOptions): Bytes
-  /** Writes a WAV file: all of it, or nothing. */
-  save(path: PathLike, options?: WavOptions): Promise<void>
+  /** The bytes of a file in that format, in a `Buffer`. The work is done off this thread. */
+  encode(format: AudioFormat, options?: Omit<EncodeOptions, 'format'>): Promise<Bytes>
+  /** Writes a file in the format of its extension, or as WAV if that names none: all of it, or nothing. */
+  save(path: PathLike, options?: EncodeOptions): Promise<void>
+  /** SubRip (the default) or WebVTT. A long sentence is several cues, which break at punctuation where there is some. */
+  toSubtitles(format?: 'srt' | 'vtt'): string
 }
+
+/** Encodes audio as it comes, into `Buffer`s. Leaving the loop stops the source. */
+export function encode(audio: AudioSource, options?: EncodeOptions): AsyncGenerator<Bytes, void, undefined>
+
+/** Like {@link Audio.save}, for a stream too, which is never all in memory. */
+export function save(audio: AudioSource, path: PathLike, options?: EncodeOptions): Promise<void>
+
+export interface PlayOptions {
+  /** A name from {@link soundDevices}. By default the system's choice. */
+  device?: string | undefined
+  /** Silences it at once, and stops the source. */
+  signal?: Signal | undefined
+}
+
+/** It settles once all has been heard. */
+export interface Playback extends Promise<void> {
+  pause(): void
+  resume(): void
+  /** The seconds of the audio that have been heard. */
+  readonly position: number
+}
+
+/** Plays on the speakers, from the first chunk on. With no sound device it rejects with `ERR_DEVICE`. */
+export function play(audio: AudioSource, options?: PlayOptions): Playback
+
+export interface SoundDevice {
+  name: string
+  isDefault: boolean
+}
+
+/** What {@link play} can play on. */
+export function soundDevices(): Promise<SoundDevice[]>
 
 /** A cloned voice. It holds no native memory, and works with any engine of the model that made it. */
 export class Voice {

@@ -1,11 +1,13 @@
 'use strict'
 
 const { Audio } = require('./lib/audio')
+const { encode, save } = require('./lib/encoding')
 const { Engine } = require('./lib/engine')
 const { BreezeError } = require('./lib/errors')
 const { limits } = require('./lib/limits')
+const { play } = require('./lib/playback')
 const { FLUSH } = require('./lib/source')
-const { convert, devices, inspect, nativeMemory, pull, quantize } = require('./lib/tools')
+const { convert, devices, inspect, nativeMemory, pull, quantize, soundDevices } = require('./lib/tools')
 const { Voice } = require('./lib/voice')
 
 module.exports = {
@@ -16,9 +18,13 @@ module.exports = {
   Voice,
   convert,
   devices,
+  encode,
   inspect,
   limits,
   nativeMemory,
+  play,
   pull,
   quantize,
+  save,
+  soundDevices,
 }

@@ -12,6 +12,7 @@ const { chromium } = require('playwright-core')
 
 const { Engine } = require('../index')
 const { linkedProject, root } = require('./support/install')
+const { scratchFolder } = require('./support/programs')
 
 const executablePath = process.env.PATH.split(path.delimiter)
   .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(folder, name)))
@@ -28,7 +29,7 @@ function preload() {
   // The audio clock counts the page's own ticks, so a busy machine cannot step over a word.
   let milliseconds = 0
   const { setInterval } = window
-  window.setInterval = (tick, period) => setInterval(() => ((milliseconds += period), tick()), period)
+  window.setInterval = (tick, period) => setInterval(() => ((milliseconds += window.context?.state === 'suspended' ? 0 : period), tick()), period)
   Object.defineProperties(AudioContext.prototype, {
     currentTime: {
       get() {
@@ -92,7 +93,7 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
     await page.getByLabel('Text to read').fill(text)
     await button('Speak').click()
   }
-  const finished = () => page.locator('#speak:enabled').waitFor()
+  const finished = () => page.locator('#stop:disabled').waitFor()
 
   test('plays all of a text, and marks its words in order, as text', async (t) => {
     const text = 'Pay $5 for <u>two</u> pears 🍐 today. Thanks!'
@@ -123,11 +124,60 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
     assert.ok(await page.getByLabel('Text to read').isVisible())
   })
 
+  const LONG = 'One two three four five six seven eight nine ten. '.repeat(6) + 'Pineapple comes near the very end of it.'
+
+  test('pauses and resumes, and takes a new speed at the word that it has reached', async () => {
+    await speak(LONG)
+    await page.waitForFunction(() => window.marks.length > 2)
+    await button('Pause').click()
+    await page.waitForFunction(() => window.context.state === 'suspended')
+    const word = await page.locator('mark').textContent()
+    await page.getByLabel('Speed').selectOption('2')
+    await page.waitForFunction(() => window.lastDelivered !== 'speak' && window.context.state === 'suspended')
+    const { text, speed } = requests.findLast(({ type }) => type === 'speak')
+    assert.ok(text.startsWith(word) && LONG.endsWith(text) && text !== LONG && speed === 2, text)
+    await page.evaluate(() => (window.marks = []))
+    await button('Resume').click()
+    await page.waitForFunction(() => window.marks.length > 1)
+    assert.equal(await page.evaluate(() => window.marks[0]), word)
+    await button('Stop').click()
+  })
+
+  test('goes on from a word that is clicked', async () => {
+    await speak(LONG)
+    await page.locator('mark').waitFor()
+    const { x, y } = await page.locator('#reading').evaluate((reading) => {
+      const range = new window.Range()
+      range.setStart(reading.lastChild, reading.lastChild.textContent.indexOf('apple'))
+      return range.getBoundingClientRect().toJSON()
+    })
+    if (process.env.SHOT) await page.screenshot({path:'/tmp/shot.png'})
+    await page.mouse.click(x, y + 8)
+    await finished()
+    const marks = await page.evaluate(() => window.marks)
+    assert.equal(marks.slice(-8).join(' '), 'Pineapple comes near the very end of it')
+    assert.ok(marks.length < 30)
+  })
+
+  test('saves to the file that the user names, or nowhere', async () => {
+    const folder = scratchFolder()
+    for (const filePath of ['', path.join(folder, 'speech.flac')]) {
+      process.parentPort.postMessage = () =>
+        setImmediate(() => process.parentPort.emit('message', { data: { filePath }, ports: [] }))
+      await page.getByLabel('Text to read').fill('Keep this.')
+      await button('Save').click()
+      await finished()
+      assert.equal(await page.getByRole('status').textContent(), filePath && `Saved to ${filePath}`)
+    }
+    assert.deepEqual(fs.readdirSync(folder), ['speech.flac'])
+    assert.equal(fs.readFileSync(path.join(folder, 'speech.flac'), 'latin1').slice(0, 4), 'fLaC')
+  })
+
   test('speaks with the voice that is picked', async () => {
-    const [model] = await page.getByLabel('Voice').selectOption({ index: 1 })
+    await page.getByLabel('Voice').selectOption('John (American)')
     await speak('Hello.')
     await finished()
-    assert.equal(requests.findLast(({ type }) => type === 'speak').model, model)
+    assert.equal(requests.findLast(({ type }) => type === 'speak').voice, 'John (American)')
     assert.deepEqual(await page.evaluate(() => window.marks.length), 1)
   })
 

@@ -81,6 +81,16 @@ function folderOf(file) {
   return file.replace(/[\\/][^\\/]*$/, '')
 }
 
+/**
+ * What a call that needs no task gave, or its error.
+ * @param {string} json Rust's `Result`.
+ */
+function unwrap(json) {
+  const { Ok: value, Err: error } = JSON.parse(json)
+  if (error) throw new BreezeError(error.code, error.message)
+  return value
+}
+
 let reportedBytes = 0
 
 /** Keeps the garbage collector's idea of native memory current, so that a forgotten engine is soon collected. */
@@ -90,4 +100,4 @@ function reportMemory() {
   reportedBytes = bytes
 }
 
-module.exports = { addon, reportMemory }
+module.exports = { addon, reportMemory, unwrap }

@@ -3,6 +3,7 @@
 const { addon } = require('./addon')
 const check = require('./checks')
 const { abortError, disposedError } = require('./errors')
+const { failingStream } = require('./iteration')
 const { checkLimit } = require('./limits')
 const { checkOptions } = require('./options/check')
 const { encodeReference } = require('./options/clip')
@@ -11,13 +12,14 @@ const { Request } = require('./request')
 const { Job, startJob } = require('./scheduling/job')
 const { Scheduler } = require('./scheduling/scheduler')
 const { Source } = require('./source')
-const { streamOf, wholeOf } = require('./speech')
+const { Progress, streamOf, wholeOf } = require('./speech')
 const { Voice } = require('./voice')
 
 /**
- * @import { Audio, LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
+ * @import { LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
  * @import { NativeEngine, NativeInfo, NativeTask } from './native'
  * @import { Host, Terms } from './request'
+ * @import { Speech } from './speech'
  */
 
 const NO_BYTES = new Uint8Array(0)
@@ -33,15 +35,6 @@ async function free(native) {
  * thrown: Bare also calls this while it exits, when the addon is gone and an uncaught error crashes it.
  */
 const forgotten = new FinalizationRegistry((/** @type {NativeEngine} */ native) => void free(native).catch(() => {}))
-
-/**
- * A stream that fails when it is read, as one does whose fault shows only later.
- * @param {unknown} error
- * @returns {AsyncGenerator<Audio, void, undefined>}
- */
-async function* failingStream(error) {
-  yield Promise.reject(error)
-}
 
 /** @param {unknown} modelOrOptions */
 function asOptions(modelOrOptions) {
@@ -119,8 +112,8 @@ class Engine {
     if (typeof text !== 'string') throw check.invalid('text', 'a string', text)
     checkLimit('synthesizeCharacters', text.length, 'characters for synthesize. Use stream for longer text')
     const start = Date.now()
-    const [request, sampleRate] = this.#speak(text, options, 'whole')
-    const audio = await wholeOf(request, { text, sampleRate }).finally(() => request.close())
+    const speech = this.#speak(text, options, 'whole')
+    const audio = await wholeOf(speech, text).finally(() => speech.request.close())
     audio.timings.total = Date.now() - start
     return audio
   }
@@ -131,7 +124,7 @@ class Engine {
    */
   stream(text, options) {
     try {
-      return streamOf(this.#speak(text, options, 'stream')[0])
+      return streamOf(this.#speak(text, options, 'stream'))
     } catch (error) {
       return failingStream(error)
     }
@@ -142,10 +135,10 @@ class Engine {
    * @param {TextSource} text
    * @param {SpeechOptions | undefined} options
    * @param {'stream' | 'whole'} kind
-   * @returns {[Request<any>, sampleRate: number]}
+   * @returns {Speech}
    */
   #speak(text, options, kind) {
-    const { signal, reference, voice, pronunciations, flushAfter, ...settings } = this.#check(options)
+    const { signal, onProgress, reference, voice, pronunciations, flushAfter, ...settings } = this.#check(options)
     const cloned = voice instanceof Voice
     const seed = settings.seed ?? Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)
     const json = JSON.stringify({ ...settings, seed, streaming: kind === 'stream', voice: cloned ? undefined : voice })
@@ -153,7 +146,8 @@ class Engine {
     const source = new Source(text)
     const task = this.#live.speak(json, pronunciations ?? '', cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip)
     const terms = { kind, source, signal, flushAfter: flushAfter === true ? SPEAKING.flushAfter.default : flushAfter }
-    return [this.#request(task, terms), settings.sampleRate ?? this.info.sampleRate]
+    const sampleRate = settings.sampleRate ?? this.info.sampleRate
+    return { request: this.#request(task, terms), progress: new Progress(source, onProgress), sampleRate }
   }
 
   /**

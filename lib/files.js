@@ -8,21 +8,22 @@ const { startJob } = require('./scheduling/job')
 /** A file that is written in parts, and gets its name only when it is published. Await each call before the next. */
 class DraftFile {
   #native
+  #length = 0
 
   /** @param {unknown} path */
   constructor(path) {
     this.#native = addon().draftFile(check.path(path, 'path'))
   }
 
-  /**
-   * @param {Uint8Array} bytes
-   * @param {number} position In bytes.
-   */
-  async write(bytes, position) {
-    await startJob(this.#native.write(bytes, position)).outcome()
+  /** @param {Uint8Array} bytes */
+  async append(bytes) {
+    await startJob(this.#native.write(bytes, this.#length)).outcome()
+    this.#length += bytes.length
   }
 
-  async publish() {
+  /** @param {Uint8Array} [header] Replaces the first bytes. */
+  async publish(header) {
+    if (header) await startJob(this.#native.write(header, 0)).outcome()
     await startJob(this.#native.publish()).outcome()
   }
 
@@ -33,18 +34,14 @@ class DraftFile {
 }
 
 /**
- * Writes the whole file, or leaves what was there. The event loop turns between the parts.
+ * Writes the whole file, or leaves what was there.
  * @param {unknown} path
- * @param {Iterable<Uint8Array>} parts One or more.
+ * @param {Uint8Array} bytes
  */
-async function writeFile(path, parts) {
+async function writeFile(path, bytes) {
   const draft = new DraftFile(path)
   try {
-    let position = 0
-    for (const part of parts) {
-      await draft.write(part, position)
-      position += part.length
-    }
+    await draft.append(bytes)
     await draft.publish()
   } finally {
     draft.discard()

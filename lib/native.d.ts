@@ -1,6 +1,6 @@
-// What src/binding exports. Strings named `options`, `pronunciations`, `reference` and `request` are JSON.
+// What src/binding exports. Strings named `options`, `pronunciations`, `reference`, `request` and `settings` are JSON.
 
-import type { EngineInfo, ErrorCode, Mark, Phoneme, PreviewPiece, Progress, Word } from '../index'
+import type { Caption, EngineInfo, ErrorCode, Mark, Phoneme, PreviewPiece, Progress, Word } from '../index'
 
 /** `options` are only the model's own. `places` is how many requests may be inside a piece at once. */
 export type NativeInfo = EngineInfo & { places: number }
@@ -11,6 +11,7 @@ export interface Chunk {
   words: Word[]
   phonemes: Phoneme[]
   marks: Mark[]
+  captions: Caption[]
   /** It is only the silence before the next piece. */
   isPause: boolean
   warnings: string[]
@@ -60,6 +61,24 @@ export interface NativeFile {
   discard(): void
 }
 
+/** `samples` are the bytes of a `Float32Array`. The result of each task is bytes. */
+export interface NativeEncoder {
+  /** A `Result` of `{ frameBytes }`. */
+  describe(): string
+  push(samples: Uint8Array, isLast: boolean): NativeTask
+  finalHeader(): NativeTask
+  close(): void
+}
+
+export interface NativePlayer {
+  /** It lasts until all has been heard. An empty name is the default device. */
+  play(device: string): NativeTask
+  push(samples: Uint8Array, sampleRate: number): void
+  end(): void
+  setPaused(isPaused: boolean): void
+  position(): number
+}
+
 export interface NativeTextDecoder {
   /** `null` if the bytes are not valid in the encoding. */
   decode(bytes: Uint8Array, isLast: boolean): string | null
@@ -71,6 +90,9 @@ export interface Addon {
   takeEngine(load: NativeTask): NativeEngine
   plan(options: string): NativeTask
   runTool(request: string): NativeTask
+  encoder(settings: string): NativeEncoder
+  writeWav(settings: string, samples: Uint8Array, file: Uint8Array): void
+  player(): NativePlayer
   draftFile(path: string): NativeFile
   /** `null` if no encoding has this WHATWG label. A byte-order mark overrides the label, and is removed. */
   textDecoder(label: string): NativeTextDecoder | null

@@ -2,6 +2,7 @@
 // A request's text, from a string or from a source that is still making it, in parts of a bounded size.
 
 const check = require('./checks')
+const { isIterable, readerOf } = require('./iteration')
 const { checkLimit } = require('./limits')
 
 /** In characters: about a minute of speech. The addon holds little more than one part for each request. */
@@ -10,45 +11,17 @@ const PART_LENGTH = 1024
 const FLUSH = Symbol.for('breeze-tts.flush')
 
 /**
+ * @import { Reader } from './iteration'
  * @typedef {{ text: string, isLast: boolean, isFlushed: boolean }} Part
- *
- * @typedef {object} Tokens
- * @property {() => IteratorResult<unknown> | Promise<{ done?: boolean, value?: unknown }>} next
- * @property {(isBusy: boolean) => unknown} close `isBusy` unless it has given a token and was not asked for the next.
  */
-
-/**
- * An iterator's `return` waits behind a `next` that is pending, and does nothing before the first. So streams are
- * closed by their own means.
- * @param {any} source
- * @returns {Tokens}
- */
-function tokensOf(source) {
-  if (typeof source.getReader === 'function') {
-    const reader = source.getReader()
-    const release = () => reader.releaseLock()
-    const next = async () => {
-      const token = await reader.read()
-      if (token.done) release()
-      return token
-    }
-    return { next, close: () => reader.cancel().finally(release) }
-  }
-  const iterator = (source[Symbol.asyncIterator] ?? source[Symbol.iterator]).call(source)
-  return {
-    next: () => iterator.next(),
-    close(isBusy) {
-      if (isBusy && typeof source.pipe === 'function') source.destroy?.()
-      return iterator.return?.()
-    },
-  }
-}
 
 class Source {
   /** The length of a string, which is known ahead. */
   characters
+  /** The characters that have come so far. */
+  received = 0
   #origin
-  /** @type {Tokens | undefined} */
+  /** @type {Reader | undefined} */
   #tokens
   #unsent = ''
   #hasEnded = false
@@ -57,8 +30,7 @@ class Source {
 
   /** @param {unknown} origin */
   constructor(origin) {
-    const { [Symbol.asyncIterator]: iterateAsync, [Symbol.iterator]: iterate } = Object(origin)
-    if (typeof (iterateAsync ?? iterate) !== 'function')
+    if (!isIterable(origin))
       throw check.invalid('text', 'a string or an iterable of strings', origin)
     this.#origin = origin
     if (typeof origin !== 'string') return
@@ -91,7 +63,7 @@ class Source {
   /** Waits for the source's next token. */
   async fill() {
     this.#isBusy = true
-    const { done = false, value } = await (this.#tokens ??= tokensOf(this.#origin)).next()
+    const { done = false, value } = await (this.#tokens ??= readerOf(this.#origin)).next()
     this.#isBusy = false
     this.#hasEnded ||= done
     if (!done) this.#add(value)
@@ -102,7 +74,7 @@ class Source {
     if (this.#hasEnded) return
     this.#hasEnded = true
     try {
-      await (this.#tokens ?? tokensOf(this.#origin)).close(this.#isBusy)
+      await (this.#tokens ?? readerOf(this.#origin)).close(this.#isBusy)
     } catch {
       // Whoever stops a request has no use for its source's failure.
     }
@@ -117,6 +89,7 @@ class Source {
       throw check.invalid('Streamed text', 'strings (give a byte stream an encoding)', token)
     checkLimit('streamCharacters', token.length, 'characters in one string. Stream it in parts')
     this.#unsent += token
+    this.received += token.length
   }
 }
 

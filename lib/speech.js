@@ -1,13 +1,17 @@
 'use strict'
 // A request's chunks as its caller wants them: one by one, or as one whole.
 
-const { Audio } = require('./audio')
-const { BreezeError } = require('./errors')
+const { Audio, addRemarks, allocateSamples } = require('./audio')
+const { closingFirst } = require('./iteration')
 const { checkLimit } = require('./limits')
+const { bytesOf } = require('./sounds')
 
 /**
- * @import { Chunk, NativeTask } from './native'
+ * @import { SpeechOptions } from '../index'
+ * @import { Chunk } from './native'
+ * @import { Source } from './source'
  * @typedef {import('./request').Request<[length: number, Chunk]>} SpeechRequest
+ * @typedef {{ request: SpeechRequest, progress: Progress, sampleRate: number }} Speech
  */
 
 /** Copying this many takes a few milliseconds. */
@@ -21,90 +25,84 @@ const dropped = new FinalizationRegistry(
   (/** @type {WeakRef<SpeechRequest>} */ request) => void request.deref()?.close(),
 )
 
-/**
- * @param {NativeTask} task
- * @param {Float32Array} zeros
- */
-function readSamples(task, zeros) {
-  task.readSamples(new Uint8Array(zeros.buffer, zeros.byteOffset, zeros.byteLength))
-  return zeros
+/** How much of a request's text has been spoken. */
+class Progress {
+  /** The characters whose speech has started. */
+  started = 0
+  #source
+  #onProgress
+
+  /**
+   * @param {Source} source
+   * @param {SpeechOptions['onProgress']} onProgress
+   */
+  constructor(source, onProgress) {
+    this.#source = source
+    this.#onProgress = onProgress
+  }
+
+  /** @param {Chunk} chunk Its text shows that all before it has been spoken. */
+  pass({ text }) {
+    if (text !== '') this.#onProgress?.({ phase: 'speak', loaded: this.started, total: this.#source.characters ?? 0 })
+    this.started += text.length
+  }
+
+  finish() {
+    this.#onProgress?.({ phase: 'speak', loaded: this.#source.received, total: this.#source.received })
+  }
 }
 
 /**
- * @param {SpeechRequest} request
+ * @param {Speech} speech
  * @returns {AsyncGenerator<Audio, void, undefined>}
  */
-function streamOf(request) {
+function streamOf({ request, progress, sampleRate }) {
   let hasLeft = false
   const stream = (async function* () {
     try {
-      for (let next; (next = await request.next());) {
+      for (let next, position = 0; (next = await request.next());) {
         const [length, chunk] = next
         // An abort has dropped the samples, and `next` then throws its error.
         if (request.isClosed) continue
-        const samples = readSamples(request.task, new Float32Array(length))
-        yield new Audio({ ...chunk, samples, timings: Object.fromEntries(chunk.timings) })
+        const [samples, start, from] = [new Float32Array(length), position / sampleRate, progress.started]
+        request.task.readSamples(bytesOf(samples))
+        position += length
+        progress.pass(chunk)
+        yield new Audio({ ...chunk, samples, start, from, timings: Object.fromEntries(chunk.timings) })
       }
+      progress.finish()
     } catch (error) {
       if (!hasLeft) throw error
     } finally {
       await request.close()
     }
   })()
-  // A generator's own `return` and `throw` wait behind a pending `next`, which may be waiting for text that never comes.
-  for (const name of /** @type {const} */ (['return', 'throw'])) {
-    const method = stream[name]
-    const leave = async (/** @type {any} */ value) => {
-      hasLeft = true
-      const closed = request.close()
-      return method.call(stream, value).finally(() => closed)
-    }
-    Object.defineProperty(stream, name, { value: leave, writable: true, configurable: true })
-  }
   dropped.register(stream, new WeakRef(request))
-  return stream
+  return closingFirst(stream, () => ((hasLeft = true), request.close()))
 }
 
 /**
  * The samples stay with the addon until the end, and then move into one array bit by bit.
- * @param {SpeechRequest} request
- * @param {{ text: string, sampleRate: number }} whole
+ * @param {Speech} speech
+ * @param {string} text
  */
-async function wholeOf(request, { text, sampleRate }) {
-  /** @type {Pick<Chunk, 'words' | 'phonemes' | 'marks'>} */
-  const { words, phonemes, marks } = { words: [], phonemes: [], marks: [] }
-  /** @type {Set<string>} */
-  const warnings = new Set()
-  /** @type {Record<string, number>} */
-  const timings = {}
+async function wholeOf({ request, progress, sampleRate }, text) {
+  const remarks = { words: [], phonemes: [], marks: [], captions: [], warnings: [], timings: {} }
   let length = 0
   for (let next; (next = await request.next());) {
     const [added, chunk] = next
     checkLimit('synthesizeSamples', (length += added), 'samples for synthesize. Use stream for longer speech')
-    words.push(...chunk.words)
-    phonemes.push(...chunk.phonemes)
-    marks.push(...chunk.marks)
-    for (const warning of chunk.warnings) warnings.add(warning)
-    for (const [stage, time] of chunk.timings) timings[stage] = (timings[stage] ?? 0) + time
+    addRemarks(remarks, { ...chunk, timings: Object.fromEntries(chunk.timings) })
+    progress.pass(chunk)
   }
-  const samples = allocate(length)
+  const samples = allocateSamples(length)
   for (let start = 0; start < length; start += SAMPLES_AT_ONCE) {
     if (start > 0) await new Promise((resolve) => setTimeout(resolve, 0))
     if (request.isClosed) await request.next()
-    readSamples(request.task, samples.subarray(start, start + SAMPLES_AT_ONCE))
+    request.task.readSamples(bytesOf(samples.subarray(start, start + SAMPLES_AT_ONCE)))
   }
-  return new Audio({ samples, sampleRate, text, words, phonemes, marks, warnings: [...warnings], timings })
+  progress.finish()
+  return new Audio({ samples, sampleRate, text, ...remarks })
 }
 
-/** @param {number} length */
-function allocate(length) {
-  try {
-    return new Float32Array(length)
-  } catch (cause) {
-    throw new BreezeError('ERR_MEMORY_BUDGET', `There is no memory for ${length} samples at once. Use stream`, {
-      cause,
-    })
-  }
-}
-
-module.exports = { streamOf, wholeOf }
+module.exports = { Progress, streamOf, wholeOf }

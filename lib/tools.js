@@ -1,7 +1,7 @@
 'use strict'
 // The functions that need no engine.
 
-const { addon } = require('./addon')
+const { addon, unwrap } = require('./addon')
 const check = require('./checks')
 const { BreezeError } = require('./errors')
 const { checkOptions } = require('./options/check')
@@ -9,7 +9,7 @@ const { CONVERTING, PREPARING, QUANTIZING, speakingWith } = require('./options/d
 const { startJob } = require('./scheduling/job')
 
 /**
- * @import { ConvertOptions, Device, InspectOptions, Inspection, NativeMemory, QuantizeOptions } from '../index'
+ * @import { ConvertOptions, Device, InspectOptions, Inspection, NativeMemory, QuantizeOptions, SoundDevice } from '../index'
  * @import { Watchers } from './scheduling/job'
  */
 
@@ -78,10 +78,11 @@ const pull = (model, options) => describe('pull', model, options)
 
 /** @returns {Device[]} */
 function devices() {
-  const { Ok: found, Err: error } = JSON.parse(addon().devices())
-  if (error) throw new BreezeError(error.code, error.message)
-  return found
+  return unwrap(addon().devices())
 }
+
+/** @type {() => Promise<SoundDevice[]>} */
+const soundDevices = () => runTool({ tool: 'soundDevices' })
 
 /** @returns {NativeMemory} */
 function nativeMemory() {
@@ -93,4 +94,4 @@ function modelNames() {
   return JSON.parse(addon().modelNames())
 }
 
-module.exports = { convert, devices, inspect, modelNames, nativeMemory, pull, quantize }
+module.exports = { convert, devices, inspect, modelNames, nativeMemory, pull, quantize, runTool, soundDevices }

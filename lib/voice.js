@@ -17,7 +17,7 @@ class Voice {
 
   /** @param {string | URL} path */
   save(path) {
-    return writeFile(path, [this.#bytes])
+    return writeFile(path, this.#bytes)
   }
 }
 

@@ -9,9 +9,10 @@
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { Engine } = require('../index')
+const { meter } = require('./ffmpeg')
 const { kokoroVoices } = require('./kokoro-voices')
 const { SENTENCES } = require('./listening')
-const { hearPassage, median, meter, onset } = require('./sound')
+const { hearPassage, median, onset } = require('./sound')
 
 const PIPER = ['piper/en_US-ljspeech-medium', 'piper/en_US-john-medium', 'piper/en_GB-cori-high']
 const KOKORO = ['af_heart', 'af_nicole', 'am_michael', 'bf_emma', 'bm_george']

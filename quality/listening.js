@@ -6,7 +6,8 @@ const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 
-const { Engine } = require('../index')
+const { Audio, Engine } = require('../index')
+const { decode } = require('./ffmpeg')
 const { runPython } = require('./python')
 const { root } = require('../scripts/run')
 
@@ -21,6 +22,8 @@ const { root } = require('../scripts/run')
  * @property {string} [ending] The last words that must be heard.
  */
 
+/** What the listeners take. */
+const SAMPLE_RATE = 16_000
 const sentencesFile = path.join(root, 'quality', 'sentences.txt')
 const SENTENCES = fs.readFileSync(sentencesFile, 'utf8').trim().split(/\r?\n/)
 
@@ -31,6 +34,9 @@ function readArguments(flags) {
     options: {
       voice: { type: 'string' },
       quantization: { type: 'string' },
+      speed: { type: 'string' },
+      pitch: { type: 'string' },
+      format: { type: 'string' },
       seed: { type: 'string', default: '1' },
       threads: { type: 'string', default: '1' },
       ...Object.fromEntries(flags.map((flag) => [flag, { type: 'boolean' }])),
@@ -38,10 +44,12 @@ function readArguments(flags) {
   })
   if (positionals.length > 1) throw new Error('Name one model at most')
   const { voice, quantization, seed, threads } = values
+  const [speed, pitch] = [values.speed, values.pitch].map((text) => (text === undefined ? undefined : Number(text)))
   const load = { model: positionals[0], quantization, threads: Number(threads) }
   return {
     load: /** @type {import('../index').LoadOptions} */ (load),
-    speech: { voice, seed: Number(seed) },
+    speech: { voice, seed: Number(seed), speed, pitch },
+    format: /** @type {import('../index').AudioFormat | undefined} */ (values.format),
     flags: flags.filter((flag) => flag in values),
   }
 }
@@ -73,13 +81,13 @@ async function listen({ script, requirements, flags = [], clips }) {
     const engine = await Engine.load(chosen.load)
     const recorded = []
     for (const [index, clip] of clips(chosen.flags).entries()) {
-      const chunks = await speak(engine, clip, { ...chosen.speech, ...clip.options, sampleRate: 16000 })
+      const { speech, format } = chosen
+      const sampleRate = format ? undefined : SAMPLE_RATE
+      const audio = Audio.concat(await speak(engine, clip, { ...speech, ...clip.options, sampleRate }))
+      const heard = format && decode(await audio.encode(format), { format, rawRate: audio.sampleRate, to: SAMPLE_RATE })
       const samples = path.join(folder, `${index}.f32`)
-      await fs.promises.writeFile(
-        samples,
-        chunks.map((chunk) => chunk.samples),
-      )
-      recorded.push({ ...clip, samples, words: chunks.flatMap((chunk) => chunk.words) })
+      await fs.promises.writeFile(samples, (heard || audio).samples)
+      recorded.push({ ...clip, samples, words: audio.words })
     }
     await engine.dispose()
     const manifest = path.join(folder, 'clips.json')

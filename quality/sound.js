@@ -1,7 +1,5 @@
 'use strict'
-// Measures of finished audio that owe nothing to the engine: ffmpeg's loudness meter, and silences found in the samples.
-
-const { spawnSync } = require('node:child_process')
+// Measures of finished audio that owe nothing to the engine: the silences and the pitch that are found in the samples.
 
 /** @typedef {{ samples: Float32Array, sampleRate: number }} Sound */
 
@@ -9,25 +7,6 @@ const { spawnSync } = require('node:child_process')
 const FRAME = 0.005
 /** Of the loudest frame's energy: -35 dB. */
 const SILENT_SHARE = 10 ** -3.5
-
-const hasFfmpeg = () => spawnSync('ffmpeg', ['-version']).status === 0
-
-/**
- * @param {Sound} sound
- * @returns {{ loudness: number, truePeak: number }} In LUFS and dB.
- */
-function meter({ samples, sampleRate }) {
-  const source = ['-f', 'f32le', '-ar', String(sampleRate), '-ac', '1', '-i', '-']
-  const { stderr, status, error } = spawnSync(
-    'ffmpeg',
-    ['-nostats', ...source, '-af', 'ebur128=peak=true:framelog=verbose', '-f', 'null', '-'],
-    { input: new Uint8Array(samples.buffer, samples.byteOffset, samples.byteLength), encoding: 'utf8' },
-  )
-  if (status !== 0) throw new Error(`ffmpeg failed: ${error?.message ?? stderr}`)
-  const summary = stderr.slice(stderr.lastIndexOf('Summary'))
-  const [loudness, truePeak] = [/I: +(\S+)/, /Peak: +(\S+)/].map((pattern) => Number(pattern.exec(summary)?.[1]))
-  return { loudness, truePeak }
-}
 
 /**
  * Every stretch with no sound, those at the two ends included.
@@ -70,6 +49,27 @@ function gapsAfterWords(audio) {
 /** @param {number[]} values */
 const median = (values) => values.toSorted((left, right) => left - right)[values.length >> 1]
 
+/**
+ * The median over the frames that are plainly voiced, in hertz, by YIN's normalised difference.
+ * @param {Sound} sound
+ */
+function pitchOf({ samples, sampleRate }) {
+  const [shortest, longest, hop] = [1 / 600, 1 / 50, 0.02].map((seconds) => Math.round(seconds * sampleRate))
+  const pitches = []
+  for (let start = 0; start + 2 * longest <= samples.length; start += hop) {
+    let [sum, best, least] = [0, 0, 0.2]
+    for (let lag = 1; lag < longest; lag++) {
+      let difference = 0
+      for (let at = start; at < start + longest; at++) difference += (samples[at] - samples[at + lag]) ** 2
+      const normalised = (difference * lag) / (sum += difference)
+      if (lag >= shortest && normalised < least) [best, least] = [lag, normalised]
+      else if (best > 0) break
+    }
+    if (best > 0) pitches.push(sampleRate / best)
+  }
+  return median(pitches)
+}
+
 const PASSAGE = `When the storm had finally passed, the whole village came down to the water. Boats lay on their sides, nets hung from \
 the roofs, and gulls picked through the mud. Nobody spoke.
 
@@ -106,4 +106,4 @@ async function hearPassage(engine, options) {
   return { audio, gaps }
 }
 
-module.exports = { gapsAfterWords, hasFfmpeg, hearPassage, median, meter, onset, silences }
+module.exports = { gapsAfterWords, hearPassage, median, onset, pitchOf, silences }

@@ -14,6 +14,14 @@ app.whenReady().then(() => {
   speaker.on('exit', (status) => {
     if (!window.isDestroyed()) dialog.showErrorBox('The speaker has stopped', `Its exit status was ${status}.`)
   })
+  // The page never names a file: the user does, here.
+  speaker.on('message', async () => {
+    const filters = Object.entries({ MP3: 'mp3', AAC: 'm4a', Opus: 'opus', FLAC: 'flac', WAV: 'wav' }).map(
+      ([name, extension]) => ({ name, extensions: [extension] }),
+    )
+    const { filePath } = await dialog.showSaveDialog(window, { defaultPath: 'speech.mp3', filters })
+    speaker.postMessage({ filePath })
+  })
   // After a reload too.
   window.webContents.on('did-finish-load', () => {
     const { port1, port2 } = new MessageChannelMain()

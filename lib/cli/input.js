@@ -3,14 +3,18 @@
 
 const fs = require('node:fs')
 const { stripVTControlCharacters } = require('node:util')
+const { readEpub } = require('../books')
+const { BreezeError } = require('../errors')
 const { textDecoder } = require('../text-decoder')
 const { fileError } = require('./output')
 const { usageError } = require('./usage')
 
 /**
- * @import { Terminal } from './terminal'
+ * @import { Book } from '../books'
+ * @import { Invocation } from './commands'
  * @typedef {object} Input
- * @property {string | AsyncIterable<string>} text
+ * @property {string | Iterable<string> | AsyncIterable<string>} text
+ * @property {Book} [book] If it is an EPUB.
  * @property {boolean} [typed] Someone is typing it.
  * @property {() => number | undefined} length In characters; for a file, judged by what was read so far.
  */
@@ -19,17 +23,15 @@ const DEFAULT_ENCODING = 'utf-8'
 
 /** @type {import('../options/declarations').Options} */
 const INPUT = {
-  file: { type: 'path', help: 'Read the text from this file', flag: { short: 'f' } },
+  file: { type: 'path', help: 'Read the text from this file: plain, Markdown, HTML, SSML or EPUB', flag: { short: 'f' } },
   encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
 }
 
 /**
- * @param {string[]} words
- * @param {{ file?: string, encoding?: string }} options
- * @param {Terminal} terminal
+ * @param {Invocation} invocation
  * @returns {Promise<Input>}
  */
-async function openInput(words, { file, encoding = DEFAULT_ENCODING }, terminal) {
+async function openInput({ operands: words, options: { file, encoding = DEFAULT_ENCODING }, terminal, watchers }) {
   if (words.length > 0 && file !== undefined) throw usageError('Give the text or --file, not both')
   if (words.length > 0 && words.join() !== '-') return { text: words.join(' '), length: () => words.join(' ').length }
 
@@ -38,7 +40,12 @@ async function openInput(words, { file, encoding = DEFAULT_ENCODING }, terminal)
   const fail = (/** @type {unknown} */ error) => Promise.reject(fileError('read', name, error))
   const decode = decoding(encoding, name)
   const handle = fromFile ? await fs.promises.open(file).catch(fail) : undefined
-  const size = (await handle?.stat())?.size
+  const status = await handle?.stat()
+  if (handle && status?.isFile() && (await isEpub(file, handle).catch(fail))) {
+    await handle.close()
+    return bookInput(await readEpub(file, encoding, watchers.signal))
+  }
+  const size = status?.size
   const typed = !fromFile && process.stdin.isTTY
   const read = { bytes: 0, characters: 0 }
 
@@ -63,6 +70,48 @@ async function openInput(words, { file, encoding = DEFAULT_ENCODING }, terminal)
   }
 
   return { text: text(), typed, length: () => (size ? (size * read.characters) / read.bytes : undefined) }
+}
+
+/**
+ * @param {string} file
+ * @param {fs.promises.FileHandle} handle
+ */
+async function isEpub(file, handle) {
+  const { buffer } = await handle.read({ buffer: Buffer.alloc(64), position: 0 })
+  return /\.epub$/i.test(file) || /^PK.{28}mimetypeapplication\/epub/s.test(buffer.toString('latin1'))
+}
+
+/**
+ * @param {Book} book
+ * @returns {Input}
+ */
+function bookInput(book) {
+  const text = book.chapters.map((chapter) => chapter.text)
+  const length = text.reduce((sum, part) => sum + part.length, 0)
+  return { text, book, length: () => length }
+}
+
+/**
+ * All of the text at once.
+ * @param {Input} input
+ * @param {number} limit In characters.
+ * @param {AbortSignal} signal A read of standard input may never end.
+ * @returns {Promise<string>}
+ */
+function gather({ text: parts }, limit, signal) {
+  const read = async () => {
+    let text = ''
+    for await (const part of typeof parts === 'string' ? [parts] : parts) {
+      text += part
+      if (text.length > limit) throw new BreezeError('ERR_LIMIT', `The text is over ${limit} characters. Give it in parts`)
+    }
+    return text
+  }
+  return new Promise((resolve, reject) => {
+    read().then(resolve, reject)
+    signal.addEventListener('abort', () => reject(signal.reason))
+    signal.throwIfAborted()
+  })
 }
 
 /**
@@ -106,4 +155,4 @@ async function* withoutColours(parts) {
   }
 }
 
-module.exports = { INPUT, decoding, openInput, withoutColours }
+module.exports = { INPUT, decoding, gather, openInput, withoutColours }

@@ -1,5 +1,5 @@
 'use strict'
-// A destination that is written as the speech comes. A file gets its name only once it is whole.
+// A destination that is written bit by bit. A file gets its name only once it is whole.
 
 const fs = require('node:fs')
 const { BreezeError } = require('../errors')
@@ -8,7 +8,7 @@ const { DraftFile } = require('../files')
 /**
  * @typedef {object} Output
  * @property {(data: Uint8Array | string) => Promise<void>} write
- * @property {(header?: Uint8Array) => Promise<void>} finish Where it can, puts `header` over the first bytes.
+ * @property {() => Promise<void>} finish
  */
 
 /**
@@ -17,9 +17,15 @@ const { DraftFile } = require('../files')
  */
 async function openOutput(name) {
   if (name === '-') return { write: writeStandardOutput, finish: async () => {} }
-  const status = await fs.promises.stat(name).catch(() => undefined)
-  // A device or a named pipe must not be replaced.
-  return status && !status.isFile() ? openDirectly(name) : openDraft(name)
+  return isSpecial(name) ? openDirectly(name) : openDraft(name)
+}
+
+/**
+ * Whether it is standard output, a device or a named pipe, which must not be replaced and cannot be rewritten.
+ * @param {string} name
+ */
+function isSpecial(name) {
+  return name === '-' || (fs.existsSync(name) && !fs.statSync(name).isFile())
 }
 
 /** @type {Output['write']} */
@@ -46,22 +52,9 @@ async function openDirectly(name) {
 async function openDraft(name) {
   const draft = new DraftFile(name)
   process.on('exit', () => draft.discard())
-  let length = 0
-  /** @type {Output['write']} */
-  const write = async (data) => {
-    const bytes = typeof data === 'string' ? Buffer.from(data) : data
-    await draft.write(bytes, length)
-    length += bytes.length
-  }
   // So that a wrong path fails now.
-  await write('')
-  return {
-    write,
-    async finish(header) {
-      if (header) await draft.write(header, 0)
-      await draft.publish()
-    },
-  }
+  await draft.append(new Uint8Array(0))
+  return { write: (data) => draft.append(Buffer.from(data)), finish: () => draft.publish() }
 }
 
 /**
@@ -76,4 +69,4 @@ function fileError(verb, name, cause) {
   return new BreezeError('ERR_IO', `Cannot ${verb} ${name}: ${reason}`, { cause })
 }
 
-module.exports = { fileError, openOutput, writeStandardOutput }
+module.exports = { fileError, isSpecial, openOutput, writeStandardOutput }

@@ -1,11 +1,10 @@
 'use strict'
 
 const { Engine, limits } = require('../..')
-const { BreezeError } = require('../errors')
 const { LOADING, SPEAKING } = require('../options/declarations')
 const { pick } = require('./flags')
 const format = require('./format')
-const { INPUT, openInput } = require('./input')
+const { INPUT, gather, openInput } = require('./input')
 const { checkTaken } = require('./model')
 
 /**
@@ -14,10 +13,10 @@ const { checkTaken } = require('./model')
  */
 
 /** @param {Invocation} invocation */
-async function run({ operands, options, terminal, watchers }) {
+async function run(invocation) {
+  const { options, terminal, watchers } = invocation
   const speech = pick(options, SPEAKING)
-  const input = await openInput(operands, options, terminal)
-  const text = await untilAborted(gather(input.text), watchers.signal)
+  const text = await gather(await openInput(invocation), limits.previewCharacters, watchers.signal)
   const engine = await Engine.load({ ...pick(options, LOADING), ...watchers })
   try {
     terminal.noteLicense(engine.info)
@@ -26,33 +25,6 @@ async function run({ operands, options, terminal, watchers }) {
   } finally {
     await engine.dispose()
   }
-}
-
-/** @param {string | AsyncIterable<string>} parts */
-async function gather(parts) {
-  if (typeof parts === 'string') return parts
-  let text = ''
-  for await (const part of parts) {
-    text += part
-    if (text.length > limits.previewCharacters)
-      throw new BreezeError('ERR_LIMIT', `preview takes ${limits.previewCharacters} characters. Give the text in parts`)
-  }
-  return text
-}
-
-/**
- * A read of standard input may never end.
- * @template T
- * @param {Promise<T>} work
- * @param {AbortSignal} signal
- * @returns {Promise<T>}
- */
-function untilAborted(work, signal) {
-  return new Promise((resolve, reject) => {
-    work.then(resolve, reject)
-    signal.addEventListener('abort', () => reject(signal.reason))
-    signal.throwIfAborted()
-  })
 }
 
 /** @param {string} text */

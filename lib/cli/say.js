@@ -2,116 +2,91 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
-const { Engine } = require('../..')
-const { LOADING, SPEAKING } = require('../options/declarations')
-const { encodePcm16, wavHeader } = require('../wav')
-const { pick } = require('./flags')
+const { divideDocument } = require('../books')
+const { checkEncoding } = require('../formats')
+const { limits } = require('../limits')
+const { ENCODING, LOADING, SPEAKING } = require('../options/declarations')
+const { Cues } = require('../subtitles')
+const { makeAudiobook } = require('./audiobook')
+const { deliver } = require('./destinations')
 const format = require('./format')
-const { INPUT, openInput } = require('./input')
-const { checkTaken } = require('./model')
-const { openOutput } = require('./output')
-const { Subtitles } = require('./subtitles')
+const { INPUT, gather, openInput } = require('./input')
+const { Narrator } = require('./narrator')
+const { isSpecial } = require('./output')
+const { openSubtitles } = require('./subtitle-file')
 const { usageError } = require('./usage')
 
 /**
- * @import { Audio, SpeechOptions } from '../../index'
  * @import { Command, Invocation } from './commands'
- * @import { Terminal } from './terminal'
+ * @import { Input } from './input'
+ * @import { SubtitleFile } from './subtitle-file'
  */
 
-/** Endless input must not make an endless list. Every warning is still printed. */
-const MOST_WARNINGS = 100
-const COMPRESSED = /\.(mp3|m4[ab]|aac|ogg|opus|flac)$/i
+/** @param {Invocation} invocation */
+async function run(invocation) {
+  const { options, watchers } = invocation
+  const { signal } = watchers
+  const { output, encoding, playing } = destinationsOf(invocation)
+  checkDistinct([options.file, options.reference?.audio, output, options.subtitles])
+  // A wrong path should not have to wait for a download.
+  const subtitles = options.subtitles === undefined ? undefined : await openSubtitles(options.subtitles)
+  const input = await openInput(invocation)
+  const isBook =
+    output !== undefined && !isSpecial(output) && encoding.format === 'm4a' && (/\.m4b$/i.test(output) || input.book)
+  if (isBook && playing) throw usageError('An audiobook cannot be played while it is made. Leave out --play or --output')
+  if (!isBook && (options.title ?? options.author) !== undefined)
+    throw usageError('--title and --author are for an audiobook, whose --output ends in .m4b')
 
-/** What has been spoken so far. */
-class Tally {
-  samples = 0
-  characters = 0
-  /** @type {Set<string>} */
-  warnings = new Set()
-  /** @type {Record<string, number>} */
-  stages = {}
-
-  /**
-   * @param {Audio} chunk
-   * @param {Terminal} terminal
-   */
-  add({ samples, text, timings, warnings }, terminal) {
-    this.samples += samples.length
-    this.characters += text.length
-    for (const [stage, time] of Object.entries(timings)) this.stages[stage] = (this.stages[stage] ?? 0) + time
-    for (const warning of warnings.filter((warning) => !this.warnings.has(warning))) {
-      terminal.warn(warning)
-      if (this.warnings.size < MOST_WARNINGS) this.warnings.add(warning)
+  const narrator = new Narrator(invocation)
+  try {
+    input.book?.warnings.forEach((warning) => narrator.warn(warning))
+    let audiobook
+    if (isBook) {
+      const book = input.book ?? (await divideDocument(await gather(input, limits.streamCharacters, signal), signal))
+      audiobook = await makeAudiobook(book, { output, epub: input.book && options.file, narrator, subtitles }, invocation)
+    } else {
+      await deliver(speak(input, narrator, subtitles), { output, encoding, playing })
+      await subtitles?.finish()
     }
+    return { output, subtitles: options.subtitles, ...narrator.report, ...audiobook }
+  } finally {
+    await narrator.dispose()
   }
 }
 
 /** @param {Invocation} invocation */
-async function run({ operands, options, terminal, watchers }) {
-  const { raw, output = raw ? '-' : 'speech.wav' } = options
+function destinationsOf({ options, watchers: { signal } }) {
+  const { raw, format = raw ? 'pcm' : undefined, bitrate, playDevice: device, play = device !== undefined } = options
+  if (raw && format !== 'pcm') throw usageError('Give --raw or --format, not both')
+  const usual = `speech.${format?.toLowerCase() ?? 'wav'}`
+  /** @type {string | undefined} */
+  const output = options.output ?? (raw ? '-' : play && !format ? undefined : usual)
   if (output === '-' && process.stdout.isTTY)
-    throw usageError('Audio cannot go to a terminal. Pipe it to a player, or give --output FILE')
-  if (COMPRESSED.test(output)) throw usageError(`say writes WAV. For ${output}, pipe "--output -" to an encoder`)
-  checkDistinct([options.file, options.reference?.audio, output, options.subtitles])
-  /** @type {SpeechOptions} */
-  const speech = pick(options, SPEAKING)
-  const subtitles = options.subtitles === undefined ? undefined : new Subtitles(options.subtitles)
-  // A wrong path should not have to wait for a download.
-  const input = await openInput(operands, options, terminal)
-  const audioFile = await openOutput(output)
-  const subtitleFile = subtitles && (await openOutput(options.subtitles))
+    throw usageError('Audio cannot go to a terminal. Give --play or --output FILE, or pipe it to a program')
+  const encoding = checkEncoding({ format, bitrate, signal }, 'say', output)
+  return { output, encoding, playing: play ? { device, signal } : undefined }
+}
 
-  const started = performance.now()
-  const engine = await Engine.load({ ...pick(options, LOADING), ...watchers })
-  const loaded = performance.now()
-  try {
-    terminal.noteLicense(engine.info)
-    checkTaken(speech, engine.info)
-    const sampleRate = speech.sampleRate ?? engine.info.sampleRate
-    const tally = new Tally()
-    /** @type {number | undefined} */
-    let firstAudio
-    // Not before the options have passed their checks, which the first chunk shows.
-    const begin = async () => {
-      if (!raw) await audioFile.write(wavHeader(Infinity, sampleRate, 16))
-      return performance.now() - loaded
-    }
-
-    await subtitleFile?.write(subtitles?.header ?? '')
-    for await (const chunk of engine.stream(input.text, { ...speech, signal: watchers.signal })) {
-      tally.add(chunk, terminal)
-      if (chunk.samples.length > 0) firstAudio ??= await begin()
-      await audioFile.write(encodePcm16(chunk.samples))
-      await subtitleFile?.write(subtitles?.add(chunk) ?? '')
-      const length = input.length()
-      if (!input.typed)
-        terminal.status(
-          'Speaking',
-          length && Math.min(tally.characters / length, 1),
-          format.duration(tally.samples / sampleRate),
-        )
-    }
-    if (firstAudio === undefined) {
-      await begin()
-      terminal.warn('The text has nothing to say')
-    }
-    await subtitleFile?.write(subtitles?.flush() ?? '')
-    await audioFile.finish(raw ? undefined : wavHeader(tally.samples, sampleRate, 16))
-    await subtitleFile?.finish()
-
-    return {
-      output,
-      subtitles: options.subtitles,
-      sampleRate,
-      duration: tally.samples / sampleRate,
-      device: engine.info.device,
-      warnings: [...tally.warnings],
-      timings: { load: loaded - started, firstAudio, ...tally.stages, total: performance.now() - loaded },
-    }
-  } finally {
-    await engine.dispose()
+/**
+ * @param {Input} input
+ * @param {Narrator} narrator
+ * @param {SubtitleFile | undefined} subtitles
+ */
+async function* speak(input, narrator, subtitles) {
+  const cues = new Cues()
+  const show = (/** @type {number} */ loaded) => {
+    const length = input.length()
+    if (!input.typed) narrator.showProgress(length && Math.min(loaded / length, 1))
   }
+  for await (const chunk of narrator.speak(input.text, show)) {
+    await subtitles?.write(cues.add(chunk))
+    yield chunk
+  }
+  await subtitles?.write(cues.finish())
+  if (narrator.samples > 0) return
+  narrator.warn('The text has nothing to say')
+  // An empty file still has the model's rate.
+  yield { samples: new Float32Array(0), sampleRate: Number(narrator.sampleRate) }
 }
 
 /**
@@ -134,25 +109,35 @@ module.exports = {
     output: {
       type: 'path',
       defaultNote: 'speech.wav',
-      help: 'The WAV file, or - for standard output',
+      help: 'The file, whose extension picks the format (.m4b makes an audiobook), or - for standard output',
       flag: { short: 'o' },
     },
+    play: { type: 'boolean', help: 'Play on the speakers. No file is written unless --output names one' },
+    playDevice: { type: 'name', defaultNote: "the system's", help: 'Play on this sound device' },
+    format: { ...ENCODING.format, defaultNote: 'by the extension, or wav' },
+    bitrate: ENCODING.bitrate,
     raw: { type: 'boolean', help: 'Write bare 16-bit mono PCM, by default to standard output' },
     subtitles: { type: 'path', help: 'Also write subtitles, to an .srt or .vtt file' },
+    title: { type: 'text', defaultNote: "the book's own", help: 'The title of an audiobook' },
+    author: { type: 'text', defaultNote: "the book's own", help: 'The author of an audiobook' },
     timings: { type: 'boolean', help: 'Show the time that each stage took' },
     ...LOADING,
     ...SPEAKING,
   },
-  examples: ['"Hello there."', '--file book.txt -o book.wav --subtitles book.srt', '-o - < notes.md | aplay'],
+  examples: [
+    '--play "Hello there."',
+    '--file talk.md -o talk.mp3 --subtitles talk.srt',
+    '--file book.epub -o book.m4b',
+    '-o - --format opus < notes.md > notes.opus',
+  ],
   run,
-  describe({ output, subtitles, sampleRate, duration, device, timings }, options) {
-    const places = [output === '-' ? 'standard output' : output, subtitles ?? []].flat().join(' and ')
-    const summary = `Wrote ${format.duration(duration)} of speech at ${sampleRate} Hz to ${places}`
+  describe({ output, subtitles, sampleRate, duration, device, timings, chapters }, options) {
+    const places = [output === '-' ? 'standard output' : (output ?? []), subtitles ?? []].flat().join(' and ')
+    const kind = chapters ? `in ${chapters.length} chapter${chapters.length === 1 ? '' : 's'}` : `at ${sampleRate} Hz`
+    const speech = `${format.duration(duration)} of speech ${kind}`
+    const summary = output === undefined ? `Played ${speech}` : `Wrote ${speech} to ${places}`
     if (!options.timings) return summary
-    const rows = Object.entries(timings).map(([stage, time]) => [
-      stage,
-      time === undefined ? '' : `${time.toFixed(1)} ms`,
-    ])
+    const rows = Object.entries(timings).map(([stage, time]) => [stage, `${time.toFixed(1)} ms`])
     const speed = `${((duration * 1000) / timings.total).toFixed(1)} times real time on ${device}`
     return [summary, format.table(rows), speed].join('\n')
   },

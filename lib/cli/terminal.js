@@ -67,6 +67,14 @@ class Terminal {
     if (this.#redraws && !this.#quiet && this.#isDue()) this.#show(verb, share, details)
   }
 
+  /**
+   * The same where there is no terminal, for what is worth a line in a log.
+   * @type {Terminal['status']}
+   */
+  log(verb, share, details) {
+    if (!this.#redraws && !this.#quiet) this.#show(verb, share, details)
+  }
+
   /** @param {string} text */
   note(text) {
     this.clear()

@@ -134,7 +134,33 @@ const QUANTIZING = {
 
 /** @type {Options} */
 const WAV = {
-  bitDepth: { type: 'choice', choices: [16, 32], default: 16, help: '16 for integers, 32 for the exact floats' },
+  bitDepth: { type: 'choice', choices: [16, 32], defaultNote: '16', help: '16 for integers, 32 for the exact floats' },
+}
+
+/** @type {Options} */
+const ENCODING = {
+  format: {
+    type: 'choice',
+    choices: ['wav', 'pcm', 'mulaw', 'alaw', 'mp3', 'opus', 'flac', 'aac', 'm4a'],
+    defaultNote: 'wav',
+    help: 'The format of the audio',
+  },
+  sampleRate: { type: 'integer', range: SAMPLE_RATES, help: 'Resample to this many hertz' },
+  bitrate: {
+    type: 'integer',
+    range: [8000, 320_000],
+    defaultNote: 'by the format',
+    help: 'Bits a second, for MP3, Opus and AAC',
+  },
+  ...WAV,
+  frameMs: { type: 'integer', range: [1, 1000], help: 'Give a raw format in frames of this many milliseconds' },
+  signal: WATCHING.signal,
+}
+
+/** @type {Options} */
+const PLAYING = {
+  device: { type: 'name', defaultNote: "the system's", help: 'A name from the list of sound devices' },
+  signal: WATCHING.signal,
 }
 
 /** @type {Options} */
@@ -177,6 +203,15 @@ const SPEAKING_ALWAYS = {
     defaultNote: MODELS_OWN,
     help: "One of the model's languages",
     flag: { short: 'l', value: 'CODE' },
+  },
+  speed: { type: 'number', range: [0.1, 10], defaultNote: MODELS_OWN, help: '2 is twice as fast' },
+  pitch: { type: 'number', range: [-12, 12], defaultNote: '0', help: 'Semitones higher, or lower' },
+  volume: {
+    type: 'number',
+    range: [-60, 20],
+    defaultNote: '0',
+    help: 'Decibels on top of the loudness',
+    flag: { value: 'DB' },
   },
   seed: {
     type: 'integer',
@@ -225,6 +260,7 @@ const SPEAKING_ALWAYS = {
     whenFalse: 'Wait for the text after each stop',
     flag: { value: 'MS' },
   },
+  onProgress: { type: 'callback', help: 'Called as the speech advances through the text' },
   signal: WATCHING.signal,
 }
 
@@ -233,7 +269,6 @@ const SPEAKING_ALWAYS = {
  * @type {Options}
  */
 const SPEAKING_BY_MODEL = {
-  speed: { type: 'number', range: [0.1, 10], defaultNote: MODELS_OWN, help: '2 is twice as fast' },
   phonemes: { type: 'boolean', help: "The text is the model's own phoneme symbols" },
   reference: { type: 'object', fields: CLIP, help: 'Clone a voice for this call' },
   instruction: { type: 'text', help: 'Describe the voice or the delivery' },
@@ -321,9 +356,11 @@ module.exports = {
   CLIP,
   CLONING,
   CONVERTING,
+  ENCODING,
   FETCHING,
   LOADING,
   PLANNING,
+  PLAYING,
   PREPARING,
   QUANTIZING,
   SAMPLE_RATES,

@@ -193,10 +193,13 @@ class Job {
 /**
  * Starts a task that needs no engine.
  * @param {NativeTask} task
- * @param {Watchers} [watchers]
+ * @param {Watchers & { onSlice?: () => void }} [watchers]
  */
-function startJob(task, { signal, onProgress } = {}) {
-  const job = new Job(task, ({ progress }) => progress.forEach((step) => onProgress?.(step)))
+function startJob(task, { signal, onProgress, onSlice } = {}) {
+  const job = new Job(task, ({ progress }) => {
+    progress.forEach((step) => onProgress?.(step))
+    onSlice?.()
+  })
   void job.ended.then(watchSignal(signal, () => void job.abort(abortError(signal?.reason))))
   job.start()
   return job

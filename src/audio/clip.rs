@@ -29,7 +29,7 @@ impl Clip {
         Self::decode(read_file_or_pipe(path, MAX_FILE_BYTES + 1, go_on)?).map_err(named)
     }
 
-    /// Decodes WAV, MP3, FLAC, Ogg Vorbis or M4A (AAC or ALAC), averaging the channels.
+    /// Decodes WAV, MP3, FLAC, Vorbis, Opus or M4A (AAC or ALAC), averaging the channels.
     pub fn decode(bytes: Vec<u8>) -> Result<Self> {
         check_size(bytes.len() as u64)?;
         let (samples, sample_rate) = decode::decode(bytes)?;

@@ -1,13 +1,16 @@
-//! Audio that comes from outside, measures of sound, and changes to it: trimming, level and sample rate.
+//! Sound: reading and writing its formats, measuring it, changing it, and playing it.
 
 mod clip;
 mod decode;
+pub mod encode;
 mod extent;
 mod leveller;
 mod limiter;
 mod loudness;
 mod mel;
+pub mod playback;
 mod resampler;
+mod stretcher;
 #[cfg(test)]
 mod tests;
 mod trimmer;
@@ -18,4 +21,5 @@ pub use leveller::Leveller;
 pub use limiter::Limiter;
 pub use mel::MelFilters;
 pub use resampler::{Resampler, SAMPLE_RATES};
+pub use stretcher::Stretcher;
 pub use trimmer::Trimmer;

@@ -1,9 +1,12 @@
 //! The Node-API surface, for `lib/` alone. It only converts, and all that takes time comes back as a task.
 
+mod book;
+pub mod encoder;
 pub mod engine;
 mod environment;
 pub mod files;
 mod json;
+pub mod player;
 mod slice;
 mod spool;
 mod task;
@@ -57,6 +60,8 @@ enum Tool {
     Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String>, budget: Option<BudgetOption> },
     Inspect { source: ModelOptions },
     Pull { source: ModelOptions },
+    SoundDevices,
+    Book { task: book::BookTask },
 }
 
 impl Tool {
@@ -70,6 +75,8 @@ impl Tool {
             }
             Self::Inspect { source } => tools::inspect(&source, control)?,
             Self::Pull { source } => tools::pull(&source, control)?,
+            Self::SoundDevices => json!(breeze_audio::playback::devices()?),
+            Self::Book { task } => task.run(control)?,
         })
     }
 }

@@ -105,12 +105,12 @@ impl NativeTask {
         }
     }
 
-    /// Copies a result that is bytes into `target`, which has the length that the report gave.
+    /// Moves a result that is bytes into `target`, which has the length that the report gave, once.
     #[napi(catch_unwind)]
     pub fn read_bytes(&mut self, mut target: Uint8ArraySlice<'_>) {
         if !target.is_empty() && target.len() == self.bytes.len() {
             // SAFETY: as above.
-            unsafe { target.as_mut() }.copy_from_slice(&self.bytes);
+            unsafe { target.as_mut() }.copy_from_slice(&std::mem::take(&mut self.bytes));
         }
     }
 

@@ -57,7 +57,6 @@ impl<'a> FrontEnd<'a> {
         let source = if options.phonemes {
             Source::Phonemes { unfinished: String::new(), ready: VecDeque::new() }
         } else {
-            let (reads_phonemes, has_speed) = (rules.alphabet.is_some(), info.options.contains(&"speed"));
             Source::Text(Box::new(Splitter::new(TextOptions {
                 normalize: options.normalize.unwrap_or(true),
                 style: style.clone(),
@@ -66,7 +65,7 @@ impl<'a> FrontEnd<'a> {
                 pronunciations,
                 skips_code: options.read::<Options>()?.skip_code,
                 cuts_at_clauses: options.pauses().is_some_and(|pauses| pauses.clause.is_some()),
-                abilities: Abilities { reads_phonemes, has_speed, voices: info.voices.clone() },
+                abilities: Abilities { reads_phonemes: rules.alphabet.is_some(), voices: info.voices.clone() },
             })))
         };
         let (session, alphabet) = (&context.session, rules.alphabet);

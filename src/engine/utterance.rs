@@ -55,11 +55,16 @@ pub(super) async fn speak(
     Ok(())
 }
 
-async fn say(piece: Piece, speaker: &mut dyn Speaker, delivery: &mut Delivery<'_>, session: &Session) -> Result<()> {
+async fn say(
+    mut piece: Piece,
+    speaker: &mut dyn Speaker,
+    delivery: &mut Delivery<'_>,
+    session: &Session,
+) -> Result<()> {
     delivery.pause_before(&piece).await?;
     // Taken first, since what a piece needs on its way out is too much for every waiting request to keep.
     let place = if piece.is_silent() { None } else { Some(session.pacer().take_place().await?) };
-    delivery.begin(&piece, speaker.usual_loudness());
+    delivery.begin(&mut piece, speaker)?;
     if place.is_some() {
         speaker.speak(&piece, delivery).await?;
     }

@@ -30,7 +30,7 @@ impl AtomicFile {
         let target = std::iter::successors(Some(target.into()), follow).take(MOST_LINKS).last().unwrap_or_default();
 
         let mut options = File::options();
-        options.write(true);
+        options.read(true).write(true);
         #[cfg(unix)]
         if let Some(permissions) = &permissions {
             use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};

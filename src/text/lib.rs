@@ -10,6 +10,7 @@ pub mod languages;
 mod lexer;
 mod markup;
 mod options;
+pub mod outline;
 pub mod phonemes;
 mod piece;
 mod pronunciations;
@@ -22,7 +23,7 @@ mod token;
 
 pub use languages::Language;
 pub use options::{Abilities, PieceLimit, TextOptions};
-pub use piece::{Mark, Piece, Span, Style, Word};
+pub use piece::{Mark, Piece, Span, Style, WIDEST_PITCH, Word};
 pub use pronunciations::Pronunciations;
 pub use splitter::{Flush, Splitter};
 pub use token::Cut;

@@ -25,7 +25,6 @@ pub struct TextOptions {
 #[derive(Clone, Debug, Default)]
 pub struct Abilities {
     pub reads_phonemes: bool,
-    pub has_speed: bool,
     /// The names that `<voice>` may give.
     pub voices: Arc<[String]>,
 }
@@ -40,7 +39,7 @@ impl Default for TextOptions {
             pronunciations: Pronunciations::default(),
             skips_code: false,
             cuts_at_clauses: false,
-            abilities: Abilities { reads_phonemes: true, has_speed: true, voices: Arc::default() },
+            abilities: Abilities { reads_phonemes: true, voices: Arc::default() },
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::{
     Cut, Language,
+    characters::single_spaced,
     phonemes::{Alphabet, Given, TranscribedWord, transcribe},
 };
 
@@ -14,6 +15,8 @@ pub struct Piece {
     pub source: String,
     /// The words as a person would say them: without markup, and with numbers and abbreviations written out.
     pub spoken: String,
+    /// The words as a reader would see them: as written, with their punctuation but without markup.
+    pub caption: String,
     /// What the model reads. They start as the parts of `spoken`, and are then rewritten for the model.
     pub spans: Vec<Span>,
     pub style: Style,
@@ -44,9 +47,14 @@ pub struct Style {
     pub rate: f32,
     /// In decibels, from `<prosody>`.
     pub volume: f32,
+    /// In semitones, from `<prosody>`.
+    pub pitch: f32,
     /// From `<voice>`. `None` is the voice of the request.
     pub voice: Option<String>,
 }
+
+/// In semitones: how far the pitch can be moved, either way.
+pub const WIDEST_PITCH: f32 = 12.0;
 
 /// A `<mark>`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,7 +79,7 @@ pub struct Word {
 
 impl Style {
     pub fn plain(language: Language) -> Self {
-        Self { language, speed: None, rate: 1.0, volume: 0.0, voice: None }
+        Self { language, speed: None, rate: 1.0, volume: 0.0, pitch: 0.0, voice: None }
     }
 
     /// The speed to speak at, for a model whose own is `usual`.
@@ -92,8 +100,8 @@ impl Piece {
     pub fn verbatim(span: Span, style: Style) -> Self {
         let source = span.as_str().to_owned();
         let (spoken, spans) = if source.trim().is_empty() { Default::default() } else { (source.clone(), vec![span]) };
-        let (words, given, marks, warnings) = Default::default();
-        Self { source, spoken, spans, style, cut: Cut::Paragraph, words, given, marks, warnings }
+        let (caption, (words, given, marks, warnings)) = (single_spaced(&spoken), Default::default());
+        Self { source, spoken, caption, spans, style, cut: Cut::Paragraph, words, given, marks, warnings }
     }
 
     pub fn is_silent(&self) -> bool {

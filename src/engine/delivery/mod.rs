@@ -1,22 +1,24 @@
 //! Turns a model's output into the caller's chunks: with their pauses and level, text, times, warnings and timings.
 
-mod chain;
+mod finish;
+mod shape;
 mod timeline;
 
 use std::{collections::HashMap, ops::Range};
 
-use breeze_audio::Leveller;
+use breeze_audio::{Leveller, Stretcher, Trimmer};
 use breeze_error::{Result, ensure};
-use breeze_models::{Output, Setting, SpeechOptions};
+use breeze_models::{Output, Setting, Speaker, SpeechOptions};
 use breeze_runtime::Session;
-use breeze_text::Piece;
-use chain::{Chain, Sound};
+use breeze_text::{Piece, WIDEST_PITCH};
+use finish::{Finish, Sound};
 use serde::Deserialize;
+use shape::Shape;
 use timeline::Timeline;
 
 use crate::{
     gaps::Gaps,
-    scheduling::mailbox::{Chunk, Mailbox},
+    scheduling::mailbox::{Caption, Chunk, Mailbox},
 };
 
 /// In LUFS: the usual level of speech in one channel, which is -16 when it is played on two.
@@ -27,20 +29,29 @@ const USUAL_LOUDNESS: f64 = -19.0;
 struct Options {
     sample_rate: Option<u32>,
     loudness: Option<Setting<f64>>,
+    #[serde(default)]
+    volume: f32,
+    #[serde(default)]
+    pitch: f32,
 }
 
 pub struct Delivery<'a> {
     session: &'a Session,
     mailbox: &'a Mailbox,
     sound: Sound,
+    /// In decibels and semitones. Those of `<prosody>` come on top.
+    volume: f32,
+    pitch: f32,
+    is_verbatim: bool,
     is_streaming: bool,
     gaps: Gaps,
     /// By the name that `<voice>` gave, for the voices that are not speaking.
     levellers: HashMap<Option<String>, Box<Leveller>>,
     /// The voice that spoke last.
     voice: Option<(Option<String>, Box<Leveller>)>,
-    /// Only during a piece that is spoken.
-    chain: Option<Box<Chain>>,
+    /// What every family's samples go through, during a piece that is spoken. Each piece goes through on its own, so
+    /// that its end never waits for text that has not come.
+    chain: Option<Box<(Shape, Finish)>>,
     timeline: Timeline,
     /// What the model has made of the piece so far.
     model_seconds: f64,
@@ -53,12 +64,15 @@ pub struct Delivery<'a> {
 
 impl<'a> Delivery<'a> {
     pub fn new(session: &'a Session, mailbox: &'a Mailbox, model_rate: u32, options: &SpeechOptions) -> Result<Self> {
-        let Options { sample_rate, loudness } = options.read()?;
+        let Options { sample_rate, loudness, volume, pitch } = options.read()?;
         let (output_rate, loudness) = (sample_rate.unwrap_or(model_rate), options.setting(loudness, USUAL_LOUDNESS));
         Ok(Self {
             session,
             mailbox,
             sound: Sound { model_rate, output_rate, trims: options.pauses().is_some(), loudness },
+            volume,
+            pitch,
+            is_verbatim: options.is_verbatim(),
             is_streaming: options.streaming,
             gaps: Gaps::new(options),
             levellers: HashMap::new(),
@@ -79,26 +93,47 @@ impl<'a> Delivery<'a> {
         self.silence(seconds, true).await
     }
 
-    /// `usual_loudness` is that of the piece's voice.
-    pub fn begin(&mut self, piece: &Piece, usual_loudness: Option<f64>) {
+    /// Leaves the piece with that part of its speed which the speaker is to give it.
+    pub fn begin(&mut self, piece: &mut Piece, speaker: &dyn Speaker) -> Result<()> {
         self.next.text.push_str(&piece.source);
         self.next.warnings.extend_from_slice(&piece.warnings);
-        (self.timeline, self.model_seconds) = (Timeline::new(piece, self.delivered_seconds()), 0.0);
-        if !piece.is_silent() {
-            self.levellers.extend(self.voice.take());
-            let known = self.levellers.remove(&piece.style.voice);
-            let mut leveller = known.unwrap_or_else(|| Box::new(Leveller::new(self.sound.model_rate, usual_loudness)));
-            leveller.begin();
-            self.chain =
-                Some(Box::new(Chain::new(self.sound, &leveller, piece.style.volume, self.delivered_samples == 0)));
-            self.voice = Some((piece.style.voice.clone(), leveller));
+        let (start, tempo) = (self.delivered_seconds(), self.tempo(piece, speaker));
+        piece.style.rate /= tempo;
+        (self.timeline, self.model_seconds) = (Timeline::new(piece, start, tempo.into()), 0.0);
+        if piece.is_silent() {
+            return Ok(());
+        }
+        self.next.captions.push(Caption { text: piece.caption.clone(), start });
+        let (Sound { model_rate, trims, .. }, style) = (self.sound, &piece.style);
+        self.levellers.extend(self.voice.take());
+        let known = self.levellers.remove(&style.voice);
+        let mut leveller = known.unwrap_or_else(|| Box::new(Leveller::new(model_rate, speaker.usual_loudness())));
+        leveller.begin();
+
+        let trimmer = trims.then(|| Trimmer::new(model_rate, leveller.loudness(), self.delivered_samples == 0));
+        let pitch = (self.pitch + style.pitch).clamp(-WIDEST_PITCH, WIDEST_PITCH);
+        let stretcher = (tempo != 1.0 || pitch != 0.0).then(|| Stretcher::new(model_rate, tempo.into(), pitch.into()));
+        let shape = Shape::new(trimmer, stretcher.transpose()?, tempo.into());
+        self.chain = Some(Box::new((shape, Finish::new(self.sound, self.volume + style.volume))));
+        self.voice = Some((style.voice.clone(), leveller));
+        Ok(())
+    }
+
+    /// The factor of the piece's speed that is beyond the model's own durations.
+    fn tempo(&self, piece: &Piece, speaker: &dyn Speaker) -> f32 {
+        let speed = piece.style.speed_or(1.0);
+        match speaker.speeds() {
+            Some(_) if self.is_verbatim => 1.0,
+            Some(own) => speed / speed.clamp(*own.start(), *own.end()),
+            None => speed,
         }
     }
 
     pub fn end(&mut self) -> Result<()> {
-        let (mut tail, removed) = (Vec::new(), self.removed_seconds());
-        if let Some((chain, (_, leveller))) = self.chain.take().zip(self.voice.as_mut()) {
-            (tail, self.quiet_seconds) = chain.finish(leveller, self.session)?;
+        let mut tail = self.shape(Vec::new(), true)?;
+        let removed = self.removed_seconds();
+        if let Some(((shape, finish), (_, leveller))) = self.chain.take().map(|chain| *chain).zip(self.voice.as_mut()) {
+            (tail, self.quiet_seconds) = (finish.finish(tail, leveller, self.session)?, shape.quiet_seconds);
         }
         self.timeline.fill(&mut self.next, removed);
         let end = self.delivered_seconds() + tail.len() as f64 / f64::from(self.sound.output_rate);
@@ -149,14 +184,14 @@ impl<'a> Delivery<'a> {
     }
 
     fn removed_seconds(&self) -> f64 {
-        self.chain.as_ref().and_then(|chain| chain.trimmer.as_ref()).map_or(0.0, |trimmer| trimmer.removed())
+        self.chain.as_ref().map_or(0.0, |chain| chain.0.removed_seconds)
     }
 
     /// A time from the start of the model's next chunk as one in the piece, which is then not trimmed away.
     fn in_piece(&mut self, seconds: Range<f64>) -> Range<f64> {
         let seconds = self.model_seconds + seconds.start..self.model_seconds + seconds.end;
-        if let Some(trimmer) = self.chain.as_mut().and_then(|chain| chain.trimmer.as_mut()) {
-            trimmer.keep_until(seconds.end);
+        if let Some((shape, _)) = self.chain.as_deref_mut() {
+            shape.keep_until(seconds.end);
         }
         seconds
     }
@@ -179,10 +214,27 @@ impl<'a> Delivery<'a> {
 
 impl Output for Delivery<'_> {
     fn audio(&mut self, samples: Vec<f32>) -> Result<()> {
-        ensure!(samples.iter().all(|sample| sample.is_finite()), ModelInvalid, "The model's samples are not numbers");
+        let shaped = self.shape(samples, false)?;
+        self.shaped_audio(shaped)
+    }
+
+    fn most_at_once(&self) -> usize {
+        let stretches = self.chain.as_ref().is_some_and(|chain| chain.0.stretches());
+        if stretches { self.sound.model_rate as usize } else { usize::MAX }
+    }
+
+    fn shape(&mut self, samples: Vec<f32>, is_last: bool) -> Result<Vec<f32>> {
+        check_numbers(&samples)?;
         self.model_seconds += samples.len() as f64 / f64::from(self.sound.model_rate);
-        let Some((chain, (_, leveller))) = self.chain.as_mut().zip(self.voice.as_mut()) else { return Ok(()) };
-        let samples = chain.push(samples, leveller, self.session)?;
+        self.chain.as_deref_mut().map_or(Ok(Vec::new()), |(shape, _)| shape.push(samples, is_last, self.session))
+    }
+
+    fn shaped_audio(&mut self, samples: Vec<f32>) -> Result<()> {
+        check_numbers(&samples)?;
+        let Some(((_, finish), (_, leveller))) = self.chain.as_deref_mut().zip(self.voice.as_mut()) else {
+            return Ok(());
+        };
+        let samples = finish.push(samples, leveller, self.session)?;
         if !samples.is_empty() {
             let removed = self.removed_seconds();
             self.timeline.fill(&mut self.next, removed);
@@ -204,4 +256,9 @@ impl Output for Delivery<'_> {
     fn warn(&mut self, warning: String) {
         self.next.warnings.push(warning);
     }
+}
+
+fn check_numbers(samples: &[f32]) -> Result<()> {
+    ensure!(samples.iter().all(|sample| sample.is_finite()), ModelInvalid, "The model's samples are not numbers");
+    Ok(())
 }

@@ -11,6 +11,8 @@ use crate::scheduling::mailbox::{Chunk, TimedMark, TimedPhoneme, TimedWord};
 pub struct Timeline {
     /// Of the piece, in seconds from the start of the utterance.
     start: f64,
+    /// How many of the model's seconds make one that is heard.
+    tempo: f64,
     words: Vec<Word>,
     /// Those that have no time yet.
     marks: Vec<Mark>,
@@ -20,8 +22,8 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(piece: &Piece, start: f64) -> Self {
-        Self { start, words: piece.words.clone(), marks: piece.marks.clone(), ..Self::default() }
+    pub fn new(piece: &Piece, start: f64, tempo: f64) -> Self {
+        Self { start, tempo, words: piece.words.clone(), marks: piece.marks.clone(), ..Self::default() }
     }
 
     pub fn add_word(&mut self, index: usize, seconds: Range<f64>) {
@@ -32,11 +34,12 @@ impl Timeline {
         self.timed_phonemes.push((symbol, seconds));
     }
 
-    /// Moves what has a time into `chunk`. `removed` is the seconds that were trimmed from the piece's start.
+    /// Moves what has a time into `chunk`. `removed` is the model's seconds that were trimmed from the piece's start.
     pub fn fill(&mut self, chunk: &mut Chunk, removed: f64) {
-        let piece_start = self.start;
-        let heard =
-            |seconds: Range<f64>| [seconds.start, seconds.end].map(|time| piece_start + (time - removed).max(0.0));
+        let (piece_start, tempo) = (self.start, self.tempo);
+        let heard = |seconds: Range<f64>| {
+            [seconds.start, seconds.end].map(|time| piece_start + (time - removed).max(0.0) / tempo)
+        };
         self.place_marks(0, self.start, chunk);
         for (index, seconds) in std::mem::take(&mut self.timed_words) {
             let [start, end] = heard(seconds);

@@ -20,6 +20,7 @@ pub struct Chunk {
     pub words: Vec<TimedWord>,
     pub phonemes: Vec<TimedPhoneme>,
     pub marks: Vec<TimedMark>,
+    pub captions: Vec<Caption>,
     pub warnings: Vec<String>,
     /// It is only the silence before the next piece.
     pub is_pause: bool,
@@ -49,6 +50,12 @@ pub struct TimedPhoneme {
 pub struct TimedMark {
     pub name: String,
     pub time: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Caption {
+    pub text: String,
+    pub start: f64,
 }
 
 /// What a host hands over, in order.

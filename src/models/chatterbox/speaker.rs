@@ -148,12 +148,17 @@ impl<'a> ChatterboxSpeaker<'a> {
             samples.truncate(most_samples - sound.samples_sent);
             fade_in(&mut samples, sound.samples_sent);
             sound.samples_sent += samples.len();
-            output.audio(self.watermark.push(samples).await?)?;
+            self.mark(output.shape(samples, false)?, output).await?;
         }
         if is_last {
-            output.audio(self.watermark.finish().await?)?;
+            self.mark(output.shape(Vec::new(), true)?, output).await?;
+            output.shaped_audio(self.watermark.finish().await?)?;
         }
         Ok(())
+    }
+
+    async fn mark(&mut self, samples: Vec<f32>, output: &mut dyn Output) -> Result<()> {
+        if samples.is_empty() { Ok(()) } else { output.shaped_audio(self.watermark.push(samples).await?) }
     }
 
     /// The frames that follow those that the vocoder has, but for the last `held_back`.

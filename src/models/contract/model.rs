@@ -1,7 +1,7 @@
 //! What a loaded model offers the engine.
 
 use std::{
-    ops::Range,
+    ops::{Range, RangeInclusive},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -78,12 +78,34 @@ pub trait Speaker: Send {
     fn usual_loudness(&self) -> Option<f64> {
         None
     }
+
+    /// The speeds that the model's own durations reach and still sound right at. Beyond them its samples are stretched.
+    /// `None` if it has no such control.
+    fn speeds(&self) -> Option<RangeInclusive<f32>> {
+        None
+    }
 }
 
 /// Where the results of a piece go.
 pub trait Output: Send {
     /// Delivers a chunk. The slice ends at the next checkpoint, so that the caller has it at once.
     fn audio(&mut self, samples: Vec<f32>) -> Result<()>;
+
+    /// The most samples that [`Self::audio`] should be given between two checkpoints.
+    fn most_at_once(&self) -> usize {
+        usize::MAX
+    }
+
+    /// The first half of [`Self::audio`]: trimming, tempo and pitch. It is for a model that marks its samples, since
+    /// these would erase the mark.
+    fn shape(&mut self, samples: Vec<f32>, _is_last: bool) -> Result<Vec<f32>> {
+        Ok(samples)
+    }
+
+    /// The second half.
+    fn shaped_audio(&mut self, samples: Vec<f32>) -> Result<()> {
+        self.audio(samples)
+    }
 
     /// When a word, by its index in [`Piece::words`], is spoken: in seconds from the start of the next chunk.
     fn timing(&mut self, word: usize, seconds: Range<f64>);

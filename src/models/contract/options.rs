@@ -83,10 +83,14 @@ impl SpeechOptions {
         T::deserialize(&self.others).map_err(|cause| error!(InvalidOption, "Invalid options: {cause}"))
     }
 
-    /// The value of an option that changes the model's samples. Unless it is given, it is off where the caller has asked
-    /// for the model's own reading.
+    /// Whether the caller has asked for the model's own reading, and so for its own samples.
+    pub fn is_verbatim(&self) -> bool {
+        self.normalize == Some(false) || self.phonemes
+    }
+
+    /// The value of an option that changes the model's samples. Unless it is given, it is off for a verbatim reading.
     pub fn setting<T>(&self, given: Option<Setting<T>>, usual: T) -> Option<T> {
-        match given.unwrap_or(Setting::Switch(self.normalize != Some(false) && !self.phonemes)) {
+        match given.unwrap_or(Setting::Switch(!self.is_verbatim())) {
             Setting::Switch(is_on) => is_on.then_some(usual),
             Setting::Value(value) => Some(value),
         }

@@ -69,6 +69,34 @@ pub fn shorten(starts: &mut [usize], tokens: Range<usize>, most: usize) {
     }
 }
 
+/// How fast a run is to be spoken.
+pub struct Pace {
+    pub speed: f32,
+    /// The tokens from its first sound to its last, if they are to take `speed` times less than they do at 1. If not,
+    /// `speed` is the model's own control.
+    pub measured: Option<Range<usize>>,
+}
+
+impl Pace {
+    /// The first frame of each token, and the total. `starts_at` gives them for a setting of the model's control, and a
+    /// speed for its pauses. Frames are whole and no token goes without one, so that control alone falls short.
+    pub fn starts(&self, starts_at: impl Fn(f32, f32) -> Vec<usize>) -> Vec<usize> {
+        let speed = self.speed;
+        let Some(tokens) = self.measured.as_ref().filter(|_| speed != 1.0) else { return starts_at(speed, speed) };
+        let frames = |control, speed| {
+            let starts = starts_at(control, speed);
+            (starts[tokens.end] - starts[tokens.start]) as f32
+        };
+        let (wanted, mut slower, mut faster) = (frames(1.0, 1.0) / speed, speed / 4.0, speed * 4.0);
+        for _ in 0..16 {
+            let middle = (slower * faster).sqrt();
+            *(if frames(middle, speed) > wanted { &mut slower } else { &mut faster }) = middle;
+        }
+        let miss = |control| (frames(control, speed) - wanted).abs();
+        starts_at(if miss(slower) < miss(faster) { slower } else { faster }, speed)
+    }
+}
+
 fn is_gap(symbol: char) -> bool {
     symbol.is_whitespace() || symbol.is_ascii_punctuation() || "—…“”¡¿«»".contains(symbol)
 }
@@ -83,6 +111,13 @@ impl Run {
                 (seconds(&(index..index + 1)), self.symbols.get(index + 1).filter(|next| !is_gap(**next)));
             output.phoneme(symbol, own.start..next.map_or(own.end, |_| seconds(&(index + 1..index + 2)).start));
         }
+    }
+
+    /// The symbols from the first sound to the last.
+    pub fn sounds(&self) -> Range<usize> {
+        let is_sound = |symbol: &char| !is_gap(*symbol);
+        let last = self.symbols.iter().rposition(is_sound);
+        self.symbols.iter().position(is_sound).unwrap_or(0)..last.map_or(self.symbols.len(), |last| last + 1)
     }
 
     /// Each stretch of punctuation and spaces between two words, other than a mere space.

@@ -47,7 +47,7 @@ impl KokoroModel {
                 voices: voices::NAMES.map(String::from).into(),
                 languages: voices::LANGUAGES.map(String::from).into(),
                 license: "Apache-2.0".into(),
-                options: vec!["speed", "phonemes"],
+                options: vec!["phonemes"],
             },
             config,
         })

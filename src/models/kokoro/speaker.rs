@@ -1,6 +1,6 @@
 //! One utterance: each run of phonemes goes through every stage whole, and comes out as one chunk.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use async_trait::async_trait;
 use breeze_error::{Result, ensure};
@@ -12,12 +12,15 @@ use super::{
     config::SAMPLE_RATE,
     model::KokoroModel,
     prosody::Durations,
-    reader::KokoroReader,
+    reader::{KokoroReader, SPEEDS},
     voices::{Blend, ROWS, Voice},
 };
 use crate::{
     Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions,
-    contract::{phonemic, phonemic::Run},
+    contract::{
+        phonemic,
+        phonemic::{Pace, Run},
+    },
 };
 
 /// What the longest run of phonemes takes at a quarter of the normal speed.
@@ -36,6 +39,7 @@ pub struct KokoroSpeaker<'a> {
     temperature: f32,
     noise: Noise,
     shortens_pauses: bool,
+    is_verbatim: bool,
     runs_spoken: usize,
 }
 
@@ -55,24 +59,28 @@ impl KokoroModel {
         session: &Session,
         ids: &[i32],
         styles: [&[f32]; 2],
-        speed: f32,
+        pace: &Pace,
         pauses: &[Range<usize>],
     ) -> Result<Decoded> {
         let (tokens, [sound, prosody]) = (Input::indices(ids, &[ids.len()]), styles.map(vector));
         let [context] = session.run("albert", [tokens], |_, [tokens]| [self.albert.apply(tokens)]).await?;
         let Durations { features, frames } = self.durations.predict(session, context, prosody).await?;
         let frames = session.predicted_or(frames, || TYPICAL_FRAMES.into_iter().cycle().take(ids.len()).collect());
-        let frames: Vec<f32> = frames.iter().map(|frames| (frames / speed).round_ties_even().max(1.0)).collect();
-        let seconds = f64::from(frames.iter().sum::<f32>()) * self.frame_seconds();
+        let starts = pace.starts(|control, speed| {
+            let mut starts = vec![0_usize];
+            for frames in frames.iter().map(|frames| (frames / control).round_ties_even().max(1.0)) {
+                starts.push(starts[starts.len() - 1] + usize::from(frames as u16));
+            }
+            let most = (phonemic::LONGEST_INNER_PAUSE + 2.0 * SOUND_LEAD) / self.frame_seconds() / f64::from(speed);
+            pauses.iter().for_each(|tokens| phonemic::shorten(&mut starts, tokens.clone(), most as usize));
+            starts
+        });
+        let seconds = starts[starts.len() - 1] as f64 * self.frame_seconds();
         ensure!(
             seconds <= MOST_SECONDS,
             Limit,
             "A piece would last {seconds:.0} s, and Kokoro speaks {MOST_SECONDS} s at once. Raise the speed or split the text"
         );
-        let mut starts = vec![0];
-        frames.iter().for_each(|&frames| starts.push(starts[starts.len() - 1] + frames as usize));
-        let most = (phonemic::LONGEST_INNER_PAUSE + 2.0 * SOUND_LEAD) / self.frame_seconds() / f64::from(speed);
-        pauses.iter().for_each(|tokens| phonemic::shorten(&mut starts, tokens.clone(), most as usize));
         let mut alignment = Vec::new();
         (0..).zip(&starts[1..]).for_each(|(token, &end)| alignment.resize(end, token));
         let alignment = Input::indices(&alignment, &[alignment.len()]);
@@ -110,6 +118,7 @@ impl<'a> KokoroSpeaker<'a> {
             temperature: options.temperature.unwrap_or(1.0),
             noise: Noise::new(options.seed),
             shortens_pauses: options.pauses().is_some(),
+            is_verbatim: options.is_verbatim(),
             runs_spoken: 0,
         }
     }
@@ -131,8 +140,10 @@ impl<'a> KokoroSpeaker<'a> {
         // Much of a pause is in the duration of the symbol before it.
         let pauses = run.inner_pauses().filter(|_| self.shortens_pauses);
         let pauses: Vec<_> = pauses.map(|symbols| first_tokens[symbols.start - 1]..first_tokens[symbols.end]).collect();
+        let sounds = run.sounds();
+        let measured = (!self.is_verbatim).then(|| first_tokens[sounds.start]..first_tokens[sounds.end]);
         let Decoded { starts, curves: [pitch, _], features } =
-            model.decode(session, &ids, styles, speed, &pauses).await?;
+            model.decode(session, &ids, styles, &Pace { speed, measured }, &pauses).await?;
         let source = model.vocoder.excite(session, &pitch.values, noise, self.temperature).await?;
         let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
         let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
@@ -144,7 +155,14 @@ impl<'a> KokoroSpeaker<'a> {
             (start_of(symbols.start) - lead).max(0.0)..(end - lead).max(0.0)
         };
         run.report_times(seconds, output);
-        output.audio(samples)
+        if samples.len() <= output.most_at_once() {
+            return output.audio(samples);
+        }
+        for part in samples.chunks(output.most_at_once()) {
+            output.audio(part.into())?;
+            session.checkpoint().await?;
+        }
+        Ok(())
     }
 }
 
@@ -171,6 +189,10 @@ impl Speaker for KokoroSpeaker<'_> {
             self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
         }
         Ok(())
+    }
+
+    fn speeds(&self) -> Option<RangeInclusive<f32>> {
+        Some(SPEEDS)
     }
 
     fn usual_loudness(&self) -> Option<f64> {

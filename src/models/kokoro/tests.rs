@@ -54,7 +54,8 @@ async fn compare_stages(model: &KokoroModel, path: &Path) -> Result<f64> {
     check("prosody", &durations.features.values, STAGE_TOLERANCE);
     check("unrounded", &durations.frames, STAGE_TOLERANCE);
     check("encoder", &model.encoder.encode(session, &ids).await?.values, STAGE_TOLERANCE);
-    let Decoded { starts, curves, features } = model.decode(session, &ids, styles, expected("speed")[0], &[]).await?;
+    let pace = crate::contract::phonemic::Pace { speed: expected("speed")[0], measured: None };
+    let Decoded { starts, curves, features } = model.decode(session, &ids, styles, &pace, &[]).await?;
     check("durations", &starts.windows(2).map(|pair| (pair[1] - pair[0]) as f32).collect::<Vec<_>>(), 0.0);
     check("pitch", &curves[0].values, STAGE_TOLERANCE);
     check("energy", &curves[1].values, STAGE_TOLERANCE);

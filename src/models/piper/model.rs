@@ -41,7 +41,7 @@ impl PiperModel {
                 languages: vec![config.language.clone()],
                 license: "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices"
                     .into(),
-                options: vec!["speed", "phonemes"],
+                options: vec!["phonemes"],
             },
             config,
         })

@@ -1,6 +1,6 @@
 //! One utterance: phonemes to durations, then the flow and the decoder in windows.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use async_trait::async_trait;
 use breeze_error::{Result, error};
@@ -14,7 +14,11 @@ use super::{
 };
 use crate::{
     Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions,
-    contract::{options::abridged, phonemic, phonemic::Run},
+    contract::{
+        options::abridged,
+        phonemic,
+        phonemic::{Pace, Run},
+    },
 };
 
 /// Nearly twelve seconds, which only a broken model asks for.
@@ -25,6 +29,8 @@ const MOST_TRANSCRIBED: usize = 600;
 const TYPICAL_FRAMES: f32 = 2.0;
 /// Frames of a blank that count towards the word after it.
 const LONGEST_PASSAGE: f64 = 1.5;
+/// Faster, most tokens are down to one frame, and stretched speech is better understood.
+const SPEEDS: RangeInclusive<f32> = 0.5..=1.2;
 /// In LUFS, by the name of the voice's data set, from `npm run levels -- --usual`. The first is 0.2 lower
 /// than measured, for what the limiter takes of that voice's high peaks.
 const LOUDNESS: [(&str, f64); 3] = [("ljspeech", -24.7), ("john", -27.7), ("cori", -25.6)];
@@ -46,6 +52,7 @@ pub struct PiperSpeaker<'a> {
     noise: Noise,
     longest_run: usize,
     shortens_pauses: bool,
+    is_verbatim: bool,
     runs_spoken: usize,
 }
 
@@ -77,6 +84,7 @@ impl<'a> PiperSpeaker<'a> {
             noise: Noise::new(options.seed),
             longest_run: if options.phonemes { MOST_PHONEMES } else { MOST_TRANSCRIBED },
             shortens_pauses: options.pauses().is_some(),
+            is_verbatim: options.is_verbatim(),
             runs_spoken: 0,
         })
     }
@@ -100,13 +108,22 @@ impl<'a> PiperSpeaker<'a> {
         }
         ids.extend(&table[&'$']);
 
-        let mut alignment = self.align(&ids, speed).await?;
+        let (prior, durations, noise) = self.predict(&ids).await?;
         let frame_seconds = self.model.decoder.samples_per_frame() as f64 / f64::from(self.model.config.sample_rate);
-        for symbols in run.inner_pauses().filter(|_| self.shortens_pauses) {
-            let tokens = first_tokens[symbols.start] - table[&'_'].len()..first_tokens[symbols.end];
-            let most = phonemic::LONGEST_INNER_PAUSE / frame_seconds / f64::from(speed);
-            phonemic::shorten(&mut alignment.starts, tokens, most as usize);
-        }
+        let tokens_of =
+            |symbols: Range<usize>| first_tokens[symbols.start] - table[&'_'].len()..first_tokens[symbols.end];
+        let pauses: Vec<_> = run.inner_pauses().filter(|_| self.shortens_pauses).map(tokens_of).collect();
+        let starts =
+            Pace { speed, measured: (!self.is_verbatim).then(|| tokens_of(run.sounds())) }.starts(|control, speed| {
+                let (mut starts, scale) = (vec![0], self.model.config.length_scale / control);
+                for frames in &durations {
+                    starts.push(starts[starts.len() - 1] + (frames * scale).ceil().min(MOST_FRAMES_PER_TOKEN) as usize);
+                }
+                let most = phonemic::LONGEST_INNER_PAUSE / frame_seconds / f64::from(speed);
+                pauses.iter().for_each(|tokens| phonemic::shorten(&mut starts, tokens.clone(), most as usize));
+                starts
+            });
+        let alignment = Alignment { prior, starts, noise };
         // The blank before a symbol holds the passage into its sound, of which the second half is heard as the word.
         // A long one is a pause, which belongs to no word.
         let seconds = |symbols: &Range<usize>| {
@@ -121,7 +138,8 @@ impl<'a> PiperSpeaker<'a> {
         self.render(&alignment, output).await
     }
 
-    async fn align(&mut self, ids: &[i32], speed: f32) -> Result<Alignment> {
+    /// Each token's prior and frames, and the noise for sampling them.
+    async fn predict(&mut self, ids: &[i32]) -> Result<(Array, Vec<f32>, Noise)> {
         let (model, noise) = (self.model, self.noise.at(self.runs_spoken));
         self.runs_spoken += 1;
         let ids = Input::indices(ids, &[ids.len()]);
@@ -130,11 +148,7 @@ impl<'a> PiperSpeaker<'a> {
         let draws = [0, 1].map(|half| noise.at(half).normal().take(hidden.rows()).map(|draw| draw * spread).collect());
         let durations = model.durations.predict(self.session, &hidden, &self.embedding, draws).await?;
         let durations = self.session.predicted_or(durations, || vec![TYPICAL_FRAMES; hidden.rows()]);
-        let (mut starts, length_scale) = (vec![0], model.config.length_scale / speed);
-        for frames in durations {
-            starts.push(starts[starts.len() - 1] + (frames * length_scale).ceil().min(MOST_FRAMES_PER_TOKEN) as usize);
-        }
-        Ok(Alignment { prior, starts, noise: noise.at(2) })
+        Ok((prior, durations, noise.at(2)))
     }
 
     async fn render(&self, alignment: &Alignment, output: &mut dyn Output) -> Result<()> {
@@ -232,6 +246,10 @@ impl Speaker for PiperSpeaker<'_> {
             self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
         }
         Ok(())
+    }
+
+    fn speeds(&self) -> Option<RangeInclusive<f32>> {
+        Some(SPEEDS)
     }
 
     fn usual_loudness(&self) -> Option<f64> {

@@ -44,7 +44,7 @@ impl SupertonicModel {
                 voices: styles.names().into(),
                 languages: config.languages.clone(),
                 license: LICENSE.into(),
-                options: [&["speed"], option_names::<Options>()].concat(),
+                options: option_names::<Options>().into(),
             },
             config,
             styles,

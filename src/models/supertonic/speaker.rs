@@ -1,5 +1,7 @@
 //! One utterance: for each piece a length, a latent in a few steps, then samples in windows.
 
+use std::ops::RangeInclusive;
+
 use async_trait::async_trait;
 use breeze_error::{Result, ensure, error};
 use breeze_runtime::{Array, Session, Shared};
@@ -13,6 +15,8 @@ use crate::{Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions};
 
 /// Of a character.
 const TYPICAL_SECONDS: f32 = 0.075;
+/// Its makers advise no more than 1.5.
+const SPEEDS: RangeInclusive<f32> = 0.7..=1.5;
 /// The makers' graphs have positions for this many characters, and as many frames.
 const MOST_POSITIONS: usize = 1000;
 
@@ -133,5 +137,9 @@ impl Speaker for SupertonicSpeaker<'_> {
             }
         }
         Ok(())
+    }
+
+    fn speeds(&self) -> Option<RangeInclusive<f32>> {
+        Some(SPEEDS)
     }
 }

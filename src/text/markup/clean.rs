@@ -4,8 +4,8 @@ use std::{collections::VecDeque, ops::Range};
 
 use super::{
     BLOCK_END, HEADING_END, gap_strength,
-    state::{LineKind, LineSoFar, State},
-    step::{Output, Restyle, Step},
+    state::{Document, LineKind, LineSoFar, State},
+    step::{Landmark, Output, Restyle, Step},
 };
 use crate::{Style, TextOptions, scanner::scan};
 
@@ -38,6 +38,8 @@ pub struct Cleaner {
     pub warnings: VecDeque<(usize, String)>,
     pub marks: VecDeque<(usize, String)>,
     pub styles: VecDeque<(usize, Style)>,
+    /// Those of the last [`Self::advance`], each with its byte of the caller's text and whether that is in a web page.
+    pub landmarks: Vec<(usize, bool, Landmark)>,
 }
 
 impl Cleaner {
@@ -57,11 +59,16 @@ impl Cleaner {
             warnings: VecDeque::new(),
             marks: VecDeque::new(),
             styles: VecDeque::new(),
+            landmarks: Vec::new(),
         }
     }
 
     pub fn position(&self) -> usize {
         self.position
+    }
+
+    pub fn reads_markup(&self) -> bool {
+        self.options.normalize
     }
 
     pub fn text(&self) -> &str {
@@ -82,6 +89,7 @@ impl Cleaner {
     /// Cleans a little of `source`, the caller's text from [`Self::position`] on. False if it needs more text.
     pub fn advance(&mut self, source: &str, finished: bool) -> bool {
         let (mut taken, mut advanced) = (0, false);
+        self.landmarks.clear();
         while taken < BATCH_BYTES {
             let (options, line, style) = (&self.options, &self.line, self.style());
             let mut step = Step { options, line, style, state: self.state.clone(), output: Output::default() };
@@ -117,6 +125,8 @@ impl Cleaner {
         self.given.extend(output.given);
         self.warnings.extend(output.warnings.into_iter().map(|warning| (start, warning)));
         self.marks.extend(output.mark.map(|name| (start, name)));
+        let is_in_page = self.state.document == Document::Page;
+        self.landmarks.extend(output.landmarks.into_iter().map(|landmark| (start, is_in_page, landmark)));
         if let Some(restyle) = output.restyle {
             self.restyle(restyle, start);
         }

@@ -3,7 +3,7 @@
 use super::{
     BLOCK_END, HEADING_END, LINE_END,
     state::{Document, Hidden, LineKind},
-    step::Step,
+    step::{Landmark, Step},
     tags::{Tag, plain_text},
 };
 use crate::{
@@ -50,12 +50,23 @@ impl Step<'_> {
                 self.warn(format!("ignored the unknown element <{}>, and kept its text", tag.name));
             }
         }
+        self.note_landmarks(&tag);
         // In "One.<mark/>Two." the tag stands for the space.
         if ".!?".contains(self.state.last_visible) && self.output.text.is_empty() && scanner.sees(char::is_uppercase) {
             self.say(' ');
         }
         self.state.hidden = self.state.hidden.take().or(tag.rest);
         Some(())
+    }
+
+    fn note_landmarks(&mut self, tag: &Tag) {
+        let landmarks = &mut self.output.landmarks;
+        if !tag.is_closing && [PARAGRAPHS, FLOWING].iter().any(|list| is_listed(list, &tag.name)) {
+            let level = HEADINGS.split(' ').position(|name| name == tag.name).filter(|_| self.state.hidden.is_none());
+            landmarks.push(level.map_or(Landmark::Block, |index| Landmark::Heading(index + 1)));
+        }
+        let anchors = [tag.get("id"), tag.get("name").filter(|_| tag.name == "a")];
+        landmarks.extend(anchors.into_iter().flatten().map(Landmark::Anchor));
     }
 
     /// A comment, `<?xml …?>`, `<!DOCTYPE …>`, the start of a CDATA section, or a chat model's `<<2*3=6>>` for its calculator.

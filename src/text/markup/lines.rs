@@ -3,7 +3,7 @@
 use super::{
     BLOCK_END, HEADING_END, LINE_END,
     state::{Document, LineKind, State},
-    step::{Step, at_line_end, eat_line_end},
+    step::{Landmark, Step, at_line_end, eat_line_end},
 };
 use crate::{
     characters::{is_blank, is_line_end, is_picture, is_unspaced},
@@ -97,6 +97,9 @@ impl Step<'_> {
             (LineKind::Apart, BLOCK_END)
         } else if let Some(rule) = scanner.attempt(rule) {
             let underlines = follows_text && rule.trim_end().chars().all(|mark| "=-".contains(mark));
+            self.output
+                .landmarks
+                .extend(underlines.then(|| Landmark::Underline(1 + usize::from(rule.starts_with('-')))));
             (
                 LineKind::Apart,
                 if underlines {
@@ -107,7 +110,8 @@ impl Step<'_> {
                     BLOCK_END
                 },
             )
-        } else if scanner.attempt(heading).is_some() {
+        } else if let Some(level) = scanner.attempt(heading) {
+            self.output.landmarks.push(Landmark::Heading(level));
             (LineKind::Heading, BLOCK_END)
         } else if scanner.attempt(bullet).is_some() || self.starts_numbered_item(scanner) || scanner.sees(is_picture) {
             // Chat models use emoji as bullets.
@@ -158,8 +162,9 @@ fn rule<'a>(scanner: &mut Scanner<'a>) -> Option<&'a str> {
     (line.trim_end().len() >= 3 && at_line_end(scanner)).then_some(line)
 }
 
-fn heading(scanner: &mut Scanner) -> Option<()> {
-    require(!scanner.take_up_to(6, |next| next == '#').is_empty() && scanner.sees(is_blank))
+/// Gives its level.
+fn heading(scanner: &mut Scanner) -> Option<usize> {
+    Some(scanner.take_up_to(6, |next| next == '#').len()).filter(|level| *level > 0 && scanner.sees(is_blank))
 }
 
 /// A bullet and its check box.

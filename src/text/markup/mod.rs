@@ -19,6 +19,8 @@ mod typing;
 mod wrapping;
 
 pub use clean::Cleaner;
+pub use step::Landmark;
+pub use tags::{Tag, plain_text};
 
 /// In clean text, the end of a line that stands alone: an item, a row, a line of code.
 pub const LINE_END: char = '\u{B}';

@@ -7,7 +7,7 @@ use super::{
     tags::{Tag, plain_text},
 };
 use crate::{
-    Style,
+    Style, WIDEST_PITCH,
     scanner::{Scanner, is_listed, look_up},
 };
 
@@ -30,6 +30,9 @@ const VOLUMES: [(&str, f32); 7] = [
     ("x-loud", 8.0),
 ];
 const LOUDEST: f32 = 12.0;
+/// In semitones.
+const PITCHES: [(&str, f32); 6] =
+    [("x-low", -4.0), ("low", -2.0), ("medium", 0.0), ("default", 0.0), ("high", 2.0), ("x-high", 4.0)];
 /// Kinds of `<say-as>` whose text is read that way in any case.
 const PLAIN_KINDS: &str = "address currency interjection measure name net number unit";
 
@@ -128,19 +131,24 @@ impl Step<'_> {
         for name in tag.attribute_names() {
             let value = tag.get(name).unwrap_or_default().to_ascii_lowercase();
             let is_honoured = match name {
-                "rate" => {
-                    parse_rate(&value, style.rate).filter(|_| self.options.abilities.has_speed).is_some_and(|rate| {
-                        style.rate = rate.clamp(RATE_RANGE.0, RATE_RANGE.1);
-                        if style.rate != rate {
-                            self.warn(format!("the rate \"{value}\" was limited to {}%", 100.0 * style.rate));
-                        }
-                        true
-                    })
-                }
+                "rate" => parse_rate(&value, style.rate).is_some_and(|rate| {
+                    style.rate = rate.clamp(RATE_RANGE.0, RATE_RANGE.1);
+                    if style.rate != rate {
+                        self.warn(format!("the rate \"{value}\" was limited to {}%", 100.0 * style.rate));
+                    }
+                    true
+                }),
                 "volume" => parse_volume(&value, style.volume).is_some_and(|volume| {
                     style.volume = volume.min(LOUDEST);
                     if volume > LOUDEST {
                         self.warn(format!("the volume \"{value}\" was limited to +{LOUDEST} dB"));
+                    }
+                    true
+                }),
+                "pitch" => parse_pitch(&value, style.pitch).is_some_and(|pitch| {
+                    style.pitch = pitch.clamp(-WIDEST_PITCH, WIDEST_PITCH);
+                    if style.pitch != pitch {
+                        self.warn(format!("the pitch \"{value}\" was limited to {:+} semitones", style.pitch));
                     }
                     true
                 }),
@@ -235,6 +243,16 @@ fn parse_factor(value: &str) -> Option<f32> {
 fn parse_rate(value: &str, around: f32) -> Option<f32> {
     look_up(&RATES, value)
         .or_else(|| Some(parse_factor(value)? * if value.starts_with(['+', '-']) { around } else { 1.0 }))
+}
+
+/// Hertz are not taken, since the voice's own pitch is not known.
+fn parse_pitch(value: &str, around: f32) -> Option<f32> {
+    let change = || match value.strip_suffix("st") {
+        Some(semitones) => parse_number(semitones),
+        // Without a sign, a share is a rise.
+        None => Some(12.0 * (1.0 + parse_number(value.strip_suffix('%')?)? / 100.0).max(0.0).log2()),
+    };
+    look_up(&PITCHES, value).or_else(|| Some(around + change()?))
 }
 
 fn parse_volume(value: &str, around: f32) -> Option<f32> {

@@ -19,6 +19,18 @@ pub enum Restyle {
     Close(&'static str),
 }
 
+/// A place at which a document may be divided.
+pub enum Landmark {
+    /// A paragraph, a heading or the like opens.
+    Block,
+    /// A heading of this level, from 1, opens.
+    Heading(usize),
+    /// The line before was a heading of this level.
+    Underline(usize),
+    /// What a link can name.
+    Anchor(String),
+}
+
 #[derive(Default)]
 pub struct Output {
     pub text: String,
@@ -29,6 +41,7 @@ pub struct Output {
     pub given: Option<(usize, String)>,
     pub mark: Option<String>,
     pub restyle: Option<Restyle>,
+    pub landmarks: Vec<Landmark>,
     pub warnings: Vec<String>,
 }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::{
     Cut, Mark, Piece, Span, Style, Word,
-    characters::is_unspaced,
-    markup::Cleaner,
+    characters::{is_unspaced, single_spaced},
+    markup::{Cleaner, plain_text},
     phonemes::Given,
     token::{Kind, Token},
 };
@@ -53,10 +53,12 @@ impl Source {
                 warnings.push(warning);
             }
         }
-        let (words, source) = (self.words(places), self.get(self.released..end).to_owned());
+        let source = self.get(self.released..end).to_owned();
+        let caption = if cleaner.reads_markup() { self.caption(&spoken, &places, end) } else { single_spaced(&source) };
+        let words = self.words(places);
         self.released = end;
         self.released_units += source.encode_utf16().count();
-        Piece { source, spoken, spans: spans(tokens), style, cut, words, given, marks, warnings }
+        Piece { source, spoken, caption, spans: spans(tokens), style, cut, words, given, marks, warnings }
     }
 
     fn join(&self, tokens: &[Token]) -> (String, Vec<Place>, Vec<Given>) {
@@ -81,6 +83,21 @@ impl Source {
             last_is_unspaced = is_unspaced;
         }
         (text, places, given)
+    }
+
+    /// What stands between two words is shown as it was written, or if that holds markup, as it is spoken.
+    fn caption(&self, spoken: &str, places: &[Place], end: usize) -> String {
+        let (mut caption, mut source_end, mut spoken_end) = (String::new(), self.released, 0);
+        for (source, said) in places.iter().chain([&(end..end, spoken.len()..spoken.len())]) {
+            let written = self.get(source_end.min(source.start)..source.start);
+            let is_markup = |mark: char| {
+                mark.is_alphanumeric() || "<>&*_#[]`|~\\$=".contains(mark) || (spoken_end == 0 && "-+".contains(mark))
+            };
+            caption += if written.contains(is_markup) { &spoken[spoken_end..said.start] } else { written };
+            caption += &plain_text(self.get(source.clone()));
+            (source_end, spoken_end) = (source.end, said.end);
+        }
+        single_spaced(&caption)
     }
 
     fn words(&self, places: Vec<Place>) -> Vec<Word> {

@@ -1,8 +1,6 @@
-//! What is done to a piece's samples after the model, for every family: trim, level, resample, limit.
-//!
-//! Each piece goes through on its own, so that its end never waits for text that has not come.
+//! The second half of what is done to a piece's samples: level, resample, limit. A watermark outlasts these.
 
-use breeze_audio::{Leveller, Limiter, Resampler, Trimmer};
+use breeze_audio::{Leveller, Limiter, Resampler};
 use breeze_error::Result;
 use breeze_runtime::Session;
 
@@ -16,9 +14,8 @@ pub struct Sound {
     pub loudness: Option<f64>,
 }
 
-pub struct Chain {
+pub struct Finish {
     sound: Sound,
-    pub trimmer: Option<Trimmer>,
     /// A factor on top of the level.
     volume: f32,
     resampler: Option<Resampler>,
@@ -26,39 +23,29 @@ pub struct Chain {
     limiter: Option<Limiter>,
 }
 
-impl Chain {
-    /// `volume` is in decibels. `is_opening` if nothing is heard before this piece.
-    pub fn new(sound: Sound, leveller: &Leveller, volume: f32, is_opening: bool) -> Self {
+impl Finish {
+    /// `volume` is in decibels.
+    pub fn new(sound: Sound, volume: f32) -> Self {
         Self {
             sound,
-            trimmer: sound.trims.then(|| Trimmer::new(sound.model_rate, leveller.loudness(), is_opening)),
             volume: 10_f32.powf(volume / 20.0),
             resampler: None,
             limiter: (sound.loudness.is_some() || volume > 0.0).then(|| Limiter::new(sound.output_rate)),
         }
     }
 
-    pub fn push(&mut self, samples: Vec<f32>, leveller: &mut Leveller, session: &Session) -> Result<Vec<f32>> {
-        let trimmed = match &mut self.trimmer {
-            Some(trimmer) => session.timed("level", || trimmer.push(&samples)),
-            None => samples,
-        };
-        self.push_trimmed(trimmed, leveller, session)
-    }
-
-    /// The last samples, and the seconds at the piece's end that count towards the pause after it.
-    pub fn finish(mut self, leveller: &mut Leveller, session: &Session) -> Result<(Vec<f32>, f64)> {
-        let (tail, quiet) = self.trimmer.take().map(Trimmer::finish).unwrap_or_default();
-        let mut samples = self.push_trimmed(tail, leveller, session)?;
+    /// Takes the piece's last samples, and gives all that are left.
+    pub fn finish(mut self, last: Vec<f32>, leveller: &mut Leveller, session: &Session) -> Result<Vec<f32>> {
+        let mut samples = self.push(last, leveller, session)?;
         let resampled = self.resampler.map_or(Ok(Vec::new()), |mut resampler| resampler.flush())?;
         match self.limiter {
             Some(mut limiter) => samples.extend([limiter.push(&resampled), limiter.finish()].concat()),
             None => samples.extend(resampled),
         }
-        Ok((samples, quiet))
+        Ok(samples)
     }
 
-    fn push_trimmed(&mut self, mut samples: Vec<f32>, leveller: &mut Leveller, session: &Session) -> Result<Vec<f32>> {
+    pub fn push(&mut self, mut samples: Vec<f32>, leveller: &mut Leveller, session: &Session) -> Result<Vec<f32>> {
         let Sound { model_rate, output_rate, trims, loudness } = self.sound;
         if trims || loudness.is_some() {
             session.timed("level", || leveller.apply(&mut samples, loudness));

@@ -1,0 +1,52 @@
+'use strict'
+// Where the speech of `say` goes: to a file, a pipe, the speakers, or to the speakers and one of the others.
+
+const { PassThrough } = require('node:stream')
+const { encode, play, save } = require('../..')
+const { isSpecial, openOutput } = require('./output')
+
+/**
+ * @import { EncodeOptions, PlayOptions, Sound } from '../../index'
+ * @typedef {AsyncIterable<Sound>} Chunks
+ */
+
+/**
+ * @param {Chunks} chunks
+ * @param {string} output
+ * @param {EncodeOptions} encoding
+ */
+async function write(chunks, output, encoding) {
+  if (!isSpecial(output)) return save(chunks, output, encoding)
+  const stream = await openOutput(output)
+  for await (const bytes of encode(chunks, encoding)) await stream.write(bytes)
+  await stream.finish()
+}
+
+/**
+ * @param {Chunks} chunks
+ * @param {{ output?: string, encoding: EncodeOptions, playing?: PlayOptions }} destinations One or both.
+ */
+async function deliver(chunks, { output, encoding, playing }) {
+  if (output === undefined) return play(chunks, playing)
+  if (playing === undefined) return write(chunks, output, encoding)
+
+  const copies = new PassThrough({ objectMode: true, highWaterMark: 1 })
+  const played = play(copies, playing)
+  // A failure is reported by the write that it holds up, or at the end.
+  played.catch(() => {})
+  async function* copied() {
+    for await (const chunk of chunks) {
+      await new Promise((resolve) => copies.write(chunk, resolve))
+      if (copies.destroyed) await played
+      yield chunk
+    }
+  }
+  try {
+    await write(copied(), output, encoding)
+  } finally {
+    copies.end()
+  }
+  await played
+}
+
+module.exports = { deliver }
