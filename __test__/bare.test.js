@@ -12,6 +12,7 @@ const { adoptResults } = require('./support/results')
 /** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli or streams. */
 const NODE_ONLY = [
   'asar',
+  'audiobook',
   'bare',
   'caches',
   'cli',
@@ -19,6 +20,7 @@ const NODE_ONLY = [
   'cycles',
   'docs',
   'electron',
+  'formats',
   'gpu-check',
   'imports',
   'listening',
@@ -26,6 +28,7 @@ const NODE_ONLY = [
   'package',
   'packing',
   'platform',
+  'playback',
   'runtimes',
   'sets',
   'soak',

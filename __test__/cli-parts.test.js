@@ -4,12 +4,10 @@
 const assert = require('node:assert/strict')
 const { describe, test } = require('node:test')
 
-const { Audio } = require('../index')
 const { commandFlags, parseArguments } = require('../lib/cli/arguments')
 const commands = require('../lib/cli/commands')
 const { commandHelp } = require('../lib/cli/help')
 const { decoding, withoutColours } = require('../lib/cli/input')
-const { Subtitles } = require('../lib/cli/subtitles')
 const { Terminal } = require('../lib/cli/terminal')
 const { LOADING, SPEAKING } = require('../lib/options/declarations')
 
@@ -39,6 +37,8 @@ describe('flags', () => {
     '--voice af_heart=2,af_bella=0.5': { voice: { af_heart: 2, af_bella: 0.5 } },
     '--pronounce Bo=beau --pronounce eq==': { pronunciations: { Bo: 'beau', eq: '=' } },
     '--reference-text Hi --reference a.wav': { reference: { audio: 'a.wav', text: 'Hi' } },
+    '--loudness -16 --pitch -2.5 --volume=-3': { loudness: -16, pitch: -2.5, volume: -3 },
+    '--pauses-sentence 0.3 --no-loudness': { pauses: { sentence: 0.3 }, loudness: false },
     '--watermark off': { watermark: false },
     '--watermark perth.tar': { watermark: 'perth.tar' },
   }
@@ -113,49 +113,6 @@ test('terminal codes are dropped wherever the text is cut', async () => {
     for await (const part of withoutColours([text.slice(0, cut), text.slice(cut)])) plain += part
     assert.equal(plain, 'A red [1] door')
   }
-})
-
-describe('subtitles without word times', () => {
-  const write = (file, chunks) => {
-    const subtitles = new Subtitles(file)
-    const audio = ([text, seconds]) => new Audio({ text, samples: new Float32Array(seconds * 10), sampleRate: 10 })
-    return subtitles.header + chunks.map((chunk) => subtitles.add(audio(chunk))).join('') + subtitles.flush()
-  }
-  const textsOf = (subtitles) => subtitles.split('\n').filter((_, line) => line % 4 === 2)
-
-  test('last from one text to the next', () => {
-    const chunks = [
-      ['One.\n\n', 1],
-      ['', 0.5],
-      ['<break time="1s"/>', 3600],
-      ['Two\r\n\r\nlines', 2],
-    ]
-    const expected = '1\n00:00:00,000 --> 00:00:01,500\nOne.\n\n2\n01:00:01,500 --> 01:00:03,500\nTwo lines\n\n'
-    assert.equal(write('a.srt', chunks), expected)
-    assert.equal(write('a.VTT', chunks), `WEBVTT\n\n${expected.replaceAll(',', '.')}`)
-  })
-
-  test('cut long text between words, and lose none', () => {
-    for (const [text, space] of [
-      ['say "it" again '.repeat(20).trim(), ' '],
-      ['今天天气很好'.repeat(50), ''],
-    ]) {
-      const cues = textsOf(write('a.srt', [[text, 30]]))
-      assert.equal(cues.join(space), text)
-      assert.ok(
-        cues.every((cue) => cue.length > 40 && cue.length <= 84),
-        cues.join('\n'),
-      )
-    }
-  })
-
-  test('keep what looks like markup as text', () => {
-    const text = '<i>a</i> {\\an8} &amp; 1 --> 2'
-    const [cue] = textsOf(write('a.srt', [[text, 1]]))
-    assert.doesNotMatch(cue, /<[/i]|\{\\|&amp;|-->/)
-    assert.equal(cue.replaceAll('\u2060', ''), text)
-    assert.ok(write('a.vtt', [[text, 1]]).includes('\n&lt;i&gt;a&lt;/i&gt; {\\an8} &amp;amp; 1 --&gt; 2\n'))
-  })
 })
 
 test('a progress line fits a terminal of any width, and gives way to a warning', () => {

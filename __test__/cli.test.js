@@ -57,6 +57,21 @@ describe('say', () => {
     assert.equal(result.duration, (expected.length - HEADER_BYTES) / 2 / 16000)
   })
 
+  test('writes the format that the extension or --format names', async () => {
+    const cwd = newFolder()
+    const audio = await engine.synthesize(TEXT, { seed: 1 })
+    await run([...SAY, TEXT, '-o', 'a.mp3', '--bitrate', '48000'], { cwd })
+    assert.ok((await audio.encode('mp3', { bitrate: 48000 })).equals(fs.readFileSync(path.join(cwd, 'a.mp3'))))
+    assert.ok((await audio.encode('mulaw')).equals((await run([...SAY, TEXT, '-o', '-', '--format', 'mulaw'])).bytes))
+  })
+
+  test('makes an audiobook of standard input', async () => {
+    const cwd = newFolder()
+    const { chapters } = await json([...SAY, '-o', 'a.m4b'], { cwd, input: '# One\n\nHi.\n\n# Two\n\nBye.' })
+    assert.deepEqual([chapters.map(({ title }) => title), fs.readdirSync(cwd)], [['One', 'Two'], ['a.m4b']])
+    assert.match(fs.readFileSync(path.join(cwd, 'a.m4b'), 'latin1'), /^.{4}ftypM4B .*One.*Two/s)
+  })
+
   test('speaks standard input before it has ended, as raw PCM', async () => {
     const { child, ended } = begin([...SAY, '--raw'])
     child.stdin.write('This comes first. And')
@@ -127,7 +142,7 @@ describe('say', () => {
     ]
     assert.deepEqual(
       cues.map((cue) => cue[3]),
-      ['Tom &amp; Jo 😀 say &lt;b&gt;hi&lt;/b&gt;.', '"Good bye."'],
+      ['Tom &amp; Jo 😀 say hi.', '"Good bye."'],
     )
     assert.ok(Math.abs(cues[1][1] - words.at(-2).start) < 0.001)
     assert.ok(Math.abs(cues[1][2] - words.at(-1).end) < 0.001)
@@ -217,7 +232,12 @@ describe('a mistake gets one line, and leaves no file', () => {
     [['say', 'Hi', '--file', 'a.txt'], 2, /not both/],
     [['say', '--file', 'a.txt', '-o', './a.txt'], 2, /would be overwritten/],
     [['say', 'Hi', '--subtitles', 'a.doc'], 2, /\.srt or \.vtt/],
-    [['say', 'Hi', '-o', 'a.mp3'], 2, /writes WAV/],
+    [['say', 'Hi', '-o', 'a.webm'], 2, /Cannot write \.webm files/],
+    [['say', 'Hi', '--bitrate', '64000'], 2, /wav has no bitrate/],
+    [['say', 'Hi', '--title', 'Mine'], 2, /for an audiobook/],
+    [['say', '<!-- no -->', '-o', 'a.m4b'], 2, /nothing to say/],
+    [[...SAY, 'Hi', '-o', 'a.m4b', '--speed', '99'], 2, /speed must be/],
+    [['say', 'Hi', '-o', 'absent/a.m4b'], 1, /Cannot write absent\/a\.m4b/],
     [[...SAY, '--file', path.join(__dirname, 'fixtures', 'audio', 'tone.flac')], 2, /not plain text/],
     [['say', '--encoding', 'runes'], 2, /no encoding 'runes'/],
     [['say', '--file', 'absent.txt'], 1, /Cannot read absent\.txt: no such file/],

@@ -151,7 +151,6 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
       range.setStart(reading.lastChild, reading.lastChild.textContent.indexOf('apple'))
       return range.getBoundingClientRect().toJSON()
     })
-    if (process.env.SHOT) await page.screenshot({path:'/tmp/shot.png'})
     await page.mouse.click(x, y + 8)
     await finished()
     const marks = await page.evaluate(() => window.marks)

@@ -29,6 +29,8 @@ const TABLES = {
   CLIP: { type: 'api.Reference', headings: ['Cloned voices'] },
   CLONING: { type: "Parameters<api.Engine['createVoice']>[0]", headings: ['Cloned voices', 'Speech options'] },
   WAV: { type: 'api.WavOptions', headings: ['Saving audio'] },
+  ENCODING: { type: 'api.EncodeOptions', headings: ['Saving audio'] },
+  PLAYING: { type: 'api.PlayOptions', headings: ['Playing'] },
 }
 
 /** What each declared type is in TypeScript. */
@@ -36,7 +38,7 @@ const TYPESCRIPT = {
   amount: 'number | string',
   boolean: 'boolean',
   booleanOrPath: 'boolean | api.PathLike',
-  callback: '(progress: api.Progress) => void',
+  callback: '(progress: any) => void',
   clip: 'api.PathLike | Uint8Array | ArrayBuffer | Float32Array | { samples: Float32Array, sampleRate: number }',
   integer: 'number',
   name: 'string',

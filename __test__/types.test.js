@@ -17,12 +17,13 @@ const unset = (options) =>
     .map((name) => `${name}: undefined`)
 
 const SOURCE = `
-  import { Audio, Engine, convert, inspect, quantize } from 'breeze-tts'
+  import { Audio, Engine, convert, encode, inspect, play, quantize } from 'breeze-tts'
 
   export async function web(engine: Engine, buffer: AudioBuffer, anySamples: Float32Array, anyBytes: Uint8Array) {
     const audio = await engine.synthesize('Hello.', { signal: new AbortController().signal })
     new Response(audio.toWav())
-    new Blob([audio.toWav()])
+    new Blob([audio.toWav(), await audio.encode('mp3')])
+    for await (const bytes of encode(engine.stream('Hello.'), { format: 'opus' })) new Blob([bytes])
     buffer.copyToChannel(audio.samples, 0)
     postMessage(audio.samples, '*', [audio.samples.buffer])
     new Blob([(await engine.createVoice({ audio })).toBytes()])
@@ -41,6 +42,8 @@ const SOURCE = `
     await convert('a', 'b', { ${unset(declared.CONVERTING)} })
     await quantize('a', 'b', { ${unset(declared.QUANTIZING)} })
     await inspect('a', { ${unset(declared.PREPARING)} })
+    await audio.save('a', { ${unset(declared.ENCODING)} })
+    play(audio, { ${unset(declared.PLAYING)} }).pause()
     audio.toWav({ ${unset(declared.WAV)} })
     new Audio({ ...audio, text: undefined, words: undefined, warnings: undefined, timings: undefined })
     // @ts-expect-error

@@ -14,7 +14,9 @@ const { scratchFolder, succeed } = require('../support/programs')
 const MACH_O = 0xfeedfacf
 const CPU_TYPES = { aarch64: 0x0100000c, x86_64: 0x01000007 }
 
-const options = { cwd: root, env: { ...withZig(), RUSTC_BOOTSTRAP: '1' }, timeout: 3_600_000 }
+/** Core Audio's headers come only with Apple's SDK. */
+const env = { ...withZig(), RUSTC_BOOTSTRAP: '1', TARGET_CFLAGS: '-DMA_NO_COREAUDIO' }
+const options = { cwd: root, env, timeout: 3_600_000 }
 
 function assertBuiltFor(architecture, file) {
   const header = fs.readFileSync(file)

@@ -12,6 +12,8 @@ const { adoptResults } = require('./results')
 const API_TESTS = [
   'speech',
   'stream',
+  'audio',
+  'encoding',
   'cancel',
   'concurrency',
   'sharing',

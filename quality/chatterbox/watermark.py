@@ -21,7 +21,7 @@ from perth.perth_net import PREPACKAGED_MODELS_DIR
 from perth.perth_net.perth_net_implicit.model.encoder import Encoder
 from results import irregular
 
-from engine import ROOT, agreement, synthesize, write_synthetic
+from engine import NODE, ROOT, agreement, synthesize, write_synthetic
 
 RATE = 24_000
 FILE = "perth_net_250000.pth.tar"
@@ -31,6 +31,7 @@ VOICES = ["piper/en_US-ljspeech-medium", "piper/en_US-john-medium"]
 SENTENCES = (ROOT / "quality" / "sentences.txt").read_text(encoding="utf-8").splitlines()[:5] + ["Thank you."]
 # Of the change that we make with the change that the makers do, who resample before and after.
 LEAST_DECIBELS = 30
+STRETCHES = [{"speed": 0.5}, {"speed": 2}, {"speed": 3}, {"pitch": -6}, {"pitch": 6}]
 
 Samples = NDArray[np.float32]
 
@@ -58,37 +59,67 @@ def results(folder: Path) -> Samples:
         return makers_change((0.2 * irregular(place.size) * np.sin(place / 4000) ** 2).astype(np.float32))
 
 
-def our_mark(clips: list[Samples], chunk: int) -> list[Samples]:
-    """No public call marks another model's speech, so a small program does."""
+def rewritten(clips: list[Samples], program: list[str | Path]) -> list[Samples]:
+    """What a program that is given the clips as files makes of them, in place."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{index}.f32") for index in range(len(clips))]
         for samples, path in zip(clips, paths, strict=True):
             samples.tofile(path)
-        program = ["cargo", "run", "--release", "--quiet", "--example", "watermark", "--"]
-        subprocess.run([*program, WEIGHTS, str(chunk), *paths], cwd=ROOT, check=True)
+        subprocess.run([*program, *paths], cwd=ROOT, check=True)
         return [np.fromfile(path, np.float32) for path in paths]
 
 
-def is_detected_in_speech() -> bool:
-    requests = [{"text": text, "seed": 1, "sampleRate": RATE} for text in SENTENCES]
-    clips = [
+def our_mark(clips: list[Samples], chunk: int) -> list[Samples]:
+    """No public call marks another model's speech, so a small program does."""
+    return rewritten(clips, ["cargo", "run", "--release", "--quiet", "--example", "watermark", "--", WEIGHTS, str(chunk)])
+
+
+def is_detected(label: str, clips: list[Samples], *, expected: bool = True) -> bool:
+    """Whether the detector gives the expected answer for every clip."""
+    scores = [makers().get_watermark(samples, RATE, round=False).item() for samples in clips]
+    found = sum(score > 0.5 for score in scores)
+    print(f"  {label}: detected in {found} of {len(clips)}, scores {min(scores):.3f} to {max(scores):.3f}")
+    return found == (len(clips) if expected else 0)
+
+
+def real_speech(**options: object) -> list[Samples]:
+    requests = [{"text": text, "seed": 1, "sampleRate": RATE, **options} for text in SENTENCES]
+    return [
         speech.samples[: speech.samples.size // 960 * 960]
         for voice in VOICES
         for speech in synthesize(voice, requests, threads=1)
     ]
+
+
+def is_detected_in_speech() -> bool:
+    clips = real_speech()
     whole, streamed = our_mark(clips, 1 << 30), our_mark(clips, 1000)
     theirs = [makers().apply_watermark(clip, RATE) for clip in clips]
     versions = {"unmarked": clips, "marked by the makers": theirs, "marked whole": whole, "marked streamed": streamed}
-    passed = True
-    for label, version in versions.items():
-        scores = [makers().get_watermark(samples, RATE, round=False).item() for samples in version]
-        found = sum(score > 0.5 for score in scores)
-        passed &= found == (0 if version is clips else len(clips))
-        print(f"  {label}: detected in {found} of {len(clips)}, scores {min(scores):.3f} to {max(scores):.3f}")
+    passed = all([is_detected(label, version, expected=version is not clips) for label, version in versions.items()])
     decibels = [agreement(makers_change(clip), marked - clip) for clip, marked in zip(clips, whole, strict=True)]
     is_same = all(map(np.array_equal, whole, streamed))
     print(f"  our change agrees with theirs to {min(decibels):.1f} dB or more; streamed is the same: {is_same}")
     return passed and is_same and min(decibels) > LEAST_DECIBELS
+
+
+def outlasts_changes() -> bool:
+    """Real speech is changed in the engine's order: tempo and pitch, then the mark, then level and format."""
+    passed = [is_detected(str(change), our_mark(real_speech(**change), 1000)) for change in STRETCHES]
+    marked = our_mark(real_speech(), 1000)
+    passed += [is_detected(f"{gain} dB", [clip * 10 ** (gain / 20) for clip in marked]) for gain in [-30, 12]]
+    for name in ["wav", "mulaw", "alaw", "mp3", "opus", "aac", "m4a"]:
+        passed.append(is_detected(name, rewritten(marked, [NODE, ROOT / "quality" / "round-trip.js", name, str(RATE)])))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        write_synthetic("chatterbox-turbo", Path(scratch, "model"), miniature=True)
+        changes = [{}, *STRETCHES, {"volume": -30}, {"volume": 12}, {"speed": 2, "pitch": -4, "volume": 6}]
+        for watermark in [False, str(WEIGHTS)]:
+            usual = {"text": SENTENCES[0], "seed": 1, "maxFrames": 100, "watermark": watermark}
+            spoken = synthesize(Path(scratch, "model"), [usual | change for change in changes], cacheDir=scratch)
+            label = f"Chatterbox on random weights, {'marked' if watermark else 'unmarked'}"
+            passed.append(is_detected(label, [speech.samples for speech in spoken], expected=bool(watermark)))
+    return all(passed)
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
@@ -126,7 +157,7 @@ def is_downloaded_and_applied() -> bool:
 
 def check() -> bool:
     print("watermark", flush=True)
-    return all([is_detected_in_speech(), is_downloaded_and_applied()])
+    return all([is_detected_in_speech(), outlasts_changes(), is_downloaded_and_applied()])
 
 
 if __name__ == "__main__":

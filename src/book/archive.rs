@@ -16,6 +16,7 @@ const MOST_FILES: usize = 20_000;
 const MOST_BYTES: u64 = 2 << 30;
 /// Unpacked: of one file that is read into memory, and of all of a book's text. A long novel has 2 MB.
 pub const MOST_TEXT_BYTES: u64 = 32 << 20;
+const DEEPEST_LIST: usize = 1000;
 /// These are never parsed, so they may be larger.
 const MEDIA_SIGNATURES: [&[u8]; 7] = [b"\xff", b"\x89PNG", b"GIF8", b"RIFF", b"ID3", b"OggS", b"\0\0\0"];
 /// The two ways in which a book that is free to read hides its fonts.
@@ -44,24 +45,41 @@ fn check_entry(archive: &mut ZipArchive<impl Read + Seek>, index: usize, room: u
         ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => encrypted(),
         cause => damaged(cause),
     })?;
-    let mut start = Vec::new();
-    let mut size = (&mut entry).take(8).read_to_end(&mut start).map_err(damaged)? as u64;
+    let mut content = Vec::new();
+    let mut size = (&mut entry).take(8).read_to_end(&mut content).map_err(damaged)? as u64;
     // The byte-order mark of UTF-16 starts as JPEG and MP3 do.
     let is_media =
-        MEDIA_SIGNATURES.iter().any(|signature| start.starts_with(signature)) && !start.starts_with(b"\xff\xfe");
+        MEDIA_SIGNATURES.iter().any(|signature| content.starts_with(signature)) && !content.starts_with(b"\xff\xfe");
     let limit = if is_media { room } else { room.min(MOST_TEXT_BYTES) };
     loop {
-        ensure!(
-            size.max(entry.size()) <= limit,
-            Limit,
-            "The EPUB is too large: a file in it is over {} MiB",
-            limit >> 20
-        );
+        let fits = size.max(entry.size()) <= limit;
+        ensure!(fits, Limit, "The EPUB is too large: a file in it is over {} MiB", limit >> 20);
         control.check()?;
-        match io::copy(&mut (&mut entry).take(1 << 20), &mut io::sink()).map_err(damaged)? {
-            0 => return Ok(size),
-            more => size += more,
+        match (&mut entry).take(1 << 20).read_to_end(&mut content).map_err(damaged)? {
+            0 => return check_depth(&content).map(|()| size),
+            more => size += more as u64,
         }
+        if is_media {
+            content.clear();
+        }
+    }
+}
+
+/// The parser follows a table of contents by recursion, and a stack that overflows ends the process.
+fn check_depth(content: &[u8]) -> Result<()> {
+    let (text, ..) = encoding_rs::UTF_8.decode(content);
+    let (mut reader, mut depth) = (Reader::from_str(&text), 0_usize);
+    let config = reader.config_mut();
+    (config.check_end_names, config.allow_unmatched_ends, config.allow_dangling_amp) = (false, true, true);
+    let nests = |name: &str| matches!(name, "li" | "navPoint" | "pageTarget");
+    loop {
+        match reader.read_event() {
+            Ok(Event::Start(tag)) if nests(tag.local_name().as_ref()) => depth += 1,
+            Ok(Event::End(tag)) if nests(tag.local_name().as_ref()) => depth = depth.saturating_sub(1),
+            Ok(Event::Eof) | Err(_) => return Ok(()),
+            _ => {}
+        }
+        ensure!(depth <= DEEPEST_LIST, Io, "{}", damaged("its lists are nested without end").message);
     }
 }
 

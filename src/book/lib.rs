@@ -3,6 +3,8 @@
 mod archive;
 mod chapters;
 mod epub;
+#[cfg(test)]
+mod tests;
 
 pub use chapters::{Book, Chapter};
 pub use epub::{read_cover, read_epub};

@@ -10,6 +10,7 @@ const FLOAT: u16 = 3;
 /// Each fixture with the agreement, in decibels, that its codec must reach. A shift of one sample would give 18.
 const FIXTURES: [(&str, f64); 5] =
     [("tone.flac", 80.0), ("tone-alac.m4a", 80.0), ("tone.mp3", 22.0), ("tone.ogg", 22.0), ("tone-aac.m4a", 22.0)];
+const OPUS_FIXTURES: [&str; 2] = ["tone.opus", "tone-stereo.webm"];
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../__test__/fixtures/audio").join(name)
@@ -110,9 +111,21 @@ fn compressed_clips_keep_their_length_and_timing() {
 }
 
 #[test]
+fn opus_in_ogg_or_webm_keeps_its_timing() {
+    for name in OPUS_FIXTURES {
+        let clip = Clip::open(&fixture(name), || Ok(())).unwrap();
+        // WebM's last packet is whole.
+        let most = if name == "tone.opus" { 14_401 } else { 14_400 + 960 };
+        assert!(clip.sample_rate == 48_000 && (14_400..=most).contains(&clip.samples.len()), "{}", clip.samples.len());
+        let agreement = agreement(&clip.samples[..14_400], &tone(440.0, 48_000, 14_400));
+        assert!(agreement > 22.0, "{name}: {agreement} dB");
+    }
+}
+
+#[test]
 fn damaged_files_give_a_clip_or_a_coded_error() {
-    let files = FIXTURES.map(|(name, _)| std::fs::read(fixture(name)).unwrap());
-    for bytes in files.into_iter().chain([PLAIN.write(&[0.25; 100])]) {
+    let names = FIXTURES.map(|(name, _)| name).into_iter().chain(OPUS_FIXTURES);
+    for bytes in names.map(|name| std::fs::read(fixture(name)).unwrap()).chain([PLAIN.write(&[0.25; 100])]) {
         for position in (0..bytes.len()).step_by(bytes.len() / 150) {
             let mut damaged = bytes.clone();
             damaged[position] ^= 0xff;

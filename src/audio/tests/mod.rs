@@ -1,6 +1,8 @@
 mod clips;
+mod playing;
 mod resampling;
 mod shaping;
+mod stretching;
 
 use std::f64::consts::TAU;
 

@@ -108,7 +108,8 @@ fn what_is_not_honoured_keeps_its_text_and_warns() {
         ("<amazon:effect name=\"whispered\">", "</amazon:effect>", "<amazon:effect>"),
         ("<shout>", "</shout>", "<shout>"),
         ("<emphasis level=\"strong\">", "</emphasis>", "<emphasis>"),
-        ("<prosody pitch=\"+2st\">", "</prosody>", "pitch"),
+        ("<prosody pitch=\"220Hz\">", "</prosody>", "pitch"),
+        ("<prosody pitch=\"-99st\">", "</prosody>", "limited to -12 semitones"),
         ("<prosody rate=\"soon\">", "</prosody>", "rate"),
         ("<prosody rate=\"9000%\">", "</prosody>", "limited to 400%"),
         ("<prosody volume=\"+99dB\">", "</prosody>", "limited to +12 dB"),
@@ -126,8 +127,32 @@ fn what_is_not_honoured_keeps_its_text_and_warns() {
         assert!(matches!(&warnings(&text)[..], [warning] if warning.contains(about)), "{text}: {:?}", warnings(&text));
     }
     assert_eq!(warnings("<speak xml:lang=\"en-GB\"><lang xml:lang=\"en\">Hi</lang></speak>"), [""; 0]);
-    let without_speed = TextOptions { abilities: Abilities::default(), ..TextOptions::default() };
-    assert!(spoken("<prosody rate=\"slow\">Hi</prosody>", &without_speed)[0].warnings[0].contains("rate"));
+}
+
+#[test]
+fn pitch_is_in_semitones_and_a_change_adds_to_that_around_it() {
+    for (value, semitones) in
+        [("+2st", 3.0), ("-3.5st", -2.5), ("+100%", 12.0), ("-50%", -11.0), ("low", -2.0), ("default", 0.0)]
+    {
+        let text = format!("<prosody pitch=\"+1st\"><prosody pitch=\"{value}\">Hi</prosody></prosody>");
+        assert_eq!(spoken(&text, &TextOptions::default())[0].style.pitch, semitones, "{value}");
+    }
+}
+
+#[test]
+fn a_caption_is_what_was_written_without_its_markup() {
+    for (text, caption) in [
+        ("Dr. Lee paid “$5” — really?!", "Dr. Lee paid “$5” — really?!"),
+        (
+            "<speak><sub alias=\"World Wide Web\">WWW</sub>, <say-as interpret-as=\"digits\">12</say-as></speak>",
+            "WWW, 12.",
+        ),
+        ("- Caf&eacute; *au* [lait](http://a.b/c),\n  too[1].", "Café au lait, too."),
+        ("<think>No.</think>AT&T<!-- a --> won.", "AT&T won."),
+    ] {
+        let captions: Vec<_> = spoken(text, &TextOptions::default()).into_iter().map(|piece| piece.caption).collect();
+        assert_eq!(captions, [caption]);
+    }
 }
 
 #[test]
