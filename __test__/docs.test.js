@@ -24,7 +24,7 @@ for (const page of pages) {
   })
 
   // A sample that imports the package is a whole program. Those of the larger models' pages are fragments.
-  const programs = [...text.matchAll(/```js\n(import \{ Engine \} from 'breeze-tts'\n.*?)```/gs)]
+  const programs = [...text.matchAll(/```js\n(import \{ Engine[^}]*\} from 'breeze-tts'\n.*?)```/gs)]
   for (const [index, [, program]] of (page.includes('migrating') ? [] : programs).entries()) {
     test(`sample ${index + 1} of ${page} runs`, async () => {
       const cwd = scratchFolder()

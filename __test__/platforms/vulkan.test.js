@@ -20,7 +20,7 @@ useSoftwareVulkan()
 const device = devices().find(({ backend }) => backend === 'Vulkan')?.name
 assert.ok(device, `There is no Vulkan device in ${JSON.stringify(devices())}`)
 
-const speak = async (engine) => (await engine.synthesize('Hello there.', { seed: 1 })).samples
+const speak = async (engine) => (await engine.synthesize('Hello there.', { seed: 1, normalize: false })).samples
 
 for (const name of modelNames()) {
   describe(name, () => {

@@ -13,7 +13,7 @@ const [IMPORT, REQUIRE] = ["import { Engine } from 'breeze-tts'", "const { Engin
 function speakingTo(file, model, { device = 'cpu', bitDepth = 16 } = {}) {
   return `;
   Engine.load({ model: ${JSON.stringify(model)}, device: '${device}', threads: 1 }).then(async (engine) => {
-    const audio = await engine.synthesize('${TEXT}', { seed: 1 })
+    const audio = await engine.synthesize('${TEXT}', { seed: 1, normalize: false })
     await audio.save(${JSON.stringify(file)}, { bitDepth: ${bitDepth} })
     await engine.dispose()
   })`
@@ -22,7 +22,7 @@ function speakingTo(file, model, { device = 'cpu', bitDepth = 16 } = {}) {
 /** The bytes of that file. */
 async function expectedSpeech(model, { bitDepth = 16 } = {}) {
   const engine = await Engine.load({ model, device: 'cpu', threads: 1, cacheDir: scratch })
-  const audio = await engine.synthesize(TEXT, { seed: 1 })
+  const audio = await engine.synthesize(TEXT, { seed: 1, normalize: false })
   await engine.dispose()
   return audio.toWav({ bitDepth })
 }

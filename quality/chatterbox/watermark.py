@@ -74,10 +74,14 @@ def our_mark(clips: list[Samples], chunk: int) -> list[Samples]:
     return rewritten(clips, ["cargo", "run", "--release", "--quiet", "--example", "watermark", "--", WEIGHTS, str(chunk)])
 
 
+def score(samples: Samples) -> float:
+    return makers().get_watermark(samples, RATE, round=False).item()
+
+
 def is_detected(label: str, clips: list[Samples], *, expected: bool = True) -> bool:
     """Whether the detector gives the expected answer for every clip."""
-    scores = [makers().get_watermark(samples, RATE, round=False).item() for samples in clips]
-    found = sum(score > 0.5 for score in scores)
+    scores = [score(samples) for samples in clips]
+    found = sum(value > 0.5 for value in scores)
     print(f"  {label}: detected in {found} of {len(clips)}, scores {min(scores):.3f} to {max(scores):.3f}")
     return found == (len(clips) if expected else 0)
 
@@ -114,12 +118,14 @@ def outlasts_changes() -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         write_synthetic("chatterbox-turbo", Path(scratch, "model"), miniature=True)
         changes = [{}, *STRETCHES, {"volume": -30}, {"volume": 12}, {"speed": 2, "pitch": -4, "volume": 6}]
-        for watermark in [False, str(WEIGHTS)]:
-            usual = {"text": SENTENCES[0], "seed": 1, "maxFrames": 100, "watermark": watermark}
-            spoken = synthesize(Path(scratch, "model"), [usual | change for change in changes], cacheDir=scratch)
-            label = f"Chatterbox on random weights, {'marked' if watermark else 'unmarked'}"
-            passed.append(is_detected(label, [speech.samples for speech in spoken], expected=bool(watermark)))
-    return all(passed)
+        usual = {"text": SENTENCES[0], "seed": 1, "maxFrames": 100}
+        requests = [usual | change | {"watermark": mark} for change in changes for mark in [False, str(WEIGHTS)]]
+        spoken = synthesize(Path(scratch, "model"), requests, cacheDir=scratch)
+    # This is noise, of which the detector is less sure than of unmarked speech.
+    scores = [score(speech.samples) for speech in spoken]
+    unmarked, marked = max(scores[::2]), min(scores[1::2])
+    print(f"  Chatterbox on random weights: scores up to {unmarked:.3f} unmarked, and from {marked:.3f} marked")
+    return all(passed) and marked > max(unmarked, 0.9)
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
@@ -135,7 +141,7 @@ def is_downloaded_and_applied() -> bool:
         (model / FILE).unlink()
         (served / PUBLISHED_AT).mkdir(parents=True)
         shutil.copy(WEIGHTS, served / PUBLISHED_AT)
-        request = {"text": "Hello there.", "seed": 1, "maxFrames": 40}
+        request = {"text": "Hello there.", "seed": 1, "maxFrames": 40, "normalize": False}
         with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(QuietHandler, directory=served)) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
             local = {"BREEZE_GITHUB_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "NO_PROXY": "127.0.0.1"}

@@ -16,7 +16,7 @@ fn chapters_are_at_the_highest_level_that_has_several_headings() {
         ("# Title\n## A\nx\n### a\nx\n### b\nx\n## B\nx", vec!["A", "B"]),
         ("# Title\nPreface.\n## A\nx\n## B\nx", vec!["Title", "A", "B"]),
         ("# Part One\n## A\nx\n## B\nx\n# Part Two\n## C\nx", vec!["A", "B", "C"]),
-        ("Before.\n\n**A**\n---\nx\n\nB\n---\nx", vec!["-", "A", "B"]),
+        ("Before.\n\n*A* b\n---\nx\n\nB\n---\nx", vec!["-", "A b", "B"]),
         ("# A *b* `c` ##\nx\n```\n# Code\n```\n# B &amp; C\nx", vec!["A b c", "B & C"]),
         (
             "CHAPTER I.\n\nChapter two is better.\n\nChapter 2: The Storm\n\nx",

@@ -15,8 +15,8 @@ use crate::{Context, Model, ModelInfo, Output, Reader, Speaker, SpeechOptions};
 
 /// Of a character.
 const TYPICAL_SECONDS: f32 = 0.075;
-/// Its makers advise no more than 1.5.
-const SPEEDS: RangeInclusive<f32> = 0.7..=1.5;
+/// As its makers advise.
+const SPEEDS: RangeInclusive<f32> = 0.7..=2.0;
 /// The makers' graphs have positions for this many characters, and as many frames.
 const MOST_POSITIONS: usize = 1000;
 

@@ -142,7 +142,7 @@ fn pitch_is_in_semitones_and_a_change_adds_to_that_around_it() {
 #[test]
 fn a_caption_is_what_was_written_without_its_markup() {
     for (text, caption) in [
-        ("Dr. Lee paid “$5” — really?!", "Dr. Lee paid “$5” — really?!"),
+        ("Wow — Dr. Lee paid “$5”?!", "Wow — Dr. Lee paid “$5”?!"),
         (
             "<speak><sub alias=\"World Wide Web\">WWW</sub>, <say-as interpret-as=\"digits\">12</say-as></speak>",
             "WWW, 12.",
