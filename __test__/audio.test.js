@@ -19,7 +19,10 @@ const textsOf = (audio) => cuesOf(audio.toSubtitles('srt')).map(({ text }) => te
 describe('Audio.concat', () => {
   test("makes a stream's chunks what synthesize gives", async (t) => {
     const engine = await load(t)
-    const [whole, chunks] = [await engine.synthesize(TEXT, { seed: 1 }), await collect(engine.stream(TEXT, { seed: 1 }))]
+    const [whole, chunks] = [
+      await engine.synthesize(TEXT, { seed: 1 }),
+      await collect(engine.stream(TEXT, { seed: 1 })),
+    ]
     assert.deepEqual({ ...Audio.concat(chunks), timings: {} }, { ...whole, timings: {} })
     const later = Audio.concat(chunks.slice(chunks.findIndex(({ text }) => text.includes('Goodbye'))))
     const [{ start, from, to }] = later.words
@@ -54,7 +57,8 @@ describe('Audio.concat', () => {
 
 describe('subtitles', () => {
   test("are timed by the engine's words, and show the text without its markup", async (t) => {
-    const text = '# The *plan*\n\n<p>Tom &amp; “Jo” paid <b>$5</b>, see [this](http://a.b/c).</p><!-- no -->\n- Is 1 < 2?'
+    const text =
+      '# The *plan*\n\n<p>Tom &amp; “Jo” paid <b>$5</b>, see [this](http://a.b/c).</p><!-- no -->\n- Is 1 < 2?'
     const audio = await (await load(t)).synthesize(text, { seed: 1 })
     const cues = cuesOf(audio.toSubtitles('vtt'))
     assert.deepEqual(
@@ -182,7 +186,10 @@ for (const name of modelNames().filter((name) => !name.includes('-'))) {
       const [plain, softer] = [await speak({}), await speak({ volume: -20 })]
       assert.ok(Math.abs(energy(plain.samples) / energy(softer.samples) - 100) < 0.01)
       const marked = '<prosody rate="200%" pitch="+1st" volume="-4dB">Hello there, good people.</prosody>'
-      const [split, whole] = [{ speed: 1.5, pitch: 2, volume: -2 }, { speed: 3, pitch: 3, volume: -6 }]
+      const [split, whole] = [
+        { speed: 1.5, pitch: 2, volume: -2 },
+        { speed: 3, pitch: 3, volume: -6 },
+      ]
       const audio = await speak(split, marked)
       assertAgrees(audio.samples, (await speak(whole)).samples, 100)
       assert.ok(!audio.warnings.join().includes('prosody'))

@@ -26,7 +26,11 @@ const CONTENTS = [
   ['Three', 'end.xhtml#absent'],
 ]
 const TITLES = ['One & <b>', 'Two 二', 'Three']
-const SPOKEN = ['<h1>The Start</h1><p>It began.</p>', '<h2>The Middle</h2><p>It went on.</p><p>And on.</p>', PAGES['end.xhtml']]
+const SPOKEN = [
+  '<h1>The Start</h1><p>It began.</p>',
+  '<h2>The Middle</h2><p>It went on.</p><p>And on.</p>',
+  PAGES['end.xhtml'],
+]
 const BOOK = { pages: PAGES, contents: CONTENTS }
 
 let SAY
@@ -42,36 +46,40 @@ const say = async (cwd, ...words) =>
 const read = (bytes) => readEpub(path.join(folderWith('book.epub', bytes), 'book.epub'), 'utf-8')
 const titlesOf = ({ chapters }) => chapters.map((chapter) => chapter.tags?.title ?? chapter.title)
 
-test('an EPUB gives its chapters at the right times, its title, author, cover and subtitles', NEEDS_FFMPEG, async (t) => {
-  const image = ['-v', 'error', '-f', 'lavfi', '-i', 'color=s=8x8', '-frames', '1', '-f', 'apng', '-']
-  const cwd = folderWith('book.epub', epub({ ...BOOK, cover: (await succeed('ffmpeg', image)).bytes }))
-  const result = await say(cwd, '--file=book.epub', '--output=book.m4b', '--subtitles=book.vtt')
-  assert.deepEqual(fs.readdirSync(cwd), ['book.epub', 'book.m4b', 'book.vtt'])
-  assert.match(result.warnings.join(), /left out .*aside/)
-  const found = probe(path.join(cwd, 'book.m4b'))
-  const { title, artist, major_brand: brand } = found.format.tags
-  assert.deepEqual([title, artist, brand, titlesOf(found)], ['Sea & Stone 海', 'Anonymous', 'M4B ', TITLES])
-  assert.ok(found.streams.some(({ disposition }) => disposition.attached_pic))
+test(
+  'an EPUB gives its chapters at the right times, its title, author, cover and subtitles',
+  NEEDS_FFMPEG,
+  async (t) => {
+    const image = ['-v', 'error', '-f', 'lavfi', '-i', 'color=s=8x8', '-frames', '1', '-f', 'apng', '-']
+    const cwd = folderWith('book.epub', epub({ ...BOOK, cover: (await succeed('ffmpeg', image)).bytes }))
+    const result = await say(cwd, '--file=book.epub', '--output=book.m4b', '--subtitles=book.vtt')
+    assert.deepEqual(fs.readdirSync(cwd), ['book.epub', 'book.m4b', 'book.vtt'])
+    assert.match(result.warnings.join(), /left out .*aside/)
+    const found = probe(path.join(cwd, 'book.m4b'))
+    const { title, artist, major_brand: brand } = found.format.tags
+    assert.deepEqual([title, artist, brand, titlesOf(found)], ['Sea & Stone 海', 'Anonymous', 'M4B ', TITLES])
+    assert.ok(found.streams.some(({ disposition }) => disposition.attached_pic))
 
-  const engine = await load(t)
-  const { sampleRate } = engine.info
-  const { samples, complaints } = decode(fs.readFileSync(path.join(cwd, 'book.m4b')), { to: sampleRate })
-  // It says this of any file with a cover, its own too.
-  assert.equal(complaints.replace(/.*timescale not set\n/, ''), '')
-  assert.ok(Math.abs(samples.length / sampleRate - result.duration) < 0.001)
-  const subtitles = fs.readFileSync(path.join(cwd, 'book.vtt'), 'utf8')
-  for (const [index, chapter] of found.chapters.entries()) {
-    const [start, end] = [chapter.start_time, chapter.end_time].map(Number)
-    const audio = await engine.synthesize(SPOKEN[index], { seed: 1 })
-    assert.ok(end - start - audio.duration > 1.4 && end - start - audio.duration < 1.7, `${start} to ${end}`)
-    // The miniature speaks noise, which a shift of one sample would not match at all.
-    const first = Math.round((start * sampleRate) / 1024) * 1024
-    assert.ok(Math.abs(first / sampleRate - start) < 0.001 && Math.abs(result.chapters[index].start - start) < 0.001)
-    assertAgrees(samples.subarray(first, first + audio.samples.length), audio.samples, 6, TITLES[index])
-    const [, seconds] = RegExp(`00:00:(\\S+) --> .*\\n${audio.captions[0].text}`).exec(subtitles)
-    assert.ok(Math.abs(seconds - start - audio.words[0].start) < 0.002)
-  }
-})
+    const engine = await load(t)
+    const { sampleRate } = engine.info
+    const { samples, complaints } = decode(fs.readFileSync(path.join(cwd, 'book.m4b')), { to: sampleRate })
+    // It says this of any file with a cover, its own too.
+    assert.equal(complaints.replace(/.*timescale not set\n/, ''), '')
+    assert.ok(Math.abs(samples.length / sampleRate - result.duration) < 0.001)
+    const subtitles = fs.readFileSync(path.join(cwd, 'book.vtt'), 'utf8')
+    for (const [index, chapter] of found.chapters.entries()) {
+      const [start, end] = [chapter.start_time, chapter.end_time].map(Number)
+      const audio = await engine.synthesize(SPOKEN[index], { seed: 1 })
+      assert.ok(end - start - audio.duration > 1.4 && end - start - audio.duration < 1.7, `${start} to ${end}`)
+      // The miniature speaks noise, which a shift of one sample would not match at all.
+      const first = Math.round((start * sampleRate) / 1024) * 1024
+      assert.ok(Math.abs(first / sampleRate - start) < 0.001 && Math.abs(result.chapters[index].start - start) < 0.001)
+      assertAgrees(samples.subarray(first, first + audio.samples.length), audio.samples, 6, TITLES[index])
+      const [, seconds] = RegExp(`00:00:(\\S+) --> .*\\n${audio.captions[0].text}`).exec(subtitles)
+      assert.ok(Math.abs(seconds - start - audio.words[0].start) < 0.002)
+    }
+  },
+)
 
 test('an EPUB can be spoken to any other format, under any name, and previewed', async (t) => {
   const cwd = folderWith('book.bin', epub(BOOK))
@@ -104,19 +112,45 @@ describe('an EPUB is refused, with the reason, if it is', () => {
   const changed = (bytes, change) => (change((bytes = Buffer.from(bytes))), bytes)
   const lastEntry = (bytes) => bytes.lastIndexOf('PK\x01\x02')
   const huge = () => epub({ pages: { a: Buffer.alloc(40 << 20, ' ') } })
-  const drm = '<encryption xmlns:e="x"><e:EncryptionMethod Algorithm="http://www.w3.org/2001/04/xmlenc#aes128-cbc"/></encryption>'
+  const drm =
+    '<encryption xmlns:e="x"><e:EncryptionMethod Algorithm="http://www.w3.org/2001/04/xmlenc#aes128-cbc"/></encryption>'
   const faults = {
-    'empty': [() => '', 'ERR_IO', /damaged/],
+    empty: [() => '', 'ERR_IO', /damaged/],
     'cut short': [() => whole.subarray(0, -200), 'ERR_IO', /damaged/],
-    'changed inside': [() => changed(whole, (bytes) => (bytes[bytes.indexOf('end.xhtml') + 60] ^= 1)), 'ERR_IO', /damaged/],
-    'without a page': [() => epub({ ...BOOK, files: { 'OEBPS/end.xhtml': undefined } }), 'ERR_IO', /damaged.*end\.xhtml/],
-    'some other archive': [() => epub({ ...BOOK, files: { 'META-INF/container.xml': undefined } }), 'ERR_IO', /damaged/],
-    'nested without end': [() => epub({ ...BOOK, contents: '<ol><li><a href="end.xhtml">x</a>'.repeat(100_000) + '</li></ol>'.repeat(100_000) }), 'ERR_IO', /damaged.*nested/],
+    'changed inside': [
+      () => changed(whole, (bytes) => (bytes[bytes.indexOf('end.xhtml') + 60] ^= 1)),
+      'ERR_IO',
+      /damaged/,
+    ],
+    'without a page': [
+      () => epub({ ...BOOK, files: { 'OEBPS/end.xhtml': undefined } }),
+      'ERR_IO',
+      /damaged.*end\.xhtml/,
+    ],
+    'some other archive': [
+      () => epub({ ...BOOK, files: { 'META-INF/container.xml': undefined } }),
+      'ERR_IO',
+      /damaged/,
+    ],
+    'nested without end': [
+      () =>
+        epub({ ...BOOK, contents: '<ol><li><a href="end.xhtml">x</a>'.repeat(100_000) + '</li></ol>'.repeat(100_000) }),
+      'ERR_IO',
+      /damaged.*nested/,
+    ],
     'under DRM': [() => epub({ ...BOOK, files: { 'META-INF/encryption.xml': drm } }), 'ERR_IO', /is encrypted/],
     'under a password': [() => changed(whole, (bytes) => (bytes[lastEntry(bytes) + 8] |= 1)), 'ERR_IO', /is encrypted/],
-    'in another encoding': [() => epub({ pages: { a: Buffer.from('caf\xe9', 'latin1') } }), 'ERR_IO', /not text.*--encoding/],
+    'in another encoding': [
+      () => epub({ pages: { a: Buffer.from('caf\xe9', 'latin1') } }),
+      'ERR_IO',
+      /not text.*--encoding/,
+    ],
     'too large': [huge, 'ERR_LIMIT', /too large/],
-    'larger than it says': [() => changed(huge(), (bytes) => bytes.writeUint32LE(9, lastEntry(bytes) + 24)), /ERR_(LIMIT|IO)/, /too large|damaged/],
+    'larger than it says': [
+      () => changed(huge(), (bytes) => bytes.writeUint32LE(9, lastEntry(bytes) + 24)),
+      /ERR_(LIMIT|IO)/,
+      /too large|damaged/,
+    ],
   }
   for (const [fault, [make, code, message]] of Object.entries(faults))
     test(fault, () => assert.rejects(read(make()), { code, message }))
@@ -124,7 +158,8 @@ describe('an EPUB is refused, with the reason, if it is', () => {
 
 describe('chapters come from the headings of', NEEDS_FFMPEG, () => {
   const documents = {
-    'book.md': '\ufeff---\r\ntitle: "Sea"\r\nauthor: Anonymous\r\n---\r\n# One\r\nText.\r\n## Deeper\r\nText.\r\n\r\nTwo\r\n===\r\nText.\r\n',
+    'book.md':
+      '\ufeff---\r\ntitle: "Sea"\r\nauthor: Anonymous\r\n---\r\n# One\r\nText.\r\n## Deeper\r\nText.\r\n\r\nTwo\r\n===\r\nText.\r\n',
     'book.html': `<html><head><title>Sea</title><meta name="author" content="Anonymous"></head><body>
       <h1>Sea</h1><H2 class=a>One</H2><p>Text.<!-- <h2>No</h2> --><h2><i>Two</i></h2><p>Text.`,
   }
@@ -172,7 +207,8 @@ describe('a stopped run', { skip: process.platform === 'win32' && 'needs signals
     assert.match(stderr, /same command goes on/)
     const copy = folderWith('book.md', '')
     fs.cpSync(cwd, copy, { recursive: true })
-    for (const folder of [cwd, copy]) fs.writeFileSync(path.join(folder, 'book.md'), text.slice(0, text.indexOf('Also')))
+    for (const folder of [cwd, copy])
+      fs.writeFileSync(path.join(folder, 'book.md'), text.slice(0, text.indexOf('Also')))
     fs.writeFileSync(path.join(cwd, 'book.m4b.parts', 'mine.txt'), '')
     assert.deepEqual([(await say(cwd, ...words)).resumed, (await say(copy, ...words, '--speed=2')).resumed], [1, 0])
     assert.deepEqual(fs.readdirSync(path.join(cwd, 'book.m4b.parts')), ['mine.txt'])

@@ -29,7 +29,8 @@ function preload() {
   // The audio clock counts the page's own ticks, so a busy machine cannot step over a word.
   let milliseconds = 0
   const { setInterval } = window
-  window.setInterval = (tick, period) => setInterval(() => ((milliseconds += window.context?.state === 'suspended' ? 0 : period), tick()), period)
+  window.setInterval = (tick, period) =>
+    setInterval(() => ((milliseconds += window.context?.state === 'suspended' ? 0 : period), tick()), period)
   Object.defineProperties(AudioContext.prototype, {
     currentTime: {
       get() {
@@ -124,7 +125,8 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
     assert.ok(await page.getByLabel('Text to read').isVisible())
   })
 
-  const LONG = 'One two three four five six seven eight nine ten. '.repeat(6) + 'Pineapple comes near the very end of it.'
+  const LONG =
+    'One two three four five six seven eight nine ten. '.repeat(6) + 'Pineapple comes near the very end of it.'
 
   test('pauses and resumes, and takes a new speed at the word that it has reached', async () => {
     await speak(LONG)

@@ -23,7 +23,7 @@ function stuckSource() {
 describe('save', () => {
   const SIGNATURES = {
     'a.wav': /^RIFF/,
-    'a': /^RIFF/,
+    a: /^RIFF/,
     'take.1': /^RIFF/,
     'a.mp3.tmp': /^RIFF/,
     'a.MP3': /^\xff.{12}Info/s,
@@ -135,12 +135,18 @@ describe('encode', () => {
     [() => audio.encode('mp3', { frameMs: 20 }), /mp3 has no frameMs. These have: pcm, mulaw, alaw/],
     [() => audio.encode('mp3', { bitDepth: 32 }), /mp3 has no bitDepth/],
     [() => audio.encode('mulaw', { sampleRate: 16_000 }), /sampleRate of mulaw is one of \[8000\]/],
-    [() => audio.encode('mp3', { sampleRate: 8000, bitrate: 128_000 }), /bitrate of mp3 at 8000 Hz is from 8000 to 64000/],
+    [
+      () => audio.encode('mp3', { sampleRate: 8000, bitrate: 128_000 }),
+      /bitrate of mp3 at 8000 Hz is from 8000 to 64000/,
+    ],
     [() => audio.encode('pcm', { sampleRate: 22_050, frameMs: 10 }), /no whole number of samples/],
     [() => collect(encode('Hello')), /must be an Audio/],
     [() => collect(encode(audio.samples)), /must be an Audio/],
     [() => collect(encode([audio, { samples: [1], sampleRate: 24_000 }])), /Float32Array/],
-    [() => collect(encode([audio, { ...audio, sampleRate: 8000 }])), /sampleRate of every chunk must be 24000, not 8000/],
+    [
+      () => collect(encode([audio, { ...audio, sampleRate: 8000 }])),
+      /sampleRate of every chunk must be 24000, not 8000/,
+    ],
     [() => new Audio({ ...audio, sampleRate: 10 }).encode('mp3'), /sample rate must be from 8000/],
     [() => play('Hello'), /must be an Audio/],
     [() => play(audio, { volume: 1 }), /play has no option 'volume'/],

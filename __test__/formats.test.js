@@ -67,11 +67,20 @@ describe('ffmpeg', { skip: !hasFfmpeg() && 'needs ffmpeg' }, () => {
         }
         const { length } = audio.samples
         for (const [way, bytes] of Object.entries(ways)) {
-          const samples = heard(bytes, format, sampleRate, format === 'wav' && way === 'streamed' ? SHORT_PACKET : undefined)
+          const samples = heard(
+            bytes,
+            format,
+            sampleRate,
+            format === 'wav' && way === 'streamed' ? SHORT_PACKET : undefined,
+          )
           const isTold = way !== 'streamed' && format !== 'aac'
           // A lower rate ends on a sample of its own, and older ffmpegs play all of an MP4's last frame.
-          const most = least === Infinity ? 0 : isTold && format === 'mp3' ? 0 : Math.max(slack, Math.ceil(sampleRate / 8000))
-          assert.ok(samples.length >= length && samples.length <= length + most, `${way}: ${samples.length - length} more`)
+          const most =
+            least === Infinity ? 0 : isTold && format === 'mp3' ? 0 : Math.max(slack, Math.ceil(sampleRate / 8000))
+          assert.ok(
+            samples.length >= length && samples.length <= length + most,
+            `${way}: ${samples.length - length} more`,
+          )
           // Newer ones skip the delay of a streamed MP4.
           const skips = isTold || (format === 'm4a' && samples.length < length + delay)
           assertAgrees(samples.subarray(skips ? 0 : delay).subarray(0, length), audio.samples, least, way)

@@ -61,6 +61,11 @@ for (const [name, runtime] of Object.entries(RUNTIMES)) {
       assertAgrees(heard, noise(0.3), Infinity)
     })
 
+    test('ends with its thread', async () => {
+      const { result, heard } = await server.record(() => play('terminated'))
+      assert.ok(result === 'terminated' && heard.length > 0 && heard.length < NOISE_RATE, `${heard.length}`)
+    })
+
     test('lets the process exit, and refuses an unknown device', async () => {
       assert.equal(await play('exit'), 'leaving')
       assert.equal(await play('refused', 'Third'), 'ERR_DEVICE')
@@ -76,6 +81,27 @@ describe('with a server of its own,', { skip: !hasSoundServer() && 'needs PulseA
     await server.stop()
     const { stdout, stderr, status } = await ended
     assert.deepEqual({ stdout, stderr, status }, { stdout: '"playing"\n"ERR_DEVICE"\n', stderr: '', status: 0 })
+  })
+
+  test('say --play fails too, and leaves no file', async () => {
+    const [server, cwd] = [await startSoundServer(), fs.mkdtempSync(path.join(scratch, 'say-'))]
+    const words = [
+      CLI,
+      'say',
+      `😀 ${'On and on. '.repeat(500)}`,
+      '--play',
+      '-o',
+      'a.wav',
+      '-m',
+      (await miniature()).gguf,
+    ]
+    const { child, ended } = start(process.execPath, words, { cwd, env: server.env })
+    // The warning comes with the first chunk.
+    await once(child.stderr, 'data')
+    await server.stop()
+    const { stderr, status } = await ended
+    assert.match(stderr, /^breeze-tts: .*sound device/m)
+    assert.deepEqual([status, fs.readdirSync(cwd)], [1, []])
   })
 
   test('say --play plays, and writes a file only if one is named', async (t) => {
@@ -94,25 +120,29 @@ describe('with a server of its own,', { skip: !hasSoundServer() && 'needs PulseA
   })
 })
 
-describe('with no sound device,', { skip: process.platform !== 'linux' && 'only Linux can be made to have none' }, () => {
-  const env = { PULSE_SERVER: `unix:${path.join(scratch, 'nobody')}`, ALSA_CONFIG_PATH: os.devNull }
+describe(
+  'with no sound device,',
+  { skip: process.platform !== 'linux' && 'only Linux can be made to have none' },
+  () => {
+    const env = { PULSE_SERVER: `unix:${path.join(scratch, 'nobody')}`, ALSA_CONFIG_PATH: os.devNull }
 
-  test('play fails with ERR_DEVICE, and prints nothing', async () => {
-    assert.equal(await runHost(RUNTIMES.Node, 'play', ['refused'], { env }), 'ERR_DEVICE')
-  })
+    test('play fails with ERR_DEVICE, and prints nothing', async () => {
+      assert.equal(await runHost(RUNTIMES.Node, 'play', ['refused'], { env }), 'ERR_DEVICE')
+    })
 
-  test('say --play says so, and leaves no file', async () => {
-    const cwd = fs.mkdtempSync(path.join(scratch, 'say-'))
-    const words = [CLI, 'say', 'Hi. '.repeat(50), '--play', '-o', 'hi.wav', '-m', (await miniature()).gguf]
-    const { status, stderr } = await start(process.execPath, words, { cwd, env }).ended
-    assert.match(stderr, /^breeze-tts: No sound device .*\n$/)
-    assert.deepEqual([status, fs.readdirSync(cwd)], [1, []])
-  })
+    test('say --play says so, and leaves no file', async () => {
+      const cwd = fs.mkdtempSync(path.join(scratch, 'say-'))
+      const words = [CLI, 'say', 'Hi. '.repeat(50), '--play', '-o', 'hi.wav', '-m', (await miniature()).gguf]
+      const { status, stderr } = await start(process.execPath, words, { cwd, env }).ended
+      assert.match(stderr, /^breeze-tts: No sound device .*\n$/)
+      assert.deepEqual([status, fs.readdirSync(cwd)], [1, []])
+    })
 
-  test('the addon asks for no sound library', async () => {
-    const addon = path.join(__dirname, '..', 'prebuilds', require('../lib/platform').platform, 'breeze-tts.node')
-    const { stdout } = await succeed('readelf', ['--dynamic', addon])
-    assert.match(stdout, /NEEDED/)
-    assert.doesNotMatch(stdout, /asound|pulse|jack|pipewire/)
-  })
-})
+    test('the addon asks for no sound library', async () => {
+      const addon = path.join(__dirname, '..', 'prebuilds', require('../lib/platform').platform, 'breeze-tts.node')
+      const { stdout } = await succeed('readelf', ['--dynamic', addon])
+      assert.match(stdout, /NEEDED/)
+      assert.doesNotMatch(stdout, /asound|pulse|jack|pipewire/)
+    })
+  },
+)

@@ -14,7 +14,7 @@ const { root } = require('../scripts/run')
 
 const MOST_GROWTH = 1.1
 /** In the default voice, about. */
-const SENTENCES_PER_MINUTE = 14
+const SENTENCES_PER_MINUTE = 15
 
 /**
  * In a fresh process.
@@ -35,7 +35,12 @@ function make(folder, chapters, minutes) {
   /** @type {{ start_time: string }[]} */
   const found = probe(output).chapters
   const errors = text.map((_, index) => Math.abs(Number(found[index]?.start_time) - result.chapters[index].start))
-  return { seconds: result.duration, speed, peak: Number(fs.readFileSync(peakFile, 'utf8')), error: Math.max(...errors) }
+  return {
+    seconds: result.duration,
+    speed,
+    peak: Number(fs.readFileSync(peakFile, 'utf8')),
+    error: Math.max(...errors),
+  }
 }
 
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-book-'))

@@ -9,7 +9,10 @@ const { WAV } = require('./options/declarations')
 const { checkSound } = require('./sounds')
 const { Cues, SubtitleWriter } = require('./subtitles')
 
-/** @import { AudioFormat, AudioParts, EncodeOptions, WavOptions } from '../index' */
+/**
+ * @import { AudioFormat, AudioParts, EncodeOptions, WavOptions } from '../index'
+ * @typedef {Pick<Audio, 'words' | 'phonemes' | 'marks' | 'captions' | 'warnings' | 'timings'>} Remarks
+ */
 
 class Audio {
   /** @param {AudioParts} parts */
@@ -83,8 +86,8 @@ class Audio {
 
 /**
  * Gives `whole` all that a part tells about its samples.
- * @param {Pick<Audio, 'words' | 'phonemes' | 'marks' | 'captions' | 'warnings' | 'timings'>} whole
- * @param {typeof whole} part
+ * @param {Remarks} whole
+ * @param {Remarks} part
  * @param {number} seconds To add to its times.
  * @param {number} characters To add to its places in the text.
  */

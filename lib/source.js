@@ -30,8 +30,7 @@ class Source {
 
   /** @param {unknown} origin */
   constructor(origin) {
-    if (!isIterable(origin))
-      throw check.invalid('text', 'a string or an iterable of strings', origin)
+    if (!isIterable(origin)) throw check.invalid('text', 'a string or an iterable of strings', origin)
     this.#origin = origin
     if (typeof origin !== 'string') return
     this.characters = origin.length

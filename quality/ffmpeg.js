@@ -50,9 +50,23 @@ function decode(bytes, { format = '', rawRate, to }) {
     const file = path.join(folder, 'audio')
     fs.writeFileSync(file, bytes)
     const source = [...(raw ? ['-f', `${raw[0]}`, '-ar', `${raw[1]}`] : []), '-err_detect', 'crccheck+bitstream+buffer']
-    const { stdout, stderr } = run('ffmpeg', ['-v', 'warning', ...source, '-i', file, '-ar', `${to}`, '-f', 'f32le', '-'])
+    const { stdout, stderr } = run('ffmpeg', [
+      '-v',
+      'warning',
+      ...source,
+      '-i',
+      file,
+      '-ar',
+      `${to}`,
+      '-f',
+      'f32le',
+      '-',
+    ])
     // It says these of any stream that cannot state its length or its channels, its own too.
-    const complaints = stderr.replace(/^.*(Estimating duration|Guessed Channel|Ignoring maximum wav data size).*\n/gm, '')
+    const complaints = stderr.replace(
+      /^.*(Estimating duration|Guessed Channel|Ignoring maximum wav data size).*\n/gm,
+      '',
+    )
     return { samples: new Float32Array(Uint8Array.from(stdout).buffer), sampleRate: to, complaints }
   } finally {
     fs.rmSync(folder, { recursive: true })

@@ -9,7 +9,9 @@ async function main() {
   const [format, rate, ...files] = process.argv.slice(2)
   for (const file of files) {
     const [samples, sampleRate] = [new Float32Array(Uint8Array.from(fs.readFileSync(file)).buffer), Number(rate)]
-    const bytes = await new Audio({ samples, sampleRate }).encode(/** @type {import('../index').AudioFormat} */ (format))
+    const bytes = await new Audio({ samples, sampleRate }).encode(
+      /** @type {import('../index').AudioFormat} */ (format),
+    )
     fs.writeFileSync(file, decode(bytes, { format, rawRate: sampleRate, to: sampleRate }).samples)
   }
 }

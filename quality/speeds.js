@@ -22,13 +22,19 @@ const TEXTS = [SENTENCES.slice(0, 3).join(' '), 'Sure, I can help with that.']
 async function measure(engine, voice) {
   const speak = (/** @type {object} */ setting) =>
     Promise.all(TEXTS.map((text) => engine.synthesize(text, { seed: 1, voice, ...setting })))
-  const [usual, rows] = [await speak({}), []]
+  const usual = await speak({})
+  /** @type {Record<string, number | boolean>[]} */
+  const rows = []
   for (const setting of SETTINGS) {
     const [{ speed, pitch }, changed] = [{ speed: 1, pitch: 0, ...setting }, await speak(setting)]
     const [passage, reply] = changed.map((audio, index) => usual[index].duration / audio.duration)
     const semitones = 12 * Math.log2(pitchOf(changed[0]) / pitchOf(usual[0]))
-    const passes = [passage, reply].every((ratio) => Math.abs(ratio / speed - 1) <= 0.05) && Math.abs(semitones - pitch) < 1
-    const rounded = Object.entries({ passage, reply, semitones }).map(([name, value]) => [name, Number(value.toFixed(2))])
+    const passes =
+      [passage, reply].every((ratio) => Math.abs(ratio / speed - 1) <= 0.05) && Math.abs(semitones - pitch) < 1
+    const rounded = Object.entries({ passage, reply, semitones }).map(([name, value]) => [
+      name,
+      Number(value.toFixed(2)),
+    ])
     rows.push({ speed, pitch, ...Object.fromEntries(rounded), passes })
   }
   return rows

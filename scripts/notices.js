@@ -32,7 +32,12 @@ const TARGETS = [
 /** Where a crate offers a choice, the earliest is taken. The first is this package's own, so its text is in LICENSE. */
 const ACCEPTED = ['Apache-2.0', 'MIT', 'ISC', 'BSD-2-Clause', 'BSD-3-Clause', 'Zlib', 'Unicode-3.0', 'MPL-2.0']
 /** Crates that are never compiled, but whose sources or data are built in, and their licence files. */
-const ARCHIVES = { 'cmudict-fast': 'LICENSE-CMUDICT', 'llama-cpp-sys-2': 'llama.cpp/LICENSE', 'maudio-sys': 'native/miniaudio/LICENSE', 'misaki-rs': 'LICENSE' }
+const ARCHIVES = {
+  'cmudict-fast': 'LICENSE-CMUDICT',
+  'llama-cpp-sys-2': 'llama.cpp/LICENSE',
+  'maudio-sys': 'native/miniaudio/LICENSE',
+  'misaki-rs': 'LICENSE',
+}
 
 /**
  * @param {string} expression In SPDX's syntax, or Cargo's older one.

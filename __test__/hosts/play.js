@@ -3,7 +3,7 @@
 
 const { nativeMemory, play, soundDevices } = require('../..')
 const { NOISE_RATE, noise } = require('../support/noise')
-const { host, run, sleep } = require('./runtime')
+const { host, run, sleep, startThread } = require('./runtime')
 
 const Controller = globalThis.AbortController ?? require('bare-abort-controller')
 const sound = (samples) => ({ samples, sampleRate: NOISE_RATE })
@@ -84,6 +84,18 @@ const WAYS = {
   },
 
   refused: (device) => outcome(play(sound(noise(0.1)), { device })),
+
+  async terminated() {
+    const shared = new SharedArrayBuffer(4)
+    const thread = startThread(({ play }, shared) => {
+      const playing = play({ samples: new Float32Array(24_000 * 60).fill(0.5), sampleRate: 24_000 })
+      setInterval(() => Atomics.store(new Int32Array(shared), 0, 1000 * playing.position), 5)
+    }, shared)
+    while (Atomics.load(new Int32Array(shared), 0) < 100) await sleep(2)
+    await thread.terminate()
+    await sleep(1500)
+    return 'terminated'
+  },
 
   async exit() {
     await until(play(sound(noise(60))), 0.1)

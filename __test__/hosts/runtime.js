@@ -57,4 +57,4 @@ async function startSpeakingThread(model, stage, threads = 1) {
   return thread
 }
 
-module.exports = { host, run, sleep, startSpeakingThread }
+module.exports = { host, run, sleep, startSpeakingThread, startThread }

@@ -35,10 +35,16 @@ function epub({ pages, contents, version = 3, cover, files = {} }) {
   if (contents && version === 3) {
     items.push('<item id="nav" href="nav.xhtml" properties="nav" media-type="application/xhtml+xml"/>')
     spine.unshift('<itemref idref="nav"/>')
-    inside.push(['nav.xhtml', page(`<nav epub:type="toc">${typeof contents === 'string' ? contents : navOf(contents)}</nav>`)])
+    inside.push([
+      'nav.xhtml',
+      page(`<nav epub:type="toc">${typeof contents === 'string' ? contents : navOf(contents)}</nav>`),
+    ])
   } else if (contents) {
     items.push('<item id="ncx" href="toc.ncx" media-type="application/x-dtbncx+xml"/>')
-    inside.push(['toc.ncx', `<ncx xmlns="http://www.daisy.org/z3986/2005/ncx/"><navMap>${ncxOf(contents)}</navMap></ncx>`])
+    inside.push([
+      'toc.ncx',
+      `<ncx xmlns="http://www.daisy.org/z3986/2005/ncx/"><navMap>${ncxOf(contents)}</navMap></ncx>`,
+    ])
   }
   if (cover) {
     items.push('<item id="cover" href="cover.png" properties="cover-image" media-type="image/png"/>')

@@ -70,7 +70,8 @@ async function measure(workload) {
   const engine = await Engine.load({ ...load, device: 'gpu' })
   let rounds = 0
   // Each round has a length of its own, as real text does, so that none finds its graphs ready.
-  const varied = () => (engine.info.options.includes('maxFrames') ? options : { ...options, speed: 1.05 - 0.01 * rounds++ })
+  const varied = () =>
+    engine.info.options.includes('maxFrames') ? options : { ...options, speed: 1.05 - 0.01 * rounds++ }
   const synthesize = async () => {
     const start = performance.now()
     const { duration, timings } = await engine.synthesize(TEXT, varied())

@@ -108,7 +108,9 @@ function play(playback, { samples, sampleRate, duration, words, warnings }) {
   const context = (playback.context ??= new AudioContext({ sampleRate }))
   if (playback.seconds === 0 || warnings.length > 0) notice.textContent = warnings.join(' ')
   if (playback.isPaused) void context.suspend()
-  playback.words.push(...words.map((word) => ({ ...word, from: playback.from + word.from, to: playback.from + word.to })))
+  playback.words.push(
+    ...words.map((word) => ({ ...word, from: playback.from + word.from, to: playback.from + word.to })),
+  )
   playback.state = 'fed'
   if (samples.length === 0) return
   if (playback.delay + playback.seconds <= context.currentTime) {
@@ -166,7 +168,8 @@ function receive({ data }) {
 /** @param {{ phase: string, loaded: number, total: number }} progress */
 function showProgress({ phase, loaded, total }) {
   const verb = phase === 'download' ? 'Downloading' : 'Preparing'
-  if (phase !== 'speak') notice.textContent = loaded === total ? '' : `${verb} the voice: ${(loaded / 1e6).toFixed(0)} MB`
+  if (phase !== 'speak')
+    notice.textContent = loaded === total ? '' : `${verb} the voice: ${(loaded / 1e6).toFixed(0)} MB`
   else if (saving !== undefined && total > 0) notice.textContent = `Saving: ${Math.floor((100 * loaded) / total)}%`
 }
 

@@ -91,7 +91,9 @@ function handle(request) {
     if (request.type === 'save') void send(request.id, saveSpeech(request, stop.signal))
     else speech.chunks = speak(request, { signal: stop.signal })
   }
-  const next = speech?.chunks?.next().then(({ value: chunk }) => (chunk ? { type: 'chunk', ...chunk } : { type: 'end' }))
+  const next = speech?.chunks
+    ?.next()
+    .then(({ value: chunk }) => (chunk ? { type: 'chunk', ...chunk } : { type: 'end' }))
   if (speech && next) void send(speech.id, next)
 }
 

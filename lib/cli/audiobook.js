@@ -59,7 +59,8 @@ async function makeAudiobook(book, job, invocation) {
     const timed = chapters.map(({ title }, index) => ({ title, start: starts[index], end: starts[index + 1] }))
     return { title, author, chapters: timed, resumed, duration: starts[chapters.length] }
   } finally {
-    if (filesIn(folder).length > 0) terminal.note(`The finished chapters are in ${folder}. The same command goes on from there`)
+    if (filesIn(folder).length > 0)
+      terminal.note(`The finished chapters are in ${folder}. The same command goes on from there`)
     // It stays if it holds anything.
     await fs.promises.rmdir(folder).catch(() => {})
   }
@@ -93,14 +94,16 @@ async function speakChapters(chapters, { narrator, subtitles }, { options, termi
   const isSpoken = (/** @type {Chapter} */ { file, cues }) => fs.existsSync(file) && (!subtitles || fs.existsSync(cues))
   const lengthOf = (/** @type {Chapter[]} */ list) => list.reduce((sum, { text }) => sum + text.length, 0)
   const spoken = new Set(chapters.filter(isSpoken))
-  if (spoken.size > 0 && !options.quiet) terminal.note(`Resuming: ${spoken.size} of ${chapters.length} chapters are done`)
+  if (spoken.size > 0 && !options.quiet)
+    terminal.note(`Resuming: ${spoken.size} of ${chapters.length} chapters are done`)
   const [total, before] = [lengthOf(chapters), lengthOf([...spoken])]
   const pause = options.pauses === false ? 0 : SECONDS_AFTER_CHAPTER / (options.speed ?? 1)
   let done = before
   for (const [index, chapter] of chapters.entries()) {
     if (spoken.has(chapter)) continue
     const place = `${index + 1}/${chapters.length} ${chapter.title}`
-    const show = (/** @type {number} */ loaded) => narrator.showProgress((done + loaded) / total, { before: before / total, place })
+    const show = (/** @type {number} */ loaded) =>
+      narrator.showProgress((done + loaded) / total, { before: before / total, place })
     const maker = subtitles && new Cues()
     /** @type {Cue[]} */
     const cues = []

@@ -2,12 +2,12 @@
 // The leak check: loads, speaks and disposes again and again, and watches what the process keeps.
 
 const v8 = require('node:v8')
-const vm = require('node:vm')
 const { Engine, devices, nativeMemory } = require('../..')
 const { checkOptions } = require('../options/check')
 const { LOADING, PREPARING } = require('../options/declarations')
 const { pick } = require('./flags')
 const format = require('./format')
+const { collectGarbage } = require('./garbage')
 
 /**
  * @typedef {object} Phases Bytes in use.
@@ -36,9 +36,7 @@ const TEXT = 'Hello there.'
  * @returns {() => Usage}
  */
 function usageMeter(watchesGpus) {
-  v8.setFlagsFromString('--expose-gc')
   v8.setFlagsFromString('--no-opt')
-  const collectGarbage = vm.runInNewContext('gc')
   return () => {
     collectGarbage()
     const rss = process.memoryUsage.rss()

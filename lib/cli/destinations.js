@@ -32,12 +32,13 @@ async function deliver(chunks, { output, encoding, playing }) {
 
   const copies = new PassThrough({ objectMode: true, highWaterMark: 1 })
   const played = play(copies, playing)
-  // A failure is reported by the write that it holds up, or at the end.
-  played.catch(() => {})
+  let [wake, hasStopped] = [() => {}, false]
+  copies.on('drain', () => wake())
+  played.catch(() => ((hasStopped = true), wake()))
   async function* copied() {
     for await (const chunk of chunks) {
-      await new Promise((resolve) => copies.write(chunk, resolve))
-      if (copies.destroyed) await played
+      if (!hasStopped && !copies.write(chunk)) await new Promise((resolve) => (wake = () => resolve(undefined)))
+      if (hasStopped) await played
       yield chunk
     }
   }

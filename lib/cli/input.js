@@ -23,7 +23,11 @@ const DEFAULT_ENCODING = 'utf-8'
 
 /** @type {import('../options/declarations').Options} */
 const INPUT = {
-  file: { type: 'path', help: 'Read the text from this file: plain, Markdown, HTML, SSML or EPUB', flag: { short: 'f' } },
+  file: {
+    type: 'path',
+    help: 'Read the text from this file: plain, Markdown, HTML, SSML or EPUB',
+    flag: { short: 'f' },
+  },
   encoding: { type: 'name', defaultNote: DEFAULT_ENCODING, help: 'The encoding of text that has no byte-order mark' },
 }
 
@@ -103,7 +107,8 @@ function gather({ text: parts }, limit, signal) {
     let text = ''
     for await (const part of typeof parts === 'string' ? [parts] : parts) {
       text += part
-      if (text.length > limit) throw new BreezeError('ERR_LIMIT', `The text is over ${limit} characters. Give it in parts`)
+      if (text.length > limit)
+        throw new BreezeError('ERR_LIMIT', `The text is over ${limit} characters. Give it in parts`)
     }
     return text
   }

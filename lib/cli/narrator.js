@@ -5,6 +5,7 @@ const { Engine } = require('../..')
 const { LOADING, SPEAKING } = require('../options/declarations')
 const { pick } = require('./flags')
 const format = require('./format')
+const { collectGarbage } = require('./garbage')
 const { checkTaken } = require('./model')
 
 /**
@@ -16,6 +17,8 @@ const { checkTaken } = require('./model')
 const MOST_WARNINGS = 100
 /** Sooner, the time left would be a wild guess. */
 const SETTLING_MILLISECONDS = 2000
+/** About a minute. Left to itself, V8 lets 60 MB of spent chunks pile up in a long run. */
+const SAMPLES_BETWEEN_COLLECTIONS = 2 ** 20
 
 class Narrator {
   /** @type {number | undefined} */
@@ -99,6 +102,7 @@ class Narrator {
 
   /** @param {Audio} chunk */
   #count({ samples, timings, warnings }) {
+    if ((this.samples % SAMPLES_BETWEEN_COLLECTIONS) + samples.length >= SAMPLES_BETWEEN_COLLECTIONS) collectGarbage()
     this.samples += samples.length
     if (samples.length > 0) this.#timings.firstAudio ??= performance.now() - this.#loadedAt
     for (const [stage, time] of Object.entries(timings)) this.#timings[stage] = (this.#timings[stage] ?? 0) + time

@@ -33,7 +33,8 @@ async function run(invocation) {
   const input = await openInput(invocation)
   const isBook =
     output !== undefined && !isSpecial(output) && encoding.format === 'm4a' && (/\.m4b$/i.test(output) || input.book)
-  if (isBook && playing) throw usageError('An audiobook cannot be played while it is made. Leave out --play or --output')
+  if (isBook && playing)
+    throw usageError('An audiobook cannot be played while it is made. Leave out --play or --output')
   if (!isBook && (options.title ?? options.author) !== undefined)
     throw usageError('--title and --author are for an audiobook, whose --output ends in .m4b')
 
@@ -43,7 +44,11 @@ async function run(invocation) {
     let audiobook
     if (isBook) {
       const book = input.book ?? (await divideDocument(await gather(input, limits.streamCharacters, signal), signal))
-      audiobook = await makeAudiobook(book, { output, epub: input.book && options.file, narrator, subtitles }, invocation)
+      audiobook = await makeAudiobook(
+        book,
+        { output, epub: input.book && options.file, narrator, subtitles },
+        invocation,
+      )
     } else {
       await deliver(speak(input, narrator, subtitles), { output, encoding, playing })
       await subtitles?.finish()

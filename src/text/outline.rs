@@ -76,7 +76,7 @@ impl Outline {
             let origin = cleaner.consume(character.len_utf8());
             if gap_strength(character) > Some(0) {
                 self.end_line(character, line, document);
-            } else if ![GIVEN, PAUSE].contains(&character) && !(character == ' ' && line.text.is_empty()) {
+            } else if ![GIVEN, PAUSE].contains(&character) && (character != ' ' || !line.text.is_empty()) {
                 line.start = if line.text.is_empty() { origin.start } else { line.start };
                 line.text.extend((line.text.len() < LONGEST_TITLE).then_some(character));
                 line.opening = None;

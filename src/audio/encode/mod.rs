@@ -23,6 +23,9 @@ use crate::Resampler;
 
 pub struct Encoder {
     codec: Box<dyn Codec>,
+    /// Of the samples, and of the output.
+    rates: (u32, u32),
+    /// Made by the first push, as its tables take a few milliseconds.
     resampler: Option<Resampler>,
     /// Only floats hold what is beyond full scale.
     clips: bool,
@@ -36,7 +39,6 @@ impl Encoder {
     pub fn new(settings: &Settings) -> Result<Self> {
         let Settings { source_rate, is_seekable, .. } = *settings;
         let sample_rate = settings.output_rate()?;
-        let resampler = (sample_rate != source_rate).then(|| Resampler::new(source_rate, sample_rate)).transpose()?;
         let length = settings.length.map(|length| (length * u64::from(sample_rate)).div_ceil(source_rate.into()));
         let (bitrate, mut frame_bytes) = (settings.bitrate_at(sample_rate), None);
         let codec: Box<dyn Codec> = match settings.format {
@@ -55,11 +57,15 @@ impl Encoder {
             }
         };
         let (header, clips) = (codec.header()?, settings.bit_depth != Some(32));
-        Ok(Self { codec, resampler, clips, header, frame_bytes })
+        Ok(Self { codec, rates: (source_rate, sample_rate), resampler: None, clips, header, frame_bytes })
     }
 
     /// The next bytes. After those for `is_last`, nothing more may be pushed.
     pub fn push(&mut self, mut samples: Vec<f32>, is_last: bool) -> Result<Vec<u8>> {
+        let (from, to) = self.rates;
+        if from != to && self.resampler.is_none() {
+            self.resampler = Some(Resampler::new(from, to)?);
+        }
         if let Some(resampler) = &mut self.resampler {
             samples.iter_mut().filter(|sample| !sample.is_finite()).for_each(clip);
             samples = resampler.push(&samples)?;
