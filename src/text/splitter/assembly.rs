@@ -97,7 +97,7 @@ impl Source {
             caption += &plain_text(self.get(source.clone()));
             (source_end, spoken_end) = (source.end, said.end);
         }
-        single_spaced(&caption)
+        single_spaced(&caption).replace(" ,", ",")
     }
 
     fn words(&self, places: Vec<Place>) -> Vec<Word> {
