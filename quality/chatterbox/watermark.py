@@ -71,7 +71,9 @@ def rewritten(clips: list[Samples], program: list[str | Path]) -> list[Samples]:
 
 def our_mark(clips: list[Samples], chunk: int) -> list[Samples]:
     """No public call marks another model's speech, so a small program does."""
-    return rewritten(clips, ["cargo", "run", "--release", "--quiet", "--example", "watermark", "--", WEIGHTS, str(chunk)])
+    return rewritten(
+        clips, ["cargo", "run", "--release", "--quiet", "--example", "watermark", "--", WEIGHTS, str(chunk)]
+    )
 
 
 def score(samples: Samples) -> float:
@@ -100,7 +102,7 @@ def is_detected_in_speech() -> bool:
     whole, streamed = our_mark(clips, 1 << 30), our_mark(clips, 1000)
     theirs = [makers().apply_watermark(clip, RATE) for clip in clips]
     versions = {"unmarked": clips, "marked by the makers": theirs, "marked whole": whole, "marked streamed": streamed}
-    passed = all([is_detected(label, version, expected=version is not clips) for label, version in versions.items()])
+    passed = all(is_detected(label, version, expected=version is not clips) for label, version in versions.items())
     decibels = [agreement(makers_change(clip), marked - clip) for clip, marked in zip(clips, whole, strict=True)]
     is_same = all(map(np.array_equal, whole, streamed))
     print(f"  our change agrees with theirs to {min(decibels):.1f} dB or more; streamed is the same: {is_same}")
