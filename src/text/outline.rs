@@ -92,6 +92,10 @@ impl Outline {
                 self.end_line(BLOCK_END, line, document);
                 self.open_heading(place, level, line);
             }
+            Landmark::HeadingEnd => {
+                self.end_line(HEADING_END, line, document);
+                line.is_heading = false;
+            }
             Landmark::Underline(level) if !line.text.is_empty() && !line.is_heading => {
                 self.open_heading(line.place(document), level, line);
             }

@@ -65,6 +65,7 @@ impl Step<'_> {
             let level = HEADINGS.split(' ').position(|name| name == tag.name).filter(|_| self.state.hidden.is_none());
             landmarks.push(level.map_or(Landmark::Block, |index| Landmark::Heading(index + 1)));
         }
+        landmarks.extend((tag.is_closing && is_listed(HEADINGS, &tag.name)).then_some(Landmark::HeadingEnd));
         let anchors = [tag.get("id"), tag.get("name").filter(|_| tag.name == "a")];
         landmarks.extend(anchors.into_iter().flatten().map(Landmark::Anchor));
     }

@@ -25,6 +25,8 @@ pub enum Landmark {
     Block,
     /// A heading of this level, from 1, opens.
     Heading(usize),
+    /// The closing tag of a heading.
+    HeadingEnd,
     /// The line before was a heading of this level.
     Underline(usize),
     /// What a link can name.
