@@ -147,7 +147,7 @@ fn a_caption_is_what_was_written_without_its_markup() {
             "<speak><sub alias=\"World Wide Web\">WWW</sub>, <say-as interpret-as=\"digits\">12</say-as></speak>",
             "WWW, 12.",
         ),
-        ("- Caf&eacute; *au* [lait](http://a.b/c),\n  too[1].", "Café au lait, too."),
+        ("- Caf&eacute; *au* [lait](http://a.b/c),\n  too [1].", "Café au lait, too."),
         ("<think>No.</think>AT&T<!-- a --> won.", "AT&T won."),
     ] {
         let captions: Vec<_> = spoken(text, &TextOptions::default()).into_iter().map(|piece| piece.caption).collect();
