@@ -136,7 +136,7 @@ describe('converting and quantizing', () => {
 
       const engine = await load(file)
       t.after(() => engine.dispose())
-      const { samples } = await engine.synthesize('Hello.', { instruction: 'calm', guidance: 2 })
+      const { samples } = await engine.synthesize('Hello.', { instruction: 'calm', guidance: 2, ...UNSHAPED })
       assert.ok(samples.length === 4 * SAMPLES_PER_FRAME && samples.every((sample) => Math.abs(sample) < 1))
     })
   }

@@ -44,8 +44,9 @@ for (const model of ['piper', 'kokoro']) {
     })
 
     test('trims no sound away', async () => {
-      const say = (pauses) => engine.synthesize('Think of the sixth', { ...options, pauses, loudness: false })
-      const [trimmed, own] = [await say(true), await say(false)]
+      const say = (pauses) =>
+        engine.synthesize('Think of the sixth. Then the fifth.', { ...options, pauses, loudness: false })
+      const [trimmed, own] = [await say({ sentence: 0 }), await say(false)]
       assert.ok(trimmed.duration < own.duration && energy(trimmed.samples) > 0.9999 * energy(own.samples))
     })
 

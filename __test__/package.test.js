@@ -118,7 +118,7 @@ describe('an install', () => {
   })
 
   test('has the command line', () => {
-    const say = ['say', TEXT, '-m', checkpoint, '--device', 'cpu', '--seed', '1', '-o', 'out.wav']
+    const say = ['say', TEXT, '-m', checkpoint, '--device', 'cpu', '--seed', '1', '--no-normalize', '-o', 'out.wav']
     return assertSpeaks([inProject('node_modules', '.bin', 'breeze-tts'), ...say])
   })
 

@@ -50,7 +50,7 @@ for (const name of modelNames()) {
 for (const name of ['piper', 'kokoro']) {
   test(`${name} speaks a preview's phonemes as it speaks their text`, async (t) => {
     const engine = await loadMiniature(t, name)
-    const text = 'Dr. Lee paid $5, twice.'
+    const text = 'Yes, Dr. Lee paid $5 twice.'
     const [{ phonemes }] = await engine.preview(text)
     assertSameSamples(
       await engine.synthesize(phonemes, { seed: 1, phonemes: true }),

@@ -142,10 +142,9 @@ test('what cannot be honoured warns', async (t) => {
   const pronunciations = { Ann: '/ˈæn/' }
   for (const [engine, text, options, warning] of [
     [piper, 'hˈaɪ', { phonemes: true, pronunciations }, /ignored pronunciations/],
-    [piper, '<prosody pitch="high">Hi</prosody>', {}, /pitch/],
+    [piper, '<prosody pitch="200Hz">Hi</prosody>', {}, /pitch/],
     [piper, '<lang xml:lang="de">Guten Tag</lang>', {}, /language "de"/],
     [chatterbox, 'Ask Ann', { pronunciations }, /phonemes for "Ann"/],
-    [chatterbox, '<prosody rate="slow">Hi</prosody>', {}, /rate/],
   ])
     assert.match((await engine.synthesize(text, options)).warnings.join(), warning)
 })

@@ -43,7 +43,7 @@ test(
   async (t) => {
     const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
     for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
-      const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0, ...UNSHAPED })
+      const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0, normalize: false })
       assert.deepEqual(warnings, [])
       assertWithin(samples, readWav(path.join(REFERENCE, wav)), TOLERANCE)
     }
@@ -87,7 +87,8 @@ describe('version 3', () => {
     for (const options of [{ voice: 'M1' }, { language: 'de' }, { steps: 2 }, { seed: 2 }, { temperature: 0.5 }]) {
       assert.notDeepEqual(await speak(options), usual, JSON.stringify(options))
     }
-    assert.equal((await speak({ speed: 2.1 })).length, usual.length >> 1)
+    const own = async (speed) => (await speak({ speed, normalize: false })).length
+    assert.equal(await own(2.1), (await own(undefined)) >> 1)
     assert.deepEqual(await speak({ temperature: 0, seed: 2 }), await speak({ temperature: 0 }))
   })
 
@@ -115,10 +116,10 @@ describe('version 3', () => {
   })
 
   test('a stream gives the same samples, in several chunks for one sentence', async () => {
-    const streamed = (await chunks(TEXT, { speed: 0.25 })).filter(({ samples }) => samples.length > 0)
+    const streamed = (await chunks(TEXT, { speed: 0.25, normalize: false })).filter(({ samples }) => samples.length > 0)
     assert.ok(streamed.length > 1)
     const joined = Float32Array.from(streamed.flatMap(({ samples }) => [...samples]))
-    assert.deepEqual(joined, await speak({ speed: 0.25 }))
+    assert.deepEqual(joined, await speak({ speed: 0.25, normalize: false }))
   })
 
   test('Japanese and Korean without a break are cut within the limit', async () => {
