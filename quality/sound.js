@@ -50,7 +50,8 @@ function gapsAfterWords(audio) {
 const median = (values) => values.toSorted((left, right) => left - right)[values.length >> 1]
 
 /**
- * The median over the frames that are plainly voiced, in hertz, by YIN's normalised difference.
+ * In hertz, by YIN's normalised difference: the mean over the middle half of the frames that are plainly voiced. Their median
+ * would move in steps of a whole sample.
  * @param {Sound} sound
  */
 function pitchOf({ samples, sampleRate }) {
@@ -67,7 +68,8 @@ function pitchOf({ samples, sampleRate }) {
     }
     if (best > 0) pitches.push(sampleRate / best)
   }
-  return median(pitches)
+  const middle = pitches.sort((left, right) => left - right).slice(pitches.length >> 2, -(pitches.length >> 2))
+  return middle.reduce((sum, pitch) => sum + pitch, 0) / middle.length
 }
 
 const PASSAGE = `When the storm had finally passed, the whole village came down to the water. Boats lay on their sides, nets hung from \

@@ -13,7 +13,7 @@ const { pitchOf } = require('./sound')
 
 const VOICES = ['piper/en_US-ljspeech-medium', 'piper/en_US-john-medium', 'af_heart', 'bm_george']
 const SETTINGS = [...[0.5, 0.75, 1.25, 1.5, 2, 3].map((speed) => ({ speed })), { pitch: -4 }, { pitch: 4 }]
-const TEXTS = [SENTENCES.slice(0, 3).join(' '), 'Sure, I can help with that.']
+const TEXTS = [SENTENCES.slice(0, 5).join(' '), 'Sure, I can help with that.']
 
 /**
  * @param {Engine} engine
