@@ -15,6 +15,8 @@ export type ErrorCode =
   | 'ERR_DOWNLOAD'
   /** The addon, the device or the sound device cannot be used. */
   | 'ERR_DEVICE'
+  /** eSpeak NG is not installed, failed or fell silent, or a `phonemizer` gave no IPA. */
+  | 'ERR_PHONEMIZER'
   | 'ERR_DISPOSED'
   /** A file cannot be read or written. */
   | 'ERR_IO'
@@ -121,6 +123,12 @@ export interface LoadOptions extends InspectOptions {
    * 8-bit activations for Q8_0 weights on AVX-512. docs/performance.md has the gain and the cost.
    */
   fastMath?: boolean | undefined
+  /**
+   * Takes the place of the eSpeak NG program, which Piper and Kokoro need for most languages other than English. It is
+   * given one clause and eSpeak NG's name for the language, such as `de` or `pt-br`, and gives IPA as eSpeak NG writes it.
+   * If it throws, the request rejects with that error.
+   */
+  phonemizer?: ((text: string, language: string) => string | Promise<string>) | undefined
 }
 
 export interface PlanOptions extends LoadOptions {
@@ -194,7 +202,7 @@ export interface SpeechOptions {
    * names with their weights: `{ af_heart: 2, af_bella: 1 }`.
    */
   voice?: PathLike | Voice | Record<string, number> | undefined
-  /** One of `engine.info.languages`. Only English text has its numbers and abbreviations spelled out. */
+  /** One of `engine.info.languages`. By default the voice's own, or where a model has several, the one that the text shows. */
   language?: string | undefined
   /** From 0.1 to 10; at 2 the speech takes half the time, at the same pitch. */
   speed?: number | undefined
@@ -545,6 +553,61 @@ export function inspect(model: PathLike, options?: InspectOptions): Promise<Insp
  * cache. `warnings` names any optional file that could not be had.
  */
 export function pull(model: PathLike, options?: InspectOptions): Promise<Inspection & { warnings: string[] }>
+
+export interface CacheOptions {
+  /** As in {@link FetchOptions}. */
+  cacheDir?: PathLike | undefined
+  signal?: Signal | undefined
+}
+
+export interface CatalogOptions extends CacheOptions {
+  /** Only the voices of this language, such as `de` or `pt-BR`. */
+  language?: string | undefined
+  /** Never use the network. Of Piper's voices, only those that the cache knows of are then listed. */
+  offline?: boolean | undefined
+}
+
+/** One voice in one language. What is not known is `null`. */
+export interface CatalogEntry {
+  /** What {@link Engine.load} takes. */
+  model: string
+  /** What the `voice` option takes. `null` for a model without named voices. */
+  voice: string | null
+  language: string
+  gender: 'female' | 'male' | null
+  /** Of the model's download. */
+  bytes: number | null
+  /** The terms of the weights, or for Piper those of the voice's data set, as its model card gives them. */
+  license: string | null
+  /** Whether it speaks with no download. */
+  cached: boolean
+}
+
+/** Every named model's voices. It downloads Piper's list and model cards once, and no weights. */
+export function catalog(options?: CatalogOptions): Promise<CatalogEntry[]>
+
+export interface CachedModel {
+  /** Its name or repository. For a model on disk, the path of its largest file. */
+  model: string
+  /** All that the cache holds of it. */
+  bytes: number
+  /** The part of that which `originalsOnly` would remove. */
+  originalBytes: number
+  /** The paths of its GGUF files, one for each precision. */
+  conversions: string[]
+}
+
+export interface RemoveOptions extends CacheOptions {
+  /** Removes only the downloads that it was converted from. It still loads, offline too, at the precisions that it has. */
+  originalsOnly?: boolean | undefined
+}
+
+/** The downloads and conversions on this machine. */
+export const cache: {
+  list(options?: CacheOptions): Promise<CachedModel[]>
+  /** Gives the bytes that were freed. It never removes a file of yours, or one that another cached model needs. */
+  remove(model: PathLike, options?: RemoveOptions): Promise<{ bytes: number }>
+}
 
 export interface Device {
   /** What the `device` option takes, such as `CPU` or `CUDA0`. */

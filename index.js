@@ -1,6 +1,7 @@
 'use strict'
 
 const { Audio } = require('./lib/audio')
+const { cache, catalog } = require('./lib/catalog')
 const { encode, save } = require('./lib/encoding')
 const { Engine } = require('./lib/engine')
 const { BreezeError } = require('./lib/errors')
@@ -16,6 +17,8 @@ module.exports = {
   Engine,
   FLUSH,
   Voice,
+  cache,
+  catalog,
   convert,
   devices,
   encode,

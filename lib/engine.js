@@ -57,12 +57,13 @@ class Engine {
 
   /** @param {string | URL | LoadOptions} [modelOrOptions] */
   static async load(modelOrOptions) {
-    const { signal, onProgress, ...options } = checkOptions(asOptions(modelOrOptions), LOADING, 'Engine.load')
-    const task = addon().load(JSON.stringify(options))
+    const checked = checkOptions(asOptions(modelOrOptions), LOADING, 'Engine.load')
+    const { signal, onProgress, phonemizer, ...options } = checked
+    const task = addon().load(JSON.stringify({ ...options, phonemizer: phonemizer !== undefined }))
     const job = startJob(task, { signal, onProgress })
     try {
       const info = /** @type {NativeInfo} */ (await job.outcome())
-      return new Engine(FROM_LOAD, addon().takeEngine(task), info)
+      return new Engine(FROM_LOAD, addon().takeEngine(task), info, phonemizer)
     } catch (error) {
       // Aborted just as it finished.
       if (job.result) await free(addon().takeEngine(task))
@@ -80,13 +81,15 @@ class Engine {
    * @param {symbol} key
    * @param {NativeEngine} native
    * @param {NativeInfo} loaded
+   * @param {LoadOptions['phonemizer']} phonemizer
    */
-  constructor(key, native, loaded) {
+  constructor(key, native, loaded, phonemizer) {
     if (key !== FROM_LOAD) throw new TypeError('Use await Engine.load() to make an engine')
     const { places, ...info } = loaded
     this.#native = native
     this.#host = {
       scheduler: new Scheduler({ places, rotates: info.device !== 'CPU' }),
+      phonemizer,
       admit: (request) => {
         checkLimit('requests', this.#started.size + 1, 'unfinished requests on one engine')
         this.#started.add(request)

@@ -25,6 +25,7 @@ export type Report = {
   hasPlace: boolean
 } & (
   | { state: 'ready' | 'midGraph' | 'needsText' | 'needsPlace' }
+  | { state: 'needsPhonemes'; question: { text: string; language: string } }
   | { state: 'waiting'; delay: number }
   | { state: 'done'; result: unknown }
   | { state: 'failed'; error: { code: ErrorCode; message: string } }
@@ -42,6 +43,8 @@ export interface NativeTask {
   pushText(text: string, isLast: boolean): void
   /** Has the text so far spoken without waiting for more. */
   flush(onlyASentence: boolean): void
+  /** The IPA of the last report's question. */
+  answer(ipa: string): void
   cancel(): void
 }
 

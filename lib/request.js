@@ -1,12 +1,13 @@
 'use strict'
 // One request to an engine: feeds its job text as it asks, and keeps the job's output until the caller takes it.
 
-const { abortError } = require('./errors')
+const { typeName } = require('./checks')
+const { BreezeError, abortError } = require('./errors')
 const { Job } = require('./scheduling/job')
 const { watchSignal } = require('./signals')
 
 /**
- * @import { Signal } from '../index'
+ * @import { LoadOptions, Signal } from '../index'
  * @import { NativeTask, Report } from './native'
  * @import { Scheduler } from './scheduling/scheduler'
  * @import { Purpose } from './scheduling/urgency'
@@ -14,6 +15,7 @@ const { watchSignal } = require('./signals')
  *
  * @typedef {object} Host Its engine.
  * @property {Scheduler} scheduler
+ * @property {LoadOptions['phonemizer']} phonemizer
  * @property {(request: Request) => void} admit Throws if the engine has too many requests.
  * @property {(request: Request) => void} forget
  *
@@ -117,9 +119,20 @@ class Request {
   }
 
   /** @param {Report} report */
-  #receive({ chunks, pieces }) {
+  #receive(report) {
+    const { chunks, pieces } = report
+    if (report.state === 'needsPhonemes') this.#phonemize(report.question).catch((error) => this.abort(error))
     this.#outbox.push(.../** @type {Output[]} */ (chunks.length > 0 ? chunks : pieces.length > 0 ? [pieces] : []))
     this.#hand()
+  }
+
+  /** @param {{ text: string, language: string }} clause */
+  async #phonemize({ text, language }) {
+    const ipa = await this.#host?.phonemizer?.call(undefined, text, language)
+    if (this.isClosed) return
+    if (typeof ipa !== 'string')
+      throw new BreezeError('ERR_PHONEMIZER', `The phonemizer must give a string of IPA, not ${typeName(ipa)}`)
+    this.#job.answer(ipa)
   }
 
   /** Gives a waiting caller what there is. A stream then works only until it is one chunk of speech ahead. */

@@ -28,6 +28,7 @@ module.exports = {
   preview: require('./preview'),
   voices: require('./voices'),
   pull: require('./pull'),
+  cache: require('./cache'),
   devices: require('./devices'),
   inspect: require('./inspect'),
   plan: require('./plan'),

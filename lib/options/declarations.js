@@ -65,6 +65,22 @@ const FETCHING = {
 }
 
 /** @type {Options} */
+const LOCATING = { cacheDir: FETCHING.cacheDir, signal: WATCHING.signal }
+
+/** @type {Options} */
+const REMOVING = {
+  originalsOnly: { type: 'boolean', help: 'Remove only the download, and keep the conversion that loads' },
+  ...LOCATING,
+}
+
+/** @type {Options} */
+const CATALOGUING = {
+  language: { type: 'name', help: 'List the voices of one language, such as de', flag: { short: 'l', value: 'CODE' } },
+  offline: FETCHING.offline,
+  ...LOCATING,
+}
+
+/** @type {Options} */
 const PREPARING = {
   quantization: {
     type: 'choice',
@@ -105,6 +121,7 @@ const LOADING = {
     help: 'Use faster kernels on the CPU, which round more',
     flag: { value: 'on|off' },
   },
+  phonemizer: { type: 'callback', help: 'Gives the IPA of a clause, in place of eSpeak NG' },
   ...PREPARING,
 }
 
@@ -200,7 +217,7 @@ const SPEAKING_ALWAYS = {
   },
   language: {
     type: 'name',
-    defaultNote: MODELS_OWN,
+    defaultNote: "the voice's, or else the text's",
     help: "One of the model's languages",
     flag: { short: 'l', value: 'CODE' },
   },
@@ -353,16 +370,19 @@ function speakingWith(ownNames) {
 
 module.exports = {
   BUDGETING,
+  CATALOGUING,
   CLIP,
   CLONING,
   CONVERTING,
   ENCODING,
   FETCHING,
   LOADING,
+  LOCATING,
   PLANNING,
   PLAYING,
   PREPARING,
   QUANTIZING,
+  REMOVING,
   SAMPLE_RATES,
   SPEAKING,
   SPEAKING_BY_MODEL,

@@ -97,6 +97,12 @@ class Job {
     this.#noteInput()
   }
 
+  /** @param {string} ipa For the clause that the last report asked about. */
+  answer(ipa) {
+    this.#task.answer(ipa)
+    this.#resumeFrom('needsPhonemes')
+  }
+
   #noteInput() {
     this.#hasNewText = true
     this.#resumeFrom('needsText')

@@ -22,7 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     GgufWriter::new().write(&empty_model, Phase::Convert, &control)?;
     let watermarker = Watermarker::load(&Loader::new(Arc::new(Gguf::open(&empty_model)?), cpu))?;
     let session = Session::new(Arc::new(Compute::new(cpu, 1)?), Arc::new(Pacer::new(control)));
-    let context = Context { session, hub: Hub::new(HubOptions { cache_dir: None, offline: true }), folder: None };
+    let context =
+        Context { session, hub: Hub::new(HubOptions { cache_dir: None, offline: true }), folder: None, voices: None };
     let mut stream = run_to_end(watermarker.stream(Some(&WatermarkChoice::Weights(weights.into())), &context))?;
     for file in files {
         let samples: Vec<f32> = fs::read(file)?.as_chunks().0.iter().copied().map(f32::from_ne_bytes).collect();

@@ -14,7 +14,7 @@ pub mod text_decoder;
 
 use std::{path::PathBuf, sync::Once};
 
-use breeze_catalog::{ModelOptions, tools};
+use breeze_catalog::{ModelOptions, listing, stored, tools};
 use breeze_engine::{Engine, Outcome, Task};
 use breeze_error::Result;
 use breeze_runtime::{self, BudgetOption, Device, Modules, registry};
@@ -60,6 +60,9 @@ enum Tool {
     Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String>, budget: Option<BudgetOption> },
     Inspect { source: ModelOptions },
     Pull { source: ModelOptions },
+    Catalog { source: ModelOptions, language: Option<String> },
+    ListCache { source: ModelOptions },
+    RemoveFromCache { source: ModelOptions, originals: bool },
     SoundDevices,
     Book { task: book::BookTask },
 }
@@ -75,6 +78,9 @@ impl Tool {
             }
             Self::Inspect { source } => tools::inspect(&source, control)?,
             Self::Pull { source } => tools::pull(&source, control)?,
+            Self::Catalog { source, language } => listing::catalog(&source, language.as_deref(), control)?,
+            Self::ListCache { source } => stored::list(&source)?,
+            Self::RemoveFromCache { source, originals } => json!(stored::remove(&source, originals, control)?),
             Self::SoundDevices => json!(breeze_audio::playback::devices()?),
             Self::Book { task } => task.run(control)?,
         })

@@ -81,6 +81,9 @@ impl NativeTask {
             Some(Step::Paused(Pause::Ready)) => json!({ "state": "ready" }),
             Some(Step::Paused(Pause::MidGraph)) => json!({ "state": "midGraph" }),
             Some(Step::Paused(Pause::NeedsText)) => json!({ "state": "needsText" }),
+            Some(Step::Paused(Pause::NeedsPhonemes)) => {
+                json!({ "state": "needsPhonemes", "question": self.task.mailbox().take_question() })
+            }
             Some(Step::Paused(Pause::NeedsPlace)) => json!({ "state": "needsPlace" }),
             Some(Step::Paused(Pause::Waiting(delay))) => json!({ "state": "waiting", "delay": delay.as_millis() }),
             Some(Step::Finished(Ok(outcome))) => json!({ "state": "done", "result": self.keep(outcome) }),
@@ -122,6 +125,11 @@ impl NativeTask {
     #[napi(catch_unwind)]
     pub fn flush(&self, only_a_sentence: bool) {
         self.task.mailbox().flush(only_a_sentence);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn answer(&self, ipa: String) {
+        self.task.mailbox().answer(ipa);
     }
 
     #[napi(catch_unwind)]

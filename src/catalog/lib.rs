@@ -2,9 +2,11 @@
 
 pub mod cache;
 mod conversion;
+pub mod listing;
 pub mod prepare;
 mod resolve;
 pub mod shared;
+pub mod stored;
 pub mod tools;
 
 pub use prepare::ModelOptions;

@@ -1,10 +1,13 @@
 //! From a model's files to a GGUF file of the wanted precision, converted and quantized once into the cache.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use breeze_error::Result;
 use breeze_hub::{Hub, HubOptions, Published};
-use breeze_models::{Checkpoint, FAMILIES, Family};
+use breeze_models::{Checkpoint, FAMILIES, Family, Location, Model, PublishedVoices};
 use breeze_runtime::{BudgetOption, DType};
 use breeze_task::Control;
 use breeze_weights::quantize::QuantizationType;
@@ -33,6 +36,7 @@ pub struct Prepared {
     pub path: PathBuf,
     /// See [`breeze_models::Context::folder`].
     pub folder: Option<PathBuf>,
+    location: Location,
     maker: Maker,
 }
 
@@ -45,6 +49,11 @@ enum Maker {
 }
 
 impl Prepared {
+    pub fn voices_of(&self, model: &dyn Model) -> Option<Arc<PublishedVoices>> {
+        let family = FAMILIES.iter().find(|family| family.name() == model.info().family)?;
+        family.published_voices(&self.location).map(Arc::new)
+    }
+
     /// For after a failure: reads the whole file, and discards it if it is a damaged one of the cache's. Gives whether
     /// preparing the model again would help.
     pub fn discard_if_damaged(&self, control: &Control) -> Result<bool> {
@@ -90,10 +99,13 @@ impl ModelOptions {
             };
             let sources = source.paths(&hub).into_iter().map(origin).collect::<Result<_>>()?;
             let key = Key { name: name.into(), sources, recipe };
+            let cache = ConversionCache::new(self.cache_root());
+            if let Some(path) = cache.find(&key, control)? {
+                return Ok((path, Maker::Converter));
+            }
+            source.ensure_present(&hub, control)?;
             let build = |output: &Path| source.ensure_intact(&hub, control).and_then(|()| build(output));
-            ConversionCache::new(self.cache_root())
-                .get_or_build(key, control, build)
-                .map(|path| (path, Maker::Converter))
+            cache.get_or_build(key, control, build).map(|path| (path, Maker::Converter))
         };
         let (path, maker) = match (&source.files, precision) {
             (Files::Checkpoint(family, checkpoint), _) => {
@@ -109,7 +121,7 @@ impl ModelOptions {
                 (path.clone(), published.map_or(Maker::Caller, |published| Maker::Hub(hub.clone(), published)))
             }
         };
-        Ok(Prepared { path, folder: source.folder, maker })
+        Ok(Prepared { path, folder: source.folder(), location: source.location, maker })
     }
 }
 

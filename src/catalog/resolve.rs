@@ -26,62 +26,61 @@ impl Files {
 
 pub struct Source {
     pub files: Files,
-    /// For a model that was named by path.
-    pub folder: Option<PathBuf>,
+    pub location: Location,
     /// What a model that was named by name is quantized to by default.
     pub quantization: Option<QuantizationType>,
-    /// Where the files were downloaded from.
-    pub repository: Option<Repository>,
 }
 
 impl Source {
+    /// For a model that was named by path.
+    pub fn folder(&self) -> Option<PathBuf> {
+        if let Location::Folder { root, .. } = &self.location { Some(root.clone()) } else { None }
+    }
+
     /// The files, each with its name on the hub if it is a download.
     pub fn paths(&self, hub: &Hub) -> Vec<(&Path, Option<Published>)> {
         let paths = match &self.files {
             Files::Checkpoint(_, checkpoint) => checkpoint.files.iter().map(|(_, path)| path.as_path()).collect(),
             Files::Gguf(path) => vec![path.as_path()],
         };
-        let published = |path| hub.published_as(self.repository.as_ref()?, path);
+        let published = |path| match &self.location {
+            Location::Hub { repository, .. } => hub.published_as(repository, path),
+            Location::Folder { .. } => None,
+        };
         paths.into_iter().map(|path| (path, published(path))).collect()
     }
 
-    /// Checks the downloads against their hashes, and replaces any that is damaged.
+    /// Downloads the files that are not in the cache.
+    pub fn ensure_present(&self, hub: &Hub, control: &Control) -> Result<()> {
+        let mut downloads = self.paths(hub).into_iter().filter_map(|(_, published)| published);
+        downloads.try_for_each(|file| hub.fetch(&file.repository, &file.file, control).map(drop))
+    }
+
+    /// The same, but it also checks the others against their hashes, and replaces any that is damaged.
     pub fn ensure_intact(&self, hub: &Hub, control: &Control) -> Result<()> {
         let mut downloads = self.paths(hub).into_iter().filter_map(|(_, published)| published);
         downloads.try_for_each(|file| hub.fetch_intact(&file.repository, &file.file, control).map(drop))
     }
 }
 
-/// Downloads what is missing. A name wins over a file of that name, which `./` selects.
+/// A checkpoint's files may still have to be downloaded, since a conversion in the cache makes them needless.
+/// A name wins over a file of that name, which `./` selects.
 pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     if let Some((family, named)) = FAMILIES.iter().find_map(|&family| Some((family, family.find_named(model)?))) {
         let named = named?;
         let repository = Repository::parse(named.repository).ok_or_else(|| not_found(model))?;
-        let checkpoint = fetch(
-            &Location::Hub { hub: hub.clone(), repository: repository.clone(), files: Vec::new() },
-            named.files,
-            control,
-        )?;
+        let location = Location::Hub { hub: hub.clone(), repository, files: Vec::new() };
+        let checkpoint = locate(&location, named.files, control)?;
         // A caller may do without these, and so only a request that needs one fails for the lack of it.
         for error in family.extras().iter().filter_map(|file| hub.fetch_pinned(file, control).err()) {
             control.check()?;
             log!("{error}");
         }
-        return Ok(Source {
-            files: Files::Checkpoint(family, checkpoint),
-            folder: None,
-            quantization: named.quantization,
-            repository: Some(repository),
-        });
+        return Ok(Source { files: Files::Checkpoint(family, checkpoint), location, quantization: named.quantization });
     }
     if let Some(path) = std::path::absolute(model).ok().filter(|path| path.exists()) {
-        let folder = if path.is_dir() { Some(path.as_path()) } else { path.parent() }.map(Path::to_path_buf);
-        return Ok(Source {
-            files: find_files(&Location::of_path(&path), control)?,
-            folder,
-            quantization: None,
-            repository: None,
-        });
+        let location = Location::of_path(&path);
+        return Ok(Source { files: find_files(&location, control)?, location, quantization: None });
     }
     let is_file_name =
         |name: &str| [".gguf", ".onnx", ".json", ".safetensors"].iter().any(|ending| name.ends_with(ending));
@@ -91,14 +90,13 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     };
     let repository =
         Repository::parse(repository).filter(|_| !is_file_name(repository)).ok_or_else(|| not_found(model))?;
+    let files = if file.is_some() { Vec::new() } else { hub.list(&repository, control)? };
+    let location = Location::Hub { hub: hub.clone(), repository, files };
     let files = match file {
-        Some(file) => Files::of_gguf(hub.fetch(&repository, file, control)?)?,
-        None => find_files(
-            &Location::Hub { files: hub.list(&repository, control)?, hub: hub.clone(), repository: repository.clone() },
-            control,
-        )?,
+        Some(file) => Files::of_gguf(location.fetch(file, control)?)?,
+        None => find_files(&location, control)?,
     };
-    Ok(Source { files, folder: None, quantization: None, repository: Some(repository) })
+    Ok(Source { files, location, quantization: None })
 }
 
 fn find_files(location: &Location, control: &Control) -> Result<Files> {
@@ -106,7 +104,7 @@ fn find_files(location: &Location, control: &Control) -> Result<Files> {
     let checkpoint =
         FAMILIES.iter().filter(|_| !chosen_gguf).find_map(|&family| Some((family, family.find_checkpoint(location)?)));
     if let Some((family, names)) = checkpoint {
-        return Ok(Files::Checkpoint(family, fetch(location, names?, control)?));
+        return Ok(Files::Checkpoint(family, locate(location, names?, control)?));
     }
     let candidates = location.chosen().map_or_else(|| location.list("", ".gguf"), |chosen| vec![chosen.to_owned()]);
     match candidates.as_slice() {
@@ -124,8 +122,14 @@ fn find_files(location: &Location, control: &Control) -> Result<Files> {
     }
 }
 
-fn fetch(location: &Location, names: Vec<String>, control: &Control) -> Result<Checkpoint> {
-    let files = names.into_iter().map(|name| location.fetch(&name, control).map(|path| (name, path)));
+/// It downloads only what it takes to pin a repository to a commit.
+fn locate(location: &Location, names: Vec<String>, control: &Control) -> Result<Checkpoint> {
+    let place = |name: &str| {
+        if let Location::Hub { hub, repository, .. } = location { hub.place_of(repository, name) } else { None }
+    };
+    let files = names
+        .into_iter()
+        .map(|name| Ok((name.clone(), place(&name).map_or_else(|| location.fetch(&name, control), Ok)?)));
     Ok(Checkpoint { files: files.collect::<Result<_>>()? })
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use breeze_error::{ErrorCode, Result, bail, error};
-use breeze_hub::{Hub, Repository};
+use breeze_hub::Hub;
 use breeze_models::PublishedVoices;
 use breeze_runtime::{BudgetOption, DType, Device};
 use breeze_system::real_path;
@@ -33,6 +33,7 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
     let hub = source.hub();
     let found = resolve(source.model(), &hub, control)?;
     found.ensure_intact(&hub, control)?;
+    let is_download = found.folder().is_none();
     let Files::Checkpoint(family, mut checkpoint) = found.files else {
         bail!(
             InvalidOption,
@@ -42,12 +43,12 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
     };
     // So that the file speaks by itself. A folder has the voice beside its weights, or is meant to do without.
     let mut warnings = Vec::new();
-    if let Some(voices) = family.published_voices().filter(|_| found.repository.is_some()) {
-        match fetch_voice(&hub, &voices, &voices.default, control) {
+    if let Some(voices) = family.published_voices(&found.location).filter(|_| is_download) {
+        match fetch_voice(&hub, &voices, &voices.names[0], control) {
             Err(error) if error.code == ErrorCode::ModelNotFound => {
                 warnings.push(format!("The file has no voice built in, so give it one when it speaks. {error}"));
             }
-            fetched => checkpoint.files.push((voices.default, fetched?)),
+            fetched => checkpoint.files.push(((voices.file_of)(&voices.names[0]), fetched?)),
         }
     }
     let target = real_path(output).ok();
@@ -75,7 +76,7 @@ pub fn quantize(
 /// Downloads and converts as loading would, checks the result, and describes it.
 pub fn inspect(options: &ModelOptions, control: &Control) -> Result<Value> {
     let (prepared, model) = open(options, control)?;
-    describe(&prepared.path, &model)
+    describe(&prepared, &model)
 }
 
 /// The same, but it reads all of the cached file, and also downloads what speaking would. The description has `warnings`.
@@ -86,13 +87,14 @@ pub fn pull(options: &ModelOptions, control: &Control) -> Result<Value> {
     if prepared.folder.is_none() {
         let family = family_of(&Gguf::open(&prepared.path)?)?;
         family.extras().iter().try_for_each(|file| hub.fetch_pinned_intact(file, control).map(drop))?;
-        if let Some(voices) = family.published_voices() {
-            fetch_voice(&hub, &voices, &voices.default, control)
+        if let Some(voices) = prepared.voices_of(&*model.model) {
+            fetch_voice(&hub, &voices, &voices.names[0], control)
                 .map_err(|error| error.within("The weights are in the cache, but not the default voice"))?;
-            for file in &voices.others {
+            for name in &voices.names[1..] {
                 // A mirror may hold only some.
-                match fetch_voice(&hub, &voices, file, control) {
+                match fetch_voice(&hub, &voices, name, control) {
                     Err(error) if error.code == ErrorCode::ModelNotFound => {
+                        let file = (voices.file_of)(name);
                         warnings.push(format!("{file} could not be had, so that voice will not work offline"))
                     }
                     fetched => drop(fetched?),
@@ -100,15 +102,13 @@ pub fn pull(options: &ModelOptions, control: &Control) -> Result<Value> {
             }
         }
     }
-    let mut description = describe(&prepared.path, &model)?;
+    let mut description = describe(&prepared, &model)?;
     description["warnings"] = warnings.into();
     Ok(description)
 }
 
-fn fetch_voice(hub: &Hub, voices: &PublishedVoices, file: &str, control: &Control) -> Result<PathBuf> {
-    let repository = Repository::parse(voices.repository)
-        .ok_or_else(|| error!(Internal, "{} is no repository", voices.repository))?;
-    hub.fetch_intact(&repository, file, control)
+fn fetch_voice(hub: &Hub, voices: &PublishedVoices, name: &str, control: &Control) -> Result<PathBuf> {
+    hub.fetch_intact(&voices.repository, &(voices.file_of)(name), control)
 }
 
 /// A damaged file in the cache is made again.
@@ -125,7 +125,8 @@ fn open(options: &ModelOptions, control: &Control) -> Result<(Prepared, SharedMo
     Ok((prepared, model))
 }
 
-fn describe(path: &Path, model: &SharedModel) -> Result<Value> {
+fn describe(prepared: &Prepared, model: &SharedModel) -> Result<Value> {
+    let (path, info) = (&prepared.path, model.model.info().with_voices(prepared.voices_of(&*model.model).as_deref()));
     let file = Gguf::open(path)?;
     let stages = model.stages.iter().map(|(stage, tensors)| {
         let mut bytes_by_type = BTreeMap::<_, usize>::new();
@@ -139,5 +140,5 @@ fn describe(path: &Path, model: &SharedModel) -> Result<Value> {
     });
     let stages: Vec<_> = stages.filter(|stage| stage["tensors"] != 0).collect();
     let bytes = path.metadata().map_or(0, |status| status.len());
-    Ok(json!({ "path": path.to_string_lossy(), "bytes": bytes, "info": model.model.info(), "stages": stages }))
+    Ok(json!({ "path": path.to_string_lossy(), "bytes": bytes, "info": info, "stages": stages }))
 }

@@ -1,17 +1,20 @@
 //! From the caller's text to pieces that one model can read. Speech, previews and dry runs all get theirs here.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Instant};
 
 use breeze_error::{Result, ensure};
 use breeze_models::{Context, Model, Reader, SpeechOptions};
-use breeze_runtime::Session;
 use breeze_task::Pause;
 use breeze_text::{
-    Abilities, Cut, Flush, Piece, Pronunciations, Span, Splitter, Style, TextOptions, phonemes::Alphabet,
+    Abilities, Cut, Flush, Piece, Pronunciations, Span, Splitter, Style, TextOptions, other_language,
+    phonemes::{Alphabet, Answers},
 };
 use serde::Deserialize;
 
-use crate::scheduling::mailbox::{Input, Mailbox};
+use crate::{
+    phonemes::PhonemeSource,
+    scheduling::mailbox::{Input, Mailbox},
+};
 
 /// Far above any model's own limit, which an endless stream would never get to.
 const MOST_PHONEME_BYTES: usize = 1 << 16;
@@ -32,14 +35,16 @@ enum Source {
 }
 
 pub struct FrontEnd<'a> {
-    session: &'a Session,
+    context: &'a Context,
     reader: Box<dyn Reader + 'a>,
     alphabet: Option<Alphabet>,
     style: Style,
     source: Source,
     has_all_text: bool,
     /// For the first piece.
-    warning: Option<String>,
+    warnings: Vec<String>,
+    /// Until it has warned once of text in another language than it is read in.
+    checks_language: bool,
 }
 
 impl<'a> FrontEnd<'a> {
@@ -52,8 +57,9 @@ impl<'a> FrontEnd<'a> {
         let (reader, info) = (model.reader(options, context).await?, model.info());
         let rules = reader.rules();
         let style = Style { speed: options.speed, ..Style::plain(rules.language) };
-        let warning = (options.phonemes && !pronunciations.is_empty())
-            .then(|| "ignored pronunciations, as the text is phonemes".into());
+        let ignores_pronunciations = options.phonemes && !pronunciations.is_empty();
+        let warnings = ignores_pronunciations.then(|| "ignored pronunciations, as the text is phonemes".into());
+        let warnings = warnings.into_iter().chain(rules.warning).collect();
         let source = if options.phonemes {
             Source::Phonemes { unfinished: String::new(), ready: VecDeque::new() }
         } else {
@@ -65,37 +71,57 @@ impl<'a> FrontEnd<'a> {
                 pronunciations,
                 skips_code: options.read::<Options>()?.skip_code,
                 cuts_at_clauses: options.pauses().is_some_and(|pauses| pauses.clause.is_some()),
-                abilities: Abilities { reads_phonemes: rules.alphabet.is_some(), voices: info.voices.clone() },
+                detects_language: rules.languages.len() > 1 && options.language.is_none() && !rules.is_voice_bound,
+                abilities: Abilities {
+                    reads_phonemes: rules.alphabet.is_some(),
+                    voices: context.voices.as_ref().map_or(&info.voices, |published| &published.names).clone(),
+                    language_of_voice: rules.language_of_voice,
+                    languages: rules.languages,
+                },
             })))
         };
-        let (session, alphabet) = (&context.session, rules.alphabet);
-        Ok(Self { session, reader, alphabet, style, source, has_all_text: false, warning })
+        let (alphabet, checks_language) = (rules.alphabet, !options.phonemes);
+        Ok(Self { context, reader, alphabet, style, source, has_all_text: false, warnings, checks_language })
     }
 
     /// Waits for as much text as the next piece needs. `None` after the last.
-    pub async fn next_piece(&mut self, mailbox: &Mailbox) -> Result<Option<Piece>> {
+    pub async fn next_piece(&mut self, mailbox: &Mailbox, phonemes: &PhonemeSource) -> Result<Option<Piece>> {
+        let session = &self.context.session;
         loop {
             let input = std::mem::take(&mut *mailbox.input.lock());
             input.into_iter().try_for_each(|input| self.take(input))?;
             let piece = match &mut self.source {
-                Source::Text(splitter) => self.session.timed("text", || splitter.next_piece()),
+                Source::Text(splitter) => session.timed("text", || splitter.next_piece()),
                 Source::Phonemes { ready, .. } => ready.pop_front(),
             };
             if let Some(mut piece) = piece {
-                piece.warnings.extend(self.warning.take());
-                return self.prepare(piece).map(Some);
+                piece.warnings.append(&mut self.warnings);
+                let answers = match self.alphabet.and_then(|alphabet| piece.clauses(alphabet)) {
+                    Some((voice, clauses)) => {
+                        let asked = Instant::now();
+                        let answers = phonemes.ask(voice, clauses, mailbox, session.pacer()).await?;
+                        session.add_time("phonemes", asked.elapsed());
+                        answers
+                    }
+                    None => Answers::default(),
+                };
+                session.timed("text", || self.check_language(&mut piece));
+                return self.prepare(piece, answers).await.map(Some);
             } else if self.has_all_text {
                 return Ok(None);
             }
-            self.session.pacer().pause(Pause::NeedsText).await?;
+            session.pacer().pause(Pause::NeedsText).await?;
         }
     }
 
     /// The longest piece that the model is given, made by repeating `filler`.
-    pub fn longest_piece(&self, filler: &str) -> Result<Piece> {
+    pub async fn longest_piece(&mut self, filler: &str) -> Result<Piece> {
         let text = filler.chars().cycle().take(self.reader.rules().limit.max_weight).collect();
         let span = if matches!(self.source, Source::Text(_)) { Span::Text(text) } else { Span::Phonemes(text) };
-        self.prepare(Piece::verbatim(span, self.style.clone()))
+        let piece = Piece::verbatim(span, self.style.clone());
+        // A rehearsal must not need eSpeak NG. Letters are as many as their phonemes.
+        let clauses = self.alphabet.and_then(|alphabet| piece.clauses(alphabet)).map(|(_, clauses)| clauses);
+        self.prepare(piece, Answers { ipa: clauses.unwrap_or_default().into_iter(), are_tied: true }).await
     }
 
     fn take(&mut self, input: Input) -> Result<()> {
@@ -118,16 +144,27 @@ impl<'a> FrontEnd<'a> {
         Ok(())
     }
 
-    fn prepare(&self, mut piece: Piece) -> Result<Piece> {
-        if let Some(language) = piece.style.voice.as_ref().and_then(|name| self.reader.language_of_voice(name)) {
-            piece.style.language = language;
+    fn check_language(&mut self, piece: &mut Piece) {
+        let read_as = &piece.style.language.tag;
+        // As it was written: the words for its numbers are in the language that it is read in.
+        if let Some(found) = self.checks_language.then(|| other_language(&piece.caption, read_as)).flatten() {
+            let advice = "Choose a voice or a language that suits it";
+            piece
+                .warnings
+                .push(format!("The text seems to be in the language '{found}', but is read as '{read_as}'. {advice}"));
+            self.checks_language = false;
         }
+    }
+
+    async fn prepare(&mut self, mut piece: Piece, answers: Answers) -> Result<Piece> {
+        let session = &self.context.session;
         match self.alphabet {
-            Some(alphabet) => self.session.timed("phonemes", || piece.transcribe(alphabet)),
+            Some(alphabet) => session.timed("phonemes", || piece.transcribe_with(alphabet, answers)),
             None => piece.warn_of_given_phonemes(),
         }
         if !piece.is_silent() {
-            self.session.timed("text", || self.reader.fit(&mut piece))?;
+            self.reader.turn_to(&piece.style.language, self.context).await?;
+            session.timed("text", || self.reader.fit(&mut piece))?;
         }
         Ok(piece)
     }

@@ -4,6 +4,7 @@ mod delivery;
 mod front_end;
 mod gaps;
 mod loading;
+mod phonemes;
 mod planning;
 mod preview;
 mod request;
@@ -63,7 +64,7 @@ impl Engine {
                 session.preload(first).await?;
             }
             session.checkpoint().await?;
-            let (model, compute) = (core.shared.model.info().clone(), &core.compute);
+            let (model, compute) = (core.shared.model.info().with_voices(core.voices.as_deref()), &core.compute);
             let info = EngineInfo {
                 model,
                 device: compute.device().name(),
@@ -107,7 +108,7 @@ impl Engine {
         self.start(|core, context, mailbox| {
             let request = request.accept(&core.compute);
             async move {
-                utterance::speak(&*core.shared.model, request?, &context, &mailbox).await?;
+                utterance::speak(&*core.shared.model, request?, &context, &mailbox, &core.phonemes).await?;
                 Ok(Outcome::Nothing)
             }
         })
@@ -118,7 +119,7 @@ impl Engine {
         self.start(|core, context, mailbox| {
             let request = request.accept(&core.compute);
             async move {
-                preview::preview(&*core.shared.model, request?, &context, &mailbox).await?;
+                preview::preview(&*core.shared.model, request?, &context, &mailbox, &core.phonemes).await?;
                 Ok(Outcome::Nothing)
             }
         })
@@ -165,7 +166,8 @@ impl Engine {
         };
         let task = Task::new(|pacer, mailbox| {
             let session = Session::new(core.compute.clone(), pacer);
-            let context = Context { session, hub: core.hub.clone(), folder: core.folder.clone() };
+            let context =
+                Context { session, hub: core.hub.clone(), folder: core.folder.clone(), voices: core.voices.clone() };
             let pacer = context.session.pacer().clone();
             // Boxed, because each function that wraps it would keep room for a copy.
             let work = Box::pin(work(core.clone(), context, mailbox));

@@ -9,7 +9,7 @@ use breeze_catalog::{
 };
 use breeze_error::{Error, ErrorCode, Result};
 use breeze_hub::Hub;
-use breeze_models::Context;
+use breeze_models::{Context, PublishedVoices};
 use breeze_runtime::{
     Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Session, Stage, check,
 };
@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use crate::{
+    phonemes::PhonemeSource,
     planning::{MemoryOptions, Workload},
     scheduling::exit,
 };
@@ -39,6 +40,8 @@ pub struct LoadOptions {
     pub threads: Option<usize>,
     #[serde(rename = "fastMath")]
     pub fast_math: bool,
+    /// Whether the host has a function that takes the place of eSpeak NG.
+    pub phonemizer: bool,
 }
 
 impl LoadOptions {
@@ -53,6 +56,8 @@ pub(super) struct Core {
     pub shared: Arc<SharedModel>,
     pub hub: Hub,
     pub folder: Option<PathBuf>,
+    pub voices: Option<Arc<PublishedVoices>>,
+    pub phonemes: PhonemeSource,
     pub mode: MemoryMode,
     unexamined: Mutex<Option<Prepared>>,
     pub compute: Arc<Compute>,
@@ -203,7 +208,8 @@ impl Loading {
         compute.hold(shared.clone());
         let (hub, folder) = (self.options.model.hub(), self.prepared.folder.clone());
         let unexamined = Mutex::new(Some(self.prepared.clone()));
-        let core = Core { shared, hub, folder, mode: self.request.mode, unexamined, compute };
+        let (voices, phonemes) = (self.prepared.voices_of(&*shared.model), PhonemeSource::new(self.options.phonemizer));
+        let core = Core { shared, hub, folder, voices, phonemes, mode: self.request.mode, unexamined, compute };
         core.preloaded().into_iter().try_for_each(Stage::reserve)?;
         Ok(core)
     }
@@ -245,6 +251,6 @@ impl Loading {
 
     fn dry_context(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Context> {
         let session = Session::new(Arc::new(Compute::for_rehearsal(device, self.threads)?), pacer.clone());
-        Ok(Context { session, hub: self.options.model.hub(), folder: self.prepared.folder.clone() })
+        Ok(Context { session, hub: self.options.model.hub(), folder: self.prepared.folder.clone(), voices: None })
     }
 }

@@ -86,7 +86,7 @@ impl Workload {
             ..Default::default()
         };
         let (from_text, from_phonemes) = (options(false), options(true));
-        let front_end = match FrontEnd::new(model, &from_text, Default::default(), context).await {
+        let mut front_end = match FrontEnd::new(model, &from_text, Default::default(), context).await {
             // A voice whose language cannot be phonemised.
             Err(_) if model.info().options.contains(&"phonemes") => {
                 FrontEnd::new(model, &from_phonemes, Default::default(), context).await
@@ -94,7 +94,7 @@ impl Workload {
             front_end => front_end,
         }?;
         let mut speaker = model.speaker(&from_text, context).await?;
-        speaker.speak(&front_end.longest_piece(FILLER)?, &mut Discard).await?;
+        speaker.speak(&front_end.longest_piece(FILLER).await?, &mut Discard).await?;
         let stages = shared.stages.iter().map(|(stage, _)| stage.clone()).collect();
         context.session.take_demand(stages, shared.table_bytes, self.concurrency.unwrap_or(1).max(1))
     }

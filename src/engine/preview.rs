@@ -7,16 +7,23 @@ use breeze_text::{Cut, Piece, Span};
 use crate::{
     front_end::FrontEnd,
     gaps::Gaps,
+    phonemes::PhonemeSource,
     request::Accepted,
     scheduling::mailbox::{Mailbox, PreviewPiece, PreviewWord},
 };
 
 /// Leaves the pieces in the mailbox. A silent one is no piece to a listener, so it joins the one before it; at the
 /// start of the text, the one after it, unless it holds a pause.
-pub(super) async fn preview(model: &dyn Model, request: Accepted, context: &Context, mailbox: &Mailbox) -> Result<()> {
+pub(super) async fn preview(
+    model: &dyn Model,
+    request: Accepted,
+    context: &Context,
+    mailbox: &Mailbox,
+    phonemes: &PhonemeSource,
+) -> Result<()> {
     let mut front_end = FrontEnd::new(model, &request.options, request.pronunciations()?, context).await?;
     let (mut held, mut is_heard, mut gaps) = (PreviewPiece::default(), false, Gaps::new(&request.options));
-    while let Some(piece) = front_end.next_piece(mailbox).await? {
+    while let Some(piece) = front_end.next_piece(mailbox, phonemes).await? {
         held.pause += gaps.before(&piece);
         if !piece.is_silent() && is_heard {
             held.pause = in_microseconds(held.pause);
@@ -62,6 +69,10 @@ fn add(shown: &mut PreviewPiece, piece: Piece) {
         }));
         shown.spoken = piece.spoken;
     }
+    // What is silent may stand in the language of the next speech.
+    if !piece.spans.is_empty() || shown.spoken.is_empty() {
+        shown.language = piece.style.language.tag;
+    }
     for span in &piece.spans {
         let field = if matches!(span, Span::Phonemes(_)) { &mut shown.phonemes } else { &mut shown.letters };
         field.push_str(span.as_str());
@@ -70,6 +81,5 @@ fn add(shown: &mut PreviewPiece, piece: Piece) {
         shown.pause = in_microseconds(shown.pause + f64::from(seconds));
     }
     shown.text.push_str(&piece.source);
-    shown.language = piece.style.language.tag;
     shown.warnings.extend(piece.warnings);
 }

@@ -8,6 +8,7 @@ use breeze_text::{Cut, Piece};
 use crate::{
     delivery::Delivery,
     front_end::FrontEnd,
+    phonemes::PhonemeSource,
     request::{Accepted, cloned_voice},
     scheduling::mailbox::Mailbox,
 };
@@ -18,6 +19,7 @@ pub(super) async fn speak(
     mut request: Accepted,
     context: &Context,
     mailbox: &Mailbox,
+    phonemes: &PhonemeSource,
 ) -> Result<()> {
     let (session, reference) = (&context.session, request.reference.take());
     let (pacer, options) = (session.pacer(), &request.options);
@@ -35,9 +37,9 @@ pub(super) async fn speak(
     let mut speaker = model.speaker(cloned.as_ref().unwrap_or(options), context).await?;
     drop(preparing);
 
-    let mut next = front_end.next_piece(mailbox).await?;
+    let mut next = front_end.next_piece(mailbox, phonemes).await?;
     while let Some(first) = &next {
-        // The request's own speaker lasts throughout. One that `<voice>` names lasts for its turn.
+        // The request's own speaker lasts throughout. One that `<voice>` or a language brings lasts for its turn.
         let voice = first.style.voice.clone();
         let guest_options =
             voice.clone().map(|name| SpeechOptions { voice: Some(VoiceChoice::Name(name)), ..options.clone() });
@@ -49,7 +51,7 @@ pub(super) async fn speak(
         while let Some(piece) = next.take_if(|piece| piece.style.voice == voice) {
             let speaker: &mut dyn Speaker = if let Some(guest) = &mut guest { &mut **guest } else { &mut *speaker };
             say(piece, speaker, &mut delivery, session).await?;
-            next = front_end.next_piece(mailbox).await?;
+            next = front_end.next_piece(mailbox, phonemes).await?;
         }
     }
     Ok(())

@@ -24,6 +24,8 @@ pub enum ErrorCode {
     Download,
     #[serde(rename = "ERR_DEVICE")]
     Device,
+    #[serde(rename = "ERR_PHONEMIZER")]
+    Phonemizer,
     #[serde(rename = "ERR_DISPOSED")]
     Disposed,
     #[serde(rename = "ERR_IO")]

@@ -143,6 +143,17 @@ impl<'a> Cache<'a> {
         write(&self.listing_path(commit), serde_json::Value::from(files).to_string().as_bytes(), AtomicFile::publish)
     }
 
+    /// Of every commit.
+    pub fn all_snapshot_paths(&self) -> Vec<PathBuf> {
+        let folders = fs::read_dir(self.folder.join("snapshots")).into_iter().flatten().flatten();
+        let commits = folders.filter_map(|folder| Commit::parse(folder.file_name().to_str()?));
+        commits
+            .flat_map(|commit| {
+                self.snapshot_files(&commit).into_iter().map(move |file| self.snapshot_path(&commit, &file))
+            })
+            .collect()
+    }
+
     /// The files that a snapshot holds, sorted.
     pub fn snapshot_files(&self, commit: &Commit) -> Vec<String> {
         let mut files = Vec::new();

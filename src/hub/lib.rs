@@ -8,6 +8,7 @@ mod client;
 mod download;
 mod integrity;
 mod pinned;
+mod removal;
 mod repository;
 mod settings;
 #[cfg(test)]
@@ -42,9 +43,11 @@ impl Hub {
 
     /// The path of a file that is already in the cache.
     pub fn cached(&self, repository: &Repository, file: &str) -> Option<PathBuf> {
-        let cache = self.cache(repository);
-        let commit = cache.pinned_commit().filter(|_| is_contained_path(file))?;
-        Some(cache.snapshot_path(&commit, file)).filter(|path| path.is_file())
+        self.place_of(repository, file).filter(|path| path.is_file())
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.settings.offline
     }
 
     /// The path of a file, downloaded if need be. The first download pins the repository to a commit, so that
@@ -73,7 +76,7 @@ impl Hub {
         self.require_online()
             .and_then(|()| Client::run(&self.settings, control, async |client| fetch_listing(client, &cache).await))
             .or_else(|error| {
-                let files = cache.pinned_commit().map(|commit| cache.snapshot_files(&commit)).unwrap_or_default();
+                let files = self.cached_files(repository);
                 if files.is_empty() || error.code == ErrorCode::Aborted {
                     return Err(error.within(format_args!("Cannot list {repository}")));
                 }

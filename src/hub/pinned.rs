@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use breeze_error::{Error, Result, error};
 use breeze_task::Control;
 
-use crate::{Hub, Repository, cache::Cache, checksum::Checksum, client::Client, download};
+use crate::{
+    Hub, Repository, cache::Cache, checksum::Checksum, client::Client, download, removal::remove_from,
+    repository::Commit,
+};
 
 /// Within the cache.
 const FOLDER: &str = "github";
@@ -25,6 +28,14 @@ impl PinnedFile {
         Ok(status.is_file() && status.len() == self.size && self.checksum()?.matches(path, control)?)
     }
 
+    /// The last is its name in the cache, where its folders would only make the path long.
+    fn parts(&self) -> Result<(Repository, Commit, &'static str)> {
+        let unpinned = || error!(Internal, "{} is no repository at a commit", self.repository);
+        let repository = Repository::parse(self.repository).ok_or_else(unpinned)?;
+        let commit = Commit::parse(&repository.revision).ok_or_else(unpinned)?;
+        Ok((repository, commit, self.path.rsplit('/').next().unwrap_or(self.path)))
+    }
+
     fn checksum(&self) -> Result<Checksum> {
         Checksum::from_etag(self.sha256).ok_or_else(|| error!(Internal, "{} is no checksum", self.sha256))
     }
@@ -41,13 +52,17 @@ impl Hub {
         self.get_pinned(file, true, control)
     }
 
-    fn get_pinned(&self, file: &PinnedFile, checks_cached: bool, control: &Control) -> Result<PathBuf> {
-        let unpinned = || error!(Internal, "{} is no repository at a commit", file.repository);
-        let repository = Repository::parse(file.repository).ok_or_else(unpinned)?;
+    /// Gives whether it was there.
+    pub fn remove_pinned(&self, file: &PinnedFile, control: &Control) -> Result<bool> {
+        let (repository, commit, name) = file.parts()?;
         let cache = Cache::new(&self.settings.cache_root.join(FOLDER), &repository);
-        let (commit, checksum) = (cache.pinned_commit().ok_or_else(unpinned)?, file.checksum()?);
-        // Its folders would only make the path long.
-        let name = file.path.rsplit('/').next().unwrap_or(file.path);
+        let path = cache.snapshot_path(&commit, name);
+        if path.is_file() { remove_from(&cache, &path, control).map(|()| true) } else { Ok(false) }
+    }
+
+    fn get_pinned(&self, file: &PinnedFile, checks_cached: bool, control: &Control) -> Result<PathBuf> {
+        let ((repository, commit, name), checksum) = (file.parts()?, file.checksum()?);
+        let cache = Cache::new(&self.settings.cache_root.join(FOLDER), &repository);
         let path = cache.snapshot_path(&commit, name);
         if checks_cached {
             self.discard_unless_it_matches(&cache, &path, &checksum, control)?;

@@ -10,9 +10,10 @@ pub mod supertonic;
 mod testing;
 
 pub use contract::{
-    family::{Checkpoint, Family, NamedModel, PublishedVoices},
+    family::{Checkpoint, Family, NamedModel},
     location::Location,
-    model::{Context, Model, ModelInfo, Output, Reader, Speaker, TextRules},
+    model::{Context, Model, ModelInfo, Output, PublishedVoices, Reader, Speaker, TextRules, repository_named},
+    offer::{Gender, Offer},
     options::{Pauses, Reference, Setting, SpeechOptions, VoiceChoice, VoiceSource},
 };
 

@@ -81,7 +81,7 @@ impl<M> Loaded<M> {
         let hub = Hub::new(HubOptions { cache_dir: Some(folder.path().into()), offline: true });
         // The graphs are thousands of tiny operations, which a second thread only slows.
         let session = Session::new(Arc::new(Compute::new(cpu, 1)?), Arc::new(Pacer::new(Control::default())));
-        Ok(Self { model, context: Context { session, hub, folder: None }, _folder: folder })
+        Ok(Self { model, context: Context { session, hub, folder: None, voices: None }, _folder: folder })
     }
 }
 

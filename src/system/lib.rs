@@ -1,4 +1,4 @@
-//! What the operating system gives: memory, cores and files.
+//! What the operating system gives: memory, cores, files and other programs.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub mod allocator;
@@ -6,6 +6,7 @@ pub mod allocator;
 mod arenas;
 mod atomic_file;
 mod available;
+pub mod child;
 mod cores;
 mod files;
 pub mod log;

@@ -26,6 +26,8 @@ pub enum Pause {
     Waiting(Duration),
     /// Waiting for the caller's next text.
     NeedsText,
+    /// Waiting for the host to answer a question about phonemes.
+    NeedsPhonemes,
     /// Waiting for the host to offer it a place: see [`Pacer::take_place`].
     NeedsPlace,
 }

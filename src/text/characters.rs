@@ -70,6 +70,12 @@ pub fn roman_value(numeral: &str) -> Option<u64> {
         .map(|value| value as u64)
 }
 
+/// From the digits of Arabic, Persian, the Indian scripts and Thai.
+pub fn plain_digit(character: char) -> Option<char> {
+    let mut zeros = [0x660, 0x6F0, 0xE50].into_iter().chain((0x966..=0xDE6).step_by(0x80));
+    zeros.find_map(|zero| char::from_digit(u32::from(character).checked_sub(zero)?, 10))
+}
+
 pub fn is_capitalized(word: &str) -> bool {
     word.starts_with(char::is_uppercase)
 }

@@ -35,6 +35,12 @@ impl Lexer {
         }
     }
 
+    pub fn turn_to(&mut self, language: &Language) {
+        if self.normalize {
+            self.language.clone_from(language);
+        }
+    }
+
     /// The next token, or `None` if it needs more clean text. `finished` says that no more will come.
     pub fn next_token(&mut self, cleaner: &mut Cleaner, finished: bool) -> Option<Token> {
         let (token, length) = scan(cleaner.text(), finished, |scanner| self.read(scanner, cleaner))?;
@@ -55,7 +61,7 @@ impl Lexer {
         let text = format!("{attached}{unread}");
         let Some((before, stop)) = punctuation::split_final_stop(&text) else { return false };
         let is_abbreviated = match self.language.reading {
-            Some(reading) => (reading.ends_in_abbreviation)(before),
+            Some(reading) => reading.ends_in_abbreviation(before),
             None => punctuation::is_abbreviation(&before[before.trim_end_matches(is_word_part).len()..]),
         };
         stop != '.' || !(before.ends_with(char::is_numeric) || is_abbreviated)
@@ -86,7 +92,7 @@ impl Lexer {
                 Spoken::Ipa(ipa) => given(scanner.since(start), ipa),
             };
         } else if let Some((kind, words)) =
-            self.language.reading.and_then(|reading| (reading.token)(scanner, &self.context))
+            self.language.reading.and_then(|reading| reading.token(scanner, &self.context))
         {
             return token(kind, &words);
         } else if first.is_alphanumeric() {

@@ -6,6 +6,7 @@
 pub mod bpe;
 mod characters;
 mod context;
+mod detection;
 pub mod languages;
 mod lexer;
 mod markup;
@@ -21,8 +22,9 @@ mod splitter;
 mod tests;
 mod token;
 
+pub use detection::other_language;
 pub use languages::Language;
-pub use options::{Abilities, PieceLimit, TextOptions};
+pub use options::{Abilities, KnownLanguage, PieceLimit, TextOptions};
 pub use piece::{Mark, Piece, Span, Style, WIDEST_PITCH, Word};
 pub use pronunciations::Pronunciations;
 pub use splitter::{Flush, Splitter};

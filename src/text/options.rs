@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Language, Pronunciations, Style, characters};
+use crate::{Language, Pronunciations, Style, characters, languages::position_of};
 
 /// How text is prepared for one model. The default normalises English.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct TextOptions {
     pub skips_code: bool,
     /// Whether every comma ends a piece, so that its pause is ours to set.
     pub cuts_at_clauses: bool,
+    /// Whether the text shows which of [`Abilities::languages`] it is in. That of `style` holds until it does.
+    pub detects_language: bool,
     pub abilities: Abilities,
 }
 
@@ -27,6 +29,32 @@ pub struct Abilities {
     pub reads_phonemes: bool,
     /// The names that `<voice>` may give.
     pub voices: Arc<[String]>,
+    /// The tag of a voice's own language, for a model whose voices have one.
+    pub language_of_voice: Option<fn(&str) -> &'static str>,
+    /// Those that a text may turn to. A model with one language needs none.
+    pub languages: Arc<[KnownLanguage]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KnownLanguage {
+    pub language: Language,
+    /// The voice that takes over with it, if the caller chose none and the model's voices have languages.
+    pub voice: Option<String>,
+}
+
+impl Abilities {
+    /// Gives the style the language with this tag. False if the model does not speak it.
+    pub(crate) fn switch(&self, style: &mut Style, tag: &str, changes_voice: bool) -> bool {
+        let found = position_of(tag, self.languages.iter().map(|known| known.language.tag.as_str()));
+        let Some(KnownLanguage { language, voice }) = found.map(|index| self.languages[index].clone()) else {
+            return false;
+        };
+        style.language = language;
+        if changes_voice && voice.is_some() {
+            style.voice = voice;
+        }
+        true
+    }
 }
 
 impl Default for TextOptions {
@@ -39,7 +67,8 @@ impl Default for TextOptions {
             pronunciations: Pronunciations::default(),
             skips_code: false,
             cuts_at_clauses: false,
-            abilities: Abilities { reads_phonemes: true, voices: Arc::default() },
+            detects_language: false,
+            abilities: Abilities { reads_phonemes: true, ..Abilities::default() },
         }
     }
 }

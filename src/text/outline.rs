@@ -58,7 +58,7 @@ impl Outline {
     pub fn of(document: &str) -> Self {
         let (mut outline, mut line) = (Self::default(), Line::default());
         let mut cleaner = Cleaner::new(TextOptions::default());
-        while cleaner.advance(&document[cleaner.position()..], true) {
+        while cleaner.advance(&document[cleaner.position()..], true, false) {
             for (byte, is_in_page, landmark) in std::mem::take(&mut cleaner.landmarks) {
                 outline.read(&mut cleaner, byte, &mut line, document);
                 outline.note(Place { byte, is_in_page }, landmark, &mut line, document);

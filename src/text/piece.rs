@@ -5,7 +5,11 @@ use std::ops::Range;
 use crate::{
     Cut, Language,
     characters::single_spaced,
-    phonemes::{Alphabet, Given, TranscribedWord, transcribe},
+    phonemes::{
+        Alphabet, Answers, Given, Phonemizer, TranscribedWord,
+        foreign::{espeak, mandarin},
+        transcribe,
+    },
 };
 
 /// What a model speaks in one go: normally a sentence. One with no spans is silent, as a pause or a line of markup is.
@@ -49,7 +53,7 @@ pub struct Style {
     pub volume: f32,
     /// In semitones, from `<prosody>`.
     pub pitch: f32,
-    /// From `<voice>`. `None` is the voice of the request.
+    /// From `<voice>`, or the usual one of a language that the text has turned to. `None` is the voice of the request.
     pub voice: Option<String>,
 }
 
@@ -129,20 +133,39 @@ impl Piece {
         self.warnings.extend(self.given.iter().map(warning));
     }
 
-    /// Turns text into phonemes, if the piece's language has them. The spans must still be the parts of `spoken`.
+    /// What eSpeak NG must be asked before [`Self::transcribe_with`], and its voice. `None` if nothing.
+    pub fn clauses(&self, alphabet: Alphabet) -> Option<(&str, Vec<String>)> {
+        let Some(Phonemizer::Espeak(voice)) = &self.style.language.phonemizer else { return None };
+        let (mut clauses, mut byte) = (Vec::new(), 0);
+        for span in &self.spans {
+            if let Span::Text(text) = span {
+                clauses.extend(espeak::clauses(text, &given_in(&self.given, byte..byte + text.len()), alphabet));
+            }
+            byte += span.as_str().len();
+        }
+        (!clauses.is_empty()).then_some((voice, clauses))
+    }
+
+    /// For a language whose phonemes are built in.
     pub fn transcribe(&mut self, alphabet: Alphabet) {
-        let Some(dialect) = self.style.language.dialect else { return };
+        self.transcribe_with(alphabet, Answers::default());
+    }
+
+    /// Turns text into phonemes, if the piece's language has them. The spans must still be the parts of `spoken`.
+    pub fn transcribe_with(&mut self, alphabet: Alphabet, mut answers: Answers) {
+        let Some(phonemizer) = &self.style.language.phonemizer else { return };
         let (mut byte, mut symbol) = (0, 0);
         for span in &mut self.spans {
             let bytes = span.as_str().len();
             if let Span::Text(text) = span {
-                let inside = self.given.iter().filter(|given| (byte..byte + bytes).contains(&given.bytes.start));
-                let moved =
-                    |given: &Given| Given { bytes: given.bytes.start - byte..given.bytes.end - byte, ..given.clone() };
-                let transcription = transcribe(text, &inside.map(moved).collect::<Vec<_>>(), dialect, alphabet);
+                let given = given_in(&self.given, byte..byte + bytes);
+                let (transcription, voice) = match phonemizer {
+                    Phonemizer::English(dialect) => (transcribe(text, &given, *dialect, alphabet), "an English voice"),
+                    Phonemizer::Mandarin => (mandarin::transcribe(text, &given), "a Mandarin voice"),
+                    Phonemizer::Espeak(_) => (espeak::transcribe(text, &given, alphabet, &mut answers), "this voice"),
+                };
                 if !transcription.skipped.is_empty() {
-                    let skipped = transcription.skipped.join(" ");
-                    self.warnings.push(format!("Skipped what an English voice cannot say: {skipped}"));
+                    self.warnings.push(format!("Skipped what {voice} cannot say: {}", transcription.skipped.join(" ")));
                 }
                 for TranscribedWord { text, symbols } in transcription.words {
                     let symbols = symbol + symbols.start..symbol + symbols.end;
@@ -154,6 +177,15 @@ impl Piece {
         }
         self.spans.retain(|span| !span.as_str().is_empty());
     }
+}
+
+/// Those that start in these bytes, counted from the first of them.
+fn given_in(given: &[Given], bytes: Range<usize>) -> Vec<Given> {
+    let moved = |given: &Given| Given {
+        bytes: given.bytes.start - bytes.start..given.bytes.end - bytes.start,
+        ..given.clone()
+    };
+    given.iter().filter(|given| bytes.contains(&given.bytes.start)).map(moved).collect()
 }
 
 /// A written word can be several spoken ones, as `$5` is. Its phonemes run from the first to the last.

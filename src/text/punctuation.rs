@@ -73,7 +73,7 @@ pub fn read(scanner: &mut Scanner, context: &Context, habits: &Punctuation) -> O
     }
     let previous = context.previous.as_str();
     let may_abbreviate = stops == "." && habits.stop_may_abbreviate;
-    if may_abbreviate && !is_enclosed && is_abbreviation(previous) {
+    if may_abbreviate && !is_enclosed && !context.after_number && is_abbreviation(previous) {
         return Some(Kind::Mark);
     }
     let may_continue = is_enclosed || mark == '…' || stops.ends_with("..") || may_abbreviate;

@@ -12,6 +12,8 @@ const WINDOW: usize = 2048;
 pub struct Scanner<'a> {
     text: &'a str,
     position: usize,
+    /// Whether what lies beyond `text` does not matter.
+    is_final: bool,
     reached_end: &'a Cell<bool>,
 }
 
@@ -20,9 +22,10 @@ pub struct Scanner<'a> {
 pub fn scan<T>(text: &str, finished: bool, rule: impl FnOnce(&mut Scanner) -> Option<T>) -> Option<(T, usize)> {
     let reached_end = Cell::new(false);
     let window = &text[..text.floor_char_boundary(WINDOW)];
-    let mut scanner = Scanner { text: window, position: 0, reached_end: &reached_end };
+    let mut scanner =
+        Scanner { text: window, position: 0, is_final: finished || text.len() > WINDOW, reached_end: &reached_end };
     let result = rule(&mut scanner)?;
-    (finished || text.len() > WINDOW || !reached_end.get()).then_some((result, scanner.position))
+    (!scanner.lacks_text()).then_some((result, scanner.position))
 }
 
 /// Lets a rule give up with `?`.
@@ -47,6 +50,11 @@ impl<'a> Scanner<'a> {
             self.reached_end.set(true);
         }
         next
+    }
+
+    /// Whether the rule's result will be thrown away, so that a costly one may stop.
+    pub fn lacks_text(&self) -> bool {
+        !self.is_final && self.reached_end.get()
     }
 
     pub fn sees(&self, test: impl FnOnce(char) -> bool) -> bool {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use breeze_error::{Result, error};
-use breeze_hub::Published;
+use breeze_hub::{Published, Repository};
 use breeze_system::{real_path, unreadable};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -44,6 +44,13 @@ impl Origin {
     pub fn local(path: &Path) -> Result<Self> {
         let identify = || Ok(Self::Local(real_path(path)?.into(), FileState::of(path)?));
         identify().map_err(|cause| unreadable(path, &cause))
+    }
+
+    /// Its repository, and its name there.
+    pub fn published_as(&self) -> Option<(Repository, String)> {
+        let Self::Published { address, .. } = self else { return None };
+        let (slash, _) = address.match_indices('/').nth(1)?;
+        Some((Repository::parse(&address[..slash])?, address[slash + 1..].into()))
     }
 
     /// Whether the file has changed since, given what a new entry is made from.

@@ -13,7 +13,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use breeze_error::Result;
+use breeze_error::{Result, ensure};
 use breeze_system::{log, unwritable_cache};
 use breeze_task::Control;
 pub use key::{Key, Origin};
@@ -44,6 +44,21 @@ pub fn discard_if_damaged(model: &Path, control: &Control) -> Result<bool> {
     Ok(true)
 }
 
+/// A finished conversion.
+pub struct Entry {
+    pub model: PathBuf,
+    pub sources: Vec<Origin>,
+}
+
+impl Entry {
+    pub fn remove(&self, control: &Control) -> Result<()> {
+        let folder = self.model.parent().unwrap_or(&self.model);
+        EntryLock::acquire(folder, control)?.remove_entry();
+        ensure!(!self.model.exists(), Io, "Cannot remove {}. An engine may be using it", self.model.display());
+        Ok(())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ConversionCache {
     folder: PathBuf,
@@ -53,6 +68,21 @@ impl ConversionCache {
     /// Touches nothing until an entry is built.
     pub fn new(root: impl AsRef<Path>) -> Self {
         Self { folder: root.as_ref().join("converted") }
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|folder| folder.path());
+        let entry = |folder: PathBuf| {
+            Stamp::read(&folder).map(|stamp| Entry { model: stamp.key.model_path(&folder), sources: stamp.key.sources })
+        };
+        folders.filter_map(entry).collect()
+    }
+
+    /// The path of the file for `key`, if it has been built.
+    pub fn find(&self, key: &Key, control: &Control) -> Result<Option<PathBuf>> {
+        let entry = self.folder.join(key.entry_name()?);
+        let stamp = Stamp::read(&entry).filter(|stamp| stamp.key == *key);
+        Ok(stamp.map_or(Ok(false), |stamp| stamp.vouches_for(&entry, control))?.then(|| key.model_path(&entry)))
     }
 
     /// The path of the file that `build` makes for `key`, calling it only if the cache lacks that file.
@@ -67,10 +97,7 @@ impl ConversionCache {
     ) -> Result<PathBuf> {
         let entry = self.folder.join(key.entry_name()?);
         let model = key.model_path(&entry);
-        let is_ready = || {
-            let stamp = Stamp::read(&entry).filter(|stamp| stamp.key == key);
-            stamp.map_or(Ok(false), |stamp| stamp.vouches_for(&entry, control))
-        };
+        let is_ready = || self.find(&key, control).map(|found| found.is_some());
         if is_ready()? {
             return Ok(model);
         }

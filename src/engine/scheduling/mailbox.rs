@@ -88,6 +88,13 @@ pub struct PreviewWord {
     pub phonemes: String,
 }
 
+/// A clause whose IPA the host is asked for.
+#[derive(Debug, Serialize)]
+pub struct Question {
+    pub text: String,
+    pub language: String,
+}
+
 /// Its locks are never held for longer than a copy.
 #[derive(Default)]
 pub struct Mailbox {
@@ -95,6 +102,8 @@ pub struct Mailbox {
     pub(crate) input: Mutex<Vec<Input>>,
     pub(crate) chunks: Mutex<VecDeque<Chunk>>,
     pub(crate) pieces: Mutex<Vec<PreviewPiece>>,
+    pub(crate) question: Mutex<Option<Question>>,
+    pub(crate) answer: Mutex<Option<String>>,
 }
 
 impl Mailbox {
@@ -105,6 +114,14 @@ impl Mailbox {
     /// Has the text so far spoken without waiting for more: all of it, or only if it ends a sentence.
     pub fn flush(&self, only_a_sentence: bool) {
         self.input.lock().push(Input::Flush(if only_a_sentence { Flush::Sentence } else { Flush::All }));
+    }
+
+    pub fn take_question(&self) -> Option<Question> {
+        self.question.lock().take()
+    }
+
+    pub fn answer(&self, ipa: String) {
+        *self.answer.lock() = Some(ipa);
     }
 
     pub fn take_pieces(&self) -> Vec<PreviewPiece> {

@@ -21,16 +21,21 @@ mod vocoder;
 pub mod voice;
 
 use breeze_error::Result;
+use breeze_hub::Hub;
 use breeze_runtime::DType;
+use breeze_task::Control;
 use breeze_weights::{
     Loader,
     formats::gguf::{Gguf, GgufWriter},
     quantize::{DepthGroup, Policy, QuantizationType},
 };
 use config::{ARCHITECTURE, NAME, REPOSITORY};
-use model::BreezeModel;
+use model::{BreezeModel, LANGUAGES};
 
-use crate::{Checkpoint, Family, Location, Model, NamedModel};
+use crate::{Checkpoint, Family, Location, Model, NamedModel, Offer};
+
+/// Rounded.
+const DOWNLOAD_BYTES: u64 = 7_700_000_000;
 
 pub struct Breeze;
 
@@ -53,6 +58,11 @@ impl Family for Breeze {
             files,
             quantization: Some(QuantizationType::Q8_0),
         }))
+    }
+
+    fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), _: &Hub, _: &Control) -> Result<Vec<Offer>> {
+        let languages: Vec<_> = LANGUAGES.into_iter().filter(|tag| is_wanted(tag)).collect();
+        Ok(Offer::of_all(NAME, &[], &languages, DOWNLOAD_BYTES, model::LICENSE))
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {

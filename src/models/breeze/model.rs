@@ -20,7 +20,8 @@ use super::{
 };
 use crate::{ModelInfo, Reference, contract::options::option_names};
 
-const LICENSE: &str = "BreezeBlue Research and Non-Commercial License: the weights, and the speech made with them, are for \
+pub const LANGUAGES: [&str; 2] = ["en", "zh"];
+pub const LICENSE: &str = "BreezeBlue Research and Non-Commercial License: the weights, and the speech made with them, are for \
                        research and non-commercial use only";
 
 pub struct BreezeModel {
@@ -57,7 +58,7 @@ impl BreezeModel {
                 family: NAME,
                 sample_rate: config.sample_rate,
                 voices: [].into(),
-                languages: vec!["en".into(), "zh".into()],
+                languages: LANGUAGES.map(String::from).into(),
                 license: LICENSE.into(),
                 options: [&["reference"], option_names::<Options>()].concat(),
             },

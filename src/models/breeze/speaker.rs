@@ -202,7 +202,9 @@ impl Model for BreezeModel {
 
     async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
         let language = options.language_among(&self.info.languages)?.map_or_else(Language::undetermined, Language::of);
-        Ok(Box::new(TextRules { language, alphabet: None, limit: PIECE_LIMIT, tags: VOCAL_EVENTS }))
+        let rules =
+            TextRules::new(language, PIECE_LIMIT).among(self.info.languages.iter().map(|tag| Language::of(tag)));
+        Ok(Box::new(TextRules { tags: VOCAL_EVENTS, ..rules }))
     }
 
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {

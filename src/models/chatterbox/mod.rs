@@ -27,8 +27,9 @@ pub mod watermark;
 use std::path::PathBuf;
 
 use breeze_error::Result;
-use breeze_hub::PinnedFile;
+use breeze_hub::{Hub, PinnedFile};
 use breeze_runtime::DType;
+use breeze_task::Control;
 use breeze_weights::{
     Loader,
     formats::gguf::{Gguf, GgufWriter},
@@ -38,7 +39,10 @@ use config::NAME;
 use model::ChatterboxModel;
 pub use variant::Variant;
 
-use crate::{Checkpoint, Family, Location, Model, NamedModel};
+use crate::{Checkpoint, Family, Location, Model, NamedModel, Offer};
+
+/// Of any variant, rounded.
+const DOWNLOAD_BYTES: u64 = 3_000_000_000;
 
 pub struct Chatterbox;
 
@@ -59,6 +63,14 @@ impl Family for Chatterbox {
 
     fn extras(&self) -> &'static [PinnedFile] {
         &[watermark::PUBLISHED]
+    }
+
+    fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), _: &Hub, _: &Control) -> Result<Vec<Offer>> {
+        let of_variant = |variant: Variant| {
+            let languages: Vec<_> = text::languages_of(variant).iter().copied().filter(|tag| is_wanted(tag)).collect();
+            Offer::of_all(variant.name(), &[voice::BUILT_IN], &languages, DOWNLOAD_BYTES, model::LICENSE)
+        };
+        Ok(Variant::ALL.into_iter().flat_map(of_variant).collect())
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {

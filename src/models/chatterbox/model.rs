@@ -20,6 +20,8 @@ use super::{
 };
 use crate::{ModelInfo, contract::options::option_names};
 
+pub const LICENSE: &str = "MIT";
+
 pub struct ChatterboxModel {
     pub variant: Variant,
     pub info: ModelInfo,
@@ -53,7 +55,7 @@ impl ChatterboxModel {
                 sample_rate: SAMPLE_RATE,
                 voices: voice.iter().map(|_| voice::BUILT_IN.into()).collect(),
                 languages: frontend.languages(),
-                license: "MIT".into(),
+                license: LICENSE.into(),
                 options: own_options.copied().chain(["reference"]).collect(),
             },
             frontend,

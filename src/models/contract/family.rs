@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use breeze_error::{Result, ensure, error};
-use breeze_hub::PinnedFile;
+use breeze_hub::{Hub, PinnedFile};
 use breeze_runtime::DType;
 use breeze_system::{decode_text, read_at_most};
+use breeze_task::Control;
 use breeze_weights::{
     Loader, explain_unrecognised,
     formats::gguf::{Gguf, GgufWriter},
     quantize::{Policy, QuantizationType},
 };
 
-use crate::{Location, Model};
+use crate::{Location, Model, Offer, PublishedVoices};
 
 /// Several times the largest vocabulary.
 pub const LARGEST_TEXT: u64 = 256 << 20;
@@ -26,13 +27,21 @@ pub trait Family: Sync {
     /// Where a name of this family is published; `None` for other names.
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>>;
 
+    /// The name of the model that a file of a named model's repository belongs to, if [`Self::model_names`] lacks it.
+    fn name_of_file(&self, _file: &str) -> Option<String> {
+        None
+    }
+
+    /// Every voice of its named models, in each language that `is_wanted`. It may fetch lists, but no weights.
+    fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), hub: &Hub, control: &Control) -> Result<Vec<Offer>>;
+
     /// What a model that is loaded by name fetches along with its files, to speak with its default options.
     fn extras(&self) -> &'static [PinnedFile] {
         &[]
     }
 
-    /// Voices that are published apart from the weights, and downloaded when a request first names them.
-    fn published_voices(&self) -> Option<PublishedVoices> {
+    /// Those of a model that came from `location`.
+    fn published_voices(&self, _location: &Location) -> Option<PublishedVoices> {
         None
     }
 
@@ -70,18 +79,12 @@ pub trait Family: Sync {
     fn load(&self, loader: &Loader) -> Result<Box<dyn Model>>;
 }
 
+#[derive(PartialEq)]
 pub struct NamedModel {
     pub repository: &'static str,
     pub files: Vec<String>,
     /// Unless the caller chooses one.
     pub quantization: Option<QuantizationType>,
-}
-
-pub struct PublishedVoices {
-    pub repository: &'static str,
-    /// `convert` builds it into the model if the checkpoint has it.
-    pub default: String,
-    pub others: Vec<String>,
 }
 
 /// The files that `find_named` or `find_checkpoint` asked for, on disk.

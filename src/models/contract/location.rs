@@ -9,6 +9,7 @@ use breeze_error::Result;
 use breeze_hub::{Hub, Repository};
 use breeze_task::Control;
 
+#[derive(Clone)]
 pub enum Location {
     /// `chosen` is the file within it that the caller named, if not the folder itself.
     Folder {

@@ -4,6 +4,7 @@ pub mod family;
 pub mod layout;
 pub mod location;
 pub mod model;
+pub mod offer;
 pub mod options;
 pub mod phonemic;
 pub mod vocabulary;

@@ -11,7 +11,7 @@ use breeze_audio::SAMPLE_RATES;
 use breeze_error::{Error, ErrorCode, Result, bail, ensure, error};
 use breeze_hub::{Hub, Repository};
 use breeze_runtime::Session;
-use breeze_text::{Language, Piece, PieceLimit, phonemes::Alphabet};
+use breeze_text::{KnownLanguage, Language, Piece, PieceLimit, phonemes::Alphabet};
 use breeze_weights::formats::gguf::Metadata;
 use serde::Serialize;
 
@@ -35,17 +35,18 @@ pub trait Model: Send + Sync {
 }
 
 /// The model's end of the front end: it says what it reads, and has the last word on each piece.
+#[async_trait]
 pub trait Reader: Send + Sync {
     fn rules(&self) -> TextRules;
+
+    /// Opens what it takes to fit a piece in this language.
+    async fn turn_to(&mut self, _language: &Language, _context: &Context) -> Result<()> {
+        Ok(())
+    }
 
     /// Rewrites the spans as the model was trained to see them, and warns of what it cannot say.
     fn fit(&self, _piece: &mut Piece) -> Result<()> {
         Ok(())
-    }
-
-    /// For a piece that `<voice>` gives to one of the model's voices, if that has a language of its own.
-    fn language_of_voice(&self, _name: &str) -> Option<Language> {
-        None
     }
 }
 
@@ -58,6 +59,30 @@ pub struct TextRules {
     pub limit: PieceLimit,
     /// Such as `(sigh)`; they reach the model unchanged.
     pub tags: &'static [&'static str],
+    /// Those that the text may turn to. A model with one language needs none.
+    pub languages: Arc<[KnownLanguage]>,
+    /// For a model whose voices each have a language.
+    pub language_of_voice: Option<fn(&str) -> &'static str>,
+    /// Whether the caller's voice has settled the language, so that it is not detected.
+    pub is_voice_bound: bool,
+    /// Of a choice that is followed, but will not sound right.
+    pub warning: Option<String>,
+}
+
+impl TextRules {
+    /// For a model that reads the letters of one language.
+    pub fn new(language: Language, limit: PieceLimit) -> Self {
+        let (languages, language_of_voice, is_voice_bound, warning) = Default::default();
+        Self { language, alphabet: None, limit, tags: &[], languages, language_of_voice, is_voice_bound, warning }
+    }
+
+    /// For a model whose every voice speaks all of these.
+    pub fn among(self, languages: impl IntoIterator<Item = Language>) -> Self {
+        Self {
+            languages: languages.into_iter().map(|language| KnownLanguage { language, voice: None }).collect(),
+            ..self
+        }
+    }
 }
 
 /// For a model that takes any text.
@@ -129,12 +154,28 @@ pub struct ModelInfo {
     pub options: Vec<&'static str>,
 }
 
+impl ModelInfo {
+    /// With the voices of the place that the model came from.
+    pub fn with_voices(&self, published: Option<&PublishedVoices>) -> Self {
+        Self { voices: published.map_or(&self.voices, |published| &published.names).clone(), ..self.clone() }
+    }
+}
+
+/// Voices that are published apart from the weights, and downloaded when a request first names them.
+pub struct PublishedVoices {
+    pub repository: Repository,
+    /// The first is the default, which `convert` builds into the model.
+    pub names: Arc<[String]>,
+    pub file_of: fn(&str) -> String,
+}
+
 /// What an utterance may use of its engine.
 pub struct Context {
     pub session: Session,
     pub hub: Hub,
     /// The folder of the checkpoint or GGUF file that the caller named, where more voices may lie.
     pub folder: Option<PathBuf>,
+    pub voices: Option<Arc<PublishedVoices>>,
 }
 
 impl Context {
@@ -157,15 +198,18 @@ impl Context {
     /// Reads a file that is needed only now, such as a voice. A cached one that is damaged is downloaded again.
     pub async fn download<T: Send + 'static>(
         &self,
-        repository: &str,
+        repository: Repository,
         file: &str,
         read: impl Fn(&Path) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let repository =
-            Repository::parse(repository).ok_or_else(|| error!(Internal, "{repository} is no repository"))?;
         let (hub, file) = (self.hub.clone(), file.to_owned());
         self.session.pacer().in_background(move |control| read(&hub.fetch_intact(&repository, &file, control)?)).await
     }
+}
+
+/// For a name that is written in this library.
+pub fn repository_named(name: &str) -> Result<Repository> {
+    Repository::parse(name).ok_or_else(|| error!(Internal, "{name} is no repository"))
 }
 
 /// A voice is read as a model is, but its faults are those of the option that gave it.

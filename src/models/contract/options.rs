@@ -3,6 +3,7 @@
 use breeze_audio::Clip;
 use breeze_error::{Result, bail, error};
 use breeze_runtime::Shared;
+use breeze_text::languages::position_of;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_aux::serde_introspection::serde_introspect;
 use serde_json::{Map, Value};
@@ -123,11 +124,8 @@ impl SpeechOptions {
     /// The entry of `languages` that was asked for, in any letter case. `en-GB` finds `en`, and `en` finds `en-US`.
     pub fn language_among<'a>(&self, languages: &'a [String]) -> Result<Option<&'a str>> {
         let Some(wanted) = &self.language else { return Ok(None) };
-        let tag = wanted.replace('_', "-");
-        let base = |tag: &str| tag.split('-').next().unwrap_or_default().to_lowercase();
-        let exact = languages.iter().find(|language| language.eq_ignore_ascii_case(&tag));
-        match exact.or_else(|| languages.iter().find(|language| base(language) == base(&tag))) {
-            Some(language) => Ok(Some(language)),
+        match position_of(wanted, languages.iter().map(String::as_str)) {
+            Some(index) => Ok(Some(&languages[index])),
             None => bail!(InvalidOption, "Unknown language '{wanted}'. This model speaks: {}", languages.join(", ")),
         }
     }

@@ -8,6 +8,7 @@ use breeze_weights::Loader;
 
 pub const NAME: &str = "kokoro";
 pub const REPOSITORY: &str = "onnx-community/Kokoro-82M-v1.0-ONNX";
+pub const LICENSE: &str = "Apache-2.0";
 pub const MODEL_FILE: &str = "onnx/model.onnx";
 pub const TOKENIZER_FILE: &str = "tokenizer.json";
 pub const SAMPLE_RATE: u32 = 24_000;

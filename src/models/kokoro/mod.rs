@@ -7,6 +7,7 @@ pub mod config;
 pub mod convert;
 mod decoder;
 mod encoder;
+mod languages;
 mod loudness;
 mod model;
 mod prosody;
@@ -19,12 +20,17 @@ mod vocoder;
 pub mod voices;
 
 use breeze_error::Result;
+use breeze_hub::Hub;
 use breeze_runtime::DType;
+use breeze_task::Control;
 use breeze_weights::{Loader, formats::gguf::GgufWriter, quantize::Policy};
-use config::{MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE};
+use config::{LICENSE, MODEL_FILE, NAME, REPOSITORY, TOKENIZER_FILE};
 use model::KokoroModel;
 
-use crate::{Checkpoint, Family, Location, Model, NamedModel, PublishedVoices};
+use crate::{Checkpoint, Family, Gender, Location, Model, NamedModel, Offer, PublishedVoices};
+
+/// The weights and one voice.
+const DOWNLOAD_BYTES: u64 = 326_000_000;
 
 pub struct Kokoro;
 
@@ -42,9 +48,20 @@ impl Family for Kokoro {
         (name == NAME).then_some(Ok(NamedModel { repository: REPOSITORY, files, quantization: None }))
     }
 
-    fn published_voices(&self) -> Option<PublishedVoices> {
-        let [default, others @ ..] = voices::NAMES.map(voices::file_of);
-        Some(PublishedVoices { repository: REPOSITORY, default, others: others.into() })
+    fn published_voices(&self, location: &Location) -> Option<PublishedVoices> {
+        voices::published(location)
+    }
+
+    fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), _: &Hub, _: &Control) -> Result<Vec<Offer>> {
+        let offer = |voice| Offer {
+            model: NAME.into(),
+            voice: Some(String::from(voice)),
+            language: languages::language_of(voice).into(),
+            gender: voice.get(1..).and_then(Gender::by_initial),
+            bytes: Some(DOWNLOAD_BYTES),
+            license: Some(LICENSE.into()),
+        };
+        Ok(voices::NAMES.into_iter().map(offer).filter(|offer| is_wanted(&offer.language)).collect())
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {

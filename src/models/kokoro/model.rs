@@ -6,9 +6,10 @@ use breeze_weights::Loader;
 
 use super::{
     albert::Albert,
-    config::{Config, NAME, SAMPLE_RATE},
+    config::{Config, LICENSE, NAME, SAMPLE_RATE},
     decoder::Decoder,
     encoder::TextEncoder,
+    languages,
     prosody::{CurvePredictor, DurationPredictor},
     vocoder::Vocoder,
     voices,
@@ -45,8 +46,8 @@ impl KokoroModel {
                 family: NAME,
                 sample_rate: SAMPLE_RATE,
                 voices: voices::NAMES.map(String::from).into(),
-                languages: voices::LANGUAGES.map(String::from).into(),
-                license: "Apache-2.0".into(),
+                languages: languages::tags().map(String::from).collect(),
+                license: LICENSE.into(),
                 options: vec!["phonemes"],
             },
             config,

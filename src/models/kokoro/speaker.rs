@@ -95,8 +95,12 @@ impl KokoroModel {
         Ok(Decoded { starts, curves, features })
     }
 
-    fn blend<'a>(&'a self, options: &'a SpeechOptions) -> Result<Blend<'a>> {
-        Blend::new(options.voice.as_ref(), options.language_among(&self.info.languages)?)
+    fn voice_names<'a>(&'a self, context: &'a Context) -> &'a [String] {
+        context.voices.as_ref().map_or(&self.info.voices, |published| &published.names)
+    }
+
+    fn blend<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Blend<'a>> {
+        Blend::new(options.voice.as_ref(), options.language_among(&self.info.languages)?, self.voice_names(context))
     }
 
     /// A frame is two rows of the vocoder's input.
@@ -172,12 +176,17 @@ impl Model for KokoroModel {
         &self.info
     }
 
-    async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
-        Ok(Box::new(KokoroReader::new(&self.config, self.blend(options)?.language, options)))
+    async fn reader<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Reader + 'a>> {
+        Ok(Box::new(KokoroReader::new(
+            &self.config,
+            &self.blend(options, context)?,
+            self.voice_names(context),
+            options,
+        )?))
     }
 
     async fn speaker<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Speaker + 'a>> {
-        let voice = self.voices.mix(&self.blend(options)?, context).await?;
+        let voice = self.voices.mix(&self.blend(options, context)?, context).await?;
         Ok(Box::new(KokoroSpeaker::new(self, voice, options, &context.session)))
     }
 }

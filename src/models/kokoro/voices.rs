@@ -9,20 +9,22 @@ use breeze_weights::{FileTensor, Loader};
 
 use super::{
     config::{Config, REPOSITORY},
+    languages::{self, language_of},
     loudness,
 };
-use crate::{Context, VoiceChoice};
+use crate::{Context, Location, PublishedVoices, VoiceChoice, repository_named};
 
 pub const DEFAULT: &str = "af_heart";
-const DEFAULT_BRITISH: &str = "bf_emma";
-/// The first letter is `a` for American or `b` for British, and the second `f` or `m`.
+/// The first letter is that of the language, and the second `f` or `m`. The Japanese ones are left out: see `languages`.
 #[rustfmt::skip]
-pub const NAMES: [&str; 28] = [
+pub const NAMES: [&str; 49] = [
     DEFAULT, "af_alloy", "af_aoede", "af_bella", "af_jessica", "af_kore", "af_nicole", "af_nova", "af_river",
     "af_sarah", "af_sky", "am_adam", "am_echo", "am_eric", "am_fenrir", "am_liam", "am_michael", "am_onyx", "am_puck",
-    "am_santa", "bf_alice", DEFAULT_BRITISH, "bf_isabella", "bf_lily", "bm_daniel", "bm_fable", "bm_george", "bm_lewis",
+    "am_santa", "bf_alice", "bf_emma", "bf_isabella", "bf_lily", "bm_daniel", "bm_fable", "bm_george", "bm_lewis",
+    "ef_dora", "em_alex", "em_santa", "ff_siwis", "hf_alpha", "hf_beta", "hm_omega", "hm_psi", "if_sara", "im_nicola",
+    "pf_dora", "pm_alex", "pm_santa", "zf_xiaobei", "zf_xiaoni", "zf_xiaoxiao", "zf_xiaoyi", "zm_yunjian", "zm_yunxi",
+    "zm_yunxia", "zm_yunyang",
 ];
-pub const LANGUAGES: [&str; 2] = ["en-US", "en-GB"];
 /// Where a checkpoint's other files lie, seen from its folder or from its `onnx` folder.
 pub const ROOTS: [&str; 2] = ["", "../"];
 pub const ROWS: usize = 510;
@@ -33,19 +35,35 @@ pub fn file_of(name: &str) -> String {
     format!("voices/{name}.bin")
 }
 
+/// A repository that has voices has only its own. Those beside a model on disk join the makers'.
+pub fn published(location: &Location) -> Option<PublishedVoices> {
+    let files = ROOTS.iter().flat_map(|root| location.list(&format!("{root}voices/"), ".bin"));
+    let own: Vec<String> =
+        files.filter_map(|file| Some(file.strip_suffix(".bin")?.rsplit('/').next()?.into())).collect();
+    let (makers, usual) = (repository_named(REPOSITORY).ok()?, NAMES.map(String::from).into_iter());
+    let (repository, mut names): (_, Vec<_>) = match location {
+        Location::Hub { repository, .. } if !own.is_empty() => (repository.clone(), own),
+        _ => (makers, usual.chain(own.into_iter().filter(|name| !NAMES.contains(&&**name))).collect()),
+    };
+    names.retain(|name| languages::is_spoken(language_of(name)));
+    names.sort_by_key(|name| name != DEFAULT);
+    (!names.is_empty()).then(|| PublishedVoices { repository, names: names.into(), file_of })
+}
+
 /// The voices that were asked for, before any is read.
 pub struct Blend<'a> {
     /// Names or paths. The shares add up to 1.
     shares: Vec<(&'a str, f32)>,
     pub language: &'a str,
+    /// That of the voice with the largest share.
+    pub own_language: &'static str,
 }
 
 impl<'a> Blend<'a> {
-    /// Without a language, it is that of the voice with the largest share.
-    pub fn new(choice: Option<&'a VoiceChoice>, language: Option<&'a str>) -> Result<Self> {
-        let [_, british] = LANGUAGES;
+    /// `names` are the voices that there are.
+    pub fn new(choice: Option<&'a VoiceChoice>, language: Option<&'a str>, names: &'a [String]) -> Result<Self> {
         let parts: Vec<(&str, f64)> = match choice {
-            None => vec![(if language == Some(british) { DEFAULT_BRITISH } else { DEFAULT }, 1.0)],
+            None => vec![(language.and_then(|tag| languages::usual_voice(tag, names)).unwrap_or(&names[0]), 1.0)],
             Some(VoiceChoice::Name(name)) => vec![(name, 1.0)],
             Some(VoiceChoice::Blend(parts)) => {
                 parts.iter().map(|(name, weight)| (name.as_str(), f64::from(*weight))).collect()
@@ -57,23 +75,19 @@ impl<'a> Blend<'a> {
         let total: f64 = parts.iter().map(|(_, weight)| weight).sum();
         let weights_are_positive = total.is_normal() && parts.iter().all(|&(_, weight)| weight > 0.0);
         ensure!(weights_are_positive, InvalidOption, "A blend needs one or more voices, each with a positive weight");
-        if let Some((name, _)) = parts.iter().find(|(name, _)| !is_path(name) && !NAMES.contains(name)) {
-            let names = NAMES.join(", ");
+        if let Some((name, _)) =
+            parts.iter().find(|(name, _)| !is_path(name) && !names.iter().any(|known| known == name))
+        {
+            let names = names.join(", ");
             bail!(InvalidOption, "Unknown voice '{name}'. Give the path of a .bin file, or one of: {names}");
         }
         let (largest, _) = parts.iter().fold(parts[0], |best, &part| if part.1 > best.1 { part } else { best });
         Ok(Self {
             shares: parts.into_iter().map(|(name, weight)| (name, (weight / total) as f32)).collect(),
             language: language.unwrap_or(language_of(largest)),
+            own_language: language_of(largest),
         })
     }
-}
-
-/// By the name of a voice, or of its file.
-pub fn language_of(name: &str) -> &'static str {
-    let ([american, british], file_name) =
-        (LANGUAGES, Path::new(name).file_name().unwrap_or_default().to_string_lossy());
-    if file_name.starts_with("bf_") || file_name.starts_with("bm_") { british } else { american }
 }
 
 fn is_path(name: &str) -> bool {
@@ -133,7 +147,11 @@ impl Voices {
             (None, _) if context.session.is_dry_run() => Ok(vec![0.0; self.width * ROWS]),
             (None, _) => {
                 let width = self.width;
-                context.download(REPOSITORY, &file, move |path| read(path, width)).await
+                let repository = context
+                    .voices
+                    .as_ref()
+                    .map_or_else(|| repository_named(REPOSITORY), |own| Ok(own.repository.clone()))?;
+                context.download(repository, &file, move |path| read(path, width)).await
             }
         }
     }

@@ -3,7 +3,7 @@
 //! Exporters rename the weights that they fold, but keep the names of biases. So a convolution is found through its
 //! bias, and its node gives the weight, the dilation and the stride.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use breeze_error::{Result, ensure, error};
 use breeze_runtime::DType;
@@ -35,6 +35,8 @@ struct VoiceFile {
     phoneme_id_map: BTreeMap<String, Vec<i32>>,
     #[serde(default)]
     speaker_id_map: BTreeMap<String, usize>,
+    default_speaker_id: Option<usize>,
+    vowel_clusters: Option<Vec<Vec<String>>>,
 }
 
 #[derive(Deserialize)]
@@ -120,15 +122,33 @@ impl Converter<'_> {
         let espeak = voice.espeak.map_or_else(|| "und".into(), |espeak| espeak.voice);
         let language = voice.language.map_or_else(|| espeak.clone(), |language| language.code);
         self.set("language", language.replace('_', "-").as_str());
+        self.set("phonemizer", espeak.as_str());
+        // Some voices have `PhonemeType.ESPEAK`.
         self.set(
-            "phonemizer",
-            voice.phoneme_type.filter(|kind| !kind.to_lowercase().ends_with("espeak")).unwrap_or(espeak).as_str(),
+            "phoneme_type",
+            voice.phoneme_type.as_deref().and_then(|kind| kind.rsplit('.').next()).unwrap_or("espeak"),
         );
         let single = voice.phoneme_id_map.iter().filter_map(|(symbol, ids)| Some((symbol.parse::<char>().ok()?, ids)));
         let (symbols, ids): (String, Vec<i32>) =
             single.flat_map(|(symbol, ids)| ids.iter().map(move |&id| (symbol, id))).unzip();
         self.set("symbols", symbols.as_str());
         self.set("symbol_ids", ids);
+
+        // A table may have more symbols of several characters, which the voice was not trained on.
+        let (mut clusters, mut ids) = (Vec::new(), Vec::<i32>::new());
+        let joined: BTreeSet<String> = voice.vowel_clusters.iter().flatten().map(|parts| parts.concat()).collect();
+        for cluster in joined.iter().filter(|cluster| cluster.chars().count() > 1) {
+            let own = voice
+                .phoneme_id_map
+                .get(cluster)
+                .ok_or_else(|| error!(ModelInvalid, "its vowel cluster {cluster} has no id"))?;
+            clusters.extend(own.iter().map(|_| cluster.as_str()));
+            ids.extend(own);
+        }
+        if !clusters.is_empty() {
+            self.set("clusters", clusters);
+            self.set("cluster_ids", ids);
+        }
 
         let mut voices = vec![voice.dataset.unwrap_or_else(|| "default".into())];
         if self.onnx.contains("dp.cond.bias") {
@@ -138,6 +158,7 @@ impl Converter<'_> {
             };
             voices = (0..count).map(|id| id.to_string()).collect();
             voice.speaker_id_map.into_iter().filter(|&(_, id)| id < count).for_each(|(name, id)| voices[id] = name);
+            self.set("default_voice", voice.default_speaker_id.unwrap_or(0));
             self.set("speaker_size", width);
             self.writer.add("speakers", speakers, DType::F32);
         }

@@ -8,18 +8,19 @@ mod duration;
 mod encoder;
 mod flow;
 mod model;
+mod offers;
 mod reader;
 mod speaker;
 
 use breeze_error::{Result, error};
+use breeze_hub::Hub;
 use breeze_runtime::DType;
+use breeze_task::Control;
 use breeze_weights::{Loader, formats::gguf::GgufWriter, quantize::Policy};
-use config::{Config, NAME};
+use config::{Config, DEFAULT_VOICE, NAME, REPOSITORY};
 use model::PiperModel;
 
-use crate::{Checkpoint, Family, Location, Model, NamedModel};
-
-const DEFAULT_VOICE: &str = "en_US-ljspeech-medium";
+use crate::{Checkpoint, Family, Location, Model, NamedModel, Offer};
 
 pub struct Piper;
 
@@ -43,7 +44,15 @@ impl Family for Piper {
         let language = locale.split('_').next()?;
         let model = format!("{language}/{locale}/{speaker}/{quality}/{voice}.onnx");
         let files = vec![format!("{model}.json"), model];
-        Some(Ok(NamedModel { repository: "rhasspy/piper-voices", files, quantization: None }))
+        Some(Ok(NamedModel { repository: REPOSITORY, files, quantization: None }))
+    }
+
+    fn name_of_file(&self, file: &str) -> Option<String> {
+        Some(format!("{NAME}/{}", file.strip_suffix(".onnx")?.rsplit('/').next()?))
+    }
+
+    fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), hub: &Hub, control: &Control) -> Result<Vec<Offer>> {
+        offers::list(is_wanted, hub, control)
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {
@@ -68,7 +77,7 @@ impl Family for Piper {
     }
 
     fn converter_version(&self) -> u32 {
-        1
+        2
     }
 
     fn quantization_policy(&self) -> &'static Policy {

@@ -13,6 +13,10 @@ use super::{
 };
 use crate::ModelInfo;
 
+/// As the model cards of that data set's voices say.
+const DEFAULT_LICENSE: &str = "Public domain (the LJ Speech data set)";
+const OTHER_LICENSE: &str = "Set by each voice's data set: see `breeze-tts voices --all`, or its MODEL_CARD at huggingface.co/rhasspy/piper-voices";
+
 pub struct PiperModel {
     pub config: Config,
     pub info: ModelInfo,
@@ -28,6 +32,8 @@ impl PiperModel {
     pub fn load(loader: &Loader) -> Result<Self> {
         let config = Config::read(loader)?;
         let speakers = config.speaker_width.map(|width| loader.tensor("speakers", &[width, config.voices.len()]));
+        let mut voices = config.voices.clone();
+        voices[..=config.default_voice].rotate_right(1);
         Ok(Self {
             encoder: TextEncoder::load(&loader.stage("encoder", Preloaded).at("encoder"), &config)?,
             durations: DurationPredictor::load(&loader.stage("durations", Preloaded).at("durations"), &config)?,
@@ -37,10 +43,9 @@ impl PiperModel {
             info: ModelInfo {
                 family: NAME,
                 sample_rate: config.sample_rate,
-                voices: config.voices.clone().into(),
+                voices: voices.into(),
                 languages: vec![config.language.clone()],
-                license: "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices"
-                    .into(),
+                license: if config.voices == ["ljspeech"] { DEFAULT_LICENSE } else { OTHER_LICENSE }.into(),
                 options: vec!["phonemes"],
             },
             config,

@@ -1,9 +1,9 @@
 //! What a voice reads: eSpeak's phonemes, or for a few voices letters.
 
-use breeze_error::{Result, ensure};
+use breeze_error::{Result, bail};
 use breeze_text::{
     Language, Piece, PieceLimit, Span,
-    phonemes::{Alphabet, Dialect},
+    phonemes::{Alphabet, Dialect, Phonemizer},
 };
 use unicode_normalization::UnicodeNormalization;
 
@@ -24,23 +24,22 @@ impl<'a> PiperReader<'a> {
     pub fn new(config: &'a Config, options: &SpeechOptions) -> Result<Self> {
         options.language_among(std::slice::from_ref(&config.language))?;
         let takes_text_as_symbols = options.phonemes || config.reads_letters;
-        ensure!(
-            takes_text_as_symbols || config.dialect.is_some(),
-            InvalidOption,
-            "This voice speaks {}, and breeze-tts has phonemes for English only. Pass its eSpeak phonemes with phonemes: true",
-            config.language
-        );
+        if let Some(kind) = &config.lacking_type {
+            bail!(
+                ModelInvalid,
+                "This Piper voice has the phoneme_type '{kind}'. breeze-tts reads only 'espeak' and 'text'"
+            );
+        }
         Ok(Self { config, takes_text_as_symbols })
     }
 }
 
 impl Reader for PiperReader<'_> {
     fn rules(&self) -> TextRules {
+        let language = Language::of(&self.config.language).with_phonemizer(self.config.phonemizer.clone());
         TextRules {
-            language: Language::of(&self.config.language).with_dialect(self.config.dialect),
             alphabet: (!self.config.reads_letters).then_some(Alphabet::Espeak),
-            limit: PIECE_LIMIT,
-            tags: &[],
+            ..TextRules::new(language, PIECE_LIMIT)
         }
     }
 
@@ -55,12 +54,25 @@ impl Reader for PiperReader<'_> {
                 }
             }
             phonemic::check_length(piece, MOST_PHONEMES)?;
-        } else if self.config.language == "en-US" && self.config.dialect == Some(Dialect::British) {
+        } else if self.config.language == "en-US"
+            && self.config.phonemizer == Some(Phonemizer::English(Dialect::British))
+        {
             keep_r_out(piece);
+        } else if self.config.language.starts_with("ar") && lacks_arabic_vowels(&piece.spoken) {
+            piece.warnings.push("This Arabic has no vowel marks, so many words will be misread. Add them first".into());
         }
-        phonemic::check_symbols(piece, |symbol| self.config.ids.contains_key(&symbol));
+        phonemic::check_symbols(piece, |symbol| {
+            self.config.ids.contains_key(&symbol)
+                || self.config.clusters.iter().any(|(cluster, _)| cluster.contains(&symbol))
+        });
         Ok(())
     }
+}
+
+/// Piper adds them with a model of its own, before eSpeak NG.
+fn lacks_arabic_vowels(text: &str) -> bool {
+    text.contains(|letter| matches!(letter, '\u{627}'..='\u{64A}'))
+        && !text.contains(|mark| matches!(mark, '\u{64B}'..='\u{652}'))
 }
 
 /// An American voice that was trained on British phonemes has learned that `ɔːn` and `ɑːn` are "orn" and "arn". So a word

@@ -68,7 +68,7 @@ struct Alignment {
 impl<'a> PiperSpeaker<'a> {
     pub fn new(model: &'a PiperModel, options: &SpeechOptions, session: &'a Session) -> Result<Self> {
         let config = &model.config;
-        let voice = options.voice_name()?.map_or(Ok(0), |name| {
+        let voice = options.voice_name()?.map_or(Ok(config.default_voice), |name| {
             let by_number = || name.parse().ok().filter(|&id| id < config.voices.len());
             config.voices.iter().position(|voice| voice == name).or_else(by_number).ok_or_else(|| {
                 let voices = abridged(&config.voices);
@@ -91,7 +91,7 @@ impl<'a> PiperSpeaker<'a> {
 
     async fn speak_run(&mut self, run: &Run, speed: f32, output: &mut dyn Output) -> Result<()> {
         let table = &self.model.config.ids;
-        let symbols: Vec<_> = run.symbols.iter().map(|symbol| table.get(symbol)).collect();
+        let symbols = self.model.config.ids_of(&run.symbols);
         if symbols.iter().all(Option::is_none) {
             return Ok(());
         }

@@ -38,6 +38,11 @@ impl Release {
         }
     }
 
+    /// Rounded.
+    pub fn download_bytes(self) -> u64 {
+        if self == Self::Three { 400_000_000 } else { 265_000_000 }
+    }
+
     /// `na` stands for an unknown language.
     pub fn languages(self) -> Vec<String> {
         let codes = match self {

@@ -19,7 +19,9 @@ mod text;
 mod vocoder;
 
 use breeze_error::Result;
+use breeze_hub::Hub;
 use breeze_runtime::DType;
+use breeze_task::Control;
 use breeze_weights::{
     Loader,
     formats::gguf::{Gguf, GgufWriter},
@@ -28,7 +30,7 @@ use breeze_weights::{
 use config::{NAME, Release};
 use model::SupertonicModel;
 
-use crate::{Checkpoint, Family, Location, Model, NamedModel};
+use crate::{Checkpoint, Family, Gender, Location, Model, NamedModel, Offer};
 
 pub struct Supertonic;
 
@@ -44,6 +46,18 @@ impl Family for Supertonic {
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>> {
         let repository = Release::named(name)?.repository();
         Some(Ok(NamedModel { repository, files: convert::published_files(), quantization: None }))
+    }
+
+    fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), _: &Hub, _: &Control) -> Result<Vec<Offer>> {
+        let of_model = |&name: &&str| {
+            let Some(release) = Release::named(name) else { return Vec::new() };
+            let all = release.languages();
+            let languages: Vec<_> =
+                all.iter().map(String::as_str).filter(|&tag| tag != "na" && is_wanted(tag)).collect();
+            Offer::of_all(name, &convert::makers::VOICES, &languages, release.download_bytes(), model::LICENSE)
+        };
+        let gendered = |offer: Offer| Offer { gender: offer.voice.as_deref().and_then(Gender::by_initial), ..offer };
+        Ok(self.model_names().iter().flat_map(of_model).map(gendered).collect())
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {

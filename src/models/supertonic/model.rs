@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{ModelInfo, contract::options::option_names};
 
-const LICENSE: &str = "OpenRAIL-M, which restricts some uses and must travel with every copy of the weights";
+pub const LICENSE: &str = "OpenRAIL-M, which restricts some uses and must travel with every copy of the weights";
 
 pub struct SupertonicModel {
     pub config: Config,

@@ -24,7 +24,8 @@ impl<'a> SupertonicReader<'a> {
 impl Reader for SupertonicReader<'_> {
     fn rules(&self) -> TextRules {
         let limit = if matches!(self.language, "ja" | "ko") { JAPANESE_KOREAN_LIMIT } else { PIECE_LIMIT };
-        TextRules { language: Language::of(self.language), alphabet: None, limit, tags: &[] }
+        TextRules::new(Language::of(self.language), limit)
+            .among(self.config.languages.iter().map(|tag| Language::of(tag)))
     }
 
     fn fit(&self, piece: &mut Piece) -> Result<()> {

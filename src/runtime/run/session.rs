@@ -172,12 +172,16 @@ impl Session {
     pub fn timed<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let value = work();
+        self.add_time(name, start.elapsed());
+        value
+    }
+
+    pub fn add_time(&self, name: &'static str, time: Duration) {
         let mut timings = self.timings.lock();
         match timings.iter_mut().find(|(stage, _)| *stage == name) {
-            Some((_, total)) => *total += start.elapsed(),
-            None => timings.push((name, start.elapsed())),
+            Some((_, total)) => *total += time,
+            None => timings.push((name, time)),
         }
-        value
     }
 
     pub fn take_timings(&self) -> Timings {

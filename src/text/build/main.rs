@@ -9,6 +9,7 @@ mod encoding;
 mod format;
 #[path = "../phonemes/inflection.rs"]
 mod inflection;
+mod mandarin;
 mod sound_model;
 mod sources;
 #[path = "../phonemes/table.rs"]
@@ -38,6 +39,11 @@ fn main() -> Result<()> {
         Sources::read(&locate("misaki-rs")?.join("data"), &locate("cmudict-fast")?.join("resources/cmudict.dict"))?;
     let output = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(output.join("homographs"), homograph_weights()?)?;
+    mandarin::compile(
+        &locate("piper-plus-g2p")?.join("data"),
+        &locate("jieba-rs")?.join("src/data/dict.txt"),
+        &output,
+    )?;
     thread::scope(|scope| {
         let beside = scope.spawn(|| compile_dialect(Dialect::British, "gb", british, &output));
         compile_dialect(Dialect::American, "us", american, &output)?;

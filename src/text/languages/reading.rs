@@ -1,25 +1,78 @@
-//! What a language must provide to be read by rules.
+//! How a language reads what is not plain words, and what it knows of its words.
 
-use crate::{context::Context, scanner::Scanner, token::Kind};
+use super::{common, common::Rules, en};
+use crate::{context::Context, phonemes, scanner::Scanner, token::Kind};
 
-/// How a language reads what is not plain words, and what it knows of its words.
-pub struct Reading {
+#[derive(Clone, Copy)]
+pub enum Reading {
+    English,
+    /// From CLDR's data, and the language's own habits if we know them.
+    Common(Rules),
+}
+
+impl Reading {
     /// Takes a number, an abbreviation or a symbol, and gives its words. `None` if what starts here is spoken as written.
-    pub token: fn(&mut Scanner, &Context) -> Option<(Kind, String)>,
-    /// The words for a formula in LaTeX.
-    pub formula: fn(&str) -> String,
-    /// Whether a backslash before this name shows a formula.
-    pub is_formula_command: fn(&str) -> bool,
+    pub fn token(self, scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> {
+        match self {
+            Self::English => en::read(scanner, context),
+            Self::Common(rules) => common::read(rules, scanner, context),
+        }
+    }
+
     /// The words for `<say-as>`, given its kind, its format and its text. `None` if the text is not of that kind.
-    pub say_as: fn(&str, &str, &str) -> Option<String>,
+    pub fn say_as(self, kind: &str, format: &str, text: &str) -> Option<String> {
+        match self {
+            Self::English => en::say_as::read(kind, format, text),
+            Self::Common(rules) => common::say_as(rules, kind, text),
+        }
+    }
+
+    /// Only English reads formulas in LaTeX.
+    pub fn formulas(self) -> Option<Formulas> {
+        matches!(self, Self::English).then_some(Formulas { read: en::latex::read, is_command: en::latex::is_command })
+    }
+
     /// Whether a full stop after this text may be part of its last word.
-    pub ends_in_abbreviation: fn(&str) -> bool,
+    pub fn ends_in_abbreviation(self, text: &str) -> bool {
+        match self {
+            Self::English => en::vocabulary::ends_in_abbreviation(text),
+            Self::Common(rules) => common::ends_in_abbreviation(rules, text),
+        }
+    }
+
     /// Whether it is a word in lower case too, and so no mere name.
-    pub is_common_word: fn(&str) -> bool,
+    pub fn is_common_word(self, word: &str) -> bool {
+        match self {
+            Self::English => phonemes::is_common_word(word),
+            Self::Common(rules) => rules.habits.is_small_word(word),
+        }
+    }
+
     /// Whether two parts that a line's end has parted are one word, and not two with a hyphen.
-    pub is_one_word: fn(&str, &str) -> bool,
+    pub fn is_one_word(self, start: &str, end: &str) -> bool {
+        !matches!(self, Self::English) || en::vocabulary::is_one_word(start, end)
+    }
+
     /// Whether a phrase can hardly end with this word.
-    pub leads_on: fn(&str) -> bool,
+    pub fn leads_on(self, word: &str) -> bool {
+        match self {
+            Self::English => en::vocabulary::leads_on(word),
+            Self::Common(rules) => rules.habits.leads_on(word),
+        }
+    }
+
     /// Whether this word has its capital only at the start of a sentence.
-    pub opens_sentence: fn(&str) -> bool,
+    pub fn opens_sentence(self, word: &str) -> bool {
+        match self {
+            Self::English => en::abbreviations::starts_sentences(word),
+            Self::Common(rules) => rules.habits.is_small_word(word),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Formulas {
+    pub read: fn(&str) -> String,
+    /// Whether a backslash before this name shows a formula.
+    pub is_command: fn(&str) -> bool,
 }

@@ -130,7 +130,7 @@ impl Step<'_> {
     /// A citation follows what it supports. In "see [1]" and "x = [1, 2]" the brackets are part of the sentence.
     fn may_cite(&self) -> bool {
         let word = self.line.last_word();
-        let leads_on = is_listed(DATA_CUES, word) || self.reading().is_some_and(|reading| (reading.leads_on)(word));
+        let leads_on = is_listed(DATA_CUES, word) || self.reading().is_some_and(|reading| reading.leads_on(word));
         let after_comma = self.state.last_visible == ','
             && self.state.before != ','
             && self.line.text.trim_end().trim_end_matches(',').ends_with(|last: char| last.is_ascii_digit());

@@ -4,10 +4,11 @@ use std::{collections::VecDeque, ops::Range};
 
 use super::{
     BLOCK_END, HEADING_END, gap_strength,
+    languages::Tracker,
     state::{Document, LineKind, LineSoFar, State},
     step::{Landmark, Output, Restyle, Step},
 };
-use crate::{Style, TextOptions, scanner::scan};
+use crate::{Style, TextOptions, languages::base_of, punctuation::split_final_stop, scanner::scan};
 
 /// Bytes of source with nothing to say after which a block ends, so that they can be let go.
 const MAX_SILENT_BYTES: usize = 4096;
@@ -20,8 +21,9 @@ pub struct Cleaner {
     options: TextOptions,
     state: State,
     line: LineSoFar,
-    /// The elements that are open, each with the style inside it.
-    open_styles: Vec<(&'static str, Style)>,
+    /// The elements that are open, each with the style inside it and whether it declares a language.
+    open_styles: Vec<(&'static str, Style, bool)>,
+    tracker: Option<Tracker>,
     /// Bytes of the caller's text cleaned so far.
     position: usize,
     silent_bytes: usize,
@@ -37,7 +39,7 @@ pub struct Cleaner {
     /// These three are each with the byte of the caller's text where they stand.
     pub warnings: VecDeque<(usize, String)>,
     pub marks: VecDeque<(usize, String)>,
-    pub styles: VecDeque<(usize, Style)>,
+    styles: VecDeque<(usize, Style)>,
     /// Those of the last [`Self::advance`], each with its byte of the caller's text and whether that is in a web page.
     pub landmarks: Vec<(usize, bool, Landmark)>,
 }
@@ -45,6 +47,7 @@ pub struct Cleaner {
 impl Cleaner {
     pub fn new(options: TextOptions) -> Self {
         Self {
+            tracker: (options.detects_language && options.normalize).then(Tracker::new),
             options,
             state: State::default(),
             line: LineSoFar::default(),
@@ -87,7 +90,8 @@ impl Cleaner {
     }
 
     /// Cleans a little of `source`, the caller's text from [`Self::position`] on. False if it needs more text.
-    pub fn advance(&mut self, source: &str, finished: bool) -> bool {
+    /// If it `is_hurried`, it does not wait for more to tell the language.
+    pub fn advance(&mut self, source: &str, finished: bool, is_hurried: bool) -> bool {
         let (mut taken, mut advanced) = (0, false);
         self.landmarks.clear();
         while taken < BATCH_BYTES {
@@ -95,6 +99,12 @@ impl Cleaner {
             let mut step = Step { options, line, style, state: self.state.clone(), output: Output::default() };
             let Some(((), length)) = scan(&source[taken..], finished, |scanner| step.take(scanner)) else { break };
             let Step { state, output, .. } = step;
+            if self.is_language_due()
+                && output.text.contains(|first: char| !first.is_whitespace() && !first.is_control())
+            {
+                // The step is taken again, in the language that is found.
+                if self.follow_language(&source[taken..], finished || is_hurried) { continue } else { break }
+            }
             taken += length;
             self.state = state;
             self.state.before = source[taken - length..taken].chars().next_back().unwrap_or(self.state.before);
@@ -114,8 +124,35 @@ impl Cleaner {
         }
     }
 
+    /// The styles that start before the first of the clean text.
+    pub fn take_started_style(&mut self) -> Option<Style> {
+        let start = self.origins.front()?.start;
+        std::iter::from_fn(|| self.styles.pop_front_if(|(position, _)| *position <= start))
+            .last()
+            .map(|(_, style)| style)
+    }
+
     fn style(&self) -> &Style {
-        self.open_styles.last().map_or(&self.options.style, |(_, style)| style)
+        self.open_styles.last().map_or(&self.options.style, |(_, style, _)| style)
+    }
+
+    fn is_language_due(&self) -> bool {
+        let is_free = self.state.fence.is_none() && !self.open_styles.iter().any(|(.., declares)| *declares);
+        is_free && self.tracker.as_ref().is_some_and(|tracker| tracker.is_due)
+    }
+
+    /// False if it needs more text.
+    fn follow_language(&mut self, source: &str, finished: bool) -> bool {
+        let (abilities, Some(tracker)) = (&self.options.abilities, &mut self.tracker) else { return true };
+        let Some((found, _)) = scan(source, finished, |scanner| Some(tracker.look(scanner, abilities))) else {
+            return false;
+        };
+        if let Some(base) = tracker.settle(found).filter(|&base| base != base_of(&self.options.style.language.tag)) {
+            let open = self.open_styles.iter_mut().map(|(_, style, _)| style);
+            open.chain([&mut self.options.style]).for_each(|style| _ = abilities.switch(style, base, true));
+            self.styles.push_back((self.position, self.style().clone()));
+        }
+        true
     }
 
     fn commit(&mut self, output: Output, length: usize) {
@@ -128,7 +165,7 @@ impl Cleaner {
         let is_in_page = self.state.document == Document::Page;
         self.landmarks.extend(output.landmarks.into_iter().map(|landmark| (start, is_in_page, landmark)));
         if let Some(restyle) = output.restyle {
-            self.restyle(restyle, start);
+            self.restyle(restyle, output.declares_language);
         }
         self.silent_bytes += length;
         let origin = output.origin.map_or(start..self.position, |inner| start + inner.start..start + inner.end);
@@ -149,21 +186,26 @@ impl Cleaner {
         }
     }
 
-    fn restyle(&mut self, restyle: Restyle, position: usize) {
+    fn restyle(&mut self, restyle: Restyle, declares_language: bool) {
         match restyle {
             Restyle::Open(element, style) => {
                 self.open_styles.truncate(DEEPEST_STYLE - 1);
-                self.open_styles.push((element, style));
+                self.open_styles.push((element, style, declares_language));
             }
             Restyle::Close(element) => {
-                let open = self.open_styles.iter().rposition(|(name, _)| *name == element);
-                self.open_styles.truncate(open.unwrap_or(DEEPEST_STYLE));
+                let open = self.open_styles.iter().rposition(|(name, ..)| *name == element);
+                let Some(open) = open else { return };
+                self.open_styles.truncate(open);
             }
         }
-        self.styles.push_back((position, self.style().clone()));
+        self.styles.push_back((self.position, self.style().clone()));
     }
 
     fn append(&mut self, character: char, origin: &Range<usize>) {
+        if let Some(tracker) = &mut self.tracker {
+            let after_stop = character == ' ' && split_final_stop(&self.line.text).is_some();
+            tracker.is_due |= after_stop || gap_strength(character) > Some(0) || "。！？".contains(character);
+        }
         self.text.push(character);
         self.origins.extend(std::iter::repeat_n(origin.clone(), character.len_utf8()));
         self.last = character;

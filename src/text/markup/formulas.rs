@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     characters::{is_blank, is_line_end},
+    languages::Reading,
     scanner::{Scanner, is_listed, require},
 };
 
@@ -18,7 +19,7 @@ const LONG_FUNCTIONS: &str = "sqrt sinh cosh tanh arcsin arccos arctan";
 
 impl Step<'_> {
     pub fn formula(&mut self, scanner: &mut Scanner) -> Option<()> {
-        let (start, before, reading) = (*scanner, self.state.before, self.reading());
+        let (start, before, reading) = (*scanner, self.state.before, self.reading().and_then(Reading::formulas));
         let (source, is_displayed) = if scanner.eat_text("$$") {
             (enclosed(scanner, "$$").filter(|source| !source.starts_with(['$', ',', '.']))?, true)
         } else if scanner.eat_text("\\[") {
@@ -42,11 +43,11 @@ impl Step<'_> {
         } else {
             // In `C:\users\pi` it is a folder.
             let is_in_path = before == ':' || (before.is_alphabetic() && self.line.last_word().len() > 1);
-            require(!is_in_path && scanner.eat('\\') && (reading?.is_formula_command)(scanner.take_letters()))?;
+            require(!is_in_path && scanner.eat('\\') && (reading?.is_command)(scanner.take_letters()))?;
             while scanner.attempt(argument).is_some() {}
             (scanner.since(start), false)
         };
-        let words = reading.map_or_else(|| source.replace(['{', '}'], " "), |reading| (reading.formula)(source));
+        let words = reading.map_or_else(|| source.replace(['{', '}'], " "), |reading| (reading.read)(source));
         self.output.text.extend(self.line.text.ends_with(char::is_alphanumeric).then_some(' '));
         self.say_text(&words);
         if scanner.sees(char::is_alphanumeric) && !scanner.look(|ahead| ahead.eat_text("th")) {

@@ -83,7 +83,7 @@ impl Step<'_> {
         let Numbering { letter: next_letter, numeral: next_numeral, .. } = self.state.numbering;
         // "A. Lincoln" and "I. Newton" are names, unless the list goes on.
         let opens_list = |second: &str| {
-            let is_word = || self.reading().is_some_and(|reading| (reading.is_common_word)(scanner.next_word()));
+            let is_word = || self.reading().is_some_and(|reading| reading.is_common_word(scanner.next_word()));
             let is_sure = marker.has_bracket || self.state.line == LineKind::Heading || is_word();
             (is_free && is_sure) || scanner.look(next_marker).is_some_and(|next| next.eq_ignore_ascii_case(second))
         };

@@ -9,6 +9,7 @@ mod elements;
 mod formulas;
 mod hidden;
 mod inline;
+mod languages;
 mod lines;
 mod lists;
 mod ssml;

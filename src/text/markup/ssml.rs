@@ -43,7 +43,7 @@ impl Step<'_> {
         match tag.name.as_str() {
             "speak" => {
                 self.state.document = if tag.is_closing || tag.is_empty { Document::Text } else { Document::Ssml };
-                self.check_language(tag);
+                self.restyle("speak", tag, Self::declare_language);
                 self.say(BLOCK_END);
             }
             // In HTML it strikes text out, which it does inside a sentence.
@@ -51,15 +51,15 @@ impl Step<'_> {
                 || (document == Document::Text
                     && (tag.is_closing || "\n.!?\u{1}".contains(self.state.last_visible))) =>
             {
-                self.check_language(tag);
+                self.restyle("s", tag, Self::declare_language);
                 self.state.lines_flow = !tag.is_closing;
                 self.say(LINE_END);
             }
             "p" if document != Document::Page => {
-                self.check_language(tag);
+                self.restyle("p", tag, Self::declare_language);
                 return false;
             }
-            "lang" => self.check_language(tag),
+            "lang" => self.restyle("lang", tag, Self::declare_language),
             "prosody" => self.restyle("prosody", tag, Self::prosody),
             "voice" => self.restyle("voice", tag, Self::voice),
             "break" | "phoneme" | "say-as" | "emphasis" | "audio" | "lexicon" | "w" | "token" if tag.is_closing => {}
@@ -82,18 +82,6 @@ impl Step<'_> {
 
     fn not_honoured(&mut self, what: &str) {
         self.warn(format!("ignored {what}, which is not supported"));
-    }
-
-    fn check_language(&mut self, tag: &Tag) {
-        let base = |tag: &str| tag.split(['-', '_']).next().unwrap_or_default().to_ascii_lowercase();
-        let own = &self.options.style.language.tag;
-        let wanted = tag
-            .get("xml:lang")
-            .or_else(|| tag.get("language"))
-            .or_else(|| tag.get("lang").filter(|_| tag.name == "lang"));
-        if let Some(wanted) = wanted.filter(|wanted| base(wanted) != base(own) && own != "und") {
-            self.warn(format!("ignored the language \"{wanted}\" of <{}>: its text is read as {own}", tag.name));
-        }
     }
 
     fn pause(&mut self, tag: &Tag) {
@@ -121,10 +109,13 @@ impl Step<'_> {
         } else if !tag.is_empty {
             let mut style = self.style.clone();
             change(self, tag, &mut style);
-            self.output.restyle = Some(Restyle::Open(element, style));
+            // A paragraph need not be closed, so it must not stay open for nothing.
+            if self.output.declares_language || ["prosody", "voice", "lang"].contains(&element) {
+                self.output.restyle = Some(Restyle::Open(element, style));
+            }
         }
-        // Two voices never share a word.
-        self.output.text.extend((element == "voice" && !tag.is_closing).then_some(' '));
+        // Two voices or languages never share a word.
+        self.output.text.extend((["voice", "lang"].contains(&element) && !tag.is_closing).then_some(' '));
     }
 
     fn prosody(&mut self, tag: &Tag, style: &mut Style) {
@@ -162,9 +153,14 @@ impl Step<'_> {
 
     /// The text may come from a stranger, so a name is never taken for a path.
     fn voice(&mut self, tag: &Tag, style: &mut Style) {
-        self.check_language(tag);
+        let abilities = &self.options.abilities;
+        let name = tag.get("name").filter(|name| abilities.voices.contains(name));
+        if let Some((name, language_of)) = name.as_ref().zip(abilities.language_of_voice) {
+            self.output.declares_language = abilities.switch(style, language_of(name), false);
+        }
+        self.declare_language(tag, style);
         match tag.get("name") {
-            Some(name) if self.options.abilities.voices.contains(&name) => style.voice = Some(name),
+            Some(_) if name.is_some() => style.voice = name,
             Some(name) => self.warn(format!("ignored the voice \"{name}\", which is not one of info.voices")),
             None if tag.attribute_names().all(|name| name.contains("lang")) => {}
             None => self.warn("ignored a <voice> that has no name from info.voices".into()),
@@ -202,7 +198,7 @@ impl Step<'_> {
     fn say_as(&self, tag: &Tag, text: &str) -> Result<String, String> {
         let kind = tag.get("interpret-as").unwrap_or_default().to_ascii_lowercase();
         let format = tag.get("format").unwrap_or_default().to_ascii_lowercase();
-        let by_language = self.reading().and_then(|reading| (reading.say_as)(&kind, &format, text));
+        let by_language = self.reading().and_then(|reading| reading.say_as(&kind, &format, text));
         let spaced = || {
             text.chars()
                 .filter(|character| !character.is_whitespace())

@@ -43,6 +43,8 @@ pub struct Output {
     pub given: Option<(usize, String)>,
     pub mark: Option<String>,
     pub restyle: Option<Restyle>,
+    /// Whether that style has a language that the text must not change.
+    pub declares_language: bool,
     pub landmarks: Vec<Landmark>,
     pub warnings: Vec<String>,
 }
@@ -103,8 +105,8 @@ impl Step<'_> {
         }
     }
 
-    pub fn reading(&self) -> Option<&'static Reading> {
-        self.options.style.language.reading
+    pub fn reading(&self) -> Option<Reading> {
+        self.style.language.reading
     }
 
     pub fn say(&mut self, character: char) {

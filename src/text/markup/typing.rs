@@ -4,7 +4,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::step::Step;
 use crate::{
-    characters::{is_attached, is_invisible, is_picture, is_styled},
+    characters::{is_attached, is_invisible, is_picture, is_styled, plain_digit},
     scanner::{Scanner, require, scan},
 };
 
@@ -17,9 +17,10 @@ impl Step<'_> {
 
     /// `scanner` is after `character`, for what attaches to it.
     pub fn character(&mut self, character: char, scanner: &mut Scanner) {
-        if let Some(plain) = self.options.style.language.punctuation.plain_form(character) {
+        if let Some(plain) = self.style.language.punctuation.plain_form(character) {
             return self.output.text.push_str(plain);
         }
+        let reads_digits = self.reading().is_some();
         match character {
             '‘' | '’' | 'ʼ' | '´' | '′' => self.say('\''),
             '‐' | '‑' | '‒' => self.say('-'),
@@ -28,6 +29,11 @@ impl Step<'_> {
             '⁉' => self.say('?'),
             '™' | '®' => {}
             '\u{FFFD}' => self.warn("skipped a broken character (U+FFFD)".into()),
+            '٫' if reads_digits => self.say('.'),
+            '٬' if reads_digits => self.say(','),
+            _ if reads_digits && character.is_numeric() && !is_styled(character) && !character.is_alphabetic() => {
+                self.say(plain_digit(character).unwrap_or(character));
+            }
             _ if character.is_whitespace() => self.say(' '),
             _ if is_invisible(character) => {}
             _ if is_picture(character) => {

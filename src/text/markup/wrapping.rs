@@ -42,7 +42,7 @@ impl Step<'_> {
         if (is_label && starts_with_label(line)) || (line.contains('=') && next.contains('=')) {
             return true;
         }
-        if reading.is_some_and(|reading| (reading.leads_on)(last_word)) && !is_label {
+        if reading.is_some_and(|reading| reading.leads_on(last_word)) && !is_label {
             return false;
         }
         let first_word = next
@@ -59,7 +59,7 @@ impl Step<'_> {
             let is_shouted = !first_word.contains(char::is_lowercase) && !line.contains(char::is_lowercase);
             let has_own_capital = first_word.len() > 1 && is_capitalized(first_word) && !is_shouted;
             has_own_capital
-                && ((reading.opens_sentence)(first_word) || (!ends_in_name && (reading.is_common_word)(first_word)))
+                && (reading.opens_sentence(first_word) || (!ends_in_name && reading.is_common_word(first_word)))
         });
         let next_width: usize = next.chars().map(columns).sum();
         let had_room = 10 * (self.line.width + first_word.len().min(20)) < 7 * next_width;
@@ -73,7 +73,7 @@ impl Step<'_> {
     /// Three or more lines of a few words each, with no punctuation, are a list even without capitals.
     fn is_in_plain_list(&self, scanner: &Scanner) -> bool {
         let is_entry = |line: &str| {
-            let leads_on = |word: &str| self.reading().is_some_and(|reading| (reading.leads_on)(word));
+            let leads_on = |word: &str| self.reading().is_some_and(|reading| reading.leads_on(word));
             (1..=MOST_ENTRY_WORDS).contains(&line.split_whitespace().count())
                 && !line.split_whitespace().next_back().is_some_and(leads_on)
         };
@@ -97,7 +97,7 @@ impl Step<'_> {
         let (start, end) = (self.line.last_word(), scanner.look(Scanner::take_letters));
         let is_same_case = end.starts_with(char::is_lowercase) || !format!("{start}{end}").contains(char::is_lowercase);
         require(!end.is_empty())?;
-        let is_one_word = self.reading().is_none_or(|reading| (reading.is_one_word)(start, end));
+        let is_one_word = self.reading().is_none_or(|reading| reading.is_one_word(start, end));
         if hyphen != '\u{AD}' && !(is_same_case && is_one_word) {
             self.say('-');
         }

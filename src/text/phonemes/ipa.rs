@@ -77,7 +77,7 @@ fn plain_ipa(ipa: &str) -> String {
 
 /// Dictionaries put a stress mark before its syllable, and the models know it before its vowel. A word with no mark is
 /// stressed on its first full vowel.
-fn stress_on_vowels(ipa: &str) -> String {
+pub(super) fn stress_on_vowels(ipa: &str) -> String {
     let is_any_vowel = |symbol: char| is_vowel(symbol) || OTHER_VOWELS.contains(symbol);
     let (mut moved, mut waiting) = (String::new(), None);
     for symbol in ipa.chars() {

@@ -1,10 +1,12 @@
-//! English text to phonemes, from the misaki dictionaries, CMUdict, and a letter-to-sound model learned from them.
+//! Text to phonemes. `foreign` has the languages other than English.
 //!
 //! The tables are compiled by `build/` and read in place, so there is no state and no start-up cost.
 
 mod alphabet;
 mod clause;
 mod dictionary;
+mod english;
+pub(crate) mod foreign;
 mod format;
 mod grammar;
 pub mod homographs;
@@ -16,84 +18,23 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod transcription;
 mod words;
 
-use std::ops::Range;
-
 pub use alphabet::Alphabet;
+pub use english::transcribe;
+pub(crate) use english::{is_common_word, is_listed_word};
+pub use foreign::espeak::Answers;
 pub use format::Dialect;
 pub use ipa::Given;
-use tokens::{Kind, Token};
+pub use transcription::{TranscribedWord, Transcription};
 
-/// Whether the dictionary has this word in lower case, or the stem that it is a regular form of.
-pub(crate) fn is_common_word(word: &str) -> bool {
-    let (word, find) = (word.to_ascii_lowercase(), |word: &str, _| dictionary::find(word, Dialect::American));
-    word.len() > 1 && find(&word, false).or_else(|| inflection::inflect(&word, Dialect::American, find)).is_some()
-}
-
-/// Whether the dictionary has this word in any form, as a name too.
-pub(crate) fn is_listed_word(word: &str) -> bool {
-    word.is_ascii() && words::Reading { dialect: Dialect::American, tags: &[], shouted: false }.is_listed(word)
-}
-
-/// A piece of text as a model's symbols.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Transcription {
-    /// Phonemes, spaces and the punctuation that the alphabet has. Empty if there is no word to say.
-    pub symbols: String,
-    pub words: Vec<TranscribedWord>,
-    /// Runs of the text that cannot be spoken, such as other scripts and stray symbols.
-    pub skipped: Vec<String>,
-}
-
-/// Where one word is in the text and in the symbols.
+/// What makes phonemes of a language's words.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TranscribedWord {
-    /// Bytes of the text.
-    pub text: Range<usize>,
-    /// Characters (not bytes) of [`Transcription::symbols`].
-    pub symbols: Range<usize>,
-}
-
-/// Transcribes any text, in time linear in its length. Digits are read one by one, so normalise it first.
-/// The `given` parts are in order, and do not overlap.
-pub fn transcribe(text: &str, given: &[Given], dialect: Dialect, alphabet: Alphabet) -> Transcription {
-    let tokens = tokens::tokenize(text, given);
-    let word_places = tokens.iter().enumerate().filter(|(_, token)| token.word().is_some());
-    let mut homograph_tags = word_places.map(|(index, _)| homographs::tags(&tokens, index));
-    let mut transcription = Transcription::default();
-    let mut symbols = Vec::new();
-    let mut opens_sentence = true;
-    // Quotation marks end no clause: `the "end"` still takes the form of "the" that comes before a vowel.
-    for clause in tokens.split_inclusive(|token| matches!(token.kind, Kind::Mark(mark) if !"“”".contains(mark))) {
-        let words: Vec<_> = clause.iter().filter_map(Token::word).collect();
-        let tags: Vec<_> = homograph_tags.by_ref().take(words.len()).collect();
-        let mut sounds = clause::pronounce(&words, &tags, opens_sentence, dialect).into_iter().peekable();
-        for token in clause {
-            match &token.kind {
-                Kind::Word(word) => {
-                    let own = sounds.next().unwrap_or_default();
-                    let next = sounds.peek().map_or("", String::as_str);
-                    alphabet::push_space(&mut symbols);
-                    let start = symbols.len();
-                    let written = match &word.ipa {
-                        Some(ipa) => ipa::in_alphabet(ipa, dialect, alphabet),
-                        None => alphabet.word(&word.lower_case, &own, next, dialect),
-                    };
-                    symbols.extend(written.chars());
-                    let word = TranscribedWord { text: token.range.clone(), symbols: start..symbols.len() };
-                    transcription.words.push(word);
-                }
-                Kind::Mark(mark) => {
-                    alphabet.push_mark(&mut symbols, *mark);
-                    opens_sentence = ".!?".contains(*mark);
-                }
-                Kind::Unspeakable => transcription.skipped.extend(text.get(token.range.clone()).map(str::to_owned)),
-            }
-        }
-    }
-    if !transcription.words.is_empty() {
-        transcription.symbols = symbols.into_iter().collect();
-    }
-    transcription
+pub enum Phonemizer {
+    English(Dialect),
+    /// Only in Kokoro's symbols.
+    Mandarin,
+    /// The voice of this name in eSpeak NG, which is no part of this library.
+    Espeak(String),
 }

@@ -13,7 +13,7 @@ use crate::{
     characters::{is_unspaced, is_word_part},
     lexer::Lexer,
     markup::Cleaner,
-    punctuation::is_closing,
+    punctuation::{is_closing, split_final_stop},
     token::{Kind, Token},
 };
 
@@ -115,6 +115,10 @@ impl Splitter {
         if all_clean && flush.is_none() {
             self.cleaner.finish();
         }
+        if let Some(style) = self.cleaner.take_started_style() {
+            self.lexer.turn_to(&style.language);
+            self.next_style = Some(style);
+        }
         if let Some(token) = self.lexer.next_token(&mut self.cleaner, all_clean || self.is_flushing) {
             self.accept(token);
         } else if all_clean && flush.is_none() {
@@ -124,7 +128,7 @@ impl Splitter {
             self.release_held(if all_clean { end } else { self.cleaner.position() });
             self.has_spoken &= !all_clean;
             (self.is_flushing, _) = (false, self.flushes.pop_front());
-        } else if !self.cleaner.advance(self.source.get(self.cleaner.position()..end), is_complete) {
+        } else if !self.clean(end, is_complete, flush.is_some()) {
             let held = self.pending.iter().rfind(|token| token.kind != Kind::Space);
             let has_stopped =
                 held.is_some_and(|token| token.kind == Kind::Stop) && self.cleaner.text().trim().is_empty();
@@ -132,6 +136,12 @@ impl Splitter {
             return self.is_flushing || self.flushes.pop_front().is_some();
         }
         true
+    }
+
+    /// False if the cleaner needs more than the text up to byte `end`.
+    fn clean(&mut self, end: usize, is_complete: bool, is_flushed: bool) -> bool {
+        let source = self.source.get(self.cleaner.position()..end);
+        self.cleaner.advance(source, is_complete, is_flushed && split_final_stop(source.trim_end()).is_some())
     }
 
     fn release_held(&mut self, end: usize) {
@@ -150,9 +160,6 @@ impl Splitter {
         // One written character can become several tokens, and an earlier piece may have taken it.
         token.source = token.source.start.max(self.source.released)..token.source.end.max(self.source.released);
         let (kind, source) = (token.kind, token.source.clone());
-        while let Some((_, style)) = self.cleaner.styles.pop_front_if(|(position, _)| *position < source.start) {
-            self.next_style = Some(style);
-        }
         if let Some(style) = self.next_style.take_if(|_| token.is_speech()).filter(|style| *style != self.style) {
             self.release_held(source.start);
             self.style = style;

@@ -7,7 +7,7 @@ use breeze_runtime::Shared;
 use breeze_weights::formats::gguf::Metadata;
 
 use super::Variant;
-use crate::{Checkpoint, Context};
+use crate::{Checkpoint, Context, repository_named};
 
 pub const FILE: &str = "Cangjie5_TC.json";
 pub const KEY: &str = "chatterbox.text.cangjie";
@@ -40,7 +40,7 @@ pub async fn table<'a>(metadata: &'a Metadata, context: &Context) -> Result<Tabl
     let read_file = |path: &Path| read(&Checkpoint { files: vec![(FILE.into(), path.into())] });
     let table = match context.folder.as_ref().map(|folder| folder.join(FILE)).filter(|path| path.is_file()) {
         Some(path) => context.session.pacer().in_background(move |_| read_file(&path)).await?,
-        None => (context.download(Variant::Multilingual.repository(), FILE, read_file).await)
+        None => (context.download(repository_named(Variant::Multilingual.repository())?, FILE, read_file).await)
             .map_err(|error| error.within(format_args!("Chinese needs {FILE} beside the model")))?,
     };
     let bytes = table.len();

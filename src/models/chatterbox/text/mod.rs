@@ -9,6 +9,7 @@ pub mod tokenizer;
 
 use std::{path::PathBuf, sync::Arc};
 
+use async_trait::async_trait;
 use breeze_error::{Result, ensure};
 use breeze_runtime::Shared;
 use breeze_text::{
@@ -50,6 +51,10 @@ pub const PIECE_LIMIT: PieceLimit = PieceLimit { digit_weight: 5, ..PieceLimit::
 /// A folder beside the model that stands in for the option `kanjiDictionary`.
 const KANJI_FOLDER: &str = "ipadic";
 
+pub fn languages_of(variant: Variant) -> &'static [&'static str] {
+    if variant == Variant::Multilingual { &LANGUAGES } else { &LANGUAGES[..1] }
+}
+
 pub struct Frontend {
     variant: Variant,
     tokenizer: Tokenizer,
@@ -63,38 +68,28 @@ impl Frontend {
     }
 
     pub fn languages(&self) -> Vec<String> {
-        let count = if self.variant == Variant::Multilingual { LANGUAGES.len() } else { 1 };
-        LANGUAGES[..count].iter().copied().map(String::from).collect()
+        languages_of(self.variant).iter().copied().map(String::from).collect()
     }
 
     /// Checks the language, and opens what it needs.
     pub async fn reader(&self, options: &SpeechOptions, context: &Context) -> Result<ChatterboxReader<'_>> {
         let language = options.language_among(&self.languages())?.unwrap_or(LANGUAGES[0]).to_owned();
-        let script = match language.as_str() {
-            "zh" => Script::Chinese(cangjie::table(self.file.metadata(), context).await?),
-            "ja" => {
-                let beside_model = context.folder.as_ref().map(|folder| folder.join(KANJI_FOLDER));
-                let chosen = options.read::<Options>()?.kanji_dictionary;
-                let open = move |_: &_| {
-                    let folder = chosen.or(beside_model.filter(|folder| folder.is_dir()));
-                    folder.map(|folder| Ok(Kanji { dictionary: KanjiDictionary::open(&folder)?, folder })).transpose()
-                };
-                let kanji = context.session.pacer().in_background(open).await?;
-                Script::Japanese(kanji.map(|kanji| context.session.compute().share(kanji, 0)).transpose()?)
-            }
-            _ => Script::Other,
-        };
-        Ok(ChatterboxReader {
+        let beside_model =
+            || context.folder.as_ref().map(|folder| folder.join(KANJI_FOLDER)).filter(|folder| folder.is_dir());
+        let mut reader = ChatterboxReader {
             frontend: self,
-            language,
-            script,
+            language: String::new(),
+            script: Script::Other,
+            kanji_folder: options.read::<Options>()?.kanji_dictionary.or_else(beside_model),
             skips_unknown: options.normalize.unwrap_or(true),
             // The flow pays for the whole voice in each piece, which only early audio or a chosen pause is worth.
             limit: PieceLimit {
                 joins_sentences: !options.streaming && options.pauses().is_none_or(|pauses| pauses.sentence.is_none()),
                 ..PIECE_LIMIT
             },
-        })
+        };
+        reader.turn_to(&Language::of(&language), context).await?;
+        Ok(reader)
     }
 
     pub fn encode(&self, piece: &Piece) -> Result<Encoded> {
@@ -144,17 +139,46 @@ impl PartialEq for Kanji {
 /// The front end for one utterance.
 pub struct ChatterboxReader<'a> {
     frontend: &'a Frontend,
+    /// That of the last piece, or at first of the request.
     language: String,
     script: Script<'a>,
+    kanji_folder: Option<PathBuf>,
     /// The makers leave it to the model to make something of a character that it never learned.
     skips_unknown: bool,
     limit: PieceLimit,
 }
 
+#[async_trait]
 impl Reader for ChatterboxReader<'_> {
     fn rules(&self) -> TextRules {
         let tags: &[&str] = if self.frontend.variant == Variant::Turbo { &TURBO_TAGS } else { &[] };
-        TextRules { language: Language::of(&self.language), alphabet: None, limit: self.limit, tags }
+        // Japanese numbers are written in kanji.
+        let language = |tag: &str| match Language::of(tag) {
+            japanese if tag == "ja" && self.kanji_folder.is_none() => japanese.keeping_digits(),
+            other => other,
+        };
+        let rules = TextRules { tags, ..TextRules::new(language(&self.language), self.limit) };
+        rules.among(self.frontend.languages().iter().map(|tag| language(tag)))
+    }
+
+    async fn turn_to(&mut self, language: &Language, context: &Context) -> Result<()> {
+        if self.language == language.tag {
+            return Ok(());
+        }
+        self.script = match language.tag.as_str() {
+            "zh" => Script::Chinese(cangjie::table(self.frontend.file.metadata(), context).await?),
+            "ja" => {
+                let folder = self.kanji_folder.clone();
+                let open = move |_: &_| {
+                    folder.map(|folder| Ok(Kanji { dictionary: KanjiDictionary::open(&folder)?, folder })).transpose()
+                };
+                let kanji = context.session.pacer().in_background(open).await?;
+                Script::Japanese(kanji.map(|kanji| context.session.compute().share(kanji, 0)).transpose()?)
+            }
+            _ => Script::Other,
+        };
+        self.language.clone_from(&language.tag);
+        Ok(())
     }
 
     fn fit(&self, piece: &mut Piece) -> Result<()> {

@@ -1,80 +1,18 @@
 //! Web and mail addresses. A bare `example.com` needs no rule: `symbols` reads its dot.
 
 use super::spell;
-use crate::{
-    context::Context,
-    scanner::{Scanner, is_listed, look_up, require},
-};
+use crate::{context::Context, languages::addresses, scanner::Scanner};
 
-const SYMBOLS: [(char, &str); 13] = [
-    ('.', "dot"),
-    ('/', "slash"),
-    ('@', "at"),
-    ('-', "dash"),
-    ('_', "underscore"),
-    (':', "colon"),
-    ('?', "question mark"),
-    ('=', "equals"),
-    ('&', "and"),
-    ('#', "hash"),
-    ('+', "plus"),
-    ('%', "percent"),
-    ('~', "tilde"),
-];
-/// The rest of a longer address is read as ordinary words and symbols.
-const MAX_PARTS: usize = 24;
-const SPELLED: &str = "www io ai uk us ca de fr eu edu js html pdf php api";
+const MARKS: &str = "dot,slash,at,dash,underscore,colon,question mark,equals,and,hash,plus,percent,tilde";
 
 pub fn url(scanner: &mut Scanner, _: &Context) -> Option<String> {
-    let has_scheme = scanner.eat_any_case("https://") || scanner.eat_any_case("http://");
-    require(has_scheme || scanner.look(|ahead| ahead.eat_any_case("www.")))?;
-    let address = take_joined(scanner, |next| look_up(&SYMBOLS, next).is_some());
-    require(!address.is_empty())?;
-    scanner.eat('/');
-    Some(words(address))
+    addresses::url(scanner).map(words)
 }
 
 pub fn email(scanner: &mut Scanner, context: &Context) -> Option<String> {
-    require(!context.before.is_ascii_alphanumeric())?;
-    let start = *scanner;
-    let is_local = |next: char| next.is_ascii_alphanumeric() || "_-+&".contains(next);
-    require(!scanner.take_up_to(64, is_local).is_empty())?;
-    for _ in 0..4 {
-        scanner.attempt(|scanner| {
-            require(scanner.eat('.') && scanner.sees(|next| next.is_ascii_alphanumeric()))?;
-            Some(scanner.take_up_to(64, is_local))
-        });
-    }
-    require(scanner.eat('@') && scanner.sees(|next| next.is_ascii_alphabetic()))?;
-    require(take_joined(scanner, |next| next == '.' || next == '-').contains('.'))?;
-    Some(words(scanner.since(start)))
-}
-
-/// Letters and digits with joiners between them, but not the punctuation after the last.
-fn take_joined<'a>(scanner: &mut Scanner<'a>, is_joiner: impl Fn(char) -> bool) -> &'a str {
-    let start = *scanner;
-    let part = |scanner: &mut Scanner| {
-        scanner.take_up_to(4, &is_joiner);
-        require(!scanner.take_up_to(32, |next| next.is_ascii_alphanumeric()).is_empty())
-    };
-    for _ in 0..MAX_PARTS {
-        if scanner.attempt(part).is_none() {
-            break;
-        }
-    }
-    scanner.since(start)
+    addresses::email(scanner, context).map(words)
 }
 
 fn words(address: &str) -> String {
-    let is_same_run = |left: &u8, right: &u8| {
-        (left.is_ascii_alphabetic() && right.is_ascii_alphabetic()) || (left.is_ascii_digit() && right.is_ascii_digit())
-    };
-    let runs = address.as_bytes().chunk_by(is_same_run).map(String::from_utf8_lossy);
-    let words = runs.map(|run| match run.chars().next().and_then(|first| look_up(&SYMBOLS, first)) {
-        Some(name) => name.into(),
-        None if run.starts_with(|first: char| first.is_ascii_digit()) => spell::digits(&run),
-        None if is_listed(SPELLED, &run) => spell::letters(&run),
-        None => run.into_owned(),
-    });
-    words.collect::<Vec<String>>().join(" ")
+    addresses::words(address, MARKS, spell::digits, spell::letters)
 }

@@ -3,46 +3,27 @@
 //! A rule takes what it recognises from the scanner and gives the words for it. Rules run through
 //! `Scanner::attempt`, so one that gives up need not put anything back.
 
-mod abbreviations;
+pub mod abbreviations;
 mod addresses;
 mod amount;
 mod arithmetic;
 mod currency;
 mod dates;
 mod digits;
-mod latex;
+pub mod latex;
 mod money;
 mod notation;
 mod numerals;
 mod places;
 mod quantities;
-mod say_as;
+pub mod say_as;
 mod spell;
 mod symbols;
 mod times;
 mod units;
-mod vocabulary;
+pub mod vocabulary;
 
-use super::reading::Reading;
-use crate::{
-    context::Context,
-    phonemes::{Dialect, is_common_word},
-    punctuation::Punctuation,
-    scanner::Scanner,
-    token::Kind,
-};
-
-pub static READING: Reading = Reading {
-    token: read,
-    formula: latex::read,
-    is_formula_command: latex::is_command,
-    say_as: say_as::read,
-    ends_in_abbreviation: vocabulary::ends_in_abbreviation,
-    is_common_word,
-    is_one_word: vocabulary::is_one_word,
-    leads_on: vocabulary::leads_on,
-    opens_sentence: abbreviations::starts_sentences,
-};
+use crate::{context::Context, phonemes::Dialect, punctuation::Punctuation, scanner::Scanner, token::Kind};
 
 pub const PUNCTUATION: Punctuation = Punctuation {
     plain_forms: &[('“', "\""), ('”', "\""), ('„', "\""), ('″', "\""), ('…', "...")],
@@ -101,7 +82,7 @@ const AT_SYMBOL: &[(Kind, Rule)] = &[
 ];
 
 /// The reading of what starts here, or `None` if it is spoken as written.
-fn read(scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> {
+pub fn read(scanner: &mut Scanner, context: &Context) -> Option<(Kind, String)> {
     let first = scanner.peek()?;
     let rules = match first {
         '0'..='9' => AT_DIGIT,

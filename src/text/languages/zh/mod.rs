@@ -1,3 +1,4 @@
 //! Chinese.
 
 pub mod cangjie;
+pub(super) mod numbers;
