@@ -72,13 +72,13 @@ async function speak(engine, { text, streamed }, options) {
 /**
  * Records the clips, and has a script judge them. It gets a JSON list of the clips, each with its `samples` (a file of
  * 32-bit floats at 16 kHz) and `words`. The process then exits with that script's status.
- * @param {{ script: string, requirements: string, flags?: string[], clips: (flags: string[]) => Clip[] }} check
+ * @param {{ script: string, requirements: string, model?: string, flags?: string[], clips: (flags: string[]) => Clip[] }} check
  */
-async function listen({ script, requirements, flags = [], clips }) {
+async function listen({ script, requirements, model, flags = [], clips }) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-clips-'))
   try {
     const chosen = readArguments(flags)
-    const engine = await Engine.load(chosen.load)
+    const engine = await Engine.load({ ...chosen.load, model: chosen.load.model ?? model })
     const recorded = []
     for (const [index, clip] of clips(chosen.flags).entries()) {
       const { speech, format } = chosen
@@ -87,7 +87,7 @@ async function listen({ script, requirements, flags = [], clips }) {
       const heard = format && decode(await audio.encode(format), { format, rawRate: audio.sampleRate, to: SAMPLE_RATE })
       const samples = path.join(folder, `${index}.f32`)
       await fs.promises.writeFile(samples, (heard || audio).samples)
-      recorded.push({ ...clip, samples, words: audio.words })
+      recorded.push({ ...clip, samples, words: audio.words, warnings: audio.warnings })
     }
     await engine.dispose()
     const manifest = path.join(folder, 'clips.json')

@@ -26,20 +26,22 @@ const ownList = (name) => linesOf(path.join(__dirname, name)).filter((line) => !
 const essence = (text) => text.toLowerCase().replace(/\band\b|[^\p{L}\d]/gu, '')
 
 /**
- * NeMo's English cases. A reading is acceptable if it is NeMo's, or if `accepted.txt` has its line and its hash.
+ * NeMo's cases in one language. A reading is acceptable if it is NeMo's, or if `accepted/` has its line and its hash.
  * @param {Engine} engine
  * @param {string} sets
+ * @param {string} language
  * @returns {Promise<Score & { asPublished: number }>}
  */
-async function english(engine, sets) {
-  const accepted = new Set(ownList('accepted.txt').map((line) => line.split(' ', 2).join(' ')))
-  const [cases, wrong] = [linesOf(path.join(sets, 'nemo', 'en.txt')), /** @type {string[]} */ ([])]
+async function readings(engine, sets, language) {
+  const accepted = new Set(ownList(`accepted/${language}.txt`).map((line) => line.split(' ', 2).join(' ')))
+  const [cases, wrong] = [linesOf(path.join(sets, 'nemo', `${language}.txt`)), /** @type {string[]} */ ([])]
   let asPublished = 0
   for (const [index, line] of cases.entries()) {
-    const [, written, expected] = line.split('~')
-    const spoken = (await engine.preview(written)).map((piece) => piece.spoken).join(' ')
+    const texts = line.split('~').slice(1)
+    const [written, ...expected] = language === 'de' ? texts.reverse() : texts
+    const spoken = (await engine.preview(written, { language })).map((piece) => piece.spoken).join(' ')
     const key = `${index + 1} ${createHash('sha256').update(essence(spoken)).digest('hex').slice(0, 8)}`
-    if (essence(spoken) === essence(expected)) asPublished++
+    if (expected.some((reading) => essence(spoken) === essence(reading))) asPublished++
     else if (!accepted.has(key)) wrong.push(`${key}  ${written}  =>  ${spoken}`)
   }
   return { total: cases.length, wrong, asPublished }
@@ -93,4 +95,4 @@ async function givenNames(engine) {
   return { total: names.length, wrong }
 }
 
-module.exports = { english, givenNames, homographs }
+module.exports = { givenNames, homographs, linesOf, readings }

@@ -29,6 +29,12 @@ impl Locale {
         self.format(set, number).filter(|words| !words.contains(|letter: char| letter.is_ascii_digit()))
     }
 
+    /// In a language that names tenths and hundredths. `digits` are those after the mark.
+    pub fn named_decimal(&self, whole: u64, digits: &str) -> Option<String> {
+        let parts = self.spell(&format!("decimal-{}", digits.len()), digits.parse().ok()?)?;
+        Some(self.spell("decimal-0", whole)? + &parts)
+    }
+
     /// Each way to write this ordinal in digits, such as `3e`, with the rule set that spells it. The plainest come first.
     pub fn written_ordinals(&self, number: u64) -> Vec<(String, String)> {
         let mut kinds: Vec<_> = self.rules.starting_with("digits-ordinal").map(|(kind, _)| kind).collect();
@@ -46,7 +52,7 @@ impl Locale {
         if self.word("decimal") == "," { ',' } else { '.' }
     }
 
-    /// The word for a decimal mark. Most languages have one for both.
+    /// The word for a decimal mark. Most languages have one for both, and those with [`Self::named_decimal`] none.
     pub fn mark_word(&self, mark: char) -> &'static str {
         self.words.get(&format!("mark {mark}")).unwrap_or_else(|| self.word("mark ."))
     }

@@ -37,7 +37,12 @@ fn every_rule_set_of_every_language_spells_as_icu_does() {
 #[test]
 fn every_language_has_what_a_reading_needs() {
     for locale in Locale::all() {
-        let words = [locale.minus(), locale.mark_word(','), locale.per_pattern(), locale.money_pattern()];
+        let words = [
+            locale.minus(),
+            locale.named_decimal(1, "5").map_or(locale.mark_word(','), |_| "named"),
+            locale.per_pattern(),
+            locale.money_pattern(),
+        ];
         assert!(words.iter().all(|word| !word.is_empty() && !word.contains(['=', '%'])), "{}: {words:?}", locale.tag);
         assert!(locale.month(12).is_some() && locale.date_pattern().contains('y'), "{}", locale.tag);
         assert!(locale.unit("km", "2").is_some() && locale.currency("EUR", "2").is_some(), "{}", locale.tag);
@@ -50,6 +55,16 @@ fn a_word_takes_the_plural_form_of_its_number() {
     let hours = ["1", "22", "25"].map(|count| polish.unit("h", count).unwrap());
     assert_eq!(hours, ["{0} godzina", "{0} godziny", "{0} godzin"]);
     assert_eq!(Locale::find("fr").unwrap().unit("m", "1.5"), Some("{0} mètre"));
+}
+
+/// As ICU gives them.
+#[test]
+fn some_languages_name_their_tenths() {
+    let say = |tag, whole, digits| Locale::find(tag).unwrap().named_decimal(whole, digits);
+    assert_eq!(say("ru", 21, "05").unwrap(), "двадцать одна целая пять сотых");
+    assert_eq!(say("lt", 3, "5").unwrap(), "trys ir penkios dešimtosios");
+    assert_eq!(say("kk", 3, "25").unwrap(), "үш бүтін жүзден жиырма бес");
+    assert_eq!(say("pl", 3, "5"), None);
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn units(units: &Value, words: &mut Words) {
         words.extend(symbols.split(' ').map(|symbol| (format!("symbol {symbol}"), key.into())));
         let short = forms(&units["short"][name], "unitPattern-count-", |form| form).unwrap_or_default();
         // A short form in plain letters may be an everyday word as well, as "pie" and "Go" are.
-        let is_distinct = |own: &&str| !own.is_ascii() || own.ends_with('.') || name.starts_with("digital");
+        let is_distinct = |own: &&str| !own.is_ascii() || own.contains(['.', '/']) || name.starts_with("digital");
         let own = each_form(&short).filter_map(|form| form.strip_prefix("{0} ")).filter(is_distinct);
         for symbol in own.filter(|_| !["ft", "lb", "A"].contains(&key)) {
             words.entry(format!("symbol {symbol}")).or_insert(key.into());

@@ -32,8 +32,9 @@ pub fn email<'a>(scanner: &mut Scanner<'a>, context: &Context) -> Option<&'a str
             Some(scanner.take_up_to(64, is_local))
         });
     }
-    require(scanner.eat('@') && scanner.sees(|next| next.is_ascii_alphabetic()))?;
-    require(take_joined(scanner, |next| next == '.' || next == '-').contains('.'))?;
+    require(scanner.eat('@') && scanner.sees(|next| next.is_ascii_alphanumeric()))?;
+    let (_, ending) = take_joined(scanner, |next| next == '.' || next == '-').rsplit_once('.')?;
+    require(ending.starts_with(|first: char| first.is_ascii_alphabetic()))?;
     Some(scanner.since(start))
 }
 

@@ -30,6 +30,7 @@ static VOCABULARY: Vocabulary = Vocabulary {
     numeral_cues: "kapitel band teil akt buch abschnitt artikel nummer nr. seite platz gleis zimmer raum linie phase",
     range: "bis",
     score: "zu",
+    half: ["einhalb", "ein halber", "eine halbe", "ein halbes"],
     ..Vocabulary::NONE
 };
 /// After these an adjective ends in -en.

@@ -15,7 +15,7 @@ static VOCABULARY: Vocabulary = Vocabulary {
         art.=artículo; tel.=teléfono; ext.=extensión; aprox.=aproximadamente; p. ej.=por ejemplo; vs.=versus; \
         lun.=lunes; mié.=miércoles; jue.=jueves; vie.=viernes; vier.=viernes; sáb.=sábado; dom.=domingo",
     abbreviations: "etc.=etcétera; ud.=usted; uds.=ustedes; ee. uu.=Estados Unidos; a. c.=antes de Cristo; \
-        d. c.=después de Cristo; a. m.=de la mañana; p. m.=de la tarde; dpto.=departamento; cía.=compañía; seg.=segundos",
+        d. c.=después de Cristo; a. m.=de la mañana; p. m.=de la tarde; dpto.=departamento; cía.=compañía; seg.=segundos; seg=segundos",
     symbols: "&=y; +=más; ==igual a; ×=por; *=por; ÷=entre; /=entre; <=menor que; >=mayor que; §=sección; @=arroba; \
         %=por ciento; €=euros; ±=más menos",
     address_marks: "punto,barra,arroba,guion,guion bajo,dos puntos,interrogación,igual,y,almohadilla,más,por ciento,virgulilla",
@@ -28,6 +28,8 @@ static VOCABULARY: Vocabulary = Vocabulary {
     score: "a",
     and: "y",
     over: "sobre",
+    of: "de",
+    half: ["y medio", "medio", "media", ""],
     with_cents: "con",
     decimals_as_number: 2,
 };

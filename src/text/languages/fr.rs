@@ -26,6 +26,8 @@ static VOCABULARY: Vocabulary = Vocabulary {
     score: "à",
     and: "et",
     over: "sur",
+    of: "de",
+    half: ["et demi", "un demi", "une demie", ""],
     with_cents: "",
     decimals_as_number: 3,
 };

@@ -23,6 +23,8 @@ static VOCABULARY: Vocabulary = Vocabulary {
     score: "a",
     and: "e",
     over: "su",
+    of: "di",
+    half: ["e mezzo", "mezzo", "mezza", ""],
     with_cents: "e",
     decimals_as_number: 2,
 };

@@ -23,6 +23,8 @@ static VOCABULARY: Vocabulary = Vocabulary {
     score: "a",
     and: "e",
     over: "sobre",
+    of: "de",
+    half: ["e meio", "meio", "meia", ""],
     with_cents: "e",
     decimals_as_number: 0,
 };

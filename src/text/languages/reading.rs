@@ -32,6 +32,11 @@ impl Reading {
         matches!(self, Self::English).then_some(Formulas { read: en::latex::read, is_command: en::latex::is_command })
     }
 
+    /// Whether what looks like the number of a list's item is part of the sentence.
+    pub fn starts_with_ordinal(self, scanner: &Scanner) -> bool {
+        matches!(self, Self::Common(rules) if common::starts_with_ordinal(rules, scanner))
+    }
+
     /// Whether a full stop after this text may be part of its last word.
     pub fn ends_in_abbreviation(self, text: &str) -> bool {
         match self {

@@ -4,7 +4,7 @@ use super::{step::Step, tags::Tag};
 use crate::{
     Abilities, Style,
     characters::{is_line_end, is_wide},
-    detection::detect,
+    detection::{Stage, detect},
     languages::base_of,
     punctuation::split_final_stop,
     scanner::{Scanner, require},
@@ -50,7 +50,9 @@ impl Tracker {
             {
                 words = 0;
                 let is_new = sample.len() > self.judged || next.is_none();
-                let found = is_new.then(|| detect(&sample, &candidates, self.present.as_deref())).flatten();
+                let opening = if next.is_none() { Stage::Last } else { Stage::Opening };
+                let stage = self.present.as_deref().map_or(opening, Stage::After);
+                let found = is_new.then(|| detect(&sample, &candidates, stage)).flatten();
                 if found.is_some() || next.is_none() || (ends_sentence && self.present.is_some()) {
                     return found;
                 }

@@ -54,6 +54,8 @@ impl Step<'_> {
     /// An item's number leads into its text; with a full stop it would be a sentence of its own.
     pub fn item_marker(&mut self, scanner: &mut Scanner) -> Option<()> {
         require(self.state.line != LineKind::Prose && self.state.last_visible == BLOCK_END)?;
+        // The language may have been found since the start of the line.
+        require(!self.reading().is_some_and(|reading| reading.starts_with_ordinal(scanner)))?;
         let count = self.state.numbering.found.or_else(|| scanner.look(|ahead| self.count(ahead, true)))?;
         let marker = Marker::take(scanner)?;
         let numbering = &mut self.state.numbering;
@@ -75,7 +77,9 @@ impl Step<'_> {
 
     /// `is_free` if no sentence is open that the marker could be part of.
     fn count(&self, scanner: &mut Scanner, is_free: bool) -> Option<Count> {
+        let start = *scanner;
         let marker = Marker::take(scanner)?;
+        require(!self.reading().is_some_and(|reading| reading.starts_with_ordinal(&start)))?;
         if marker.label.starts_with(|first: char| first.is_ascii_digit()) {
             return (is_free || marker.label == "1").then_some(Count::Digits);
         }

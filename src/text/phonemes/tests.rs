@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use super::{
     Alphabet::{Espeak, Misaki},
     Dialect::{American, British},

@@ -3,6 +3,7 @@
 mod english;
 mod flushing;
 mod html;
+mod languages;
 mod markup;
 mod maths;
 mod numbers_in_context;
@@ -105,7 +106,7 @@ fn warnings(text: &str) -> Vec<String> {
 }
 
 fn other_language() -> TextOptions {
-    TextOptions { style: Style::plain(Language::of("de")), ..TextOptions::default() }
+    TextOptions { style: Style::plain(Language::of("eu")), ..TextOptions::default() }
 }
 
 fn verbatim() -> TextOptions {

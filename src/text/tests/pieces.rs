@@ -61,8 +61,12 @@ fn a_written_word_has_the_phonemes_of_all_its_spoken_ones() {
 #[test]
 fn only_a_language_with_phonemes_is_transcribed() {
     assert_eq!(transcribed("Guten Tag", &other_language()).spans, [Span::Text("Guten Tag.".into())]);
-    let dialects = ["en", "en-US", "EN_gb", "enm", "und"].map(|tag| Language::of(tag).dialect);
-    assert_eq!(dialects, [Some(Dialect::American), Some(Dialect::American), Some(Dialect::British), None, None]);
+    let dialects = ["en", "en-US", "EN_gb", "enm", "und"].map(|tag| Language::of(tag).phonemizer);
+    assert_eq!(
+        dialects,
+        [Some(Dialect::American), Some(Dialect::American), Some(Dialect::British), None, None]
+            .map(|dialect| dialect.map(crate::phonemes::Phonemizer::English))
+    );
 }
 
 #[test]

@@ -3,19 +3,20 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg32;
 
-use super::{TextOptions, limited, other_language, render, split, split_parts, verbatim};
-use crate::{Flush, Splitter, phonemes::Alphabet};
+use super::{TextOptions, languages::detecting, limited, other_language, render, split, split_parts, verbatim};
+use crate::{Flush, Language, Splitter, Style, phonemes::Alphabet};
 
-const CASES: u64 = 1500;
+const CASES: u64 = 2500;
 /// Separated by bars. None of them, in any order, makes markup that holds a letter.
 const PROSE: &str = " | | | | |\n|\n\n|\r\n|. |, |.|,|!|?|:|;|-|–|/|'|\"|(|)|*|**|_|#|## |- |1. |$|€|%|°|+|=|\
     @|^|~|…|。|，|a|I|A|e|s|m|x|the|The|word|Dr.|St.|No.|etc.|e.g.|U.S.|Henry|VIII|March|Jan|pm|kg|in|million|USD|th|\
     com|www.|0|1|5|12|30|007|415|0162|1906|2024|1,000|3.5|99999999999999999999|\
+    der|que|und die|z. B.|Mai|Uhr|h|º|Mio.|年|万|¿|\
     ½|²|é|字|한|я|ب|🎉|\0|\u{200B}|\u{FFFD}";
 const MARKUP: &str = "[|]|](|![|<|>|</b>|<br>|<a href=\"|<break time=\"1s\"/>|<break |/>|```|`|\\|&amp;|&#|https://|\
     [laugh]|\u{301}|\u{200D}|\u{1}|ﬁ|⑽|⒈|Ⅷ|İ|ß|\u{1100}|\u{1161}|\u{2029}|\t|---|Siobhan|mute|\
     <think>|</think>|<!--|-->|<html>|<p>|</p>|<h1>|</h1>|<pre>|<sup>|</sup>|<td>|<speak>|<s>|</s>|<x:y>|<mark name='m'/>|\
-    <prosody rate='slow'>|</prosody>|<sub alias='two words'>|</sub>|<phoneme ph='ˈæ'>|</phoneme>|</say-as>|\
+    <lang xml:lang='de'>|</lang>|<prosody rate='slow'>|</prosody>|<sub alias='two words'>|</sub>|<phoneme ph='ˈæ'>|</phoneme>|</say-as>|\
     <say-as interpret-as='date'>|<say-as interpret-as='digits'>|[[|]]|ʃ|](/|/)|[1]|[^a]|~~|A. |B) |II|\u{AD}|\u{FFFE}|\u{E000}|\
     $$|\\(|\\)|\\frac|\\sqrt|\\text|\\sum|{|}|−|×|π|&pound;|, TX|Ave|code ";
 
@@ -24,7 +25,17 @@ fn random_text(random: &mut Pcg32, fragments: &[&str]) -> String {
 }
 
 fn random_options(random: &mut Pcg32) -> TextOptions {
-    let options = [TextOptions::default(), TextOptions::default(), other_language(), verbatim()];
+    let tag = *["de", "es", "fr", "it", "pt", "zh", "ru", "ko"].choose(random).unwrap();
+    let by_cldr = TextOptions { style: Style::plain(Language::of(tag)), ..TextOptions::default() };
+    let options = [
+        TextOptions::default(),
+        TextOptions::default(),
+        by_cldr.clone(),
+        by_cldr,
+        detecting(),
+        other_language(),
+        verbatim(),
+    ];
     let mut options = limited(*[3, 12, 50, 300].choose(random).unwrap(), options.choose(random).unwrap().clone());
     options.limit.joins_sentences = random.random_bool(0.2);
     options

@@ -26,7 +26,7 @@ impl Amount {
     pub fn take(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<Self> {
         let may_be_signed = !is_word_part(context.before) && !context.after_number && !")%".contains(context.before);
         let is_negative = may_be_signed && scanner.eat('-');
-        if let Some(fraction) = scanner.attempt(|scanner| fraction(rules, scanner)) {
+        if let Some(fraction) = scanner.attempt(|scanner| fraction(rules, scanner).filter(|_| context.before != '/')) {
             return Some(Self { is_negative, fraction: Some(fraction), ..Self::default() });
         }
         let mut amount = Self { is_negative, ..Self::take_whole(rules, scanner)? };
@@ -34,8 +34,7 @@ impl Amount {
             let (mark, digits) = (scanner.take_any(".,")?, scanner.take_digits());
             // "1,2,3" is a list.
             let goes_on = scanner.look(|ahead| ahead.eat(mark) && ahead.sees_digit());
-            let is_listed = context.after_number || (context.before == mark && !context.at_sentence_start);
-            (!digits.is_empty() && !goes_on && !(is_listed && context.before == mark)).then(|| (mark, digits.into()))
+            (!digits.is_empty() && !goes_on && context.before != mark).then(|| (mark, digits.into()))
         });
         if amount.decimals.is_none() {
             amount.fraction = scanner.attempt(|scanner| {
@@ -94,18 +93,39 @@ impl Amount {
         let scale =
             self.scale.and_then(|exponent| rules.locale.scale_name(exponent, &self.digits())).unwrap_or_default();
         let form = if scale.is_empty() { form } else { rules.habits.form_before(scale) };
+        let sign = if self.is_negative { rules.locale.minus() } else { "" };
+        if let Some(named) =
+            self.decimals.as_ref().and_then(|(_, digits)| rules.locale.named_decimal(self.whole.parse().ok()?, digits))
+        {
+            return rules.phrase([sign, &named, scale]);
+        }
         let whole = match self.whole.parse() {
             _ if self.whole.len() > 1 && self.whole.starts_with('0') => rules.digits(&self.whole),
-            Ok(number) => rules.cardinal(number, form.filter(|_| self.decimals.is_none())),
+            // German alone says "ein einhalb".
+            Ok(1) if self.fraction.is_some() && rules.vocabulary().and.is_empty() => rules.cardinal(1, Some("neuter")),
+            Ok(number) => rules.cardinal(number, form.filter(|_| self.decimals.is_none() && self.fraction.is_none())),
             Err(_) => rules.digits(&self.whole),
         };
         let (mark, decimals) = self.decimals.as_ref().map_or_else(Default::default, |(mark, digits)| {
             (rules.locale.mark_word(*mark), decimal_words(rules, digits))
         });
-        let fraction = self.fraction.and_then(|(above, below)| rules.habits.fraction(rules, above, below));
-        let and = if fraction.is_some() && !whole.is_empty() { rules.vocabulary().and } else { "" };
-        let sign = if self.is_negative { rules.locale.minus() } else { "" };
-        rules.phrase([sign, &whole, mark, &decimals, and, &fraction.unwrap_or_default(), scale])
+        rules.phrase([sign, &whole, mark, &decimals, &self.fraction_words(rules, form).unwrap_or_default(), scale])
+    }
+
+    fn fraction_words(&self, rules: Rules, form: Option<&str>) -> Option<String> {
+        let ((above, below), vocabulary) = (self.fraction?, rules.vocabulary());
+        let gender = ["masculine", "feminine", "neuter"].iter().position(|&gender| Some(gender) == form);
+        let half = if self.whole.is_empty() {
+            gender.map(|gender| vocabulary.half[gender + 1])
+        } else {
+            Some(vocabulary.half[0])
+        };
+        if let Some(half) = half.filter(|half| (above, below) == (1, 2) && !half.is_empty()) {
+            return Some(half.into());
+        }
+        let [before, after] =
+            if self.whole.is_empty() { ["", gender.map_or("", |_| vocabulary.of)] } else { [vocabulary.and, ""] };
+        Some(rules.phrase([before, &rules.habits.fraction(rules, above, below)?, after]))
     }
 }
 

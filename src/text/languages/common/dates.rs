@@ -2,6 +2,7 @@
 
 use super::{amount::Amount, quantities::with_unit, rules::Rules, words::eat_own_stop};
 use crate::{
+    characters::is_word_part,
     context::Context,
     scanner::{Scanner, require},
 };
@@ -10,9 +11,13 @@ use crate::{
 pub fn numeric_date(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<String> {
     let first = scanner.take_digits();
     let mark = scanner.take_any("./-·")?;
+    let is_spaced = mark == '.'
+        && (rules.locale.date_pattern().contains("d.") || rules.locale.puts_year_first())
+        && scanner.eat(' ');
     let second = scanner.take_digits();
-    require(scanner.eat(mark))?;
+    require(scanner.eat(mark) && (!is_spaced || scanner.eat(' ')))?;
     let third = scanner.take_digits();
+    require(!is_spaced || first.len() == 4 || third.len() == 4)?;
     require(!scanner.look(|ahead| ahead.eat(mark) && ahead.sees_digit()))?;
     let has_year_first = first.len() == 4 || (rules.locale.puts_year_first() && third.len() <= 2);
     let (year, month, day) = if has_year_first { (first, second, third) } else { (third, second, first) };
@@ -46,8 +51,9 @@ pub fn day_and_month(rules: Rules, scanner: &mut Scanner, context: &Context) -> 
     let day = scanner.take_up_to(3, |next| next.is_ascii_digit()).parse().ok().filter(|day| (1..=31).contains(day))?;
     let is_dotted = rules.locale.date_pattern().contains("d.") && scanner.eat('.');
     require(scanner.eat(' ') || is_dotted)?;
-    let of = if rules.locale.date_pattern().contains("'de' M") && scanner.eat_text("de ") { "de" } else { "" };
-    let written = scanner.take_up_to(24, crate::characters::is_word_part);
+    let of = if rules.locale.date_pattern().contains("'de' M") { "de" } else { "" };
+    scanner.attempt(|scanner| require(!of.is_empty() && scanner.eat_text("de ")));
+    let written = scanner.take_up_to(24, is_word_part);
     let name = rules.locale.month(rules.locale.month_named(written)?)?;
     if name.to_lowercase() != written.to_lowercase() {
         // "3 mar" and "5 sets" are no dates.
@@ -68,24 +74,21 @@ pub fn time(rules: Rules, scanner: &mut Scanner, _: &Context) -> Option<String> 
     let hour = take_hour(scanner)?;
     let part = |scanner: &mut Scanner| require(scanner.eat(':')).and_then(|()| take_minute(scanner));
     let (minute, second) = (part(scanner)?, scanner.attempt(part));
-    let Some(second) = second.filter(|&second| second > 0) else {
-        // The words for the hour say what the symbol does.
-        scanner.attempt(|scanner| {
-            scanner.eat(' ');
-            require(
-                (scanner.eat_text("Uhr") || scanner.eat('h'))
-                    && scanner.at_word_end()
-                    && !scanner.sees(|next| next == '\''),
-            )
-        });
-        return Some(clock(rules, hour, minute));
+    // The words for the hour say what the symbol does.
+    scanner.attempt(|scanner| {
+        scanner.eat(' ');
+        require(
+            (scanner.eat_text("Uhr") || scanner.eat('h'))
+                && scanner.at_word_end()
+                && !scanner.sees(|next| next == '\''),
+        )
+    });
+    let Some(second) = second.filter(|&second| second > 0) else { return Some(clock(rules, hour, minute)) };
+    let seconds = || {
+        with_unit(rules, &Amount { whole: second.to_string(), ..Amount::default() }, "s").unwrap_or(rules.count(second))
     };
-    let parts = [(hour, "h"), (minute, "min"), (second, "s")].into_iter();
-    let part = |(value, symbol): (u64, &str)| {
-        with_unit(rules, &Amount { whole: value.to_string(), ..Amount::default() }, symbol)
-    };
-    worded_time(rules, [hour, minute, second])
-        .or_else(|| Some(rules.phrase(parts.map(part).collect::<Option<Vec<_>>>()?)))
+    let worded = worded_time(rules, [hour, minute, second]);
+    Some(worded.unwrap_or_else(|| format!("{}, {}", clock(rules, hour, minute), rules.phrase([rules.vocabulary().and, &seconds()]))))
 }
 
 /// `14h30`, `14 h 30` and `14.30 h`, where the language has words for the time of day.
@@ -94,6 +97,11 @@ pub fn lettered_time(rules: Rules, scanner: &mut Scanner, _: &Context) -> Option
     let hour = take_hour(scanner)?;
     let dotted = scanner.attempt(|scanner| require(scanner.eat('.')).and_then(|()| take_minute(scanner)));
     let is_apart = scanner.eat(' ');
+    if let Some(minute) = dotted.filter(|_| {
+        scanner.look(|ahead| ahead.take_any("ap").is_some() && (ahead.eat_text(".m") || ahead.eat_text(". m")))
+    }) {
+        return rules.habits.clock(rules, hour, minute);
+    }
     require(scanner.eat('h') || (dotted.is_some() && scanner.eat_text("Uhr")))?;
     let after = |scanner: &mut Scanner| {
         require(!is_apart || scanner.eat(' '))?;

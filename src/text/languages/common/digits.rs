@@ -65,6 +65,11 @@ pub fn version(rules: Rules, scanner: &mut Scanner, _: &Context) -> Option<Strin
 /// A range, a score or a subtraction.
 pub fn dash(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<String> {
     let mark = scanner.take_any("-–~～:").filter(|_| context.after_number)?;
+    require(
+        mark == ':'
+            || !context.previous.starts_with('0')
+            || !scanner.look(|ahead| ahead.take_digits().len() == 3 && ahead.eat('-')),
+    )?;
     let is_spaced = context.before == ' ';
     require(!is_spaced || scanner.eat(' '))?;
     let (second, is_sum) = scanner.look(|ahead| {

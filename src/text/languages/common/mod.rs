@@ -72,6 +72,13 @@ pub fn read(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<(K
     Some((kind, initial.map_or_else(|| words.clone(), |initial| initial.to_uppercase().chain(letters).collect())))
 }
 
+/// Whether a line that starts here, like an item of a list, starts with a date or a large ordinal: `3. Mai`.
+pub fn starts_with_ordinal(rules: Rules, scanner: &Scanner) -> bool {
+    let is_large = || scanner.look(|ahead| ahead.take_digits().len() > 2 && ahead.eat('.'));
+    let is_date = || scanner.look(|ahead| dates::day_and_month(rules, ahead, &Context::new()).is_some());
+    rules.locale.date_pattern().contains("d.") && (is_large() || is_date())
+}
+
 /// The words for `<say-as>`. `None` if the text is not of that kind.
 pub fn say_as(rules: Rules, kind: &str, text: &str) -> Option<String> {
     let rule: Rule = match kind {

@@ -3,6 +3,7 @@
 use super::{
     amount::Amount,
     rules::{Rules, has_word, pairs},
+    words::eat_own_stop,
 };
 use crate::{
     characters::{is_word_part, roman_value},
@@ -51,11 +52,13 @@ fn eat_suffix(scanner: &mut Scanner, suffix: &str) -> Option<()> {
     })
 }
 
-/// `3. místo`, in a language that writes its days so. Without ordinals in CLDR it is a plain number, but ends no sentence.
+/// `3. místo`, in a language whose ordinals have no suffix. Without ordinals in CLDR it is a plain number, but ends no sentence.
 pub fn dotted(rules: Rules, scanner: &mut Scanner, _: &Context) -> Option<String> {
-    require(rules.locale.date_pattern().contains("d.") || rules.locale.tag == "tr")?;
     let number = scanner.take_digits().parse().ok()?;
-    require(scanner.eat('.') && scanner.next_word().starts_with(char::is_lowercase))?;
+    require(scanner.eat('.') && rules.has_spaces())?;
+    let has_suffixes =
+        rules.locale.written_ordinals(2).iter().any(|(written, _)| written.contains(char::is_alphabetic));
+    require(!has_suffixes && scanner.next_word().starts_with(char::is_lowercase))?;
     Some(rules.ordinal(number, "").filter(|_| number < 1000).unwrap_or_else(|| rules.count(number)))
 }
 
@@ -83,7 +86,7 @@ pub fn roman(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<S
     require(is_cued || is_ruler || (written.len() > 1 && has_word(cues, scanner.next_word())))?;
     let words = rules.habits.numeral(rules, value, context)?;
     if rules.locale.date_pattern().starts_with("d.") {
-        super::words::eat_own_stop(rules, scanner);
+        eat_own_stop(rules, scanner);
     }
     Some(words)
 }

@@ -1,11 +1,19 @@
 //! Numbers that count something: money, units, and the noun that follows.
 
-use super::{amount::Amount, rules::Rules, words::eat_written};
-use crate::{
-    characters::is_unspaced,
-    context::Context,
-    scanner::{Scanner, require},
+use super::{
+    amount::Amount,
+    rules::{Rules, has_word},
+    words::eat_written,
 };
+use crate::{
+    characters::is_wide,
+    context::Context,
+    scanner::{Scanner, is_listed, require},
+};
+
+const CODES_IN_ANY_CASE: &str = "EUR USD GBP CHF BRL MXN HKD JPY CNY";
+/// As in "TOP 10" and "PHP 8".
+const CODES_THAT_ARE_WORDS: &str = "ALL AMD BAM BOB CUP CVE GEL MAD MOP PEN PHP SAR SOS TOP";
 
 struct Currency {
     code: String,
@@ -41,7 +49,8 @@ pub fn money(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<S
 fn currency(rules: Rules, scanner: &mut Scanner) -> Option<Currency> {
     let code = |scanner: &mut Scanner| {
         let code = scanner.take_up_to(4, |next| next.is_ascii_alphabetic());
-        let is_code = code.len() == 3 && (!code.contains(char::is_lowercase) || ["eur", "usd", "chf"].contains(&code));
+        let is_plain = !code.contains(char::is_lowercase) || is_listed(CODES_IN_ANY_CASE, code);
+        let is_code = code.len() == 3 && is_plain && !is_listed(CODES_THAT_ARE_WORDS, code);
         let code = code.to_ascii_uppercase();
         rules.locale.currency(&code, "1").filter(|_| is_code && !scanner.sees(is_spaced_letter)).map(|_| code)
     };
@@ -71,6 +80,11 @@ fn sum(rules: Rules, mut amount: Amount, currency: &Currency) -> Option<String> 
     // "Zero euros twenty" is nobody's way to say it.
     let cents = cents.filter(|&cents| cents == 0 || !is_below_one || coin.is_some());
     amount.decimals.take_if(|_| cents.is_some());
+    if !rules.has_spaces() {
+        // A price of 12.50 is said as 12.5.
+        let trimmed = amount.decimals.take().map(|(mark, digits)| (mark, digits.trim_end_matches('0').to_owned()));
+        amount.decimals = trimmed.filter(|(_, digits)| !digits.is_empty());
+    }
 
     let name = rules.locale.currency(&currency.code, &amount.count())?;
     let name = if currency.is_short { rules.habits.short_currency(name) } else { name };
@@ -156,8 +170,9 @@ pub fn plain(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<S
     }
     let is_noun =
         next.chars().count() > 1 && !rules.habits.is_small_word(next) && rules.locale.month_named(next).is_none();
-    let is_label = super::rules::has_word(rules.vocabulary().numeral_cues, &context.previous);
-    let Some(form) = rules.habits.form_before(next).filter(|_| is_noun && !is_label) else {
+    let is_label = has_word(rules.vocabulary().numeral_cues, &context.previous);
+    let Some(form) = rules.habits.form_before(next).filter(|_| is_noun && !is_label && amount.fraction.is_none())
+    else {
         return Some(per_unit(rules, scanner, amount.words(rules, None)));
     };
     let words = rules.habits.join(amount.words(rules, Some(form)), next);
@@ -182,7 +197,7 @@ fn take_longest(
 }
 
 fn is_spaced_letter(next: char) -> bool {
-    next.is_alphabetic() && !crate::characters::is_wide(next) && !is_unspaced(next)
+    next.is_alphabetic() && !is_wide(next)
 }
 
 fn noun_of(pattern: &'static str) -> &'static str {

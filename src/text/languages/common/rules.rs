@@ -32,9 +32,14 @@ pub struct Vocabulary {
     /// Between the numbers of a range, and of a score.
     pub range: &'static str,
     pub score: &'static str,
-    /// Between a whole number and a fraction, and between two numbers that make no simple fraction.
+    /// Between a whole number and a fraction.
     pub and: &'static str,
+    /// Between two numbers that make no simple fraction.
     pub over: &'static str,
+    /// Between a fraction and its unit.
+    pub of: &'static str,
+    /// After a whole number; and alone before a masculine, a feminine and a neuter noun.
+    pub half: [&'static str; 4],
     /// Between an amount and its cents.
     pub with_cents: &'static str,
     /// Up to this many digits after the decimal mark are read as one number.
@@ -55,6 +60,8 @@ impl Vocabulary {
         score: "",
         and: "",
         over: "",
+        of: "",
+        half: [""; 4],
         with_cents: "",
         decimals_as_number: 0,
     };
@@ -147,8 +154,11 @@ impl Rules {
     pub fn cardinal(self, number: u64, form: Option<&str>) -> String {
         let formed = form.and_then(|form| self.locale.spell(&format!("spellout-cardinal-{form}"), number));
         // Where a language has one cardinal, its plain numbering may be for lists, as the Chinese 〇 is.
-        let plain =
-            || ["spellout-cardinal", "spellout-numbering"].iter().find_map(|set| self.locale.spell(set, number));
+        let plain = || {
+            ["spellout-cardinal", "spellout-cardinal-sinokorean", "spellout-numbering"]
+                .iter()
+                .find_map(|set| self.locale.spell(set, number))
+        };
         formed.or_else(plain).unwrap_or_else(|| self.digits(&number.to_string()))
     }
 

@@ -1,6 +1,7 @@
 //! How Mandarin reads numbers.
 
 use crate::{
+    characters::is_unspaced,
     context::Context,
     languages::common::{Amount, Habits, Rules, Vocabulary, take_hour, take_minute},
     scanner::{Scanner, require},
@@ -91,7 +92,7 @@ fn counted(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<Str
     if is_negative && scanner.eat_text("°C") {
         return Some(format!("零下{}摄氏度", amount.words(rules, None)));
     }
-    let next = scanner.next_visible().filter(|&next| crate::characters::is_unspaced(next));
+    let next = scanner.next_visible().filter(|&next| is_unspaced(next));
     require(next.is_some() || amount.scale.is_some())?;
     // The zero of "08月" is only written.
     if amount.whole.len() == 2 && next.is_some_and(|next| "月日号点时".contains(next)) {

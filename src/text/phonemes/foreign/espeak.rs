@@ -1,5 +1,7 @@
 //! Text to phonemes by way of eSpeak NG's IPA, which someone else fetches: this asks for clauses and takes the answers.
 
+use std::ops::Range;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
@@ -14,6 +16,7 @@ use crate::phonemes::{
 
 /// eSpeak NG can put one of these between the letters of one sound.
 const TIES: [char; 3] = ['\u{200D}', '\u{361}', '\u{35C}'];
+const MARKS: [char; 6] = [',', '.', '!', '?', ';', ':'];
 /// The sounds that Kokoro has one symbol for.
 #[rustfmt::skip]
 const JOINED: [(char, char, &str); 11] = [
@@ -31,10 +34,24 @@ pub struct Answers {
 
 /// Each is one line of plain text.
 pub fn clauses(text: &str, given: &[Given], alphabet: Alphabet) -> Vec<String> {
-    let is_gap = |character: char| character.is_whitespace() || character.is_control() || "[]".contains(character);
+    let is_gap = |character: char| character.is_whitespace() || character.is_control() || "[]()".contains(character);
     let line = |clause: &str| clause.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    let clause = |part: Part| if let Part::Clause(bytes) = part { Some(line(&text[bytes])) } else { None };
+    // Piper gives eSpeak NG the mark too, which can change a stress or show an abbreviation.
+    let has_mark = |end: usize| alphabet == Alphabet::Espeak && text[end..].starts_with(MARKS);
+    let clause = |part: Part| match part {
+        Part::Clause(Range { start, end }) => {
+            Some(with_shadda_first(line(&text[start..end + usize::from(has_mark(end))])))
+        }
+        _ => None,
+    };
     split(text, given, alphabet).into_iter().filter_map(clause).collect()
+}
+
+/// Unicode puts Arabic's mark of a doubled consonant after its vowel, where eSpeak NG loses that vowel.
+fn with_shadda_first(line: String) -> String {
+    const SHADDA: char = '\u{651}';
+    let vowels = ('\u{64B}'..='\u{650}').filter(|_| line.contains(SHADDA));
+    vowels.fold(line.clone(), |line, vowel| line.replace(&format!("{vowel}{SHADDA}"), &format!("{SHADDA}{vowel}")))
 }
 
 pub fn transcribe(text: &str, given: &[Given], alphabet: Alphabet, answers: &mut Answers) -> Transcription {
@@ -48,7 +65,7 @@ pub fn transcribe(text: &str, given: &[Given], alphabet: Alphabet, answers: &mut
             pair(clause, bytes.start, &ipa)
         }
         Part::Given(given) => vec![sound_given(given, alphabet)],
-        Part::Mark(_) => Vec::new(),
+        Part::Mark(_) | Part::Gap => Vec::new(),
     })
 }
 
@@ -65,7 +82,9 @@ fn in_alphabet(ipa: &str, are_tied: bool, alphabet: Alphabet) -> String {
         .split('(')
         .enumerate()
         .map(|(index, part)| part.split_once(')').filter(|_| index > 0).map_or(part, |(_, rest)| rest));
-    let ipa = unmarked.collect::<String>().replace([',', '!', '?', ';', '\0'], " ");
+    let unmarked: String = unmarked.collect();
+    // A caller's function may keep the punctuation. eSpeak NG itself has such marks only as parts of sounds.
+    let ipa = if are_tied { &unmarked } else { unmarked.trim_end().trim_end_matches(MARKS) };
     match alphabet {
         // Piper's voices know an accented symbol only as a letter and a mark.
         Alphabet::Espeak => ipa.replace(TIES[0], "").nfd().collect(),

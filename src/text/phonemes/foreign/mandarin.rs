@@ -32,7 +32,7 @@ pub fn transcribe(text: &str, given: &[Given]) -> Transcription {
             let sounded = sound_given(given, Alphabet::Misaki);
             vec![Sounded { symbols: pinyin.collect::<Option<String>>().unwrap_or(sounded.symbols), ..sounded }]
         }
-        Part::Mark(_) => Vec::new(),
+        Part::Mark(_) | Part::Gap => Vec::new(),
     })
 }
 

@@ -19,6 +19,8 @@ const AKIN: [&str; 12] =
 struct Shape {
     length: f32,
     initial: char,
+    /// How many words it makes if it is spelled out. Only capitals and digits are.
+    spelled: usize,
 }
 
 /// `start` is the clause's first byte in the text.
@@ -41,6 +43,7 @@ pub fn pair(clause: &str, start: usize, ipa: &str) -> Vec<Sounded> {
             while symbols.get(to).is_some_and(|&next| is_combining_mark(next) || next == 'ː') {
                 to += 1;
             }
+            to -= usize::from(to > from && to < symbols.len() && "ˈˌ".contains(symbols[to - 1]));
             words.push(Sounded {
                 bytes: in_text(&written[index]),
                 symbols: symbols[from..to].iter().collect(),
@@ -81,7 +84,8 @@ fn shape(word: &str) -> Shape {
         _ => 4.0,
     };
     let initial = word.nfd().flat_map(char::to_lowercase).find(|&symbol| weigh(symbol) > 0.0 && symbol != 'h');
-    Shape { length: word.chars().map(weigh).sum::<f32>().max(1.0), initial: initial.unwrap_or(' ') }
+    let spelled = word.chars().filter(|letter| letter.is_uppercase() || letter.is_numeric()).count().max(1);
+    Shape { length: word.chars().map(weigh).sum::<f32>().max(1.0), initial: initial.unwrap_or(' '), spelled }
 }
 
 fn length_of(shapes: &[Shape]) -> f32 {
@@ -94,6 +98,9 @@ fn group(texts: &[Shape], sounds: &[Shape]) -> Option<Vec<(Range<usize>, Range<u
     let cost = |own: &[Shape], said: &[Shape]| {
         let (letter, symbol) = (own[0].initial, said.first().map_or(' ', |first| first.initial));
         let is_akin = letter == symbol || AKIN.iter().any(|kin| kin.contains(letter) && kin.contains(symbol));
+        if own.len() == 1 && said.len() > 1 && said.len() == own[0].spelled {
+            return 1.0;
+        }
         let strangeness = own.len().abs_diff(said.len()) as f32 * 2.0 + if is_akin { 0.0 } else { 2.0 };
         (length_of(own) * ratio - length_of(said)).abs() + strangeness
     };

@@ -34,6 +34,8 @@ pub enum Part<'a> {
     Clause(Range<usize>),
     Given(&'a Given),
     Mark(char),
+    /// Punctuation that has no symbol.
+    Gap,
 }
 
 /// A word's bytes in the text, and its symbols.
@@ -44,18 +46,20 @@ pub struct Sounded {
     pub is_attached: bool,
 }
 
+/// For Piper a clause goes on through quotation marks and brackets, as it did when its voices were trained.
 pub fn split<'a>(text: &str, given: &'a [Given], alphabet: Alphabet) -> Vec<Part<'a>> {
     let (mut parts, mut start, mut position) = (Vec::new(), 0, 0);
     let close = |parts: &mut Vec<Part>, bytes: Range<usize>| {
         let clause = &text[bytes.clone()];
-        let has_speech = clause.contains(|symbol: char| !symbol.is_whitespace() && !"'\"“”„«»¿¡-*".contains(symbol));
+        let has_speech = clause.contains(|symbol: char| {
+            !symbol.is_whitespace() && !"'\"“”„«»¿¡-*()[]（）「」『』《》【】".contains(symbol)
+        });
         parts.extend(has_speech.then_some(Part::Clause(bytes)));
     };
     let (mut given, mut is_quoted) = (given.iter().peekable(), false);
     while let Some(character) = text[position..].chars().next() {
         let mut end = position + character.len_utf8();
-        // Piper's voices never saw a quotation mark, and so a clause goes on through one.
-        let mark = mark_at(text, position..end).filter(|&mark| mark != '“' || alphabet == Alphabet::Misaki);
+        let mark = mark_at(text, position..end).filter(|&mark| !"“()".contains(mark) || alphabet == Alphabet::Misaki);
         let part = match given.next_if(|given| given.bytes.start <= position) {
             Some(given) => {
                 end = end.max(given.bytes.end);
@@ -65,6 +69,7 @@ pub fn split<'a>(text: &str, given: &'a [Given], alphabet: Alphabet) -> Vec<Part
                 is_quoted = !is_quoted;
                 Some(Part::Mark(if is_quoted { '“' } else { '”' }))
             }
+            None if alphabet == Alphabet::Espeak => mark.map(|mark| as_piper_saw(character, mark)),
             None => mark.map(Part::Mark),
         };
         let length = position - start;
@@ -77,6 +82,14 @@ pub fn split<'a>(text: &str, given: &'a [Given], alphabet: Alphabet) -> Vec<Part
     }
     close(&mut parts, start..text.len());
     parts
+}
+
+fn as_piper_saw(written: char, mark: char) -> Part<'static> {
+    match mark {
+        _ if "।॥。，、！？：；".contains(written) => Part::Gap,
+        '—' => Part::Mark(';'),
+        _ => Part::Mark(mark),
+    }
 }
 
 /// `None` for a mark inside a word or a number, and for the stop of an abbreviation.
