@@ -15,6 +15,7 @@ const NODE_ONLY = [
   'audiobook',
   'bare',
   'caches',
+  'catalog',
   'cli',
   'cli-parts',
   'cycles',

@@ -8,9 +8,8 @@ const { test } = require('node:test')
 const { circlesIn, javaScriptImports, rustImports } = require('./support/imports')
 
 const root = path.join(__dirname, '..')
-const LAYERS = 'binding engine catalog book models nn text audio weights hub runtime kernels task system error'.split(
-  ' ',
-)
+const LAYERS =
+  'binding engine catalog book models nn text cldr audio weights hub runtime kernels task system error'.split(' ')
 const RUNTIME = ['check', 'run', 'plan', 'graph', 'tensors', 'registry', 'ggml']
 const [rust, javaScript] = [rustImports(root), javaScriptImports(root)]
 

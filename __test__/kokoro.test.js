@@ -69,9 +69,9 @@ describe('the published weights', () => {
     assert.ok(Number.isFinite(assertAgrees(coarse.samples, exact.samples, 70)))
   })
 
-  test('the voices are all the American and British ones', () => {
-    const english = fs.readdirSync(voices).filter((name) => /^[ab][fm]_/.test(name))
-    assert.deepEqual(engine.info.voices.map((name) => `${name}.bin`).sort(), english.sort())
+  test('the voices are all but the Japanese ones', () => {
+    const spoken = fs.readdirSync(voices).filter((name) => /^[^j][fm]_/.test(name))
+    assert.deepEqual(engine.info.voices.map((name) => `${name}.bin`).sort(), spoken.sort())
     assert.equal(engine.info.voices[0], 'af_heart')
   })
 
@@ -145,7 +145,7 @@ describe('a miniature checkpoint', () => {
     await assert.rejects(speak({ voice: 'af_nobody' }), { code: 'ERR_INVALID_OPTION', message: /af_heart, af_alloy/ })
     await assert.rejects(speak({ voice: path.join(scratch, 'none.bin') }), { message: /no voice file at/ })
     for (const voice of [short, notFinite]) await assert.rejects(speak({ voice }), { code: 'ERR_MODEL_INVALID' })
-    await assert.rejects(speak({ language: 'fr' }), { code: 'ERR_INVALID_OPTION' })
+    await assert.rejects(speak({ language: 'de' }), { code: 'ERR_INVALID_OPTION' })
     assert.ok((await speak()).length > 0)
   })
 

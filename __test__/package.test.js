@@ -238,6 +238,15 @@ describe('with the default voice, the example', () => {
     assert.ok(fs.statSync(inProject('bare.wav')).size > 20_000)
   })
 
+  test('with a phonemizer speaks Spanish without the program', async () => {
+    const espeak = ['node_modules', 'espeak-ng']
+    fs.cpSync(path.join(root, ...espeak), inProject('examples', ...espeak), { recursive: true })
+    const { checkpoint } = await miniature('kokoro')
+    const env = { BREEZE_ESPEAK: 'none', BREEZE_CACHE_DIR: inProject('cache') }
+    const { stdout } = await succeed(process.execPath, ['examples/phonemizer.mjs', checkpoint], { cwd: project, env })
+    assert.match(stdout, /^sˈon[a-z]+ˈoʧobwˈenos/)
+  })
+
   test('for streams gets the same speech through both', async () => {
     await node(['examples/streams.mjs'])
     const [readable, web] = ['readable.f32', 'web.f32'].map((name) => fs.readFileSync(inProject(name)))

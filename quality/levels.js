@@ -11,6 +11,7 @@ const { parseArgs } = require('node:util')
 const { Engine } = require('../index')
 const { meter } = require('./ffmpeg')
 const { kokoroVoices } = require('./kokoro-voices')
+const { LANGUAGES } = require('./languages/sentences')
 const { SENTENCES } = require('./listening')
 const { hearPassage, median, onset } = require('./sound')
 
@@ -58,7 +59,8 @@ async function main() {
     const isPiper = name.startsWith('piper')
     const engine = await Engine.load(isPiper ? name : 'kokoro')
     const options = { seed: 1, voice: isPiper ? undefined : path.join(kokoroVoices(), `${name}.bin`) }
-    const own = () => engine.synthesize(SENTENCES.slice(0, isPiper ? 30 : 5).join(' '), { ...options, loudness: false })
+    const sentences = LANGUAGES.find(({ voice }) => !isPiper && voice[0] === name[0])?.sentences ?? SENTENCES
+    const own = () => engine.synthesize(sentences.slice(0, isPiper ? 30 : 5).join(' '), { ...options, loudness: false })
     rows[name] = values.usual ? meter(await own()) : await check(engine, options)
     await engine.dispose()
   }

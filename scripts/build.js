@@ -20,12 +20,19 @@ function install(from, to) {
   fs.renameSync(`${to}.new`, to)
 }
 
+/** Cargo needs them too, for CLDR's data. */
+function installDependencies() {
+  if (!fs.existsSync(path.join(root, 'node_modules', 'cldr-core')))
+    run('npm', ['ci', '--ignore-scripts', '--include=dev'])
+}
+
 /**
  * @param {string[]} parameters A command that builds, and its arguments.
  * @param {NodeJS.ProcessEnv} [env]
  * @returns {any[]} Cargo's messages.
  */
 function runCargo(parameters, env) {
+  installDependencies()
   return run('cargo', [...parameters, '--locked', '--message-format=json-render-diagnostics'], { capture: true, env })
     .trim()
     .split('\n')
@@ -65,4 +72,4 @@ function build(cargoArguments = []) {
 
 if (require.main === module) build(process.argv.slice(2))
 
-module.exports = { build, collect, install, prebuilds, runCargo }
+module.exports = { build, collect, install, installDependencies, prebuilds, runCargo }

@@ -37,6 +37,7 @@ const ARCHIVES = {
   'llama-cpp-sys-2': 'llama.cpp/LICENSE',
   'maudio-sys': 'native/miniaudio/LICENSE',
   'misaki-rs': 'LICENSE',
+  'piper-plus-g2p': 'THIRD_PARTY_LICENSES.md',
 }
 
 /**
@@ -108,6 +109,15 @@ function generate() {
     if (!crate) throw new Error(`${name} is no longer a dependency`)
     add(byText, readText(crate, file), `${name} ${crate.version} (${file})`)
   }
+  const cldr = path.join(root, 'node_modules', 'cldr-rbnf')
+  add(
+    byText,
+    fs
+      .readFileSync(path.join(cldr, 'LICENSE'), 'utf8')
+      .replace(/[^\S\n]+$/gm, '')
+      .trim(),
+    'Unicode CLDR (LICENSE)',
+  )
   for (const crate of packages.filter(({ name, version, source }) => source && linked.has(`${name} v${version}`))) {
     const licenses = crate.license && chooseLicenses(crate.license)
     if (!licenses) throw new Error(`${crate.name} is linked, and its licence (${crate.license}) is not an accepted one`)

@@ -8,7 +8,7 @@
 const fs = require('node:fs')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
-const { build } = require('./build')
+const { build, installDependencies } = require('./build')
 const { root, run } = require('./run')
 
 const { values, positionals } = parseArgs({
@@ -24,7 +24,7 @@ if (files.length === 0) {
   process.exit(2)
 }
 
-if (!fs.existsSync(path.join(root, 'node_modules'))) run('npm', ['ci', '--ignore-scripts'])
+installDependencies()
 if (!values.built) build()
 if (!suite && positionals.length === 0) {
   const rustTests = ['test', '--release', '--locked', '--lib']

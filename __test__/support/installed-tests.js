@@ -26,6 +26,8 @@ const API_TESTS = [
   'budget',
   'preview',
   'reading',
+  'languages',
+  'espeak',
   'stored',
   'runtimes',
   'cycles',
@@ -44,7 +46,12 @@ const API_TESTS = [
  */
 function addTests(project, platformName = platform) {
   const installed = path.join(project, 'node_modules', 'breeze-tts')
-  for (const name of ['__test__', 'tools/synthetic/index.js', 'src/weights/formats/samples'])
+  for (const name of [
+    '__test__',
+    'tools/synthetic/index.js',
+    'quality/sets/piper-voice.js',
+    'src/weights/formats/samples',
+  ])
     fs.cpSync(path.join(root, name), path.join(installed, name), { recursive: true })
   const shared = path.join(root, '..', 'shared')
   if (fs.existsSync(shared)) fs.symlinkSync(shared, path.join(installed, '..', 'shared'), 'junction')

@@ -48,5 +48,7 @@ module.exports = {
     return { family, voices, languages }
   },
   describe: (result) =>
-    Array.isArray(result) ? describeCatalog(result) : result.voices.join('\n') || `${result.family} has no named voices`,
+    Array.isArray(result)
+      ? describeCatalog(result)
+      : result.voices.join('\n') || `${result.family} has no named voices`,
 }

@@ -11,6 +11,7 @@ from clips import read_clips
 from num2words import num2words
 from opencc import OpenCC
 from recogniser import load_recogniser, transcribe
+from unicode_rbnf import RbnfEngine
 
 MOST_ERRORS = {"es": 0.05, "fr": 0.05, "it": 0.05, "pt": 0.05, "zh": 0.10}
 SYMBOLS = [r"%", r"€", r"km\b", r"kg\b", r"h\b"]
@@ -24,6 +25,12 @@ WORDS = {
 }
 
 
+def spell(number: int, language: str) -> str:
+    if language == "hi":
+        return RbnfEngine.for_language("hi").format_number(number).text
+    return num2words(number, lang="pt_BR" if language == "pt" else language)
+
+
 def normalise(text: str, language: str) -> str:
     """Numbers and units in words, by other libraries than ours, and nothing but letters."""
     if language == "zh":
@@ -32,8 +39,7 @@ def normalise(text: str, language: str) -> str:
         text = re.sub(r"R\$ ?(\d+)", r"\1 reais", re.sub(r"(?<=\d)[ .,](?=\d{3}\b)", "", text))
         for symbol, word in zip(SYMBOLS, WORDS[language], strict=True):
             text = re.sub(rf"(?<=\d) ?{symbol}", f" {word}", text)
-        locale = "pt_BR" if language == "pt" else language
-        text = re.sub(r"\d+", lambda digits: num2words(int(digits[0]), lang=locale), text)
+        text = re.sub(r"\d+", lambda digits: spell(int(digits[0]), language), text)
     letters = unicodedata.normalize("NFC", text.lower())
     return "".join(letter for letter in letters if unicodedata.category(letter)[0] in "LMN")
 

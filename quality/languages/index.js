@@ -4,27 +4,23 @@
 // Has Kokoro speak 20 sentences in each language, or in those that are named, and fails if whisper-small mishears more
 // than 5% of the characters (10% in Mandarin). Hindi's rate is only reported. It needs eSpeak NG.
 
-const fs = require('node:fs')
 const path = require('node:path')
 const { kokoroVoices } = require('../kokoro-voices')
 const { listen } = require('../listening')
-
-const sections = fs.readFileSync(path.join(__dirname, 'sentences.txt'), 'utf8').trim().split(/\r?\n\[/).slice(1)
-const groups = sections.map((section) => {
-  const [heading, ...sentences] = section.split(/\r?\n/)
-  const [voice, language] = heading.slice(0, -1).split(' ')
-  return { voice, language, sentences }
-})
+const { LANGUAGES } = require('./sentences')
 
 listen({
   script: 'quality/languages/cer.py',
   requirements: 'quality/requirements-wer.txt',
   model: 'kokoro',
-  flags: groups.map(({ language }) => language),
+  flags: LANGUAGES.map(({ language }) => language),
   clips: (flags) =>
-    groups
-      .filter(({ language }) => flags.length === 0 || flags.includes(language))
-      .flatMap(({ voice, language, sentences }) =>
-        sentences.map((text) => ({ text, name: language, options: { voice: path.join(kokoroVoices(), `${voice}.bin`) } })),
-      ),
+    LANGUAGES.filter(({ language }) => flags.length === 0 || flags.includes(language)).flatMap(
+      ({ voice, language, sentences }) =>
+        sentences.map((text) => ({
+          text,
+          name: language,
+          options: { voice: path.join(kokoroVoices(), `${voice}.bin`) },
+        })),
+    ),
 })

@@ -45,7 +45,9 @@ async function measure(sets, cacheDir) {
   show("Languages told among Supertonic's", await detection(supertonic, sets))
   await Promise.all(engines.map((engine) => engine.dispose()))
   const shares = await phonemeErrors(path.join(cacheDir, 'piper'), sets)
-  console.log(`Symbols unlike Piper's: ${shares.map(({ name, share }) => `${name} ${(100 * share).toFixed(1)}%`).join(', ')}`)
+  console.log(
+    `Symbols unlike Piper's: ${shares.map(({ name, share }) => `${name} ${(100 * share).toFixed(1)}%`).join(', ')}`,
+  )
 }
 
 const [sets] = process.argv.slice(2)

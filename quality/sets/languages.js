@@ -36,7 +36,9 @@ function editDistance(from, to) {
   let row = Array.from({ length: to.length + 1 }, (_, index) => index)
   for (const [place, symbol] of from.entries()) {
     const next = [place + 1]
-    to.forEach((other, index) => next.push(Math.min(row[index] + Number(symbol !== other), row[index + 1] + 1, next[index] + 1)))
+    to.forEach((other, index) =>
+      next.push(Math.min(row[index] + Number(symbol !== other), row[index + 1] + 1, next[index] + 1)),
+    )
     row = next
   }
   return row[to.length]
@@ -83,7 +85,10 @@ async function detection(engine, sets) {
   // The homographs' sentences are English from Wikipedia, full of foreign names.
   const english = linesOf(path.join(sets, 'homographs', 'train.tsv')).filter((_, row) => row % 10 === 1)
   const cases = [...spoken, ...english.map((line) => ['en', line.split('\t')[2].replace(/^"|"$/g, '')])]
-  const [known, wrong] = [cases.filter(([language]) => engine.info.languages.includes(language)), /** @type {string[]} */ ([])]
+  const [known, wrong] = [
+    cases.filter(([language]) => engine.info.languages.includes(language)),
+    /** @type {string[]} */ ([]),
+  ]
   for (const [language, text] of known) {
     const pieces = await engine.preview(text)
     const warns = pieces.some(({ warnings }) => warnings.some((warning) => warning.includes('seems to be')))

@@ -124,19 +124,20 @@ impl Converter<'_> {
         self.set("language", language.replace('_', "-").as_str());
         self.set("phonemizer", espeak.as_str());
         // Some voices have `PhonemeType.ESPEAK`.
-        self.set(
-            "phoneme_type",
-            voice.phoneme_type.as_deref().and_then(|kind| kind.rsplit('.').next()).unwrap_or("espeak"),
-        );
+        let kind =
+            voice.phoneme_type.as_deref().and_then(|kind| kind.rsplit('.').next()).unwrap_or("espeak").to_lowercase();
+        self.set("phoneme_type", kind.as_str());
         let single = voice.phoneme_id_map.iter().filter_map(|(symbol, ids)| Some((symbol.parse::<char>().ok()?, ids)));
         let (symbols, ids): (String, Vec<i32>) =
             single.flat_map(|(symbol, ids)| ids.iter().map(move |&id| (symbol, id))).unzip();
         self.set("symbols", symbols.as_str());
         self.set("symbol_ids", ids);
 
-        // A table may have more symbols of several characters, which the voice was not trained on.
+        // For these two kinds, a table may have symbols of several characters that the voice was not trained on.
+        let listed = voice.phoneme_id_map.keys().filter(|_| !["espeak", "text"].contains(&&*kind)).cloned();
+        let joined: BTreeSet<String> =
+            voice.vowel_clusters.iter().flatten().map(|parts| parts.concat()).chain(listed).collect();
         let (mut clusters, mut ids) = (Vec::new(), Vec::<i32>::new());
-        let joined: BTreeSet<String> = voice.vowel_clusters.iter().flatten().map(|parts| parts.concat()).collect();
         for cluster in joined.iter().filter(|cluster| cluster.chars().count() > 1) {
             let own = voice
                 .phoneme_id_map

@@ -13,6 +13,8 @@ use crate::{Checkpoint, Gender, Offer, repository_named};
 
 const INDEX: &str = "voices.json";
 const CARD: &str = "MODEL_CARD";
+/// What matters of the default voice's, which is then known offline too.
+const DEFAULT_CARD: &str = "License: public domain\nA female voice";
 const LONGEST_CARD: u64 = 64 << 10;
 /// There are about 200 cards, and each is a request of its own.
 const FETCHED_AT_ONCE: usize = 8;
@@ -77,6 +79,9 @@ fn known_offline(repository: &Repository, hub: &Hub) -> Vec<Entry> {
 
 /// Empty if there is none to be had.
 fn card_of(entry: &Entry, repository: &Repository, hub: &Hub, control: &Control) -> Result<String> {
+    if entry.key == DEFAULT_VOICE {
+        return Ok(DEFAULT_CARD.into());
+    }
     let Some(file) = entry.files.keys().find(|file| Path::new(file).ends_with(CARD)) else { return Ok(String::new()) };
     match hub.fetch(repository, file, control) {
         Err(error) if error.code == ErrorCode::ModelNotFound => Ok(String::new()),

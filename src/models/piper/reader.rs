@@ -1,6 +1,6 @@
 //! What a voice reads: eSpeak's phonemes, or for a few voices letters.
 
-use breeze_error::{Result, bail};
+use breeze_error::{Result, ensure};
 use breeze_text::{
     Language, Piece, PieceLimit, Span,
     phonemes::{Alphabet, Dialect, Phonemizer},
@@ -25,10 +25,12 @@ impl<'a> PiperReader<'a> {
         options.language_among(std::slice::from_ref(&config.language))?;
         let takes_text_as_symbols = options.phonemes || config.reads_letters;
         if let Some(kind) = &config.lacking_type {
-            bail!(
-                ModelInvalid,
-                "This Piper voice has the phoneme_type '{kind}'. breeze-tts reads only 'espeak' and 'text'"
+            let lack = format!(
+                "This Piper voice has the phoneme_type '{kind}', and breeze-tts makes only 'espeak' and 'text'"
             );
+            // Its ids are laid out in another way.
+            ensure!(kind != "pinyin", ModelInvalid, "{lack}");
+            ensure!(options.phonemes, InvalidOption, "{lack}. Pass its phonemes with phonemes: true");
         }
         Ok(Self { config, takes_text_as_symbols })
     }

@@ -88,7 +88,9 @@ pub fn time(rules: Rules, scanner: &mut Scanner, _: &Context) -> Option<String> 
         with_unit(rules, &Amount { whole: second.to_string(), ..Amount::default() }, "s").unwrap_or(rules.count(second))
     };
     let worded = worded_time(rules, [hour, minute, second]);
-    Some(worded.unwrap_or_else(|| format!("{}, {}", clock(rules, hour, minute), rules.phrase([rules.vocabulary().and, &seconds()]))))
+    Some(worded.unwrap_or_else(|| {
+        format!("{}, {}", clock(rules, hour, minute), rules.phrase([rules.vocabulary().and, &seconds()]))
+    }))
 }
 
 /// `14h30`, `14 h 30` and `14.30 h`, where the language has words for the time of day.
