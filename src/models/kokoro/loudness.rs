@@ -1,7 +1,7 @@
 //! How loud the published voices are. A voice is known by its values, whatever its file is called.
 
 /// The bits of a voice's first value, and its LUFS, from `npm run levels -- --usual`.
-const MEASURED: [(u32, f64); 28] = [
+const MEASURED: [(u32, f64); 49] = [
     (0xbe74_5240, -21.2), // af_alloy
     (0xbe6b_4ef1, -17.4), // af_aoede
     (0xbebb_4d48, -21.5), // af_bella
@@ -30,6 +30,27 @@ const MEASURED: [(u32, f64); 28] = [
     (0xbe87_193a, -21.7), // bm_fable
     (0xbd9e_85a7, -21.1), // bm_george
     (0xbd94_046c, -22.7), // bm_lewis
+    (0xbdc7_20fa, -22.6), // ef_dora
+    (0xbdc8_a79f, -22.2), // em_alex
+    (0x3877_92b5, -21.9), // em_santa
+    (0xbe27_b7ff, -18.7), // ff_siwis
+    (0xbd90_3cde, -15.7), // hf_alpha
+    (0xbe4e_0e00, -16.8), // hf_beta
+    (0xbe4f_e3db, -16.0), // hm_omega
+    (0xbd93_10f0, -17.8), // hm_psi
+    (0x3c91_a647, -13.6), // if_sara
+    (0xbcc0_b942, -18.9), // im_nicola
+    (0xbe16_c4da, -22.5), // pf_dora
+    (0xbdf6_8ca1, -22.3), // pm_alex
+    (0xba45_a24d, -22.1), // pm_santa
+    (0xbd60_f422, -19.5), // zf_xiaobei
+    (0x3d5c_8c86, -17.6), // zf_xiaoni
+    (0x3d15_03fe, -15.8), // zf_xiaoxiao
+    (0xbd9d_5130, -18.4), // zf_xiaoyi
+    (0xbd2a_1865, -20.3), // zm_yunjian
+    (0xbda5_b117, -20.5), // zm_yunxi
+    (0x3d6b_476c, -19.4), // zm_yunxia
+    (0xbe09_c3da, -22.3), // zm_yunyang
 ];
 
 /// `None` for a blend, and for any other voice.

@@ -97,8 +97,9 @@ impl Step<'_> {
         let (own, abilities) = (style.language.tag.clone(), &self.options.abilities);
         let is_same = base_of(&wanted) == base_of(&own);
         // A document's usual `en-US` does not overrule a British voice.
-        self.output.declares_language =
-            (is_same && !is_inline) || abilities.switch(style, &wanted, !is_inline) || is_same;
+        let changes = !is_same || (is_inline && wanted.contains('-'));
+        let has_changed = changes && abilities.switch(style, &wanted, !is_inline);
+        self.output.declares_language = has_changed || is_same;
         if !self.output.declares_language && own != "und" {
             self.warn(format!("ignored the language \"{wanted}\" of <{}>: its text is read as {own}", tag.name));
         }

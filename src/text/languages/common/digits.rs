@@ -71,7 +71,7 @@ pub fn dash(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<St
             || !scanner.look(|ahead| ahead.take_digits().len() == 3 && ahead.eat('-')),
     )?;
     let is_spaced = context.before == ' ';
-    require(!is_spaced || scanner.eat(' '))?;
+    require(!is_spaced || (mark != ':' && scanner.eat(' ')))?;
     let (second, is_sum) = scanner.look(|ahead| {
         let second = Amount::take_whole(rules, ahead)?.plain()?;
         ahead.take_up_to(24, |next| next.is_ascii_digit() || " +-×*".contains(next));
@@ -83,5 +83,5 @@ pub fn dash(rules: Rules, scanner: &mut Scanner, context: &Context) -> Option<St
         _ if mark == ':' || first.is_some_and(|first| second <= first && first < 200) => rules.vocabulary().score,
         _ => rules.vocabulary().range,
     };
-    Some(word.to_owned()).filter(|word| !word.is_empty() && !(mark == ':' && is_spaced))
+    Some(word.to_owned()).filter(|word| !word.is_empty())
 }
