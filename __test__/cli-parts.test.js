@@ -18,7 +18,7 @@ describe('flags', () => {
     const covered = commandFlags(commands.say).map(({ option }) => option)
     assert.deepEqual(
       Object.keys({ ...LOADING, ...SPEAKING }).filter((name) => !covered.includes(name)),
-      ['onProgress', 'signal'],
+      ['phonemizer', 'onProgress', 'signal'],
     )
   })
 

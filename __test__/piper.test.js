@@ -105,13 +105,9 @@ describe('a file with several speakers', () => {
     assert.match(warnings.join(), /ʘ/)
   })
 
-  test('refuses text in a language that has no phonemiser, and still takes phonemes', async (t) => {
+  test('in another language takes phonemes as they are', async (t) => {
     const german = await loadWith(t, { espeak: { voice: 'de' }, language: { code: 'de_DE' } })
     assert.deepEqual(german.info.languages, ['de-DE'])
-    await assert.rejects(german.synthesize('Guten Morgen.'), {
-      code: 'ERR_INVALID_OPTION',
-      message: /de-DE.*phonemes: true/,
-    })
     await assertSpeaksAs(german, miniatureCases[0])
   })
 

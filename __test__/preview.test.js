@@ -90,7 +90,7 @@ test('the speech options that change the reading change the preview', async (t) 
 
   const multilingual = await loadMiniature(t, 'supertonic')
   const pieces = await multilingual.preview('Il a 5 ans.', { language: 'fr' })
-  assert.deepEqual(fields(pieces, 'language', 'spoken'), [['fr', 'Il a 5 ans.']])
+  assert.deepEqual(fields(pieces, 'language', 'spoken'), [['fr', 'Il a cinq ans.']])
 })
 
 test("a preview's letters show the model's own rewriting", async (t) => {

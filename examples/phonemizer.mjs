@@ -10,6 +10,8 @@ import eSpeak from 'espeak-ng'
 /** @type {(text: string, language: string) => Promise<string>} */
 async function phonemizer(text, language) {
   const { FS } = await eSpeak({
+    // Its default is this script's path, which it takes only in Latin letters.
+    thisProgram: 'espeak-ng',
     arguments: ['-q', '-b', '1', '--ipa', '-v', language, '-f', 'text', '--phonout', 'ipa'],
     // As a file, so that no text is taken for an option.
     preRun: [(/** @type {any} */ module) => module.FS.writeFile('text', text)],

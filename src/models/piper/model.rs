@@ -15,7 +15,7 @@ use crate::ModelInfo;
 
 /// As the model cards of that data set's voices say.
 const DEFAULT_LICENSE: &str = "Public domain (the LJ Speech data set)";
-const OTHER_LICENSE: &str = "Set by each voice's data set: see `breeze-tts voices --all`, or its MODEL_CARD at huggingface.co/rhasspy/piper-voices";
+const OTHER_LICENSE: &str = "Set by each voice's data set: see its MODEL_CARD at huggingface.co/rhasspy/piper-voices";
 
 pub struct PiperModel {
     pub config: Config,
