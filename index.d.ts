@@ -170,7 +170,18 @@ export interface EngineInfo extends ModelInfo {
   readonly memoryMode: MemoryMode
 }
 
-/** A recording of a voice to clone. */
+/** Chatterbox also takes `steps` and `watermark`, and Breeze `keepAcoustic`. */
+export interface ConvertVoiceOptions extends Pick<
+  SpeechOptions,
+  'voice' | 'reference' | 'pitch' | 'volume' | 'seed' | 'temperature' | 'sampleRate' | 'loudness' | 'steps' | 'watermark' | 'signal'
+> {
+  /** How many more of each frame's codes Breeze keeps, from 0 to 2. They keep the melody, and some of the old voice. */
+  keepAcoustic?: number | undefined
+  /** Here it counts milliseconds of the recording. */
+  onProgress?: ((progress: SpeechProgress) => void) | undefined
+}
+
+/** A recording: of a voice to clone, or of speech to convert. */
 export interface Reference {
   /**
    * A WAV, MP3, FLAC, Vorbis, Opus or M4A file, by path or as bytes; or mono samples from -1 to 1, alone or with their
@@ -509,6 +520,8 @@ export class Engine {
   preview(text: string, options?: SpeechOptions): Promise<PreviewPiece[]>
   /** Clones a voice, where the model can. */
   createVoice(reference: Reference & { signal?: Signal | undefined }): Promise<Voice>
+  /** Says a recording again in another voice, with the same timing, where the model can. */
+  convertVoice(recording: Reference, options?: ConvertVoiceOptions): Promise<Audio>
   /** Aborts every unfinished request, and every stream that has not been read yet. The engine stays usable. */
   cancel(): void
   /** Frees caches and working memory, and keeps the weights. */
@@ -650,6 +663,8 @@ export const limits: {
   /** For any reference clip. A model may want less. */
   readonly clipSeconds: number
   readonly clipBytes: number
+  /** For `convertVoice`. */
+  readonly recordingSeconds: number
   /** Unfinished requests on one engine. */
   readonly requests: number
 }

@@ -6,24 +6,15 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { test } = require('node:test')
 const { nativeMemory, quantize } = require('..')
+const { CLIP, FIXTURES, relativeError } = require('./support/chatterbox')
 const { UNSHAPED, assertSameSamples, collect, load, miniature, scratch } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { start } = require('./support/programs')
 
 const [ENGLISH, MULTILINGUAL, TURBO] = ['chatterbox', 'chatterbox-multilingual', 'chatterbox-turbo']
-const FIXTURES = path.join(__dirname, 'fixtures', 'chatterbox')
 const WATERMARKER = 'perth_net_250000.pth.tar'
 const TEXT = 'Hello there.'
 const BRIEF = { seed: 1, maxFrames: 10 }
-
-/** `made_up_clip` of quality/chatterbox/cloning.py, at 24 kHz. */
-const CLIP = Float32Array.from({ length: 157_300 }, (_, index) => {
-  const time = index / 24_000
-  const phase = 2 * Math.PI * (140 * time + 9 * Math.sin(3 * time))
-  let sound = 0.2 * Math.sin(index ** 2 * 0.731)
-  for (let k = 1; k <= 20; k++) sound += (Math.sin(k * phase) * (1 + Math.sin(k + 5 * time * Math.sqrt(k)))) / k
-  return 0.1 * sound * (time > 0.4 && time < 6.1 ? 0.02 + Math.sin(7 * time) ** 2 : 0.01)
-})
 
 const loadMiniature = async (t, name, options) => load(t, { model: (await miniature(name)).gguf, ...options })
 
@@ -34,11 +25,6 @@ function tensorsOf(voice) {
   const entries = Object.entries(JSON.parse(bytes.subarray(8, data))).filter(([, entry]) => entry.data_offsets)
   const values = ([from, to]) => [...new Float32Array(new Uint8Array(bytes.subarray(data + from, data + to)).buffer)]
   return Object.fromEntries(entries.map(([name, entry]) => [name, values(entry.data_offsets)]))
-}
-
-function relativeError(actual, { length, step, values }) {
-  assert.equal(actual.length, length)
-  return Math.hypot(...values.map((value, index) => value - actual[index * step])) / Math.hypot(...values)
 }
 
 /** A checkpoint as its makers publish it, which has no watermarker. */

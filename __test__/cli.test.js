@@ -300,3 +300,17 @@ test('the help and the manual name every command', async () => {
     assert.match((await run([name, '--help'])).stdout, new RegExp(`^Usage: breeze-tts ${name} .*--json`, 'ms'))
   }
 })
+
+test('convert-voice writes what the API gives, and never over its recording', async () => {
+  const [folder, turbo] = [newFolder(), path.join(scratch, 'turbo')]
+  const [recording, output] = ['said.wav', 'again.wav'].map((name) => path.join(folder, name))
+  await writeSynthetic('chatterbox-turbo', turbo, { miniature: true })
+  fs.writeFileSync(recording, await wavOf('Hello there, how are you?'))
+  const words = ['convert-voice', recording, '--model', turbo, '--device', 'cpu', '--threads', '1', '--seed', '1']
+  assert.equal((await json([...words, '-o', output])).output, output)
+  const converter = await Engine.load({ model: turbo, device: 'cpu', threads: 1, cacheDir: env.BREEZE_CACHE_DIR })
+  const expected = await converter.convertVoice({ audio: recording }, { seed: 1 }).finally(() => converter.dispose())
+  assert.ok(fs.readFileSync(output).equals(expected.toWav()))
+  const { status, stderr } = await begin([...words, '-o', recording]).ended
+  assert.ok(status === 2 && stderr.includes('would be overwritten'), stderr)
+})

@@ -31,6 +31,7 @@ const TABLES = {
   SPEAKING: { type: 'api.SpeechOptions', headings: ['Speech options'] },
   CLIP: { type: 'api.Reference', headings: ['Cloned voices'] },
   CLONING: { type: "Parameters<api.Engine['createVoice']>[0]", headings: ['Cloned voices', 'Speech options'] },
+  REVOICING: { type: 'api.ConvertVoiceOptions', headings: ['Converting a voice', 'Speech options'] },
   WAV: { type: 'api.WavOptions', headings: ['Saving audio'] },
   ENCODING: { type: 'api.EncodeOptions', headings: ['Saving audio'] },
   PLAYING: { type: 'api.PlayOptions', headings: ['Playing'] },

@@ -2,12 +2,12 @@
 
 const { addon } = require('./addon')
 const check = require('./checks')
-const { abortError, disposedError } = require('./errors')
+const { BreezeError, abortError, disposedError } = require('./errors')
 const { failingStream } = require('./iteration')
 const { checkLimit } = require('./limits')
 const { checkOptions } = require('./options/check')
 const { encodeReference } = require('./options/clip')
-const { CLONING, LOADING, PLANNING, SPEAKING, speakingWith } = require('./options/declarations')
+const { CLIP, CLONING, LOADING, PLANNING, SPEAKING, revoicingWith, speakingWith } = require('./options/declarations')
 const { Request } = require('./request')
 const { Job, startJob } = require('./scheduling/job')
 const { Scheduler } = require('./scheduling/scheduler')
@@ -16,7 +16,7 @@ const { Progress, streamOf, wholeOf } = require('./speech')
 const { Voice } = require('./voice')
 
 /**
- * @import { LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
+ * @import { ConvertVoiceOptions, LoadOptions, PlanOptions, PreviewPiece, Reference, Signal, SpeechOptions, TextSource } from '../index'
  * @import { NativeEngine, NativeInfo, NativeTask } from './native'
  * @import { Host, Terms } from './request'
  * @import { Speech } from './speech'
@@ -45,6 +45,7 @@ function asOptions(modelOrOptions) {
 class Engine {
   #native
   #speechOptions
+  #conversionOptions
   /** @type {Set<Request<any>>} */
   #requests = new Set()
   /** @type {Set<Request<any>>} All but the streams that nobody has read yet. */
@@ -85,7 +86,7 @@ class Engine {
    */
   constructor(key, native, loaded, phonemizer) {
     if (key !== FROM_LOAD) throw new TypeError('Use await Engine.load() to make an engine')
-    const { places, ...info } = loaded
+    const { places, conversionOptions, ...info } = loaded
     this.#native = native
     this.#host = {
       scheduler: new Scheduler({ places, rotates: info.device !== 'CPU' }),
@@ -97,6 +98,7 @@ class Engine {
       forget: (request) => [this.#requests, this.#started].forEach((requests) => requests.delete(request)),
     }
     this.#speechOptions = speakingWith(info.options)
+    this.#conversionOptions = conversionOptions && revoicingWith(conversionOptions)
     const [voices, languages, options] = [info.voices, info.languages, Object.keys(this.#speechOptions)].map((list) =>
       Object.freeze(list),
     )
@@ -141,16 +143,25 @@ class Engine {
    * @returns {Speech}
    */
   #speak(text, options, kind) {
-    const { signal, onProgress, reference, voice, pronunciations, flushAfter, ...settings } = this.#check(options)
-    const cloned = voice instanceof Voice
-    const seed = settings.seed ?? Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)
-    const json = JSON.stringify({ ...settings, seed, streaming: kind === 'stream', voice: cloned ? undefined : voice })
-    const [referenceJson, clip] = reference ? encodeReference(reference, this.info.sampleRate) : ['', NO_BYTES]
+    const { signal, onProgress, pronunciations, flushAfter, ...settings } = this.#check(options)
+    const [json, ...voice] = this.#encode({ ...settings, streaming: kind === 'stream' })
     const source = new Source(text)
-    const task = this.#live.speak(json, pronunciations ?? '', cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip)
+    const task = this.#live.speak(json, pronunciations ?? '', ...voice)
     const terms = { kind, source, signal, flushAfter: flushAfter === true ? SPEAKING.flushAfter.default : flushAfter }
     const sampleRate = settings.sampleRate ?? this.info.sampleRate
     return { request: this.#request(task, terms), progress: new Progress(source, onProgress), sampleRate }
+  }
+
+  /**
+   * Checked options as the addon takes them.
+   * @param {Record<string, any>} options
+   * @returns {[json: string, voice: Uint8Array, reference: string, clip: Uint8Array]}
+   */
+  #encode({ voice, reference, seed = Math.floor(Math.random() * Number.MAX_SAFE_INTEGER), ...settings }) {
+    const cloned = voice instanceof Voice
+    const json = JSON.stringify({ ...settings, seed, voice: cloned ? undefined : voice })
+    const [referenceJson, clip] = reference ? encodeReference(reference, this.info.sampleRate) : ['', NO_BYTES]
+    return [json, cloned ? voice.toBytes() : NO_BYTES, referenceJson, clip]
   }
 
   /**
@@ -188,6 +199,25 @@ class Engine {
     const bytes = new Uint8Array(Number(request.result))
     task.readBytes(bytes)
     return new Voice(bytes)
+  }
+
+  /**
+   * @param {Reference} recording
+   * @param {ConvertVoiceOptions} [options]
+   */
+  async convertVoice(recording, options) {
+    const [{ family, sampleRate: ownRate }, start] = [this.info, Date.now()]
+    if (!this.#conversionOptions)
+      throw new BreezeError('ERR_INVALID_OPTION', `${family} cannot convert voices. Chatterbox and Breeze can`)
+    const clip = checkOptions(recording, CLIP, 'convertVoice')
+    const { signal, onProgress, ...settings } = checkOptions(options, this.#conversionOptions, `${family}'s conversion`)
+    const [json, ...voice] = this.#encode(settings)
+    const task = this.#live.convertVoice(json, ...encodeReference(clip, ownRate), ...voice)
+    const request = this.#request(task, { kind: 'chore', signal, onProgress })
+    const speech = { request, sampleRate: settings.sampleRate ?? ownRate }
+    const audio = await wholeOf(speech, clip.text ?? '').finally(() => request.close())
+    audio.timings.total = Date.now() - start
+    return audio
   }
 
   cancel() {

@@ -11,6 +11,7 @@ const limits = Object.freeze({
   pronunciations: 10_000,
   clipSeconds: 120,
   clipBytes: 384 * 2 ** 20,
+  recordingSeconds: 1800,
   requests: 1000,
 })
 

@@ -3,7 +3,7 @@
 import type { Caption, EngineInfo, ErrorCode, Mark, Phoneme, PreviewPiece, Progress, Word } from '../index'
 
 /** `options` are only the model's own. `places` is how many requests may be inside a piece at once. */
-export type NativeInfo = EngineInfo & { places: number }
+export type NativeInfo = EngineInfo & { places: number; conversionOptions: string[] | null }
 
 export interface Chunk {
   sampleRate: number
@@ -53,6 +53,14 @@ export interface NativeEngine {
   speak(options: string, pronunciations: string, voice: Uint8Array, reference: string, clip: Uint8Array): NativeTask
   preview(options: string, pronunciations: string): NativeTask
   createVoice(reference: string, clip: Uint8Array): NativeTask
+  convertVoice(
+    options: string,
+    recording: string,
+    sound: Uint8Array,
+    voice: Uint8Array,
+    reference: string,
+    clip: Uint8Array,
+  ): NativeTask
   trim(): NativeTask
   dispose(): NativeTask
 }

@@ -7,7 +7,7 @@ const { Job } = require('./scheduling/job')
 const { watchSignal } = require('./signals')
 
 /**
- * @import { LoadOptions, Signal } from '../index'
+ * @import { LoadOptions, Signal, SpeechProgress } from '../index'
  * @import { NativeTask, Report } from './native'
  * @import { Scheduler } from './scheduling/scheduler'
  * @import { Purpose } from './scheduling/urgency'
@@ -19,7 +19,12 @@ const { watchSignal } = require('./signals')
  * @property {(request: Request) => void} admit Throws if the engine has too many requests.
  * @property {(request: Request) => void} forget
  *
- * @typedef {{ kind: Purpose['kind'], source?: Source, signal?: Signal, flushAfter?: number | false }} Terms
+ * @typedef {object} Terms
+ * @property {Purpose['kind']} kind
+ * @property {Source} [source]
+ * @property {Signal} [signal]
+ * @property {number | false} [flushAfter]
+ * @property {(progress: SpeechProgress) => void} [onProgress] For a task that tells how much it has spoken.
  */
 
 /** @param {any} output */
@@ -52,13 +57,17 @@ class Request {
    * @param {Host} host
    * @param {Terms} terms
    */
-  constructor(task, host, { kind, source, signal, flushAfter = false }) {
+  constructor(task, host, { kind, source, signal, flushAfter = false, onProgress }) {
     this.task = task
     this.#host = host
     this.#kind = kind
     this.#source = source
     this.#flushAfter = flushAfter
-    this.#job = new Job(task, (report) => this.#receive(report))
+    this.#job = new Job(task, (report) => {
+      for (const { phase, loaded, total } of report.progress)
+        if (/** @type {string} */ (phase) === 'speak') onProgress?.({ phase: 'speak', loaded, total })
+      this.#receive(report)
+    })
     void this.#job.ended.then(() => this.#hand())
     this.#stopWatching = watchSignal(signal, () => void this.abort(abortError(signal?.reason)))
   }

@@ -83,7 +83,7 @@ function streamOf({ request, progress, sampleRate }) {
 
 /**
  * The samples stay with the addon until the end, and then move into one array bit by bit.
- * @param {Speech} speech
+ * @param {Omit<Speech, 'progress'> & { progress?: Progress }} speech
  * @param {string} text
  */
 async function wholeOf({ request, progress, sampleRate }, text) {
@@ -93,7 +93,7 @@ async function wholeOf({ request, progress, sampleRate }, text) {
     const [added, chunk] = next
     checkLimit('synthesizeSamples', (length += added), 'samples for synthesize. Use stream for longer speech')
     addRemarks(remarks, { ...chunk, timings: Object.fromEntries(chunk.timings) })
-    progress.pass(chunk)
+    progress?.pass(chunk)
   }
   const samples = allocateSamples(length)
   for (let start = 0; start < length; start += SAMPLES_AT_ONCE) {
@@ -101,7 +101,7 @@ async function wholeOf({ request, progress, sampleRate }, text) {
     if (request.isClosed) await request.next()
     request.task.readSamples(bytesOf(samples.subarray(start, start + SAMPLES_AT_ONCE)))
   }
-  progress.finish()
+  progress?.finish()
   return new Audio({ samples, sampleRate, text, ...remarks })
 }
 

@@ -76,6 +76,20 @@ const inspect = (model, options) => describe('inspect', model, options)
 /** @type {(model: string | URL, options?: InspectOptions) => Promise<Inspection & { warnings: string[] }>} */
 const pull = (model, options) => describe('pull', model, options)
 
+/**
+ * @typedef {object} Verification
+ * @property {{ name: string, bytes: number, sha256: string, isIntact: boolean | null }[]} files `isIntact` is `null` for
+ *   one that has no checksum.
+ * @property {number} layers Those that were examined.
+ * @property {string[]} patternless The names of those whose weights look random.
+ */
+
+/** @type {(model: string, options?: InspectOptions) => Promise<Verification>} */
+function verify(model, options) {
+  const { signal, onProgress, ...preparing } = checkOptions(options, PREPARING, 'check')
+  return runTool({ tool: 'verify', source: { model: check.path(model, 'model'), ...preparing } }, { signal, onProgress })
+}
+
 /** @returns {Device[]} */
 function devices() {
   return unwrap(addon().devices())
@@ -94,4 +108,4 @@ function modelNames() {
   return JSON.parse(addon().modelNames())
 }
 
-module.exports = { convert, devices, inspect, modelNames, nativeMemory, pull, quantize, runTool, soundDevices }
+module.exports = { convert, devices, inspect, modelNames, nativeMemory, pull, quantize, runTool, soundDevices, verify }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -25,7 +26,7 @@ class Speech:
 
 
 def synthesize(model: str | Path, requests: Sequence[Mapping[str, Any]], **load_options: object) -> list[Speech]:
-    """Loads the model once. A request is its `text` and any speech options, by their JavaScript names."""
+    """Loads the model once. A request is its `text`, or a `recording` to convert, and any speech options, by their JavaScript names."""
     with tempfile.TemporaryDirectory() as folder:
         job = {"load": {"model": str(model), **load_options}, "requests": requests, "folder": folder}
         printed = subprocess.check_output([NODE, ROOT / "quality" / "speak.js"], input=json.dumps(job).encode())
@@ -40,6 +41,15 @@ def create_voice(model: Path, clip: Path, output: Path, cache: Path) -> None:
     job = {"load": {"model": str(model), "quantization": "f32", "cacheDir": str(cache), "threads": 1}, "requests": []}
     job["clone"] = {"audio": str(clip), "output": str(output)}
     subprocess.check_output([NODE, ROOT / "quality" / "speak.js"], input=json.dumps(job).encode())
+
+
+def rust_test_passes(label: str, folder: Path, test: str) -> bool:
+    """For what the public API does not show: an ignored Rust test reads the folder, and prints each error."""
+    command = ["cargo", "test", "--release", "--quiet", "--lib", test, "--", "--ignored", "--nocapture"]
+    environment = {**os.environ, "BREEZE_PARITY_FOLDER": str(folder)}
+    run = subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True, check=False)
+    print(label, *(line for line in run.stdout.splitlines() if re.match(r"  \S", line)), sep="\n", flush=True)
+    return run.returncode == 0 and " 1 passed" in run.stdout
 
 
 def write_synthetic(name: str, folder: Path, *, miniature: bool) -> None:

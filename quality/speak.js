@@ -8,7 +8,7 @@ const { json } = require('node:stream/consumers')
 
 const { Engine } = require('../index')
 
-/** @typedef {{ text: string } & import('../index').SpeechOptions} Request */
+/** @typedef {{ text: string, recording?: string } & import('../index').SpeechOptions} Request */
 /** @typedef {{ audio: string, output: string }} Clone */
 
 async function main() {
@@ -19,8 +19,10 @@ async function main() {
   const engine = await Engine.load(load)
   if (clone) await (await engine.createVoice({ audio: clone.audio })).save(clone.output)
   const results = []
-  for (const [index, { text, ...options }] of requests.entries()) {
-    const { samples, sampleRate, words, warnings } = await engine.synthesize(text, options)
+  for (const [index, { text, recording, ...options }] of requests.entries()) {
+    const { samples, sampleRate, words, warnings } = await (recording
+      ? engine.convertVoice({ audio: recording, text }, options)
+      : engine.synthesize(text, options))
     await fs.writeFile(path.join(folder, `${index}.f32`), samples)
     results.push({ sample_rate: sampleRate, words: words ?? [], warnings })
   }

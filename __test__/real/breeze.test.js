@@ -10,6 +10,7 @@ const path = require('node:path')
 const { after, before, test } = require('node:test')
 
 const { Engine, convert, quantize } = require('../../index')
+const { assertPassesCheck } = require('../support/check')
 
 const PASSAGE =
   'The ferry left the harbour at six, just as the first shops were raising their shutters. Most passengers stayed ' +
@@ -49,6 +50,10 @@ test('the token ids and the greedy frames are the published ones', () => {
     encoding: 'utf8',
   })
   assert.match(printed, /\b1 passed/)
+})
+
+test('it passes the check at Q8_0', async () => {
+  await assertPassesCheck([source, '--quantization', 'q8_0', '--cache-dir', scratch])
 })
 
 for (const depth of ['f16', 'q8_0', 'q6_k', 'q4_k', 'q3_k', 'q2_k']) {

@@ -1,48 +1,30 @@
 'use strict'
-// `npm run test:real -- chatterbox`: downloads the three models, about 9 GB, and takes some minutes on a CPU.
+// `npm run test:real -- chatterbox`: downloads the five models, about 13 GB, and takes some minutes each on a CPU.
 
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 
-const { Engine } = require('../../index')
-const { energy } = require('../support/samples')
+const { Audio, Engine } = require('../../index')
+const { SAMPLE_RATE, measure } = require('../../lib/cli/acoustics')
+const { modelNames } = require('../../lib/tools')
+const { assertPassesCheck } = require('../support/check')
+const { collect } = require('../support/engines')
 
-const ENGLISH = 'The ferry left the harbour at six, just as the first shops were raising their shutters.'
-const FRENCH = 'Le bateau a quitté le port à six heures, au moment où les premières boutiques ouvraient.'
-const FRAME = 960
+const TEXT = 'The ferry left the harbour at six, just as the first shops were raising their shutters.'
 
-/** How much a frame resembles itself one period later, at the best pitch from 60 to 400 Hz. */
-function periodicity(frame) {
-  const shifted = (lag) => frame.subarray(lag).reduce((sum, value, index) => sum + value * frame[index], 0)
-  return Math.max(...Array.from({ length: 340 }, (_, index) => shifted(60 + index))) / energy(frame)
-}
+for (const model of modelNames().filter((name) => name.startsWith('chatterbox'))) {
+  test(`${model} passes the check`, async () => {
+    for (const language of model.includes('multilingual') ? ['en', 'fr'] : ['en'])
+      await assertPassesCheck([model, '--language', language])
+  })
 
-/** Speech has pauses and vowels, and a wrong port gives steady noise or a steady buzz. */
-function assertIsSpeech(samples) {
-  const seconds = samples.length / 24_000
-  assert.ok(seconds > 3 && seconds < 10, `${seconds} s is not the length of the sentence`)
-  const frames = Array.from({ length: Math.floor(samples.length / FRAME) }, (_, index) =>
-    samples.subarray(index * FRAME, (index + 1) * FRAME),
-  ).sort((a, b) => energy(b) - energy(a))
-  assert.ok(energy(frames[0]) > 300 * energy(frames.at(-3)), 'there are no pauses')
-  const loudest = frames.slice(0, 20)
-  assert.ok(loudest.filter((frame) => periodicity(frame) > 0.4).length > 12, 'the loudest frames have no pitch')
-}
-
-for (const [model, text, options] of [
-  ['chatterbox-turbo', ENGLISH],
-  ['chatterbox', ENGLISH],
-  ['chatterbox-multilingual', FRENCH, { language: 'fr' }],
-]) {
-  test(`${model} speaks a sentence and stops by itself, whole or streamed`, async (t) => {
-    const engine = await Engine.load(model)
+  test(`${model} streams speech, and converts it to speech as long`, async (t) => {
+    const [engine, options] = [await Engine.load(model), { seed: 1, sampleRate: SAMPLE_RATE, loudness: false }]
     t.after(() => engine.dispose())
-    const { samples, warnings } = await engine.synthesize(text, { ...options, seed: 1 })
-    assert.deepEqual(warnings, [])
-    assertIsSpeech(samples)
-    let streamed = []
-    for await (const chunk of engine.stream(text, { ...options, seed: 1 })) streamed = [...streamed, ...chunk.samples]
-    assert.equal(streamed.length, samples.length)
-    assertIsSpeech(Float32Array.from(streamed))
+    const streamed = Audio.concat(await collect(engine.stream(TEXT, { ...options, pauses: false })))
+    for (const { samples } of [streamed, await engine.convertVoice({ audio: streamed }, options)]) {
+      const { seconds, pauseDepth, pitched } = measure(samples)
+      assert.ok(Math.abs(seconds - streamed.duration) < 0.1 && pauseDepth > 25 && pitched > 0.5)
+    }
   })
 }

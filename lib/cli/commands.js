@@ -20,17 +20,20 @@
  * @property {string[]} examples Each without the program's and the command's name.
  * @property {(invocation: Invocation) => Promise<Result>} run Its result is what `--json` prints.
  * @property {(result: Result, options: Record<string, any>) => string} describe The result, for people.
+ * @property {(result: Result) => boolean} [hasFailed] Whether the result calls for an exit status of 1.
  */
 
 /** @type {Record<string, Command>} */
 module.exports = {
   say: require('./say'),
   preview: require('./preview'),
+  'convert-voice': require('./convert-voice'),
   voices: require('./voices'),
   pull: require('./pull'),
   cache: require('./cache'),
   devices: require('./devices'),
   inspect: require('./inspect'),
+  check: require('./check'),
   plan: require('./plan'),
   convert: require('./convert'),
   quantize: require('./quantize'),

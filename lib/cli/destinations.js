@@ -1,9 +1,12 @@
 'use strict'
-// Where the speech of `say` goes: to a file, a pipe, the speakers, or to the speakers and one of the others.
+// Where a command's speech goes: to a file, a pipe, the speakers, or to the speakers and one of the others.
 
+const fs = require('node:fs')
+const path = require('node:path')
 const { PassThrough } = require('node:stream')
 const { encode, play, save } = require('../..')
 const { isSpecial, openOutput } = require('./output')
+const { usageError } = require('./usage')
 
 /**
  * @import { EncodeOptions, PlayOptions, Sound } from '../../index'
@@ -50,4 +53,21 @@ async function deliver(chunks, { output, encoding, playing }) {
   await played
 }
 
-module.exports = { deliver }
+/**
+ * An output must not replace an input, or the other output.
+ * @param {(string | undefined)[]} names
+ */
+function checkDistinct(names) {
+  const files = names.flatMap((name) => (name === undefined || name === '-' ? [] : name))
+  const places = files.map((name) => (fs.existsSync(name) ? fs.realpathSync(name) : path.resolve(name)))
+  const repeated = files.find((_, index) => places.indexOf(places[index]) !== index)
+  if (repeated !== undefined) throw usageError(`${repeated} is given for two purposes, and would be overwritten`)
+}
+
+/** @param {string | undefined} output */
+function checkNotTerminal(output) {
+  if (output === '-' && process.stdout.isTTY)
+    throw usageError('Audio cannot go to a terminal. Give --play or --output FILE, or pipe it to a program')
+}
+
+module.exports = { checkDistinct, checkNotTerminal, deliver }

@@ -36,6 +36,7 @@ async function main(words) {
     const result = await command.run({ operands, options, terminal, watchers })
     terminal.clear()
     const text = json ? JSON.stringify(result, undefined, 2) : printable(command.describe(result, options))
+    if (command.hasFailed?.(result)) process.exitCode = 1
     // There, the audio has taken standard output.
     if (result.output !== '-') await print(text)
     else if (json || !options.quiet || options.timings) terminal.note(text)

@@ -1,14 +1,12 @@
 'use strict'
 
-const fs = require('node:fs')
-const path = require('node:path')
 const { divideDocument } = require('../books')
 const { checkEncoding } = require('../formats')
 const { limits } = require('../limits')
 const { ENCODING, LOADING, SPEAKING } = require('../options/declarations')
 const { Cues } = require('../subtitles')
 const { makeAudiobook } = require('./audiobook')
-const { deliver } = require('./destinations')
+const { checkDistinct, checkNotTerminal, deliver } = require('./destinations')
 const format = require('./format')
 const { INPUT, gather, openInput } = require('./input')
 const { Narrator } = require('./narrator')
@@ -66,8 +64,7 @@ function destinationsOf({ options, watchers: { signal } }) {
   const usual = `speech.${format?.toLowerCase() ?? 'wav'}`
   /** @type {string | undefined} */
   const output = options.output ?? (raw ? '-' : play && !format ? undefined : usual)
-  if (output === '-' && process.stdout.isTTY)
-    throw usageError('Audio cannot go to a terminal. Give --play or --output FILE, or pipe it to a program')
+  checkNotTerminal(output)
   const encoding = checkEncoding({ format, bitrate, signal }, 'say', output)
   return { output, encoding, playing: play ? { device, signal } : undefined }
 }
@@ -92,17 +89,6 @@ async function* speak(input, narrator, subtitles) {
   narrator.warn('The text has nothing to say')
   // An empty file still has the model's rate.
   yield { samples: new Float32Array(0), sampleRate: Number(narrator.sampleRate) }
-}
-
-/**
- * An output must not replace an input, or the other output.
- * @param {(string | undefined)[]} names
- */
-function checkDistinct(names) {
-  const files = names.flatMap((name) => (name === undefined || name === '-' ? [] : name))
-  const places = files.map((name) => (fs.existsSync(name) ? fs.realpathSync(name) : path.resolve(name)))
-  const repeated = files.find((_, index) => places.indexOf(places[index]) !== index)
-  if (repeated !== undefined) throw usageError(`${repeated} is given for two purposes, and would be overwritten`)
 }
 
 /** @type {Command<Awaited<ReturnType<typeof run>>>} */

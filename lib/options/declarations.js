@@ -347,6 +347,27 @@ const SPEAKING_BY_MODEL = {
 /** @type {Options} */
 const SPEAKING = { ...SPEAKING_ALWAYS, ...SPEAKING_BY_MODEL }
 
+/** @type {(declared: Options, names: readonly string[]) => Options} */
+const only = (declared, names) => Object.fromEntries(names.map((name) => [name, declared[name]]))
+
+/** Every model that converts voices takes these. */
+const REVOICING_ALWAYS = {
+  ...only(SPEAKING, ['voice', 'reference', 'pitch', 'volume', 'seed', 'temperature', 'sampleRate', 'loudness']),
+  ...WATCHING,
+}
+
+/** @type {Options} Of `convertVoice`. */
+const REVOICING = {
+  ...REVOICING_ALWAYS,
+  ...only(SPEAKING, ['steps', 'watermark']),
+  keepAcoustic: {
+    type: 'integer',
+    range: [0, 2],
+    defaultNote: '0',
+    help: "How many more of each frame's codes Breeze keeps, for singing",
+  },
+}
+
 /** @type {Options} */
 const PLANNING = {
   ...LOADING,
@@ -365,7 +386,16 @@ const PLANNING = {
  * @returns {Options}
  */
 function speakingWith(ownNames) {
-  return { ...SPEAKING_ALWAYS, ...Object.fromEntries(ownNames.map((name) => [name, SPEAKING_BY_MODEL[name]])) }
+  return { ...SPEAKING_ALWAYS, ...only(SPEAKING_BY_MODEL, ownNames) }
+}
+
+/**
+ * The same for `convertVoice`.
+ * @param {readonly string[]} ownNames
+ * @returns {Options}
+ */
+function revoicingWith(ownNames) {
+  return { ...REVOICING_ALWAYS, ...only(REVOICING, ownNames) }
 }
 
 module.exports = {
@@ -383,10 +413,12 @@ module.exports = {
   PREPARING,
   QUANTIZING,
   REMOVING,
+  REVOICING,
   SAMPLE_RATES,
   SPEAKING,
   SPEAKING_BY_MODEL,
   WATCHING,
   WAV,
+  revoicingWith,
   speakingWith,
 }

@@ -72,12 +72,26 @@ class LanguageModel:
         logits = self.depth(input_ids=torch.tensor([[0, *codes]]), backbone_last_hidden_state=hidden[None]).logits
         return logits[0, :, : self.config["codec_config"]["codebook_size"]]
 
+    def voice_rows(self, transcript: str, clip: Sequence[Frame]) -> list[Tensor]:
+        closing = [self.config["codebook_eos_token_id"]] * self.config["num_codebooks"]
+        return [self.text_rows(f"[S0]{transcript}"), self.frame_rows([*clip, closing])]
+
+    def convert(self, voice: list[Tensor], text: str, source: Sequence[Frame], kept_codes: int) -> list[Frame]:
+        """Each frame starts with the source's first codes, and it is the converted frame that is fed back."""
+        prompt, frames = torch.cat([*voice, self.text_rows(f"[S0]{text}")]), []
+        for original in source:
+            state, frame = self.hidden_states(prompt)[-1], [*original[:kept_codes]]
+            while len(frame) < self.config["num_codebooks"]:
+                frame.append(int(self.depth_logits(state, frame)[-1].argmax()))
+            frames.append(frame)
+            prompt = torch.cat([prompt, self.frame_rows([frame])])
+        return frames
+
     def generate(self, text: str, options: dict[str, Any], clip: Sequence[Frame]) -> list[Frame]:
         """`options` are the JavaScript API's, and `clip` is the codes of their reference."""
         voice = []
         if "reference" in options:
-            closing = [self.config["codebook_eos_token_id"]] * self.config["num_codebooks"]
-            voice = [self.text_rows(f"[S0]{options['reference']['text']}"), self.frame_rows([*clip, closing])]
+            voice = self.voice_rows(options["reference"]["text"], clip)
         directed = f"<ins_bos>{options['instruction']}<ins_eos>{text}" if "instruction" in options else text
         prompts = [torch.cat([*voice, self.text_rows(f"[S0]{segment}")]) for segment in (directed, text)]
 

@@ -42,6 +42,8 @@ CASES = {
     "direction": ("one more time", {"reference": REFERENCE, "instruction": "angry", "guidance": 2.5, "maxFrames": 6}),
     "unguided": ("one more time", {"reference": REFERENCE, "instruction": "angry", "maxFrames": 3}),
 }
+# The recording's words, the text that the model is then given, and the option keepAcoustic.
+CONVERSIONS = [("say it again", "say it again", 0), ("say it again", "say it again", 2), ("", "The weather was.", 1)]
 
 
 def made_up_frames(count: int) -> list[list[int]]:
@@ -80,6 +82,15 @@ def stages(model: LanguageModel, codec: Callable[..., list]) -> dict[str, Any]:
     }
 
 
+def conversions(model: LanguageModel, codec: Callable[..., list], clip: list) -> Iterator[dict[str, Any]]:
+    """The Rust tests compare these code for code."""
+    source = codec(samples=irregular(CLIP_SAMPLES)[::-1][:20_000].tolist())
+    for words, text, kept in CONVERSIONS:
+        frames = model.convert(model.voice_rows(REFERENCE["text"], clip), text, source, 1 + kept)
+        results = {"codes": np.ravel(frames).tolist(), "samples": thinned(codec(frames=frames), 50)}
+        yield {"text": words, "options": {"keepAcoustic": kept}, **results}
+
+
 def engine_speech(checkpoint: Path) -> list[NDArray[np.float32]]:
     clip = checkpoint / "clip.wav"
     with wave.open(str(clip), "wb") as writer:
@@ -105,6 +116,7 @@ def main() -> int:
             model = LanguageModel(checkpoint)
             clip = codec(samples=irregular(CLIP_SAMPLES).tolist())
             expected = {**stages(model, codec), "clip": np.ravel(clip).tolist(), "cases": []}
+            expected["conversions"] = [*conversions(model, codec, clip)]
             decibels = []
             for (name, (text, options)), ours in zip(CASES.items(), engine_speech(checkpoint), strict=True):
                 frames = model.generate(text, options, clip)

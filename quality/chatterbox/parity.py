@@ -6,8 +6,6 @@ On the miniatures it also checks the committed results that `npm test` reads, an
 import argparse
 import dataclasses
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 import cloning
+import conversion
 import ipadic
 import tokens
 import torch
@@ -23,7 +22,7 @@ from oracle import ENTRY_POINTS, SOUND_TOKENS, Oracle, quiet, without_noise
 from results import irregular, is_alike, thinned
 from torch import Tensor
 
-from engine import ROOT, write_synthetic
+from engine import ROOT, rust_test_passes, write_synthetic
 
 EXPECTED = ROOT / "__test__" / "fixtures" / "chatterbox"
 START, SPEECH_TOKENS = SOUND_TOKENS, SOUND_TOKENS + 2
@@ -113,17 +112,6 @@ def as_json(found: dict[str, Any], kept_values: int) -> str:
     return json.dumps(found, ensure_ascii=False, separators=(",", ":"), default=lambda x: thinned(x, kept_values))
 
 
-def engine_agrees(name: str, folder: Path, check: str = "a_checkpoint_agrees_with_fresh_results") -> bool:
-    """The public API shows no stage, so a Rust test looks, and prints each error."""
-    test = ["--release", "--quiet", "--lib", check, "--", "--ignored", "--nocapture"]
-    environment = {**os.environ, "BREEZE_PARITY_FOLDER": str(folder)}
-    run = subprocess.run(
-        ["cargo", "test", *test], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True, check=False
-    )
-    print(name, *(line for line in run.stdout.splitlines() if line.startswith("  ")), sep="\n", flush=True)
-    return run.returncode == 0 and " 1 passed" in run.stdout
-
-
 def is_current(path: Path, fresh: str, *, update: bool) -> bool:
     if update:
         path.write_text(fresh + "\n", encoding="utf-8")
@@ -144,18 +132,21 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_synthetic(name, folder, miniature=not arguments.real_size)
-            found = results(Oracle(name, folder), name)
+            oracle = Oracle(name, folder)
+            found = results(oracle, name)
             (folder / "expected.json").write_text(as_json(found, sys.maxsize), encoding="utf-8")
-            passed.append(engine_agrees(name, folder))
+            passed.append(rust_test_passes(name, folder, "a_checkpoint_agrees_with_fresh_results"))
             clones_alike, voice = cloning.check(name, folder)
             passed.append(clones_alike)
-            front = {"voice": voice, "text": tokens.results(name, folder), "watermark": watermark.results(folder)}
+            converts_alike, converted = conversion.check(name, folder, oracle)
+            passed.append(converts_alike)
+            front = {"voice": voice, "conversion": converted, "text": tokens.results(name, folder), "watermark": watermark.results(folder)}
         if not arguments.real_size:
             for suffix, part in {"json": found, "front.json": front}.items():
                 fresh = as_json(part, KEPT_VALUES)
                 passed.append(is_current(EXPECTED / f"{name}.{suffix}", fresh, update=arguments.update))
     if not arguments.only:
-        passed += [watermark.check(), engine_agrees("kanji", Path(ipadic.DICDIR), "the_real_ipadic_gives")]
+        passed += [watermark.check(), rust_test_passes("kanji", Path(ipadic.DICDIR), "the_real_ipadic_gives")]
     return int(not all(passed))
 
 

@@ -1,4 +1,4 @@
-"""The tokens that the makers' code gives T3, on the synthetic tokenizers and on GPT-2's real one.
+"""The tokens that the makers' code gives T3, on the synthetic tokenizers, GPT-2's and the English model's.
 
 Two of their steps are replaced. Chinese is not cut into words, as when their segmenter is absent. And their reader of
 kanji, which is under the GPL, gives way to MeCab with the small dictionary that `build_dictionary` compiles.
@@ -27,6 +27,18 @@ ENGLISH = [
     "well [laugh] that's odd[sigh], [clear throat] [unknown] <|endoftext|> [START]",
     "éclair, naïve café ½ ²; 😀 你好 ßeta",
 ]
+# For the real tokenizers, besides those above.
+VARIED = [
+    "The ferry left the harbour at six, just as the first shops were raising their shutters.",
+    "WHO'S THERE? McDonald's iPhone-15 costs £1,299.99 (or 50% off) @ www.example.org/a_b?c=d#e",
+    "Antidisestablishmentarianism, rhythms & strengths: aaaaaah, hmmmm... zzz!!!",
+    "\"Don't,\" she said; 'we've 3 o'clock, they'd 10:45 - I'll go.'",
+    "Zoë's señor ordered crème brûlée in São Paulo, øl and Straße.",
+    "[laughter] well [sigh] then [UH] x + y = {z} ~ a*b ^ c | d \\ e",
+    "line one\nline two\r\n\ttabbed\u00a0and  spaced   out",
+    "1234567890 3.14159 1st 22nd 1/2 007",
+]
+REAL_ENGLISH = ROOT.parent / "shared" / "sets" / "chatterbox" / "tokenizer.json"
 MULTILINGUAL = {
     "ar": "مرحبا بالعالم؟",
     "da": "Rødgrød med fløde på æbler",
@@ -97,17 +109,22 @@ def words(dictionary: Path | str, text: str) -> list[dict[str, str]]:
     ]
 
 
-def gpt2_cases(source: Path | str) -> list[dict[str, Any]]:
+def gpt2_cases(source: Path | str, texts: list[str]) -> list[dict[str, Any]]:
     encode = AutoTokenizer.from_pretrained(source)
-    return [{"text": text, "ids": encode(tts_turbo.punc_norm(text)).input_ids} for text in ENGLISH]
+    return [{"text": text, "ids": encode(tts_turbo.punc_norm(text)).input_ids} for text in texts]
+
+
+def english_cases(file: Path, texts: list[str]) -> list[dict[str, Any]]:
+    encode = tokenizer.EnTokenizer(str(file)).encode
+    return [{"text": text, "ids": [255, *encode(tts.punc_norm(text)), 0]} for text in texts]
 
 
 def results(name: str, folder: Path) -> dict[str, Any]:
     if name.endswith("turbo"):
-        return {"cases": gpt2_cases(folder), "gpt2": gpt2_cases("openai-community/gpt2")}
+        return {"cases": gpt2_cases(folder, ENGLISH), "gpt2": gpt2_cases("openai-community/gpt2", ENGLISH + VARIED)}
     if not name.endswith("multilingual"):
-        encode = tokenizer.EnTokenizer(str(folder / "tokenizer.json")).encode
-        return {"cases": [{"text": text, "ids": [255, *encode(tts.punc_norm(text)), 0]} for text in ENGLISH]}
+        real = english_cases(REAL_ENGLISH, ENGLISH + VARIED)
+        return {"cases": english_cases(folder / "tokenizer.json", ENGLISH), "real": real}
 
     reader = SimpleNamespace(convert=lambda text: words(DICTIONARY, text))
     table = patch.object(tokenizer, "hf_hub_download", lambda **_place: folder / "Cangjie5_TC.json")

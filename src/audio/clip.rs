@@ -5,14 +5,10 @@ use std::path::Path;
 use breeze_error::{Error, Result, ensure};
 use breeze_system::read_file_or_pipe;
 
-use crate::{Resampler, decode, extent::check_extent};
-
-/// More than the longest clip takes as eight channels of 32 bits at 96 kHz.
-const MAX_FILE_BYTES: u64 = 384 << 20;
-/// Float recordings may overshoot 1, but not by 24 dB: such values are unscaled integers.
-const MAX_AMPLITUDE: f32 = 16.0;
-/// A root-mean-square level of -70 dB, far below quiet speech.
-const SILENCE_LEVEL: f64 = 3e-4;
+use crate::{
+    Resampler, decode,
+    extent::{MAX_FILE_BYTES, check_amplitudes, check_audible, check_extent, level},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
@@ -38,13 +34,7 @@ impl Clip {
 
     pub fn from_samples(samples: Vec<f32>, sample_rate: u32) -> Result<Self> {
         check_extent(samples.len(), sample_rate)?;
-        for (index, sample) in samples.iter().enumerate() {
-            ensure!(
-                sample.abs() <= MAX_AMPLITUDE,
-                InvalidAudio,
-                "Sample {index} of the clip is {sample}. Samples must be numbers from -1 to 1"
-            );
-        }
+        check_amplitudes(&samples, 0)?;
         Ok(Self { samples, sample_rate })
     }
 
@@ -65,12 +55,7 @@ impl Clip {
             Limit,
             "The clip is too long: {seconds:.2} s. Cut it to {max_seconds} s or less"
         );
-        ensure!(
-            self.level() >= SILENCE_LEVEL,
-            InvalidAudio,
-            "The clip is silent. Give a recording of someone speaking"
-        );
-        Ok(())
+        check_audible(level(&self.samples))
     }
 
     /// The same sound at another rate: `ceil(length * sample_rate / self.sample_rate)` samples, with no delay.
@@ -79,14 +64,6 @@ impl Clip {
         let mut samples = resampler.push(&self.samples)?;
         samples.extend(resampler.flush()?);
         Ok(Self { samples, sample_rate })
-    }
-
-    /// The root mean square about the mean, as a constant offset makes no sound.
-    fn level(&self) -> f64 {
-        let count = self.samples.len().max(1) as f64;
-        let values = || self.samples.iter().copied().map(f64::from);
-        let mean = values().sum::<f64>() / count;
-        (values().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
     }
 }
 

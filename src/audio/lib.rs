@@ -9,6 +9,7 @@ mod limiter;
 mod loudness;
 mod mel;
 pub mod playback;
+mod recording;
 mod resampler;
 mod stretcher;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub use extent::MAX_CLIP_SECONDS;
 pub use leveller::Leveller;
 pub use limiter::Limiter;
 pub use mel::MelFilters;
+pub use recording::{Excerpt, Recording, RecordingSource, SharedBytes};
 pub use resampler::{Resampler, SAMPLE_RATES};
 pub use stretcher::Stretcher;
 pub use trimmer::Trimmer;

@@ -18,6 +18,11 @@ fn parse_request(options: &str, pronunciations: String) -> Result<Request> {
     Ok(Request { options: parse(options)?, pronunciations, ..Request::default() })
 }
 
+fn with_voice(request: Request, voice: &[u8], reference: &str, clip: &[u8]) -> Result<Request> {
+    let reference = (!reference.is_empty()).then(|| parse_reference(reference, clip)).transpose()?;
+    Ok(Request { voice: (!voice.is_empty()).then(|| voice.to_vec()), reference, ..request })
+}
+
 #[napi]
 pub struct NativeEngine {
     engine: Arc<Engine>,
@@ -40,11 +45,29 @@ impl NativeEngine {
         reference: String,
         clip: Uint8ArraySlice<'_>,
     ) -> NativeTask {
+        let request = parse_request(&options, pronunciations);
+        request
+            .and_then(|request| with_voice(request, &voice, &reference, &clip))
+            .map(|request| self.engine.speak(request))
+            .into()
+    }
+
+    /// `voice` and `reference` are empty where there is none.
+    #[napi(catch_unwind)]
+    pub fn convert_voice(
+        &self,
+        options: String,
+        recording: String,
+        sound: Uint8ArraySlice<'_>,
+        voice: Uint8ArraySlice<'_>,
+        reference: String,
+        clip: Uint8ArraySlice<'_>,
+    ) -> NativeTask {
         let start = |request| {
-            let reference = (!reference.is_empty()).then(|| parse_reference(&reference, &clip)).transpose()?;
-            Ok(self.engine.speak(Request { voice: (!voice.is_empty()).then(|| voice.to_vec()), reference, ..request }))
+            let request = with_voice(request, &voice, &reference, &clip)?;
+            Ok(self.engine.convert_voice(parse_reference(&recording, &sound)?, request))
         };
-        parse_request(&options, pronunciations).and_then(start).into()
+        parse_request(&options, String::new()).and_then(start).into()
     }
 
     #[napi(catch_unwind)]

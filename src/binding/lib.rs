@@ -60,6 +60,7 @@ enum Tool {
     Quantize { input: PathBuf, output: PathBuf, r#type: String, depth: Option<String>, budget: Option<BudgetOption> },
     Inspect { source: ModelOptions },
     Pull { source: ModelOptions },
+    Verify { source: ModelOptions },
     Catalog { source: ModelOptions, language: Option<String> },
     ListCache { source: ModelOptions },
     RemoveFromCache { source: ModelOptions, originals: bool },
@@ -78,6 +79,7 @@ impl Tool {
             }
             Self::Inspect { source } => tools::inspect(&source, control)?,
             Self::Pull { source } => tools::pull(&source, control)?,
+            Self::Verify { source } => breeze_catalog::verification::verify(&source, control)?,
             Self::Catalog { source, language } => listing::catalog(&source, language.as_deref(), control)?,
             Self::ListCache { source } => stored::list(&source)?,
             Self::RemoveFromCache { source, originals } => json!(stored::remove(&source, originals, control)?),

@@ -8,5 +8,6 @@ mod resolve;
 pub mod shared;
 pub mod stored;
 pub mod tools;
+pub mod verification;
 
 pub use prepare::ModelOptions;

@@ -54,6 +54,10 @@ impl Prepared {
         family.published_voices(&self.location).map(Arc::new)
     }
 
+    pub fn is_conversion(&self) -> bool {
+        matches!(self.maker, Maker::Converter)
+    }
+
     /// For after a failure: reads the whole file, and discards it if it is a damaged one of the cache's. Gives whether
     /// preparing the model again would help.
     pub fn discard_if_damaged(&self, control: &Control) -> Result<bool> {
@@ -103,8 +107,8 @@ impl ModelOptions {
             if let Some(path) = cache.find(&key, control)? {
                 return Ok((path, Maker::Converter));
             }
-            source.ensure_present(&hub, control)?;
-            let build = |output: &Path| source.ensure_intact(&hub, control).and_then(|()| build(output));
+            source.ensure_present(control)?;
+            let build = |output: &Path| source.ensure_intact(control).and_then(|()| build(output));
             cache.get_or_build(key, control, build).map(|path| (path, Maker::Converter))
         };
         let (path, maker) = match (&source.files, precision) {

@@ -51,13 +51,15 @@ impl Source {
     }
 
     /// Downloads the files that are not in the cache.
-    pub fn ensure_present(&self, hub: &Hub, control: &Control) -> Result<()> {
+    pub fn ensure_present(&self, control: &Control) -> Result<()> {
+        let Location::Hub { hub, .. } = &self.location else { return Ok(()) };
         let mut downloads = self.paths(hub).into_iter().filter_map(|(_, published)| published);
         downloads.try_for_each(|file| hub.fetch(&file.repository, &file.file, control).map(drop))
     }
 
     /// The same, but it also checks the others against their hashes, and replaces any that is damaged.
-    pub fn ensure_intact(&self, hub: &Hub, control: &Control) -> Result<()> {
+    pub fn ensure_intact(&self, control: &Control) -> Result<()> {
+        let Location::Hub { hub, .. } = &self.location else { return Ok(()) };
         let mut downloads = self.paths(hub).into_iter().filter_map(|(_, published)| published);
         downloads.try_for_each(|file| hub.fetch_intact(&file.repository, &file.file, control).map(drop))
     }
@@ -69,7 +71,7 @@ pub fn resolve(model: &str, hub: &Hub, control: &Control) -> Result<Source> {
     if let Some((family, named)) = FAMILIES.iter().find_map(|&family| Some((family, family.find_named(model)?))) {
         let named = named?;
         let repository = Repository::parse(named.repository).ok_or_else(|| not_found(model))?;
-        let location = Location::Hub { hub: hub.clone(), repository, files: Vec::new() };
+        let location = Location::Hub { hub: hub.for_named_model(named.commit), repository, files: Vec::new() };
         let checkpoint = locate(&location, named.files, control)?;
         // A caller may do without these, and so only a request that needs one fails for the lack of it.
         for error in family.extras().iter().filter_map(|file| hub.fetch_pinned(file, control).err()) {

@@ -32,7 +32,7 @@ pub fn convert(source: &ModelOptions, output: &Path, dtype: Option<&str>, contro
     let dtype = dtype.map(parse).transpose()?;
     let hub = source.hub();
     let found = resolve(source.model(), &hub, control)?;
-    found.ensure_intact(&hub, control)?;
+    found.ensure_intact(control)?;
     let is_download = found.folder().is_none();
     let Files::Checkpoint(family, mut checkpoint) = found.files else {
         bail!(

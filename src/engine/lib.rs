@@ -1,5 +1,6 @@
 //! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
 
+mod conversion;
 mod delivery;
 mod front_end;
 mod gaps;
@@ -44,6 +45,8 @@ pub struct EngineInfo {
     pub memory_mode: MemoryMode,
     /// For the host's scheduler: see [`breeze_task::Pacer::take_place`].
     pub places: usize,
+    /// For a model that converts voices: see [`breeze_models::Conversion::options`].
+    pub conversion_options: Option<&'static [&'static str]>,
 }
 
 pub struct Engine {
@@ -71,6 +74,7 @@ impl Engine {
                 threads: compute.threads(),
                 memory_mode: core.mode,
                 places: compute.places(),
+                conversion_options: core.shared.model.conversion().map(|conversion| conversion.options),
             };
             let core = Mutex::new(Some(Arc::new(core)));
             let engine = Arc::new(Self { info, core, tasks: OwnedList::new(), disposing: Mutex::new(()) });
@@ -120,6 +124,17 @@ impl Engine {
             let request = request.accept(&core.compute);
             async move {
                 preview::preview(&*core.shared.model, request?, &context, &mailbox, &core.phonemes).await?;
+                Ok(Outcome::Nothing)
+            }
+        })
+    }
+
+    /// Leaves chunks in the task's mailbox: the recording in the request's voice.
+    pub fn convert_voice(&self, recording: ReferenceSource, request: Request) -> Arc<Task> {
+        self.start(|core, context, mailbox| {
+            let (recording, request) = (recording.accept(&core.compute), request.accept(&core.compute));
+            async move {
+                conversion::convert(&*core.shared.model, request?, recording?, &context, &mailbox).await?;
                 Ok(Outcome::Nothing)
             }
         })

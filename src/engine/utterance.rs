@@ -1,16 +1,12 @@
 //! One request from start to end: text in, pieces through the model, chunks out.
 
-use breeze_error::{Result, ensure};
+use breeze_error::Result;
 use breeze_models::{Context, Model, Speaker, SpeechOptions, VoiceChoice};
 use breeze_runtime::Session;
 use breeze_text::{Cut, Piece};
 
 use crate::{
-    delivery::Delivery,
-    front_end::FrontEnd,
-    phonemes::PhonemeSource,
-    request::{Accepted, cloned_voice},
-    scheduling::mailbox::Mailbox,
+    delivery::Delivery, front_end::FrontEnd, phonemes::PhonemeSource, request::Accepted, scheduling::mailbox::Mailbox,
 };
 
 /// It has a place only while it prepares its voice or speaks a piece, so never while it waits for text.
@@ -21,19 +17,14 @@ pub(super) async fn speak(
     mailbox: &Mailbox,
     phonemes: &PhonemeSource,
 ) -> Result<()> {
-    let (session, reference) = (&context.session, request.reference.take());
+    let (session, reference) = (&context.session, request.take_reference()?);
     let (pacer, options) = (session.pacer(), &request.options);
     session.checkpoint().await?;
-    ensure!(reference.is_none() || options.voice.is_none(), InvalidOption, "Give a voice or a reference, not both");
 
     let preparing = pacer.take_place().await?;
     let mut delivery = Delivery::new(session, mailbox, model.info().sample_rate, options)?;
     let mut front_end = FrontEnd::new(model, options, request.pronunciations()?, context).await?;
-    let mut cloned = None;
-    if let Some(reference) = reference {
-        let bytes = model.create_voice(&reference.decode(pacer).await?, context).await?;
-        cloned = Some(SpeechOptions { voice: Some(cloned_voice(bytes, session.compute())?), ..options.clone() });
-    }
+    let cloned = request.with_voice_of(reference, model, context).await?;
     let mut speaker = model.speaker(cloned.as_ref().unwrap_or(options), context).await?;
     drop(preparing);
 

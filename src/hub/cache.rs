@@ -31,12 +31,18 @@ pub struct Cache<'a> {
     pub repository: &'a Repository,
     folder: PathBuf,
     locks: PathBuf,
+    first_commit: Option<&'static str>,
 }
 
 impl<'a> Cache<'a> {
     pub fn new(root: &Path, repository: &'a Repository) -> Self {
         let name = format!("models--{}--{}", repository.owner, repository.name);
-        Self { repository, folder: root.join(&name), locks: root.join(".locks").join(name) }
+        Self { repository, folder: root.join(&name), locks: root.join(".locks").join(name), first_commit: None }
+    }
+
+    /// The commit to pin, if there is no pin yet.
+    pub fn starting_at(self, first_commit: Option<&'static str>) -> Self {
+        Self { first_commit, ..self }
     }
 
     pub fn pinned_commit(&self) -> Option<Commit> {
@@ -49,7 +55,9 @@ impl<'a> Cache<'a> {
         let pinned = match self.pinned_commit() {
             Some(pinned) => pinned,
             None => {
-                let (commit, answer) = ask(&self.repository.revision).await?;
+                let (commit, answer) = ask(self.first_commit.unwrap_or(&self.repository.revision)).await?;
+                let is_as_asked = self.first_commit.is_none_or(|first| first == commit.as_str());
+                ensure!(is_as_asked, Download, "the hub answered for another commit than the published one");
                 let pinned = self.pin(&commit)?;
                 if pinned == commit {
                     return Ok((commit, answer));

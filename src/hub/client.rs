@@ -24,6 +24,7 @@ const CANCEL_POLL: Duration = Duration::from_millis(10);
 const MAX_RETRIES: u32 = 5;
 const MAX_REDIRECTS: usize = 10;
 /// The hub counts requests in windows of five minutes.
+const ELSEWHERE: &str = "A copy of its files loads by the path of their folder";
 const MAX_PAUSE_SECONDS: u64 = 300;
 /// A hub that has never answered is tried for this many first backoffs, so a machine with no network hears soon.
 const UNREACHABLE_BACKOFFS: u32 = 3;
@@ -252,16 +253,22 @@ impl<'a> Client<'a> {
         } else {
             String::new()
         };
-        Failure::Final(if is_missing && self.settings.is_hub {
+        Failure::Final(if is_missing && self.settings.is_built_in && self.settings.is_hub {
+            error!(ModelNotFound, "{origin} does not have it{hint}. {ELSEWHERE}")
+        } else if is_missing && self.settings.is_hub {
             error!(
                 ModelNotFound,
                 "{origin} does not have it. Check the name; a private repository needs HF_TOKEN{hint}"
             )
         } else if is_denied && self.is_on_hub(response.url()) {
+            let (causes, otherwise) = match self.settings.is_built_in {
+                true => ("gated, or blocked on this network", format!(". {ELSEWHERE}")),
+                false => ("gated, private or misspelt", String::new()),
+            };
             error!(
                 Download,
-                "the repository is gated, private or misspelt, and {token} ({reason}). Accept its terms on its page, \
-                 create a read token at https://huggingface.co/settings/tokens and set HF_TOKEN to it"
+                "the repository is {causes}, and {token} ({reason}). Accept its terms on its page, \
+                 create a read token at https://huggingface.co/settings/tokens and set HF_TOKEN to it{otherwise}"
             )
         } else {
             error!(Download, "{} refused the request ({reason})", response.url().origin().ascii_serialization())

@@ -8,6 +8,7 @@ use std::{
 use breeze_error::{Result, ensure};
 use breeze_system::{log, unwritable_cache};
 use breeze_task::Control;
+use serde::Serialize;
 
 use crate::{Hub, Repository, cache::Cache, checksum::Checksum, client::Client, download, repository::Commit};
 
@@ -17,6 +18,14 @@ pub struct Published {
     pub repository: Repository,
     commit: Commit,
     pub file: String,
+}
+
+/// What there is to tell whether a file is intact.
+enum Evidence {
+    Checksum(Checksum),
+    /// It has proved so already.
+    Intact,
+    None,
 }
 
 impl Published {
@@ -30,7 +39,30 @@ impl Published {
     }
 }
 
+/// What reading a whole file shows.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Examination {
+    sha256: String,
+    /// `None` if there is no checksum to compare it with.
+    is_intact: Option<bool>,
+}
+
 impl Hub {
+    /// It changes nothing. `published` is what the file is, if it is a download.
+    pub fn examine(&self, path: &Path, published: Option<&Published>, control: &Control) -> Result<Examination> {
+        let sha256 = Checksum::of(path, true, control)?.as_str().to_owned();
+        let is_intact = match published {
+            Some(file) => match self.evidence(&self.cache(&file.repository), file, path, control)? {
+                Evidence::Checksum(checksum) => Some(checksum.as_str() == sha256 || checksum.matches(path, control)?),
+                Evidence::Intact => Some(true),
+                Evidence::None => None,
+            },
+            None => None,
+        };
+        Ok(Examination { sha256, is_intact })
+    }
+
     /// Which of the repository's files a path in the cache is.
     pub fn published_as(&self, repository: &Repository, path: &Path) -> Option<Published> {
         let cache = self.cache(repository);
@@ -51,35 +83,30 @@ impl Hub {
     pub fn discard_if_damaged(&self, published: &Published, control: &Control) -> Result<bool> {
         let cache = self.cache(&published.repository);
         let path = cache.snapshot_path(&published.commit, &published.file);
-        match self.checksum_to_meet(&cache, published, &path, control)? {
-            Some(checksum) => self.discard_unless_it_matches(&cache, &path, &checksum, control),
-            None => Ok(false),
+        match self.evidence(&cache, published, &path, control)? {
+            Evidence::Checksum(checksum) => self.discard_unless_it_matches(&cache, &path, &checksum, control),
+            Evidence::Intact | Evidence::None => Ok(false),
         }
     }
 
-    /// `None` if the file has proved intact already, or nothing can tell.
-    fn checksum_to_meet(
-        &self,
-        cache: &Cache<'_>,
-        published: &Published,
-        path: &Path,
-        control: &Control,
-    ) -> Result<Option<Checksum>> {
+    fn evidence(&self, cache: &Cache<'_>, published: &Published, path: &Path, control: &Control) -> Result<Evidence> {
         // A blob is named by its checksum. Where links were turned into files, the blob is still beside them.
         if let Some(linked) = fs::read_link(path).ok().and_then(|blob| Checksum::from_etag(blob.file_name()?.to_str()?))
         {
-            return Ok(Some(linked));
+            return Ok(Evidence::Checksum(linked));
         }
         for is_large in [true, false] {
             if cache.blob_path(&Checksum::of(path, is_large, control)?).is_file() {
-                return Ok(None);
+                return Ok(Evidence::Intact);
             }
         }
         let ask =
             async |client: &Client<'_>| download::checksum_at(client, cache, &published.commit, &published.file).await;
         let answer = self.require_online().and_then(|()| Client::run(&self.settings, control, ask));
         control.check()?;
-        Ok(answer.inspect_err(|error| log!("{} cannot be checked: {error}", path.display())).ok())
+        Ok(answer
+            .inspect_err(|error| log!("{} cannot be checked: {error}", path.display()))
+            .map_or(Evidence::None, Evidence::Checksum))
     }
 
     pub(crate) fn discard_unless_it_matches(

@@ -41,6 +41,13 @@ impl Hub {
         Self { settings: Arc::new(Settings::read(options, |name| std::env::var_os(name))) }
     }
 
+    /// For the repository of a model that has a name in this library. Its first download is at `commit`, if given.
+    pub fn for_named_model(&self, commit: Option<&'static str>) -> Self {
+        let mut settings = Settings::clone(&self.settings);
+        (settings.is_built_in, settings.first_commit) = (true, commit);
+        Self { settings: Arc::new(settings) }
+    }
+
     /// The path of a file that is already in the cache.
     pub fn cached(&self, repository: &Repository, file: &str) -> Option<PathBuf> {
         self.place_of(repository, file).filter(|path| path.is_file())
@@ -86,7 +93,7 @@ impl Hub {
     }
 
     fn cache<'a>(&'a self, repository: &'a Repository) -> Cache<'a> {
-        Cache::new(&self.settings.cache_root, repository)
+        Cache::new(&self.settings.cache_root, repository).starting_at(self.settings.first_commit)
     }
 
     fn require_online(&self) -> Result<()> {

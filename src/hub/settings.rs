@@ -24,6 +24,10 @@ const MAX_TIMEOUT_SECONDS: f64 = 3600.0;
 pub struct Settings {
     pub cache_root: PathBuf,
     pub offline: bool,
+    /// Whether the names that are asked for are this library's own, and so spelt right.
+    pub is_built_in: bool,
+    /// Takes the place of a branch in a repository that has no pin yet.
+    pub first_commit: Option<&'static str>,
     pub endpoint: String,
     /// If not, `endpoint` serves GitHub's files, and is never told the token.
     pub is_hub: bool,
@@ -69,6 +73,8 @@ impl Settings {
         };
         Self {
             cache_root,
+            is_built_in: false,
+            first_commit: None,
             offline: options.offline || is_on("HF_HUB_OFFLINE"),
             endpoint: text("HF_ENDPOINT").unwrap_or_else(|| DEFAULT_ENDPOINT.into()),
             is_hub: true,

@@ -5,6 +5,8 @@ pub mod chatterbox;
 mod contract;
 pub mod kokoro;
 mod piper;
+#[cfg(test)]
+mod stand_ins;
 pub mod supertonic;
 #[cfg(test)]
 mod testing;
@@ -12,7 +14,9 @@ mod testing;
 pub use contract::{
     family::{Checkpoint, Family, NamedModel},
     location::Location,
-    model::{Context, Model, ModelInfo, Output, PublishedVoices, Reader, Speaker, TextRules, repository_named},
+    model::{
+        Context, Conversion, Model, ModelInfo, Output, PublishedVoices, Reader, Speaker, TextRules, repository_named,
+    },
     offer::{Gender, Offer},
     options::{Pauses, Reference, Setting, SpeechOptions, VoiceChoice, VoiceSource},
 };

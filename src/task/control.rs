@@ -15,6 +15,8 @@ pub enum Phase {
     Download,
     Convert,
     Quantize,
+    /// Counted in milliseconds of a recording, not in bytes.
+    Speak,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -4,8 +4,8 @@ mod opus;
 mod wav;
 
 use std::{
-    io::{Cursor, ErrorKind},
-    panic,
+    io::{Cursor, ErrorKind, Read, Seek},
+    panic::{self, AssertUnwindSafe},
 };
 
 use breeze_error::{Error, Result, ensure, error};
@@ -23,48 +23,74 @@ use symphonia::core::{
 use crate::extent::check_extent;
 
 /// Gives a packet's mono samples and their rate, or nothing if it is damaged.
-type Decoder = Box<dyn FnMut(&Packet) -> Result<Option<(Vec<f32>, u32)>>>;
+type Decoder = Box<dyn FnMut(&Packet) -> Result<Option<(Vec<f32>, u32)>> + Send>;
 
-/// The samples and their rate.
-pub fn decode(mut bytes: Vec<u8>) -> Result<(Vec<f32>, u32)> {
-    wav::repair_lengths(&mut bytes);
-    panic::catch_unwind(|| decode_container(bytes)).unwrap_or_else(|_| Err(undecodable("the file is damaged")))
-}
-
-fn decode_container(bytes: Vec<u8>) -> Result<(Vec<f32>, u32)> {
-    let source = MediaSourceStream::new(Box::new(Cursor::new(bytes)), MediaSourceStreamOptions::default());
-    let mut reader = symphonia::default::get_probe()
-        .probe(&Hint::new(), source, FormatOptions::default(), MetadataOptions::default())
-        .map_err(undecodable)?;
-    decode_track(&mut *reader)
-}
-
-fn decode_track(reader: &mut dyn FormatReader) -> Result<(Vec<f32>, u32)> {
-    let (track_id, parameters) = reader
-        .default_track(TrackType::Audio)
-        .and_then(|track| Some((track.id, track.codec_params.as_ref()?.audio()?)))
-        .ok_or_else(|| undecodable("it has no audio track"))?;
-    let mut decode = decoder(parameters)?;
-    let (mut samples, mut sample_rate) = (Vec::new(), None);
-    loop {
-        let packet = match reader.next_packet() {
-            Ok(Some(packet)) if packet.track_id == track_id => packet,
-            Ok(Some(_)) => continue,
-            Ok(None) => break,
-            // A recording that was cut off is good as far as it goes.
-            Err(CodecError::IoError(cause)) if cause.kind() == ErrorKind::UnexpectedEof => break,
-            Err(cause) => return Err(undecodable(cause)),
-        };
-        let Some((block, rate)) = decode(&packet)? else { continue };
-        ensure!(
-            *sample_rate.get_or_insert(rate) == rate,
-            InvalidAudio,
-            "The clip changes its sample rate midway. Export it again as one recording"
-        );
+/// The samples of a clip, and their rate.
+pub fn decode(bytes: Vec<u8>) -> Result<(Vec<f32>, u32)> {
+    let (mut track, mut samples) = (Track::open(Cursor::new(bytes))?, Vec::new());
+    while let Some((block, rate)) = track.next_block()? {
         check_extent(samples.len() + block.len(), rate)?;
         samples.extend(block);
     }
-    Ok((samples, sample_rate.ok_or_else(|| undecodable("it holds no sound"))?))
+    Ok((samples, track.sample_rate()?))
+}
+
+/// A file's sound, decoded as it is asked for.
+pub struct Track {
+    reader: Box<dyn FormatReader>,
+    id: u32,
+    decode: Decoder,
+    sample_rate: Option<u32>,
+}
+
+impl Track {
+    pub fn open(file: impl Read + Seek + Send + Sync + 'static) -> Result<Self> {
+        catching_panics(|| {
+            let file = wav::Repaired::new(file).map_err(undecodable)?;
+            let source = MediaSourceStream::new(Box::new(file), MediaSourceStreamOptions::default());
+            let reader = symphonia::default::get_probe()
+                .probe(&Hint::new(), source, FormatOptions::default(), MetadataOptions::default())
+                .map_err(undecodable)?;
+            let (id, parameters) = reader
+                .default_track(TrackType::Audio)
+                .and_then(|track| Some((track.id, track.codec_params.as_ref()?.audio()?)))
+                .ok_or_else(|| undecodable("it has no audio track"))?;
+            Ok(Self { id, decode: decoder(parameters)?, reader, sample_rate: None })
+        })
+    }
+
+    /// That of the blocks so far.
+    pub fn sample_rate(&self) -> Result<u32> {
+        self.sample_rate.ok_or_else(|| undecodable("it holds no sound"))
+    }
+
+    /// Mono samples, and their rate, which is the same for all.
+    pub fn next_block(&mut self) -> Result<Option<(Vec<f32>, u32)>> {
+        catching_panics(|| {
+            loop {
+                let packet = match self.reader.next_packet() {
+                    Ok(Some(packet)) if packet.track_id == self.id => packet,
+                    Ok(Some(_)) => continue,
+                    Ok(None) => return Ok(None),
+                    // A recording that was cut off is good as far as it goes.
+                    Err(CodecError::IoError(cause)) if cause.kind() == ErrorKind::UnexpectedEof => return Ok(None),
+                    Err(cause) => return Err(undecodable(cause)),
+                };
+                let Some((block, rate)) = (self.decode)(&packet)? else { continue };
+                ensure!(
+                    *self.sample_rate.get_or_insert(rate) == rate,
+                    InvalidAudio,
+                    "The clip changes its sample rate midway. Export it again as one recording"
+                );
+                return Ok(Some((block, rate)));
+            }
+        })
+    }
+}
+
+/// Some damage makes symphonia panic. A track is not used again after an error.
+fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(undecodable("the file is damaged")))
 }
 
 fn decoder(parameters: &AudioCodecParameters) -> Result<Decoder> {

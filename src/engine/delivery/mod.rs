@@ -10,7 +10,7 @@ use breeze_audio::{Leveller, Stretcher, Trimmer};
 use breeze_error::{Result, ensure};
 use breeze_models::{Output, Setting, Speaker, SpeechOptions};
 use breeze_runtime::Session;
-use breeze_text::{Piece, WIDEST_PITCH};
+use breeze_text::{Language, Piece, Style, WIDEST_PITCH};
 use finish::{Finish, Sound};
 use serde::Deserialize;
 use shape::Shape;
@@ -104,7 +104,17 @@ impl<'a> Delivery<'a> {
             return Ok(());
         }
         self.next.captions.push(Caption { text: piece.caption.clone(), start });
-        let (Sound { model_rate, trims, .. }, style) = (self.sound, &piece.style);
+        self.open_chain(&piece.style, tempo, speaker)
+    }
+
+    /// For a part of a recording, which keeps its own pauses and pace.
+    pub fn begin_excerpt(&mut self, speaker: &dyn Speaker) -> Result<()> {
+        self.sound.trims = false;
+        self.open_chain(&Style::plain(Language::undetermined()), 1.0, speaker)
+    }
+
+    fn open_chain(&mut self, style: &Style, tempo: f32, speaker: &dyn Speaker) -> Result<()> {
+        let Sound { model_rate, trims, .. } = self.sound;
         self.levellers.extend(self.voice.take());
         let known = self.levellers.remove(&style.voice);
         let mut leveller = known.unwrap_or_else(|| Box::new(Leveller::new(model_rate, speaker.usual_loudness())));

@@ -69,16 +69,19 @@ impl DepthDecoder {
         KvCache::lease(session, self.transformer.shape(), DType::F32, self.codebooks, slots)
     }
 
-    /// The whole frames that start with the codes `firsts`. `hidden` is the backbone's state, `[backbone width, slots]`.
+    /// The whole frames that have these `starts`, which are equally long. `hidden` is the backbone's state,
+    /// `[backbone width, slots]`.
     pub async fn complete(
         &self,
         session: &Session,
         cache: &KvCache,
         hidden: &Array,
-        firsts: &[i32],
+        starts: &[&[usize]],
         choices: &Choices,
     ) -> Result<Vec<Vec<usize>>> {
-        let (sampling, slots, members) = (choices.sampling, cache.slots(), firsts.len());
+        let (sampling, slots, members) = (choices.sampling, cache.slots(), starts.len());
+        let given = starts.first().map_or(0, |start| start.len());
+        let starts = table((0..given).map(|code| starts.iter().map(|start| start[code] as i32).collect()));
         let (passes, candidates) = (0..self.codebooks - 1, sampling.candidates(self.codebook_size));
         let positions = |pass| positions_of(pass).map(|position| position as i32).collect::<Vec<_>>();
         let places = table(passes.clone().map(|pass| positions(pass).repeat(slots)));
@@ -87,16 +90,17 @@ impl DepthDecoder {
         let guidance = choices.guidance();
         let inputs = [
             hidden.input(),
-            Input::indices(firsts, &[members]),
+            Input::indices(&starts.0, &starts.1),
             Input::indices(&places.0, &places.1),
             Input::floats(&masks.0, &masks.1),
             Input::floats(&draws.0, &draws.1),
             guidance.input(),
         ];
-        let variant = [[cache.id(), candidates], sampling.variant()].concat();
+        let variant = [cache.id(), candidates, given].into_iter().chain(sampling.variant()).collect::<Vec<_>>();
         let [by_codebook] = session
-            .replay("depth", &variant, inputs, |_, [hidden, firsts, places, masks, draws, guidance]| {
-                let (mut codes, mut frames) = (firsts, firsts);
+            .replay("depth", &variant, inputs, |_, [hidden, starts, places, masks, draws, guidance]| {
+                let given_codes = |index: usize| starts.slice(1, index..index + 1).slice(0, 0..members);
+                let (mut codes, mut frames) = (given_codes(0), given_codes(0));
                 for pass in passes {
                     let count = positions_of(pass).len();
                     let [places, mask, draws] =
@@ -105,6 +109,9 @@ impl DepthDecoder {
                     let access = CacheAccess { slots: 0..slots, places, mask: mask.reshape(&[self.codebooks, count]) };
                     let logits = self.logits(pass, self.input(pass, hidden, codes), cache, access);
                     codes = sampling.choose(guided(logits, guidance), draws.reshape(&[candidates, members]));
+                    if pass + 1 < given {
+                        codes = given_codes(pass + 1);
+                    }
                     frames = frames.concat(codes, 0).end_block();
                 }
                 [frames]

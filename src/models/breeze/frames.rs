@@ -27,6 +27,8 @@ pub(super) struct Frames {
     made: usize,
     /// Whether the model ended the piece, rather than the limit.
     pub has_stopped: bool,
+    /// For a conversion: the first codes of each frame, which are then not chosen.
+    starts: Vec<Vec<usize>>,
 }
 
 impl Frames {
@@ -47,7 +49,17 @@ impl Frames {
             penalties: vec![1.0; model.backbone.logit_count()],
             made: 0,
             has_stopped: false,
+            starts: Vec::new(),
         })
+    }
+
+    /// It then makes one frame for each of these, which are equally long.
+    pub fn following(self, starts: Vec<Vec<usize>>) -> Self {
+        Self { most_frames: starts.len(), starts, ..self }
+    }
+
+    fn given_codes(&self) -> usize {
+        self.starts.first().map_or(1, Vec::len)
     }
 
     fn choice(&self, part: usize) -> Choice {
@@ -81,7 +93,8 @@ impl Sequence for Frames {
 
     fn goes_with(&self, other: &Self) -> bool {
         let mut samplings = self.settings.sampling.iter().zip(&other.settings.sampling);
-        self.slots() == other.slots() && samplings.all(|(own, other)| own.goes_with(other))
+        (self.slots(), self.given_codes()) == (other.slots(), other.given_codes())
+            && samplings.all(|(own, other)| own.goes_with(other))
     }
 
     async fn step(model: &BreezeModel, session: &Session, batch: &mut [Self]) -> Result<Vec<Option<Vec<usize>>>> {
@@ -94,15 +107,18 @@ impl Sequence for Frames {
         let penalties = Array::from_rows(backbone.logit_count(), penalties);
         let firsts = backbone.choose(session, &Array::from_rows(width, hidden.concat()), &penalties, &choices).await?;
 
-        let going_on: Vec<usize> = (0..batch.len()).filter(|&index| firsts[index] != model.config.end_code).collect();
+        let start_of =
+            |index: usize| batch[index].starts.get(batch[index].made).map_or(&firsts[index..=index], Vec::as_slice);
+        let going_on: Vec<usize> =
+            (0..batch.len()).filter(|&index| start_of(index)[0] != model.config.end_code).collect();
         let mut frames = vec![None; batch.len()];
         if let Some(choices) = Choices::of(going_on.iter().map(|&index| batch[index].choice(1))) {
             let hidden = Array::from_rows(width, going_on.iter().flat_map(|&index| &hidden[index]).copied().collect());
-            let firsts: Vec<i32> = going_on.iter().map(|&index| firsts[index] as i32).collect();
+            let starts: Vec<_> = going_on.iter().map(|&index| start_of(index)).collect();
             // It is emptied for every frame, so a batch of any members can use one cache, and one graph.
             let shared = (going_on.len() > 1).then(|| model.depth.lease_cache(session, hidden.rows())).transpose()?;
             let cache = shared.as_ref().unwrap_or(&batch[going_on[0]].depth_cache);
-            let completed = model.depth.complete(session, cache, &hidden, &firsts, &choices).await?;
+            let completed = model.depth.complete(session, cache, &hidden, &starts, &choices).await?;
             for (&index, codes) in going_on.iter().zip(completed) {
                 let row = session.timed("backbone", || backbone.embed(&codes))?;
                 frames[index] = Some((codes, row));

@@ -5,6 +5,7 @@ mod backbone;
 mod choice;
 mod codec_encoder;
 pub mod config;
+mod conversion;
 pub mod convert;
 mod depth;
 mod frames;
@@ -54,6 +55,7 @@ impl Family for Breeze {
         let files = [CONFIG, GENERATION_CONFIG, CODEC_CONFIG, INDEX, TOKENIZER, CODEC_WEIGHTS, first, second];
         let files = files.map(String::from).into();
         (name == NAME).then_some(Ok(NamedModel {
+            commit: None,
             repository: REPOSITORY,
             files,
             quantization: Some(QuantizationType::Q8_0),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
+use breeze_audio::Excerpt;
 use breeze_error::{Result, ensure, error};
 use breeze_nn::{Continuation, Noise, ShelvedCache, sampling::Sampling};
 use breeze_runtime::{Array, Seat, Session};
@@ -10,13 +11,17 @@ use breeze_text::{Language, Piece, PieceLimit};
 
 use super::{
     config::LONGEST_CLIP_SECONDS,
+    conversion::ConversionOptions,
     frames::{Frames, Settings},
     model::BreezeModel,
     options::Options,
     vocoder::{LONGEST_CHUNK, VocoderStream},
     voice::Voice,
 };
-use crate::{Context, Model, ModelInfo, Output, Reader, Reference, Speaker, SpeechOptions, TextRules, VoiceSource};
+use crate::{
+    Context, Conversion, Model, ModelInfo, Output, Reader, Reference, Speaker, SpeechOptions, TextRules, VoiceSource,
+    contract::options::option_names,
+};
 
 /// About 35 seconds. The model loses its place after a minute.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(600, 3);
@@ -32,15 +37,16 @@ const LONG_VOICE_SECONDS: f64 = 25.0;
 const LONGEST_CPU_CHUNK: usize = 8;
 
 pub struct BreezeSpeaker<'a> {
-    model: &'a BreezeModel,
-    session: &'a Session,
+    pub(super) model: &'a BreezeModel,
+    pub(super) session: &'a Session,
+    pub(super) options: &'a SpeechOptions,
     instruction: Option<String>,
-    settings: Settings,
-    max_frames: usize,
+    pub(super) settings: Settings,
+    pub(super) max_frames: usize,
     noise: Noise,
     pieces_spoken: usize,
     voice: Option<Voice>,
-    is_own_voice: bool,
+    pub(super) is_own_voice: bool,
     /// The last piece's cache, and how many rows at the start of each slot are the voice's. They need no second reading.
     kept: Option<(ShelvedCache, usize)>,
 }
@@ -67,6 +73,7 @@ impl<'a> BreezeSpeaker<'a> {
         Ok(Self {
             model,
             session: &context.session,
+            options,
             instruction,
             settings: Settings {
                 sampling: [chosen(config.sampling), depth],
@@ -84,27 +91,39 @@ impl<'a> BreezeSpeaker<'a> {
 
     /// Speaks one piece, and gives its codes.
     pub async fn say(&mut self, text: &str, output: &mut dyn Output) -> Result<Vec<usize>> {
+        let (frames, voice_rows) = self.start_piece(text).await?;
+        let most_frames = frames.most_frames;
+        let (codes, has_stopped) = self.finish_piece(frames, voice_rows, output).await?;
+        if !has_stopped {
+            output.warn(format!("The speech was cut off at the limit of {most_frames} frames (maxFrames)"));
+        } else if codes.is_empty() {
+            output.warn("The model ended a piece before saying anything".into());
+        } else {
+            self.extend_own_voice(text, &codes);
+        }
+        Ok(codes)
+    }
+
+    /// Gives the codes of the frames, and whether the model ended them.
+    pub(super) async fn finish_piece(
+        &mut self,
+        frames: Frames,
+        voice_rows: usize,
+        output: &mut dyn Output,
+    ) -> Result<(Vec<usize>, bool)> {
         let (model, session) = (self.model, self.session);
-        if self.pieces_spoken == 0 && self.voice_seconds() > LONG_VOICE_SECONDS {
+        if self.pieces_spoken == 1 && self.voice_seconds() > LONG_VOICE_SECONDS {
             output.warn(format!("A reference over {LONG_VOICE_SECONDS} s long can make the model skip words"));
         }
-        let (frames, voice_rows) = self.start_piece(text).await?;
         let seat = Seat::take(session, frames);
         let mut chunks = Chunks::new(model, session)?;
         while let Some(frame) = seat.next(model, session).await? {
             chunks.push(&frame, output).await?;
         }
         chunks.flush(output).await?;
-        let Frames { backbone, most_frames, has_stopped, .. } = seat.leave()?;
+        let Frames { backbone, has_stopped, .. } = seat.leave()?;
         self.kept = Some((backbone.cache.shelve(), voice_rows));
-        if !has_stopped {
-            output.warn(format!("The speech was cut off at the limit of {most_frames} frames (maxFrames)"));
-        } else if chunks.codes.is_empty() {
-            output.warn("The model ended a piece before saying anything".into());
-        } else {
-            self.extend_own_voice(text, &chunks.codes);
-        }
-        Ok(chunks.codes)
+        Ok((chunks.codes, has_stopped))
     }
 
     fn voice_seconds(&self) -> f64 {
@@ -214,12 +233,20 @@ impl Model for BreezeModel {
     async fn create_voice(&self, reference: &Reference, context: &Context) -> Result<Vec<u8>> {
         Ok(self.clone_voice(reference, &context.session).await?.to_bytes())
     }
+
+    fn conversion(&self) -> Option<Conversion> {
+        Some(Conversion { sample_rate: self.config.sample_rate, options: option_names::<ConversionOptions>() })
+    }
 }
 
 #[async_trait]
 impl Speaker for BreezeSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         self.say(&piece.reading(), output).await.map(drop)
+    }
+
+    async fn convert(&mut self, excerpt: Excerpt, words: &str, output: &mut dyn Output) -> Result<()> {
+        self.say_again(&excerpt, words, output).await.map(drop)
     }
 }
 

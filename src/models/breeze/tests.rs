@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use breeze_audio::Clip;
+use breeze_audio::{Clip, Excerpt};
 use breeze_error::ErrorCode;
 use breeze_nn::NextRows;
 use breeze_runtime::{
@@ -340,4 +340,23 @@ fn the_real_weights_give_the_published_tokens_and_frames() {
     ];
     let options = parse(&json!({ "temperature": 0, "maxFrames": 2 }));
     assert_eq!(real.say(&["你好。"], &options).unwrap()[0].0, frames.concat());
+}
+
+#[test]
+fn a_conversion_gives_the_codes_of_the_reference_loop() {
+    let (loaded, cases) = (Miniature::new(), parse::<Vec<Json>>(&expected("conversions")));
+    let voice = loaded.voice_of(&Reference { clip: made_up_clip(), text: Some("this is the voice".into()) }).unwrap();
+    let samples = made_up_clip().samples.into_iter().rev().take(20_000).collect();
+    let excerpt = Excerpt { samples, seconds: 0.0..20.0 / 24.0, speech: 0.0..1.0 };
+    assert_eq!(cases.len(), 3);
+    for case in cases {
+        let options = SpeechOptions { voice: Some(voice.clone()), ..parse(&case["options"]) };
+        let mut speaker = run_to_end(BreezeSpeaker::new(&loaded.model, &options, &loaded.context)).unwrap();
+        // The second time it starts from the cache that the first has left.
+        for mut heard in [Heard::default(), Heard::default()] {
+            let codes = run_to_end(speaker.say_again(&excerpt, case["text"].as_str().unwrap(), &mut heard)).unwrap();
+            assert_eq!(codes, parse::<Vec<usize>>(&case["codes"]));
+            parse::<Thinned>(&case["samples"]).assert_matches("samples", &heard.chunks.concat(), 1e-4);
+        }
+    }
 }

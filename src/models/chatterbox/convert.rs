@@ -17,8 +17,10 @@ use super::{
 };
 use crate::Checkpoint;
 
-/// Kept at full precision. Rounding is audible in the vocoder, and ruins a voice. The rest is small, or read by the row.
-pub const EXACT: &[&str] = &[
+/// Never quantized. T3's last norm may leave a few channels far larger than the rest, as GPT-2's does. In 8 bits they
+/// drown their neighbours, so the head stays in F16.
+pub const UNQUANTIZED: &[&str] = &[
+    "t3.speech_head.weight",
     "vocoder.*",
     "voice.*",
     "clone.*",
@@ -29,9 +31,11 @@ pub const EXACT: &[&str] = &[
     "t3.emotion.weight",
     "encoder.output.weight",
 ];
+/// All those but the head stay in F32. Rounding is audible in the vocoder, and ruins a voice. The rest is small, or read
+/// by the row.
+const EXACT: &[&str] = UNQUANTIZED.split_at(1).1;
 /// Each of these enters every token or frame, so they go no lower than Q8_0.
-pub const SENSITIVE: &[&str] =
-    &["*embeddings.weight", "t3.speech_head.weight", "t3.perceiver.*", "*.time.*", "*.input.weight"];
+pub const SENSITIVE: &[&str] = &["*embeddings.weight", "t3.perceiver.*", "*.time.*", "*.input.weight"];
 
 pub fn convert(checkpoint: &Checkpoint, dtype: DType) -> Result<GgufWriter> {
     let (source, mut writer) = (Source::open(checkpoint)?, GgufWriter::new());

@@ -12,6 +12,7 @@ mod model;
 mod options;
 mod perceiver;
 mod pitch;
+mod release;
 pub mod source;
 mod speaker;
 pub mod t3;
@@ -37,12 +38,10 @@ use breeze_weights::{
 };
 use config::NAME;
 use model::ChatterboxModel;
+pub use release::Release;
 pub use variant::Variant;
 
 use crate::{Checkpoint, Family, Location, Model, NamedModel, Offer};
-
-/// Of any variant, rounded.
-const DOWNLOAD_BYTES: u64 = 3_000_000_000;
 
 pub struct Chatterbox;
 
@@ -52,13 +51,13 @@ impl Family for Chatterbox {
     }
 
     fn model_names(&self) -> &'static [&'static str] {
-        const { &[Variant::English.name(), Variant::Multilingual.name(), Variant::Turbo.name()] }
+        &Release::NAMES
     }
 
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>> {
-        let variant = Variant::named(name)?;
-        let (repository, files) = (variant.repository(), source::published_files(variant));
-        Some(Ok(NamedModel { repository, files, quantization: Some(QuantizationType::Q8_0) }))
+        let release = Release::named(name)?;
+        let (repository, files) = (release.repository, release.files());
+        Some(Ok(NamedModel { repository, commit: None, files, quantization: Some(QuantizationType::Q8_0) }))
     }
 
     fn extras(&self) -> &'static [PinnedFile] {
@@ -66,11 +65,11 @@ impl Family for Chatterbox {
     }
 
     fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), _: &Hub, _: &Control) -> Result<Vec<Offer>> {
-        let of_variant = |variant: Variant| {
+        let of_release = |Release { name, variant, download_bytes, .. }| {
             let languages: Vec<_> = text::languages_of(variant).iter().copied().filter(|tag| is_wanted(tag)).collect();
-            Offer::of_all(variant.name(), &[voice::BUILT_IN], &languages, DOWNLOAD_BYTES, model::LICENSE)
+            Offer::of_all(name, &[voice::BUILT_IN], &languages, download_bytes, model::LICENSE)
         };
-        Ok(Variant::ALL.into_iter().flat_map(of_variant).collect())
+        Ok(Release::ALL.into_iter().flat_map(of_release).collect())
     }
 
     fn find_checkpoint(&self, location: &Location) -> Option<Result<Vec<String>>> {
@@ -82,7 +81,7 @@ impl Family for Chatterbox {
     }
 
     fn converter_version(&self) -> u32 {
-        1
+        2
     }
 
     fn default_dtype(&self) -> DType {
@@ -90,7 +89,7 @@ impl Family for Chatterbox {
     }
 
     fn quantization_policy(&self) -> &'static Policy {
-        &Policy { keep_f32: false, untouched: convert::EXACT, embeddings: convert::SENSITIVE, depth: None }
+        &Policy { keep_f32: false, untouched: convert::UNQUANTIZED, embeddings: convert::SENSITIVE, depth: None }
     }
 
     fn converts(&self, file: &Gguf) -> bool {

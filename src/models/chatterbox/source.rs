@@ -24,8 +24,12 @@ pub enum Part {
 }
 
 /// All that the makers publish of a variant, with T3's file first.
-pub fn published_files(variant: Variant) -> Vec<String> {
-    [&variant.weight_files(), text::files(variant), &[BUILT_IN_VOICE]].concat().into_iter().map(String::from).collect()
+pub fn published_files(variant: Variant, t3: &str) -> Vec<String> {
+    [&[t3], &variant.weight_files()[1..], text::files(variant), &[BUILT_IN_VOICE]]
+        .concat()
+        .into_iter()
+        .map(String::from)
+        .collect()
 }
 
 /// Two variants share a repository. Naming a T3 file chooses between them, and admits later ones of the same design.
@@ -38,8 +42,7 @@ pub fn find_files(location: &Location) -> Option<Result<Vec<String>>> {
 }
 
 fn files_of(location: &Location, variant: Variant, t3: &str) -> Result<Vec<String>> {
-    let mut files = published_files(variant);
-    files[0] = t3.into();
+    let mut files = published_files(variant, t3);
     files.retain(|name| ![BUILT_IN_VOICE, text::CANGJIE_FILE].contains(&name.as_str()) || location.contains(name));
     if let Some(missing) = files.iter().find(|name| !location.contains(name)) {
         bail!(

@@ -7,13 +7,14 @@
 use std::{f32::consts::PI, sync::Arc};
 
 use async_trait::async_trait;
+use breeze_audio::Excerpt;
 use breeze_error::{Result, error};
 use breeze_nn::Noise;
 use breeze_runtime::{Array, Seat, Session, Shared};
 use breeze_text::Piece;
 
 use super::{
-    Variant,
+    Variant, cloning,
     config::MEL_BINS,
     encoder::{FRAMES_PER_TOKEN, LOOK_AHEAD},
     estimator::{Conditions, Schedule},
@@ -27,7 +28,7 @@ use super::{
     voice::{SPEAKER_SIZE, Voice, X_VECTOR_SIZE},
     watermark::WatermarkStream,
 };
-use crate::{Context, Model, ModelInfo, Output, Reader, Reference, Speaker, SpeechOptions};
+use crate::{Context, Conversion, Model, ModelInfo, Output, Reader, Reference, Speaker, SpeechOptions};
 
 const DEFAULT_GUIDANCE: f32 = 0.5;
 const DEFAULT_EXAGGERATION: f32 = 0.5;
@@ -61,6 +62,8 @@ pub struct Sound<'a> {
     deviation: f32,
     pub vocoder: VocoderStream<'a>,
     samples_sent: usize,
+    /// Multilingual's T3 ends with a token of noise, which its makers cut off.
+    cuts_last_token: bool,
 }
 
 impl<'a> ChatterboxSpeaker<'a> {
@@ -128,6 +131,7 @@ impl<'a> ChatterboxSpeaker<'a> {
             deviation,
             vocoder: model.vocoder.stream(session, noise.at(1), deviation),
             samples_sent: 0,
+            cuts_last_token: model.variant == Variant::Multilingual,
         })
     }
 
@@ -141,8 +145,7 @@ impl<'a> ChatterboxSpeaker<'a> {
     ) -> Result<()> {
         let mel = self.new_frames(sound, tokens, if is_last { 0 } else { FRAMES_PER_TOKEN * LOOK_AHEAD }).await?;
         sound.vocoder.push(&mel, is_last).await?;
-        // Multilingual's last token is noise, which its makers cut off.
-        let is_cut = is_last && self.model.variant == Variant::Multilingual && tokens.len() > 1;
+        let is_cut = is_last && sound.cuts_last_token && tokens.len() > 1;
         let most_samples = (tokens.len() - usize::from(is_cut)) * SAMPLES_PER_TOKEN;
         while let Some(mut samples) = sound.vocoder.next_window().await? {
             samples.truncate(most_samples - sound.samples_sent);
@@ -198,12 +201,25 @@ impl Model for ChatterboxModel {
     async fn create_voice(&self, reference: &Reference, context: &Context) -> Result<Vec<u8>> {
         Ok(self.cloner.voice_of(&reference.clip, &context.session).await?.to_bytes())
     }
+
+    fn conversion(&self) -> Option<Conversion> {
+        Some(Conversion { sample_rate: cloning::features::RATE, options: &["steps", "watermark"] })
+    }
 }
 
 #[async_trait]
 impl Speaker for ChatterboxSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         self.say(piece, output).await.map(drop)
+    }
+
+    /// The recording's own speech tokens take the place of T3's.
+    async fn convert(&mut self, excerpt: Excerpt, _: &str, output: &mut dyn Output) -> Result<()> {
+        let tokens = self.model.cloner.tokens_of(excerpt.samples, self.session).await?;
+        let noise = Noise::new(self.options.seed).at(self.pieces_spoken);
+        self.pieces_spoken += 1;
+        let mut sound = Sound { cuts_last_token: false, ..self.start_sound(noise).await? };
+        self.pass(&mut sound, &tokens, true, output).await
     }
 }
 

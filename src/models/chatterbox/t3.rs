@@ -69,7 +69,7 @@ impl T3 {
             }))
         };
         let load_norm = if style.centred_norms { LayerNorm::load } else { LayerNorm::load_rms };
-        let is_exact = table("speech_head", SPEECH_TOKENS)?.dtype() == DType::F32;
+        let is_exact = table("speech_embeddings", SPEECH_TOKENS)?.dtype() == DType::F32;
         Ok(Self {
             text_embeddings: table("text_embeddings", config.text_tokens)?,
             speech_embeddings: table("speech_embeddings", SPEECH_TOKENS)?,

@@ -75,7 +75,7 @@ impl Half {
             "chatterbox-s3gen" => (false, "s3gen.variant"),
             _ => return None,
         };
-        // Older files name no variant.
+        // Turbo's S3Gen need not name its variant.
         let is_multilingual = text(key).is_some_and(|variant| variant.ends_with("mtl"));
         Some(Self { variant: if is_multilingual { Variant::Multilingual } else { Variant::Turbo }, is_t3 })
     }

@@ -1,4 +1,4 @@
-//! The three published models, and their files.
+//! The three designs, and the files that each was first published in.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
@@ -29,12 +29,12 @@ impl Variant {
         starts.into_iter().find(|(start, _)| design.starts_with(start)).map(|(_, variant)| variant)
     }
 
-    pub fn repository(self) -> &'static str {
-        if self == Self::Turbo { "ResembleAI/chatterbox-turbo" } else { "ResembleAI/chatterbox" }
+    pub const fn repository(self) -> &'static str {
+        if matches!(self, Self::Turbo) { "ResembleAI/chatterbox-turbo" } else { "ResembleAI/chatterbox" }
     }
 
     /// Of T3, S3Gen and the voice encoder.
-    pub fn weight_files(self) -> [&'static str; 3] {
+    pub const fn weight_files(self) -> [&'static str; 3] {
         match self {
             Self::English => ["t3_cfg.safetensors", "s3gen.safetensors", "ve.safetensors"],
             Self::Multilingual => ["t3_mtl23ls_v2.safetensors", "s3gen.pt", "ve.pt"],

@@ -82,6 +82,8 @@ pub trait Family: Sync {
 #[derive(PartialEq)]
 pub struct NamedModel {
     pub repository: &'static str,
+    /// That of the first download, where the makers have published one.
+    pub commit: Option<&'static str>,
     pub files: Vec<String>,
     /// Unless the caller chooses one.
     pub quantization: Option<QuantizationType>,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use breeze_audio::SAMPLE_RATES;
+use breeze_audio::{Excerpt, SAMPLE_RATES};
 use breeze_error::{Error, ErrorCode, Result, bail, ensure, error};
 use breeze_hub::{Hub, Repository};
 use breeze_runtime::Session;
@@ -32,6 +32,19 @@ pub trait Model: Send + Sync {
     async fn create_voice(&self, _reference: &Reference, _context: &Context) -> Result<Vec<u8>> {
         bail!(InvalidOption, "{} cannot clone voices", self.info().family)
     }
+
+    /// `None` unless its speakers can [`Speaker::convert`].
+    fn conversion(&self) -> Option<Conversion> {
+        None
+    }
+}
+
+/// How a model says a recording again in another voice.
+pub struct Conversion {
+    /// That it listens at.
+    pub sample_rate: u32,
+    /// Those that it takes besides the ones that every such model does, by their JavaScript names.
+    pub options: &'static [&'static str],
 }
 
 /// The model's end of the front end: it says what it reads, and has the last word on each piece.
@@ -98,6 +111,11 @@ impl Reader for TextRules {
 pub trait Speaker: Send {
     /// The piece has been through the model's [`Reader`], and is not silent.
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()>;
+
+    /// Says an excerpt again in this voice, with its timing. `words` are about those that it holds, if they are known.
+    async fn convert(&mut self, _excerpt: Excerpt, _words: &str, _output: &mut dyn Output) -> Result<()> {
+        bail!(Internal, "This model cannot convert voices")
+    }
 
     /// The voice's own, in LUFS, if it has been measured: see `npm run levels`.
     fn usual_loudness(&self) -> Option<f64> {

@@ -45,7 +45,7 @@ impl Family for Kokoro {
 
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>> {
         let files = vec![TOKENIZER_FILE.into(), MODEL_FILE.into()];
-        (name == NAME).then_some(Ok(NamedModel { repository: REPOSITORY, files, quantization: None }))
+        (name == NAME).then_some(Ok(NamedModel { repository: REPOSITORY, commit: None, files, quantization: None }))
     }
 
     fn published_voices(&self, location: &Location) -> Option<PublishedVoices> {

@@ -44,7 +44,7 @@ impl Family for Piper {
         let language = locale.split('_').next()?;
         let model = format!("{language}/{locale}/{speaker}/{quality}/{voice}.onnx");
         let files = vec![format!("{model}.json"), model];
-        Some(Ok(NamedModel { repository: REPOSITORY, files, quantization: None }))
+        Some(Ok(NamedModel { repository: REPOSITORY, commit: None, files, quantization: None }))
     }
 
     fn name_of_file(&self, file: &str) -> Option<String> {

@@ -32,9 +32,17 @@ impl Release {
 
     pub fn repository(self) -> &'static str {
         match self {
-            Self::One => "Supertone/supertonic",
-            Self::Two => "Supertone/supertonic-2",
-            Self::Three => "Supertone/supertonic-3",
+            Self::One => "supertone-oss-archive/supertonic",
+            Self::Two => "supertone-oss-archive/supertonic-2",
+            Self::Three => "supertone-oss-archive/supertonic-3",
+        }
+    }
+
+    pub fn commit(self) -> Option<&'static str> {
+        match self {
+            Self::One => None,
+            Self::Two => Some("7edbcd0bba8cd579100a353a9e0b2b49cad7c875"),
+            Self::Three => Some("aafc6e32416a594460b32413efc49d7fe4ce6d46"),
         }
     }
 
@@ -70,6 +78,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// A file does not name its release, but only the third has so many languages.
+    pub fn is_third_release(&self) -> bool {
+        self.languages.len() > Release::Two.languages().len()
+    }
+
     pub fn read(loader: &Loader) -> Result<Self> {
         let metadata = loader.metadata();
         metadata.check_version("supertonic.format_version", FORMAT_VERSION)?;

@@ -44,8 +44,9 @@ impl Family for Supertonic {
     }
 
     fn find_named(&self, name: &str) -> Option<Result<NamedModel>> {
-        let repository = Release::named(name)?.repository();
-        Some(Ok(NamedModel { repository, files: convert::published_files(), quantization: None }))
+        let release = Release::named(name)?;
+        let (repository, commit) = (release.repository(), release.commit());
+        Some(Ok(NamedModel { repository, commit, files: convert::published_files(), quantization: None }))
     }
 
     fn offers(&self, is_wanted: &(dyn Fn(&str) -> bool + Sync), _: &Hub, _: &Control) -> Result<Vec<Offer>> {

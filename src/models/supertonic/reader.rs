@@ -9,6 +9,19 @@ use crate::{Reader, SpeechOptions, TextRules};
 /// The makers' lengths of a chunk, in code points.
 const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);
 const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit::new(120, 1);
+/// The third release reads them letter by letter, like any text.
+const TAGS: &[&str] = &[
+    "<laugh>",
+    "<breath>",
+    "<surprise>",
+    "<sigh>",
+    "<scream>",
+    "<throatclear>",
+    "<sad>",
+    "<angry>",
+    "<cough>",
+    "<yawn>",
+];
 
 pub struct SupertonicReader<'a> {
     config: &'a Config,
@@ -24,7 +37,8 @@ impl<'a> SupertonicReader<'a> {
 impl Reader for SupertonicReader<'_> {
     fn rules(&self) -> TextRules {
         let limit = if matches!(self.language, "ja" | "ko") { JAPANESE_KOREAN_LIMIT } else { PIECE_LIMIT };
-        TextRules::new(Language::of(self.language), limit)
+        let tags = if self.config.is_third_release() { TAGS } else { &[] };
+        TextRules { tags, ..TextRules::new(Language::of(self.language), limit) }
             .among(self.config.languages.iter().map(|tag| Language::of(tag)))
     }
 

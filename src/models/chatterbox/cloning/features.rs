@@ -19,7 +19,7 @@ pub const SPEAKER_BANDS: usize = 40;
 pub const TOKENIZER_BANDS: usize = 128;
 pub const X_VECTOR_BANDS: usize = 80;
 /// All three models listen at this rate, in frames of 25 ms every 10 ms.
-const RATE: u32 = 16_000;
+pub const RATE: u32 = 16_000;
 pub const FRAME: usize = 400;
 const HOP: usize = 160;
 const HIGHEST_HERTZ: f64 = 8000.0;
@@ -103,7 +103,7 @@ fn power_bands(samples: &[f32], count: usize) -> Result<Array> {
 }
 
 /// Logarithms within 80 dB of the largest, scaled to about -1 to 1. The last frame is left out.
-fn whisper_bands(samples: &[f32]) -> Result<Array> {
+pub fn whisper_bands(samples: &[f32]) -> Result<Array> {
     let mut bands = power_bands(samples, TOKENIZER_BANDS)?.values;
     bands.truncate(bands.len() - TOKENIZER_BANDS);
     let floor = (bands.iter().copied().fold(0.0, f32::max) * 1e-8).max(1e-10);

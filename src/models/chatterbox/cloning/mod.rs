@@ -46,15 +46,26 @@ impl Cloner {
         Ok(Self { variant, models: Config::read(loader.metadata())?.map(load).transpose()? })
     }
 
-    pub async fn voice_of(&self, clip: &Clip, session: &Session) -> Result<Voice> {
-        let (variant, clip) = (self.variant, clip.clone());
-        let (voice_encoder, tokenizer, cam) = self.models.as_ref().ok_or_else(|| {
+    fn models(&self) -> Result<&(VoiceEncoder, SpeechTokenizer, CamPlusPlus)> {
+        self.models.as_ref().ok_or_else(|| {
             error!(
                 InvalidOption,
-                "This model's files lack the cloning models. Load '{}', or give a saved voice",
-                variant.name()
+                "This model's files lack the cloning models, which listen to recordings. Load '{}', or speak text in a saved voice",
+                self.variant.name()
             )
-        })?;
+        })
+    }
+
+    /// What is said in samples at [`features::RATE`], whoever says it.
+    pub async fn tokens_of(&self, samples: Vec<f32>, session: &Session) -> Result<Vec<usize>> {
+        let (_, tokenizer, _) = self.models()?;
+        let bands = session.pacer().in_background(move |_| features::whisper_bands(&samples)).await?;
+        tokenizer.tokenize(session, [&bands]).await.map(|[tokens]| tokens)
+    }
+
+    pub async fn voice_of(&self, clip: &Clip, session: &Session) -> Result<Voice> {
+        let (variant, clip) = (self.variant, clip.clone());
+        let (voice_encoder, tokenizer, cam) = self.models()?;
         let shortest = if variant == Variant::Turbo { SHORTEST_TURBO_SECONDS } else { SHORTEST_SECONDS };
         let extract = move |control: &_| {
             clip.check_usable(shortest, MAX_CLIP_SECONDS.into())?;

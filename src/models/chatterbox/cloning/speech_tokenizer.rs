@@ -4,12 +4,14 @@
 //! It has a quarter of a model's weights and runs once for a voice. So each half of a layer is a stage of its own,
 //! which is loaded, used for both prompts and freed before the next.
 
+use std::sync::Arc;
+
 use breeze_error::Result;
 use breeze_nn::{
     Activation, Conv1d, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, Rotary, RotaryScaling,
     attention::{AttentionOptions, attend, split_heads},
 };
-use breeze_runtime::{Array, Input, Residency::OnDemand, Session, Tensor};
+use breeze_runtime::{Array, Input, Residency::OnDemand, Session, Stage, Tensor};
 use breeze_weights::Loader;
 
 use super::{
@@ -33,6 +35,7 @@ pub struct SpeechTokenizer {
 }
 
 struct Attention {
+    stage: Arc<Stage>,
     norm: LayerNorm,
     projections: [Linear; 3],
     rotary: Rotary,
@@ -67,26 +70,26 @@ impl SpeechTokenizer {
         })
     }
 
-    /// The tokens of two spectrograms, one for every four frames.
-    pub async fn tokenize(&self, session: &Session, bands: [&Array; 2]) -> Result<[Vec<usize>; 2]> {
-        let mut signals = (session.run("clone", bands.map(Array::input), |_, both| {
-            both.map(|x| self.inputs.iter().fold(x, |x, input| input.fused(x, Fusion::after(GELU)).end_block()))
+    /// The tokens of each spectrogram, one for every four frames.
+    pub async fn tokenize<const N: usize>(&self, session: &Session, bands: [&Array; N]) -> Result<[Vec<usize>; N]> {
+        let mut signals = (session.run("clone", bands.map(Array::input), |_, all| {
+            all.map(|x| self.inputs.iter().fold(x, |x, input| input.fused(x, Fusion::after(GELU)).end_block()))
         }))
         .await?;
-        let positions = signals.each_ref().map(|signal| Vec::from_iter(0..signal.rows() as i32));
-        let [first_places, second_places] = positions.each_ref().map(|places| Input::indices(places, &[places.len()]));
         for (attention, feed_forward) in &self.layers {
-            let inputs = [signals[0].input(), first_places, signals[1].input(), second_places];
-            signals = (session.run("clone", inputs, |_, [first, first_places, second, second_places]| {
-                [attention.apply(first, first_places), attention.apply(second, second_places)]
-            }))
-            .await?;
+            let weights = attention.stage.hold()?;
+            for signal in &mut signals {
+                let places = Vec::from_iter(0..signal.rows() as i32);
+                let inputs = [signal.input(), Input::indices(&places, &[places.len()])];
+                [*signal] = session.run("clone", inputs, |_, [x, places]| [attention.apply(x, places)]).await?;
+            }
+            drop(weights);
             signals = session
-                .run("clone", signals.each_ref().map(Array::input), |_, both| both.map(|x| feed_forward.apply(x)))
+                .run("clone", signals.each_ref().map(Array::input), |_, all| all.map(|x| feed_forward.apply(x)))
                 .await?;
         }
         let inputs = signals.each_ref().map(Array::input);
-        let levels = session.run("clone", inputs, |_, both| both.map(|x| self.output.apply(x))).await?;
+        let levels = session.run("clone", inputs, |_, all| all.map(|x| self.output.apply(x))).await?;
         let digit = |level: &f32| ((level.tanh() * 0.999).round_ties_even() + 1.0) as usize;
         let token = |levels: &[f32]| levels.iter().rev().fold(0, |token, level| 3 * token + digit(level));
         Ok(levels.map(|levels| levels.values.chunks_exact(DIGITS).map(token).collect()))
@@ -99,6 +102,7 @@ impl Attention {
         let no_bias = loader.current_stage().computed(&[width], |_| {})?;
         let filters = loader.floats("memory.weight", &[width, MEMORY_TAPS])?;
         Ok(Self {
+            stage: loader.current_stage().clone(),
             norm: LayerNorm::load(&loader.at("attn_norm"), width, EPSILON)?,
             projections: [dense("attn_q")?, dense("attn_k")?, dense("attn_v")?],
             rotary: Rotary::new(loader, HEAD_SIZE, ROTARY_BASE, RotaryScaling::None)?,

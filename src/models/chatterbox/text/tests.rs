@@ -65,6 +65,19 @@ fn the_real_vocabulary_of_gpt2_gives_the_tokens_that_transformers_does() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
+fn the_real_english_vocabulary_of_the_shared_data_gives_the_tokens_that_the_makers_code_does() {
+    let (checkpoint, cases) = (miniature(Variant::English.name()), cases(Variant::English, "real"));
+    fs::copy(testing::shared("sets/chatterbox/tokenizer.json"), checkpoint.path().join("tokenizer.json")).unwrap();
+    let (loaded, options) =
+        (Loaded::from_checkpoint(checkpoint.path()), testing::options(json!({ "normalize": false })));
+    for case in cases {
+        let (ids, _) = encode(&loaded, case["text"].as_str().unwrap(), &options).unwrap();
+        assert_eq!(Json::from(ids), case["ids"], "{}", case["text"]);
+    }
+}
+
+#[test]
 fn turbo_tags_come_through_normalising_as_one_token_each() {
     let (loaded, options) = (Loaded::miniature(Variant::Turbo), SpeechOptions::default());
     let TextRules { tags, limit, .. } =

@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, path::Path};
 
-use breeze_error::{Result, bail, error};
+use breeze_error::{Result, bail, ensure, error};
 use breeze_runtime::Array;
 use breeze_weights::formats::gguf::{Gguf, Metadata};
 use serde_json::{Value, json};
 
-use super::source::{HEAD_SLOPE, STAGES, STEM_BIAS, STEM_WEIGHT, Source, Tensors, Usage, numbered_matrices};
+use super::source::{Source, Tensors, Usage};
 use crate::supertonic::{config::Release, style::Style};
 
 pub fn read(path: &Path) -> Result<Source> {
@@ -41,8 +41,12 @@ fn tensors(file: &Gguf) -> Result<Tensors> {
         Ok::<_, breeze_error::Error>(first?.into_iter().zip(second?).collect::<Vec<_>>())
     };
     let stored: HashMap<_, _> = pairs("source_names", "tensor_names")?.into_iter().collect();
-    let has_aliases = file.metadata().contains("supertonic.source_aliases");
-    let aliases = if has_aliases { pairs("source_aliases", "source_alias_targets")? } else { older_aliases() };
+    ensure!(
+        file.metadata().contains("supertonic.source_aliases"),
+        ModelInvalid,
+        "it is from an early converter of tts-cpp. Convert it again with a current one, or load the model by its name"
+    );
+    let aliases = pairs("source_aliases", "source_alias_targets")?;
 
     let mut tensors = Tensors::default();
     let own_names = stored.keys().map(|name| (name, name));
@@ -55,15 +59,6 @@ fn tensors(file: &Gguf) -> Result<Tensors> {
         tensors.insert(stage, name, tensor, info.dtype);
     }
     Ok(tensors)
-}
-
-/// Files without aliases are of versions 1 and 2, whose anonymous tensors have known numbers.
-fn older_aliases() -> Vec<(String, String)> {
-    let matrices = numbered_matrices(4).into_iter();
-    let matrices = matrices.filter_map(|(stage, name, number, _)| Some((stage, name, format!("MatMul_{}", number?))));
-    let vocoder = [(STEM_WEIGHT, "Conv_1440"), (STEM_BIAS, "Conv_1441"), (HEAD_SLOPE, "PRelu_1505")];
-    let all = matrices.chain(vocoder.map(|(name, source)| (STAGES[3], name.into(), source.into())));
-    all.map(|(stage, name, source)| (format!("{stage}:{name}"), format!("{stage}:onnx::{source}"))).collect()
 }
 
 /// The embedded `tts.json`, under the keys that tts-cpp itself goes by.
@@ -92,12 +87,11 @@ fn usage(metadata: &Metadata) -> Result<Usage> {
     });
     let mut languages: Vec<String> = metadata.optional("supertonic.languages")?.unwrap_or(usual.languages);
     languages.sort_by_key(|language| language != "en");
-    // The obsolete mode `prefix` leaves out the closing tag, which makes the model stutter; here it gets both.
     let mode = metadata.optional::<&str>("supertonic.language_wrap_mode")?.map(|mode| mode != "none");
     let scales = metadata.optional("supertonic.cfg_cond_scale")?.zip(metadata.optional("supertonic.cfg_uncond_scale")?);
     Ok(Usage {
         languages,
-        tags_language: mode.or(metadata.optional("supertonic.language_wrap")?).unwrap_or(usual.tags_language),
+        tags_language: mode.unwrap_or(usual.tags_language),
         steps: metadata.optional("supertonic.default_steps")?.unwrap_or(5),
         speed: metadata.optional("supertonic.default_speed")?.unwrap_or(usual.speed),
         guidance: scales.map(<[f32; 2]>::from).filter(|&scales| scales != [1.0, 0.0]),

@@ -28,6 +28,19 @@ fn a_tts_cpp_file_converts_to_what_its_checkpoint_does() {
 }
 
 #[test]
+fn a_tts_cpp_file_without_aliases_is_refused_with_the_reason() {
+    let folder = miniature("supertonic-2");
+    let (mut writer, path) = (breeze_weights::formats::gguf::GgufWriter::new(), folder.path().join("early.gguf"));
+    writer.metadata_mut().set("supertonic.arch", "supertonic2");
+    for list in ["voice_names", "source_names", "tensor_names"] {
+        writer.metadata_mut().set(format!("supertonic.{list}"), vec!["F1"]);
+    }
+    crate::testing::written(&writer, &path).unwrap();
+    let error = Supertonic.convert(&Checkpoint { files: vec![("model.gguf".into(), path)] }, DType::F32).err().unwrap();
+    assert!(error.code == ErrorCode::ModelInvalid && error.message.contains("early converter"), "{error}");
+}
+
+#[test]
 fn a_quantized_tts_cpp_file_stays_small_but_for_the_vocoder() {
     let folder = miniature(NAME);
     let exact =

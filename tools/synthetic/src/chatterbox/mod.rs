@@ -10,7 +10,7 @@ use std::path::Path;
 
 use breeze_error::Result;
 use breeze_models::chatterbox::{
-    Variant,
+    Release, Variant,
     config::{Config, SOUND_TOKENS},
     layout,
     layout::{Entry, Kind, normalized_parts},
@@ -32,8 +32,11 @@ const BRANCH_ENDS: [&str; 3] = [".attn_output.", ".ffn_down.", ".1.filter."];
 
 type Tensors = Vec<(String, SourceTensor)>;
 
-pub fn write(variant: Variant, size: Size, folder: &Path) -> Result<()> {
-    let (config, is_real) = (config(variant, size), size == Size::Real);
+pub fn write(Release { name, variant, t3_file, .. }: Release, size: Size, folder: &Path) -> Result<()> {
+    let (mut config, is_real) = (config(variant, size), size == Size::Real);
+    if is_real && name == Release::NANO.name {
+        config = Config { layers: 12, width: 768, heads: 12, feed_forward: 3072, ..config };
+    }
     let mut t3 = tensors(&layout::t3(&config, if config.is_turbo() { SPEECH_TOKENS } else { LLAMA_SPEECH_TOKENS }))?;
     // What the makers' code insists on and never uses.
     let own_table =
@@ -41,8 +44,8 @@ pub fn write(variant: Variant, size: Size, folder: &Path) -> Result<()> {
     for (name, rows) in [own_table, ("text_head.weight", config.text_tokens)] {
         t3.push((name.into(), seeded(SEED, name, [rows, config.width], 0.0, 1.0)));
     }
-    let [t3_file, s3gen_file, voice_encoder_file] = variant.weight_files().map(|name| folder.join(name));
-    save(t3, &t3_file)?;
+    let [_, s3gen_file, voice_encoder_file] = variant.weight_files().map(|name| folder.join(name));
+    save(t3, &folder.join(t3_file))?;
     let [voice_encoder, for_cloning] = cloning::tensors(size)?;
     save([tensors(&layout::s3gen(&config))?, for_cloning].concat(), &s3gen_file)?;
     save(voice_encoder, &voice_encoder_file)?;

@@ -23,7 +23,9 @@ use breeze_weights::{
 /// Writes a checkpoint as tts-cpp would, with the matrices of T3's layers in `dtype`. Gives the paths of the two files.
 pub fn rewrite(name: &str, checkpoint: &Path, folder: &Path, dtype: DType) -> Result<[PathBuf; 2]> {
     let variant = Variant::named(name).ok_or_else(|| error!(ModelNotFound, "'{name}' is no Chatterbox model"))?;
-    let files = source::published_files(variant).into_iter().map(|name| (name.clone(), checkpoint.join(name)));
+    let files = source::published_files(variant, variant.weight_files()[0])
+        .into_iter()
+        .map(|name| (name.clone(), checkpoint.join(name)));
     let published = Checkpoint { files: files.collect() };
     let source = Source::open(&published)?;
     let mut ours = Chatterbox.convert(&published, DType::F32)?;

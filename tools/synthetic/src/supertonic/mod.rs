@@ -1,5 +1,6 @@
 //! A checkpoint with seeded random weights, with the real names and the nodes that the converter reads.
 
+mod numbering;
 pub mod tts_cpp;
 
 use std::path::Path;
@@ -7,13 +8,12 @@ use std::path::Path;
 use breeze_error::{Error, Result};
 use breeze_models::supertonic::{
     config::Release,
-    convert::{
-        makers::{GRAPHS, VOICES},
-        source::numbered_matrices,
-    },
+    convert::makers::{GRAPHS, VOICES},
 };
 use breeze_weights::{random::seeded, source::SourceTensor};
 use serde_json::{Value, json};
+
+use numbering::numbered_matrices;
 
 use crate::{
     Size,

@@ -8,7 +8,7 @@ use breeze_models::{
     supertonic::{
         convert::{
             makers::GRAPHS,
-            source::{HEAD_SLOPE, STAGES, STEM_BIAS, STEM_WEIGHT, numbered_matrices},
+            source::{HEAD_SLOPE, STAGES, STEM_BIAS, STEM_WEIGHT},
         },
         style::Style,
     },
@@ -19,6 +19,8 @@ use breeze_weights::{
     formats::{gguf::GgufWriter, onnx::Onnx},
     source::SourceTensor,
 };
+
+use super::numbering::numbered_matrices;
 
 /// Every weight of the four graphs, with its stage and its name.
 pub fn graph_tensors(folder: &Path) -> Result<Vec<(&'static str, String, SourceTensor)>> {
@@ -60,15 +62,21 @@ pub fn rewrite(folder: &Path, architecture: &str, dtype: DType) -> Result<PathBu
     metadata.set("supertonic.tensor_names", stored);
     metadata.set("supertonic.source_names", sources);
     metadata.set("supertonic.voice_names", vec!["F1", "M1"]);
-    if architecture == "supertonic3" {
-        let matrices = numbered_matrices(2).into_iter();
-        let matrices = matrices.map(|(stage, name, _, number)| (stage, name, format!("MatMul_{number}")));
-        let nodes = [(STEM_WEIGHT, "Conv_1441"), (STEM_BIAS, "Conv_1442"), (HEAD_SLOPE, "PRelu_1506")];
-        let aliases = matrices.chain(nodes.map(|(name, target)| ("vocoder", name.into(), target.into())));
-        let (aliases, targets): (Vec<_>, Vec<_>) =
-            aliases.map(|(stage, name, target)| (format!("{stage}:{name}"), format!("{stage}:onnx::{target}"))).unzip();
-        metadata.set("supertonic.source_aliases", aliases);
-        metadata.set("supertonic.source_alias_targets", targets);
+    let is_third = architecture == "supertonic3";
+    let matrices =
+        numbered_matrices(if is_third { 2 } else { 4 }).into_iter().filter_map(|(stage, name, earlier, third)| {
+            Some((stage, name, format!("MatMul_{}", if is_third { third } else { earlier? })))
+        });
+    let nodes = [(STEM_WEIGHT, "Conv", 1440), (STEM_BIAS, "Conv", 1441), (HEAD_SLOPE, "PRelu", 1505)];
+    let nodes =
+        nodes.map(|(name, kind, number)| ("vocoder", name.into(), format!("{kind}_{}", number + u32::from(is_third))));
+    let (aliases, targets): (Vec<_>, Vec<_>) = matrices
+        .chain(nodes)
+        .map(|(stage, name, target)| (format!("{stage}:{name}"), format!("{stage}:onnx::{target}")))
+        .unzip();
+    metadata.set("supertonic.source_aliases", aliases);
+    metadata.set("supertonic.source_alias_targets", targets);
+    if is_third {
         metadata.set("supertonic.text_convnext_dilations", vec![1, 1, 2, 2, 4, 4]);
         metadata.set("supertonic.cfg_cond_scale", 4.0_f32);
         metadata.set("supertonic.cfg_uncond_scale", 3.0_f32);
