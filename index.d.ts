@@ -173,7 +173,17 @@ export interface EngineInfo extends ModelInfo {
 /** Chatterbox also takes `steps` and `watermark`, and Breeze `keepAcoustic`. */
 export interface ConvertVoiceOptions extends Pick<
   SpeechOptions,
-  'voice' | 'reference' | 'pitch' | 'volume' | 'seed' | 'temperature' | 'sampleRate' | 'loudness' | 'steps' | 'watermark' | 'signal'
+  | 'voice'
+  | 'reference'
+  | 'pitch'
+  | 'volume'
+  | 'seed'
+  | 'temperature'
+  | 'sampleRate'
+  | 'loudness'
+  | 'steps'
+  | 'watermark'
+  | 'signal'
 > {
   /** How many more of each frame's codes Breeze keeps, from 0 to 2. They keep the melody, and some of the old voice. */
   keepAcoustic?: number | undefined

@@ -26,7 +26,10 @@ for (const name of ['chatterbox', 'chatterbox-multilingual', 'chatterbox-turbo']
 
 test('Chatterbox marks a conversion unless told not to', async (t) => {
   const engine = await load(t, { model: (await miniature('chatterbox-turbo')).gguf })
-  const [marked, plain] = [await engine.convertVoice(SHORT, { seed: 1 }), await engine.convertVoice(SHORT, { seed: 1, watermark: false })]
+  const [marked, plain] = [
+    await engine.convertVoice(SHORT, { seed: 1 }),
+    await engine.convertVoice(SHORT, { seed: 1, watermark: false }),
+  ]
   assert.ok('watermark' in marked.timings && !('watermark' in plain.timings))
   assert.notDeepEqual(marked.samples, plain.samples)
 })
@@ -40,11 +43,17 @@ for (const name of ['chatterbox-turbo', 'breeze']) {
     const audio = await engine.convertVoice(LONG, { ...options, onProgress: (step) => steps.push(step) })
     assert.deepEqual([audio.samples.length, audio.sampleRate, audio.warnings], [LONG.audio.length, 24_000, []])
     const [first, cut, last] = steps
-    assert.deepEqual([first, last], [0, 21_600].map((loaded) => ({ phase: 'speak', loaded, total: 21_600 })))
+    assert.deepEqual(
+      [first, last],
+      [0, 21_600].map((loaded) => ({ phase: 'speak', loaded, total: 21_600 })),
+    )
     assert.ok(steps.length === 3 && cut.loaded >= 10_000 && cut.loaded <= 20_000)
     await engine.dispose()
     const tight = await loadIt(t, { memoryBudget: await smallestBudget((await miniature(name)).gguf) })
-    assertSameSamples(await tight.convertVoice(LONG, options), audio)
+    // Samples that are handed over count towards the budget, and a file does not.
+    const file = path.join(scratch, 'long.wav')
+    await new Audio({ samples: LONG.audio, sampleRate: 24_000 }).save(file, { bitDepth: 32 })
+    assertSameSamples(await tight.convertVoice({ audio: file }, options), audio)
   })
 
   test(`${name} takes a file or its bytes, and a reference or its voice`, async (t) => {
@@ -53,8 +62,12 @@ for (const name of ['chatterbox-turbo', 'breeze']) {
     const options = { voice: await engine.createVoice(REFERENCE), seed: 1, sampleRate: 8000 }
     const expected = await engine.convertVoice(SHORT, options)
     assert.ok(expected.sampleRate === 8000 && Math.abs(expected.duration - 1) < 0.08)
-    for (const audio of [file, fs.readFileSync(file)]) assertSameSamples(await engine.convertVoice({ audio }, options), expected)
-    assertSameSamples(await engine.convertVoice(SHORT, { ...options, voice: undefined, reference: REFERENCE }), expected)
+    for (const audio of [file, fs.readFileSync(file)])
+      assertSameSamples(await engine.convertVoice({ audio }, options), expected)
+    assertSameSamples(
+      await engine.convertVoice(SHORT, { ...options, voice: undefined, reference: REFERENCE }),
+      expected,
+    )
     const other = await engine.createVoice({ ...REFERENCE, audio: CLIP.slice().reverse() })
     assert.notDeepEqual((await engine.convertVoice(SHORT, { ...options, voice: other })).samples, expected.samples)
   })
@@ -70,7 +83,10 @@ for (const name of ['chatterbox-turbo', 'breeze']) {
   test(`${name} and its speech at the same time change nothing in each other`, async (t) => {
     const engine = await loadIt(t)
     const options = { voice: await engine.createVoice(REFERENCE), seed: 1 }
-    const jobs = [() => engine.convertVoice(SHORT, options), () => engine.synthesize('Hi.', { ...options, maxFrames: 9 })]
+    const jobs = [
+      () => engine.convertVoice(SHORT, options),
+      () => engine.synthesize('Hi.', { ...options, maxFrames: 9 }),
+    ]
     const alone = [await jobs[0](), await jobs[1]()]
     assertSameSamples(await Promise.all(jobs.map((job) => job())), alone)
   })
@@ -87,7 +103,11 @@ test('what cannot be converted is refused with its cause', async (t) => {
     [() => breeze.convertVoice(SHORT, { ...options, watermark: false }), invalid, /watermark/],
     [() => breeze.convertVoice(SHORT, { ...options, voice: 'me' }), invalid, /not both/],
     [() => breeze.convertVoice({ audio: new Float32Array(24_000) }, options), 'ERR_INVALID_AUDIO', /silent/],
-    [() => breeze.convertVoice({ audio: __filename }, options), 'ERR_INVALID_AUDIO', /conversion\.test\.js.*Cannot decode/],
+    [
+      () => breeze.convertVoice({ audio: __filename }, options),
+      'ERR_INVALID_AUDIO',
+      /conversion\.test\.js.*Cannot decode/,
+    ],
     [() => breeze.convertVoice({ audio: path.join(scratch, 'none.wav') }, options), 'ERR_IO', /none\.wav/],
     [() => breeze.convertVoice(endless, options), 'ERR_LIMIT', /30 minutes/],
   ])

@@ -21,7 +21,8 @@ async function hubWith(t, name) {
   }
   const [hub, cache] = [await serveHub(folder), fs.mkdtempSync(path.join(scratch, 'cache-'))]
   t.after(hub.close)
-  const inspect = (...words) => start(process.execPath, [CLI, 'inspect', ...words, '--cache-dir', cache], { env: hub.env }).ended
+  const inspect = (...words) =>
+    start(process.execPath, [CLI, 'inspect', ...words, '--cache-dir', cache], { env: hub.env }).ended
   return { hub, inspect }
 }
 
@@ -30,7 +31,10 @@ const assertOpens = ({ status, stderr }) => assert.equal(status, 0, stderr)
 test('Supertonic comes from its archive, at the published commit', async (t) => {
   const { hub, inspect } = await hubWith(t, 'supertonic')
   assertOpens(await inspect('supertonic'))
-  assert.deepEqual(new Set(hub.paths.map((url) => url.split('/', 5).join('/'))), new Set([`/supertone-oss-archive/supertonic-3/resolve/${PUBLISHED}`]))
+  assert.deepEqual(
+    new Set(hub.paths.map((url) => url.split('/', 5).join('/'))),
+    new Set([`/supertone-oss-archive/supertonic-3/resolve/${PUBLISHED}`]),
+  )
 })
 
 test('a cached copy stays in use: at another commit by its name, and under the old repository by that', async (t) => {

@@ -7,7 +7,7 @@ const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 
 const { Engine, convert, quantize } = require('../index')
-const { UNSHAPED, assertSameSamples, miniature, writeSynthetic } = require('./support/engines')
+const { UNSHAPED, assertSameSamples, writeSynthetic } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { CLI, scratchFolder, succeed } = require('./support/programs')
 const { readWav } = require('./support/samples')
@@ -173,10 +173,17 @@ describe('version 3', () => {
 })
 
 test("version 3's tags reach the model, and version 2 has none", async (t) => {
-  const [third, second] = await Promise.all(['supertonic', 'supertonic-2'].map(async (name) => loadFor(t, (await miniature(name)).gguf)))
+  const [third, second] = await Promise.all(
+    ['supertonic', 'supertonic-2'].map(async (name) => loadFor(t, await miniature(name))),
+  )
   const [text, options] = ['Well <laugh> yes.', { temperature: 0, ...UNSHAPED }]
-  assertSameSamples(await third.synthesize(text, options), await third.synthesize(text, { ...options, normalize: false }))
+  assertSameSamples(
+    await third.synthesize(text, options),
+    await third.synthesize(text, { ...options, normalize: false }),
+  )
   const letters = async (engine, text) => (await engine.preview(text, { language: 'en' })).map((piece) => piece.letters)
-  assert.deepEqual(await letters(third, '<sigh> It costs $5 <throatclear> **now**.'), ['<sigh> It costs five dollars <throatclear> now.'])
+  assert.deepEqual(await letters(third, '<sigh> It costs $5 <throatclear> **now**.'), [
+    '<sigh> It costs five dollars <throatclear> now.',
+  ])
   assert.deepEqual(await letters(second, text), ['Well laugh yes.'])
 })

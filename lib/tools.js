@@ -87,7 +87,10 @@ const pull = (model, options) => describe('pull', model, options)
 /** @type {(model: string, options?: InspectOptions) => Promise<Verification>} */
 function verify(model, options) {
   const { signal, onProgress, ...preparing } = checkOptions(options, PREPARING, 'check')
-  return runTool({ tool: 'verify', source: { model: check.path(model, 'model'), ...preparing } }, { signal, onProgress })
+  return runTool(
+    { tool: 'verify', source: { model: check.path(model, 'model'), ...preparing } },
+    { signal, onProgress },
+  )
 }
 
 /** @returns {Device[]} */

@@ -63,7 +63,10 @@ function measure(samples) {
     /** The same for the quietest of the last three. */
     endDepth: loud - Math.min(...levels.slice(-3)),
     /** Of the loud frames that do not hiss, the share that have a pitch. */
-    pitched: shareOf(within(VOWEL_DEPTH).filter((frame) => !hisses(frame)), ({ onwards }) => isPitched(onwards)),
+    pitched: shareOf(
+      within(VOWEL_DEPTH).filter((frame) => !hisses(frame)),
+      ({ onwards }) => isPitched(onwards),
+    ),
     /** The share of the sounding frames that hiss. */
     hissing: shareOf(within(SOUND_DEPTH), hisses),
   }

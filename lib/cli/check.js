@@ -87,7 +87,9 @@ module.exports = {
       `breeze-tts ${version}, ${platform}, Node ${node}, ${processor}\n${model}: ${running}`,
       format.table(files.map(({ name, bytes, sha256 }) => [sha256.slice(0, 16), format.bytes(bytes), name])),
       format.table(findings.map(({ name, passed, detail }) => [passed ? 'pass' : 'FAIL', name, detail])),
-      passed ? 'Passed: it sounds like speech. Only listening can tell whether it is good.' : `Failed: ${failed.join(', ')}`,
+      passed
+        ? 'Passed: it sounds like speech. Only listening can tell whether it is good.'
+        : `Failed: ${failed.join(', ')}`,
     ].join('\n\n')
   },
 }

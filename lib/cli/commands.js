@@ -27,8 +27,8 @@
 module.exports = {
   say: require('./say'),
   preview: require('./preview'),
-  'convert-voice': require('./convert-voice'),
   voices: require('./voices'),
+  'convert-voice': require('./convert-voice'),
   pull: require('./pull'),
   cache: require('./cache'),
   devices: require('./devices'),

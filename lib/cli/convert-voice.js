@@ -27,7 +27,8 @@ async function run({ operands: [recording], options, terminal, watchers }) {
       {
         ...pick(options, REVOICING),
         signal,
-        onProgress: ({ loaded, total }) => terminal.status('Converting', loaded / total, format.duration(loaded / 1000)),
+        onProgress: ({ loaded, total }) =>
+          terminal.status('Converting', loaded / total, format.duration(loaded / 1000)),
       },
     )
     const { sampleRate, duration, warnings } = audio
@@ -65,6 +66,8 @@ module.exports = {
   run,
   describe({ output, duration }) {
     const speech = `${format.duration(duration)} of speech`
-    return output === undefined ? `Played ${speech}` : `Wrote ${speech} to ${output === '-' ? 'standard output' : output}`
+    return output === undefined
+      ? `Played ${speech}`
+      : `Wrote ${speech} to ${output === '-' ? 'standard output' : output}`
   },
 }

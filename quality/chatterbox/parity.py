@@ -140,7 +140,12 @@ def main() -> int:
             passed.append(clones_alike)
             converts_alike, converted = conversion.check(name, folder, oracle)
             passed.append(converts_alike)
-            front = {"voice": voice, "conversion": converted, "text": tokens.results(name, folder), "watermark": watermark.results(folder)}
+            front = {
+                "voice": voice,
+                "conversion": converted,
+                "text": tokens.results(name, folder),
+                "watermark": watermark.results(folder),
+            }
         if not arguments.real_size:
             for suffix, part in {"json": found, "front.json": front}.items():
                 fresh = as_json(part, KEPT_VALUES)

@@ -11,7 +11,7 @@ use breeze_text::{Language, Piece, PieceLimit};
 
 use super::{
     config::LONGEST_CLIP_SECONDS,
-    conversion::ConversionOptions,
+    conversion::{ConversionOptions, filler},
     frames::{Frames, Settings},
     model::BreezeModel,
     options::Options,
@@ -37,16 +37,16 @@ const LONG_VOICE_SECONDS: f64 = 25.0;
 const LONGEST_CPU_CHUNK: usize = 8;
 
 pub struct BreezeSpeaker<'a> {
-    pub(super) model: &'a BreezeModel,
-    pub(super) session: &'a Session,
-    pub(super) options: &'a SpeechOptions,
+    model: &'a BreezeModel,
+    session: &'a Session,
+    options: &'a SpeechOptions,
     instruction: Option<String>,
-    pub(super) settings: Settings,
-    pub(super) max_frames: usize,
+    settings: Settings,
+    max_frames: usize,
     noise: Noise,
     pieces_spoken: usize,
     voice: Option<Voice>,
-    pub(super) is_own_voice: bool,
+    is_own_voice: bool,
     /// The last piece's cache, and how many rows at the start of each slot are the voice's. They need no second reading.
     kept: Option<(ShelvedCache, usize)>,
 }
@@ -104,8 +104,23 @@ impl<'a> BreezeSpeaker<'a> {
         Ok(codes)
     }
 
+    /// Speaks an excerpt of a recording, and gives its codes.
+    pub async fn say_again(&mut self, excerpt: &Excerpt, words: &str, output: &mut dyn Output) -> Result<Vec<usize>> {
+        ensure!(!self.is_own_voice, InvalidOption, "Give the voice to convert to, as a voice or a reference");
+        let codes = self.model.codec_encoder.encode(self.session, &excerpt.samples).await?;
+        let starts = self.options.read::<ConversionOptions>()?.starts(&codes, self.model.config.codebooks);
+        let [_, depth] = &mut self.settings.sampling;
+        depth.temperature = self.options.temperature.unwrap_or(0.0);
+        self.max_frames = starts.len();
+
+        let filler = filler(excerpt.seconds.end - excerpt.seconds.start);
+        let (frames, voice_rows) = self.start_piece(if words.is_empty() { &filler } else { words }).await?;
+        ensure!(frames.most_frames == starts.len(), Limit, "The voice and the text leave no room for the recording");
+        self.finish_piece(frames.following(starts), voice_rows, output).await.map(|(codes, _)| codes)
+    }
+
     /// Gives the codes of the frames, and whether the model ended them.
-    pub(super) async fn finish_piece(
+    async fn finish_piece(
         &mut self,
         frames: Frames,
         voice_rows: usize,

@@ -219,7 +219,9 @@ impl Speaker for ChatterboxSpeaker<'_> {
         let noise = Noise::new(self.options.seed).at(self.pieces_spoken);
         self.pieces_spoken += 1;
         let mut sound = Sound { cuts_last_token: false, ..self.start_sound(noise).await? };
-        self.pass(&mut sound, &tokens, true, output).await
+        self.pass(&mut sound, &tokens, true, output).await?;
+        // A voice with an odd number of frames takes one of the excerpt's, and over many the timing would drift.
+        output.shaped_audio(vec![0.0; tokens.len() * SAMPLES_PER_TOKEN - sound.samples_sent])
     }
 }
 
