@@ -95,7 +95,8 @@ test('one process serves every sentence, and is replaced if it was killed while 
   await engine.preview('Zwei. Drei, vier.')
   assert.deepEqual([children(), first.length], [first, 1])
   process.kill(Number(first[0]), 'SIGKILL')
-  while (!fs.readFileSync(`/proc/${first[0]}/stat`, 'utf8').includes(') Z')) await sleep(5)
+  // Its pipes stay open until the last of its threads has gone.
+  while (!/State:\sZ[^]*Threads:\s1\n/.test(fs.readFileSync(`/proc/${first[0]}/status`, 'utf8'))) await sleep(5)
   assert.equal((await engine.preview('Eins.'))[0].phonemes, phonemes)
 })
 
