@@ -62,7 +62,10 @@ test('the voices of a language are listed from the index and the cards, with no 
     { ...shared, model: 'piper/de_DE-mls-medium', voice: 'b', gender: null, license: null },
     { ...shared, model: THORSTEN, voice: 'thorsten', gender: 'male', license: 'CC0' },
   ])
-  assert.deepEqual([...new Set(entries.slice(3).map(({ model }) => model))], ['supertonic', 'chatterbox-multilingual'])
+  assert.deepEqual(
+    [...new Set(entries.slice(3).map(({ model }) => model))],
+    ['supertonic', 'chatterbox-multilingual', 'chatterbox-multilingual-v3'],
+  )
   assert.ok(!filesIn(cacheDir).some((name) => name.includes('.onnx')))
   assert.match(
     (await attempt('voices', '-l', 'de')).stdout,
