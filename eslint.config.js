@@ -12,7 +12,7 @@ module.exports = [
   },
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
   {
-    files: ['examples/electron/{page,preload}.js', '__test__/electron.test.js'],
+    files: ['examples/electron/{page,preload}.js', 'lib/server/studio/*.mjs', '__test__/{electron,studio}.test.js'],
     languageOptions: { globals: globals.browser },
   },
 ]

@@ -143,6 +143,8 @@ export interface Plan {
   /** Above the process's level before loading, while speaking the longest piece. A GPU's driver is not counted. */
   peakHostBytes: number
   peakGpuBytes: number
+  /** The limits that it keeps to, in bytes: yours, or what is available if the model needs more. `null` for none. */
+  budget: { host: number | null; gpu: number | null }
   /** A shard that is not resident is in memory only while it runs. A GPU with too little room may leave some to the CPU. */
   shards: { name: string; bytes: number; device: string; resident: boolean }[]
 }

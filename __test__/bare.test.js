@@ -9,8 +9,9 @@ const { BARE_AS_NODE } = require('./support/engines')
 const { scratchFolder, start } = require('./support/programs')
 const { adoptResults } = require('./support/results')
 
-/** These test the command line, the manual or the source, start their hosts themselves, or need Node's Brotli or streams. */
+/** These test the command line, the server, the manual or the source, start their hosts themselves, or need Node's Brotli or streams. */
 const NODE_ONLY = [
+  'ai-sdk',
   'asar',
   'audiobook',
   'bare',
@@ -32,14 +33,20 @@ const NODE_ONLY = [
   'packing',
   'platform',
   'playback',
+  'realtime',
   'runtimes',
+  'server',
+  'server-models',
+  'server-safety',
   'sets',
   'soak',
   'sources',
   'stored',
+  'studio',
   'system',
   'types',
   'windows',
+  'wyoming',
 ]
 
 async function runInBare(file) {

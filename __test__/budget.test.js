@@ -51,6 +51,8 @@ test('a plan names its shards, holds nothing, and grows with the workload', asyn
   assertNothingHeld()
   assert.equal(plan.mode, 'low_cpu_ram')
   assert.equal(plan.peakGpuBytes, 0)
+  assert.deepEqual(plan.budget, { host: null, gpu: null })
+  assert.deepEqual((await Engine.plan({ ...ON_CPU, memoryBudget: '1GiB' })).budget, { host: 2 ** 30, gpu: null })
   assert.deepEqual(Object.keys(plan.shards[0]).sort(), ['bytes', 'device', 'name', 'resident'])
   const standard = await Engine.plan(ON_CPU)
   assert.equal(pagedBytes(standard), 0)

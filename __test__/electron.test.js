@@ -8,15 +8,11 @@ const fs = require('node:fs')
 const path = require('node:path')
 const { after, before, describe, test } = require('node:test')
 const { pathToFileURL } = require('node:url')
-const { chromium } = require('playwright-core')
 
 const { Engine } = require('../index')
+const { NEEDS_CHROMIUM, launchChromium } = require('./support/chromium')
 const { linkedProject, root } = require('./support/install')
 const { scratchFolder } = require('./support/programs')
-
-const executablePath = process.env.PATH.split(path.delimiter)
-  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(folder, name)))
-  .find((file) => fs.existsSync(file))
 
 /** Runs in the page before its own script. It also records what is played and marked. */
 function preload() {
@@ -54,7 +50,7 @@ function preload() {
   }).observe(document, { childList: true, subtree: true })
 }
 
-describe('the reader app', { skip: !executablePath && 'Chromium is not on the PATH' }, () => {
+describe('the reader app', NEEDS_CHROMIUM, () => {
   const port = Object.assign(new EventEmitter(), { start() {} })
   const requests = []
   const errors = []
@@ -69,7 +65,7 @@ describe('the reader app', { skip: !executablePath && 'Chromium is not on the PA
     process.parentPort = new EventEmitter()
     require(path.join(app, 'speaker.js'))
 
-    browser = await chromium.launch({ executablePath })
+    browser = await launchChromium()
     page = await browser.newPage({ viewport: { width: 820, height: 620 } })
     page.setDefaultTimeout(120_000)
     page.on('pageerror', (error) => errors.push(error))

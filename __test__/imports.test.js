@@ -53,6 +53,14 @@ test('no family imports another, and their contract imports none', () => {
   assert.deepEqual(edgesOf(rust).filter(strays), [])
 })
 
+test('the library does not load the server, which uses only the API and the declared options', () => {
+  const isServer = (file) => file.startsWith('lib/server/')
+  const allowed = ['index.js', 'package.json', 'lib/options/check.js', 'lib/options/declarations.js']
+  const strays = ([file, target]) =>
+    isServer(file) ? !isServer(target) && !allowed.includes(target) : isServer(target) && file !== 'lib/cli/serve.js'
+  assert.deepEqual(edgesOf(javaScript).filter(strays), [])
+})
+
 test('the library does not load the command line, which never reaches the addon but through the library', () => {
   const isCli = (file) => file.startsWith('lib/cli/')
   const strays = ([file, target]) =>

@@ -122,6 +122,24 @@ describe('an install', () => {
     return assertSpeaks([inProject('node_modules', '.bin', 'breeze-tts'), ...say])
   })
 
+  test('has the server and the AI SDK model, with their types, and loads neither unasked', async () => {
+    const source = `
+      import { Engine } from 'breeze-tts'
+      import { speech } from 'breeze-tts/ai-sdk'
+      import { serve } from 'breeze-tts/server'
+      export const unused = async () => speech(await Engine.load())
+      const server = await serve({ models: [${JSON.stringify(checkpoint)}], port: 0 })
+      const answer = await fetch(server.url + '/v1/audio/speech', { method: 'POST', body: '{ "input": "Hello." }' })
+      console.log(answer.headers.get('content-type'), (await fetch(server.url + '/studio/main.mjs')).status)
+      await answer.arrayBuffer()
+      await server.close()`
+    fs.writeFileSync(inProject('serving.mts'), source)
+    await node([TSC, '--strict', '--module', 'node16', '--target', 'es2022', 'serving.mts'])
+    assert.equal((await node(['serving.mjs'], { env })).stdout, 'audio/mpeg 200\n')
+    const loaded = "require('breeze-tts'); console.log(Object.keys(require.cache).join('\\n'))"
+    assert.doesNotMatch((await node(['-e', loaded])).stdout, /lib.(server|ai-sdk)/)
+  })
+
   test(
     'finds an opt-in GPU package, and names a module that does not load',
     { skip: process.platform !== 'linux' },

@@ -70,35 +70,45 @@ async function speak(engine, { text, streamed }, options) {
 }
 
 /**
- * Records the clips, and has a script judge them. It gets a JSON list of the clips, each with its `samples` (a file of
- * 32-bit floats at 16 kHz) and `words`. The process then exits with that script's status.
- * @param {{ script: string, requirements: string, model?: string, flags?: string[], clips: (flags: string[]) => Clip[] }} check
+ * The script gets a JSON list of the clips, in which `samples` names a file of 32-bit floats.
+ * @param {(Clip & { samples: Float32Array })[]} clips At {@link SAMPLE_RATE}.
+ * @param {{ script: string, requirements: string, threads?: number }} check
+ * @returns {number} Its exit status.
  */
-async function listen({ script, requirements, model, flags = [], clips }) {
+function judge(clips, { script, requirements, threads = 2 }) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-clips-'))
   try {
-    const chosen = readArguments(flags)
-    const engine = await Engine.load({ ...chosen.load, model: chosen.load.model ?? model })
-    const recorded = []
-    for (const [index, clip] of clips(chosen.flags).entries()) {
-      const { speech, format } = chosen
-      const sampleRate = format ? undefined : SAMPLE_RATE
-      const audio = Audio.concat(await speak(engine, clip, { ...speech, ...clip.options, sampleRate }))
-      const heard = format && decode(await audio.encode(format), { format, rawRate: audio.sampleRate, to: SAMPLE_RATE })
-      const samples = path.join(folder, `${index}.f32`)
-      await fs.promises.writeFile(samples, (heard || audio).samples)
-      recorded.push({ ...clip, samples, words: audio.words, warnings: audio.warnings })
-    }
-    await engine.dispose()
-    const manifest = path.join(folder, 'clips.json')
-    fs.writeFileSync(manifest, JSON.stringify(recorded))
-    process.exitCode = runPython(script, requirements, [manifest, '--threads', String(chosen.load.threads)])
-  } catch (error) {
-    console.error(error instanceof Error ? error.message : error)
-    process.exitCode = 2
+    const [manifest, fileOf] = [path.join(folder, 'clips.json'), (index = 0) => path.join(folder, `${index}.f32`)]
+    clips.forEach(({ samples }, index) => fs.writeFileSync(fileOf(index), samples))
+    fs.writeFileSync(manifest, JSON.stringify(clips.map((clip, index) => ({ ...clip, samples: fileOf(index) }))))
+    return runPython(script, requirements, [manifest, '--threads', String(threads)])
   } finally {
     fs.rmSync(folder, { recursive: true, force: true })
   }
 }
 
-module.exports = { SENTENCES, listen }
+/**
+ * Records the clips, with their `words`, and has a script judge them. The process then exits with that script's status.
+ * @param {{ script: string, requirements: string, model?: string, flags?: string[], clips: (flags: string[]) => Clip[] }} check
+ */
+async function listen({ script, requirements, model, flags = [], clips }) {
+  try {
+    const chosen = readArguments(flags)
+    const engine = await Engine.load({ ...chosen.load, model: chosen.load.model ?? model })
+    const recorded = []
+    for (const clip of clips(chosen.flags)) {
+      const { speech, format } = chosen
+      const sampleRate = format ? undefined : SAMPLE_RATE
+      const audio = Audio.concat(await speak(engine, clip, { ...speech, ...clip.options, sampleRate }))
+      const heard = format && decode(await audio.encode(format), { format, rawRate: audio.sampleRate, to: SAMPLE_RATE })
+      recorded.push({ ...clip, samples: (heard || audio).samples, words: audio.words, warnings: audio.warnings })
+    }
+    await engine.dispose()
+    process.exitCode = judge(recorded, { script, requirements, threads: chosen.load.threads })
+  } catch (error) {
+    console.error(error instanceof Error ? error.message : error)
+    process.exitCode = 2
+  }
+}
+
+module.exports = { SAMPLE_RATE, SENTENCES, judge, listen }

@@ -1,6 +1,6 @@
 'use strict'
-// Writes the part of THIRD_PARTY_NOTICES.md that lists the crates linked into the addon on any platform, with their
-// licence texts. It fails if one needs a licence that the package cannot carry, such as the GPL.
+// Writes the part of THIRD_PARTY_NOTICES.md that lists the crates linked into the addon on any platform, and the server's
+// libraries, with their licence texts. It fails if one needs a licence that the package cannot carry, such as the GPL.
 //
 //   npm run notices -- [--check]
 
@@ -8,9 +8,10 @@ const fs = require('node:fs')
 const path = require('node:path')
 const parseLicense = require('spdx-expression-parse')
 const { root, run } = require('./run')
+const { bundleLibraries } = require('./server-libraries')
 
 /**
- * @typedef {object} Crate As in `cargo metadata`.
+ * @typedef {object} Crate As in `cargo metadata`. An npm package is given the same shape.
  * @property {string} name
  * @property {string} version
  * @property {string | null} license
@@ -118,7 +119,9 @@ function generate() {
       .trim(),
     'Unicode CLDR (LICENSE)',
   )
-  for (const crate of packages.filter(({ name, version, source }) => source && linked.has(`${name} v${version}`))) {
+  const crates = packages.filter(({ name, version, source }) => source && linked.has(`${name} v${version}`))
+  const bundled = bundleLibraries().manifests.map((file) => ({ ...require(file), authors: [], manifest_path: file }))
+  for (const crate of [...crates, ...bundled]) {
     const licenses = crate.license && chooseLicenses(crate.license)
     if (!licenses) throw new Error(`${crate.name} is linked, and its licence (${crate.license}) is not an accepted one`)
     add(byLicense, licenses.join(' and '), `${crate.name} ${crate.version}`)
@@ -126,7 +129,7 @@ function generate() {
   }
   const rows = [...byLicense].sort().map(([license, names]) => `| ${license} | ${names.join(', ')} |\n`)
   const texts = [...byText].map(([text, names]) => `\n### ${names.join(', ')}\n\n\`\`\`\`text\n${text}\n\`\`\`\`\n`)
-  return `\n| Used under | Crates |\n| --- | --- |\n${rows.join('')}\n## Licence texts\n${texts.join('')}`
+  return `\n| Used under | Crates and npm packages |\n| --- | --- |\n${rows.join('')}\n## Licence texts\n${texts.join('')}`
 }
 
 function main() {
@@ -134,7 +137,7 @@ function main() {
   const fresh = current.split(MARKER)[0] + MARKER + generate()
   if (!process.argv.includes('--check')) return fs.writeFileSync(FILE, fresh)
   if (fresh === current) return
-  console.error('THIRD_PARTY_NOTICES.md does not match Cargo.lock. Run "npm run notices"')
+  console.error('THIRD_PARTY_NOTICES.md does not match the lock files. Run "npm run notices"')
   process.exitCode = 1
 }
 

@@ -12,6 +12,7 @@ const os = require('node:os')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { packageName } = require('../lib/packages')
+const { LIBRARIES, bundleLibraries } = require('./server-libraries')
 const { root, run } = require('./run')
 
 /** @typedef {{ name: string, filename: string, unpackedSize: number }} Tarball */
@@ -39,14 +40,16 @@ const platforms = targets.filter(({ backend }) => !backend).map(({ platform }) =
  * @param {Record<string, unknown>} staged Its package.json.
  * @param {[from: string, to: string][]} files From the project's root, to the package's.
  * @param {string} destination
+ * @param {Record<string, string>} [replaced] Other contents for some of the files.
  * @returns {Tarball}
  */
-function pack(staged, files, destination) {
+function pack(staged, files, destination, replaced = {}) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'breeze-package-'))
   try {
     // The Electron example may have been installed.
     const filter = (/** @type {string} */ file) => !['node_modules', 'package-lock.json'].includes(path.basename(file))
     for (const [from, to] of files) fs.cpSync(path.join(root, from), path.join(folder, to), { recursive: true, filter })
+    for (const [name, contents] of Object.entries(replaced)) fs.writeFileSync(path.join(folder, name), contents)
     fs.writeFileSync(path.join(folder, 'package.json'), `${JSON.stringify(staged, undefined, 2)}\n`)
     return JSON.parse(run('npm', ['pack', folder, '--json', '--pack-destination', destination], { capture: true }))[0]
   } finally {
@@ -76,6 +79,7 @@ function packMain(destination) {
     ...manifest,
     private: undefined,
     scripts: undefined,
+    dependencies: undefined,
     devDependencies: undefined,
     files: undefined,
     // See `bareAsset` in lib/addon.js.
@@ -92,6 +96,7 @@ function packMain(destination) {
     staged,
     names.map((name) => [name, name]),
     destination,
+    { [LIBRARIES]: bundleLibraries().code },
   )
 }
 

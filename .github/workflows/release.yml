@@ -177,6 +177,7 @@ jobs:
           merge-multiple: true
       - run: |
           for archive in build-*.tar; do tar -xf "$archive"; done
+          npm ci --ignore-scripts
           npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
           npm run package -- tarballs
       - uses: actions/upload-artifact@v4

@@ -28,6 +28,7 @@ function copyCheckout({ prefix = manifest.config.platformPackagePrefix, standIns
   const options = { recursive: true, filter: (file) => !/^(gpu|synthetic)/.test(path.basename(file)) }
   for (const name of [...own, ...(built ? [path.relative(root, prebuilds)] : [])])
     fs.cpSync(path.join(root, name), path.join(copy, name), options)
+  fs.symlinkSync(path.join(root, 'node_modules'), path.join(copy, 'node_modules'), 'junction')
   const changed = { ...manifest, config: { platformPackagePrefix: prefix } }
   fs.writeFileSync(path.join(copy, 'package.json'), JSON.stringify(changed))
   for (const [name, contents] of Object.entries(standIns)) {

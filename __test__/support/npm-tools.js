@@ -3,6 +3,7 @@
 
 const fs = require('node:fs')
 const path = require('node:path')
+const { pathToFileURL } = require('node:url')
 const { root } = require('./install')
 const { succeed } = require('./programs')
 
@@ -30,4 +31,14 @@ async function installNpmProgram(name, version, scope, file) {
   return path.join(folder, fs.readdirSync(folder).sort()[0], file)
 }
 
-module.exports = { installNpmProgram, installNpmTool }
+/** The same for a library, which is then imported as an app would. */
+async function importNpmTool(name, version, chosen) {
+  const entry = path.join(await installNpmTool(name, version, chosen), '..', 'entry.mjs')
+  fs.writeFileSync(entry, `export * from '${name}'`)
+  return import(pathToFileURL(entry))
+}
+
+/** Of the package `ai`: the last for Node 20, and the next. */
+const AI_VERSIONS = ['6.0.347', '7.1.5']
+
+module.exports = { AI_VERSIONS, importNpmTool, installNpmProgram, installNpmTool }

@@ -18,7 +18,8 @@
  * @property {string[]} operands Their names: `FILE` is required, `[MODEL]` optional, `[TEXT...]` any number.
  * @property {Options} options Its flags follow from these.
  * @property {string[]} examples Each without the program's and the command's name.
- * @property {(invocation: Invocation) => Promise<Result>} run Its result is what `--json` prints.
+ * @property {(invocation: Invocation) => Promise<Result>} run Its result is what `--json` prints, unless it has
+ *   printed its own and gives none.
  * @property {(result: Result, options: Record<string, any>) => string} describe The result, for people.
  * @property {(result: Result) => boolean} [hasFailed] Whether the result calls for an exit status of 1.
  */
@@ -28,6 +29,7 @@ module.exports = {
   say: require('./say'),
   preview: require('./preview'),
   voices: require('./voices'),
+  serve: require('./serve'),
   'convert-voice': require('./convert-voice'),
   pull: require('./pull'),
   cache: require('./cache'),

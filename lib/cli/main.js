@@ -35,6 +35,7 @@ async function main(words) {
     const watchers = { signal: stop.signal, onProgress: terminal.onProgress }
     const result = await command.run({ operands, options, terminal, watchers })
     terminal.clear()
+    if (result === undefined) return
     const text = json ? JSON.stringify(result, undefined, 2) : printable(command.describe(result, options))
     if (command.hasFailed?.(result)) process.exitCode = 1
     // There, the audio has taken standard output.

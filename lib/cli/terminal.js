@@ -88,10 +88,11 @@ class Terminal {
 
   /**
    * Whoever has just downloaded weights is told their terms, even with `--quiet`.
-   * @param {ModelInfo} info
+   * @param {ModelInfo[]} models
    */
-  noteLicense(info) {
-    if (this.#downloaded) this.note(`Licence of this model: ${info.license}`)
+  noteLicense(...models) {
+    for (const { family, license } of this.#downloaded ? models : [])
+      this.note(`Licence of ${models.length > 1 ? family : 'this model'}: ${license}`)
     this.#downloaded = false
   }
 

@@ -73,6 +73,7 @@ const SYNTAX = {
   choice: { value: 'NAME' },
   clip: { value: 'FILE' },
   integer: { value: 'N', parse: number },
+  list: { value: 'NAME', multiple: true, note: 'may be repeated' },
   name: { value: 'NAME' },
   number: { value: 'N', parse: number },
   object: undefined,

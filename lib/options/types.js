@@ -58,6 +58,12 @@ function booleanOrPath(value, name) {
   return typeof value === 'boolean' ? value : check.path(value, name)
 }
 
+/** @type {Type} */
+function list(value, name) {
+  if (!Array.isArray(value)) throw check.invalid(name, 'an array of strings', value)
+  return value.map((item) => check.path(item, `Each of ${name}`))
+}
+
 /**
  * A blend becomes `[name, weight]` pairs.
  * @type {Type}
@@ -123,6 +129,7 @@ const TYPES = {
   choice,
   clip,
   integer,
+  list,
   name: check.nonEmpty,
   number,
   object: check.record,

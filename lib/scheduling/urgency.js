@@ -6,6 +6,11 @@ const SHORT_TEXT = 200
 /** Among newcomers, a longer text counts as having come this much later for each further character. */
 const DELAY_PER_CHARACTER = 10
 const LONGEST_DELAY = 60_000
+/**
+ * A first chunk is short, and would run out while a crowd of others get theirs. So a stream stays a newcomer until it has
+ * this much audio, or has had this much of the engine's time since its first.
+ */
+const [CUSHION, CUSHION_WORK] = [2000, 60]
 /** Work that makes no audio is a newcomer for this much of the engine's time, which finishes most of it. */
 const QUICK_CHORE = 100
 /** After that it is as urgent as a listener who has this much left to hear. */
@@ -18,7 +23,7 @@ const CHORE_LEAD = 2000
  */
 
 class Urgency {
-  /** Whether its caller has had nothing to hear yet. */
+  /** Whether its caller has had nothing to hear yet, or little. */
   isNewcomer = true
   #kind
   #isShort
@@ -26,6 +31,7 @@ class Urgency {
   /** When a listener who plays each chunk as soon as possible runs out. */
   #dryAt = 0
   #spent = 0
+  #audio = 0
 
   /**
    * @param {Purpose} purpose
@@ -39,13 +45,15 @@ class Urgency {
 
   /** @param {{ elapsed: number, audio: number, now: number }} turn What a turn took, and the length of what it made. */
   note({ elapsed, audio, now }) {
-    this.#spent += elapsed
     if (this.#kind === 'chore') {
+      this.#spent += elapsed
       this.isNewcomer = this.#spent < QUICK_CHORE
       this.#dryAt = now + CHORE_LEAD
-    } else if (audio > 0) {
-      this.isNewcomer = this.#kind === 'whole' && this.#isShort
-      this.#dryAt = Math.max(this.#dryAt, now) + audio
+    } else if (this.#audio + audio > 0) {
+      if (this.#audio > 0) this.#spent += elapsed
+      this.#audio += audio
+      this.isNewcomer = this.#kind === 'whole' ? this.#isShort : this.#audio < CUSHION && this.#spent < CUSHION_WORK
+      if (audio > 0) this.#dryAt = Math.max(this.#dryAt, now) + audio
     }
   }
 

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use crate::{Device, Weight};
 
 /// A value for each of the two kinds of memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct PerSide<T> {
     pub host: T,
     pub gpu: T,

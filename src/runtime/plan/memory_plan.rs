@@ -106,7 +106,6 @@ pub struct MemoryPlan {
     pub shards: Vec<Shard>,
     #[serde(skip)]
     sides: PerSide<Side>,
-    #[serde(skip)]
     budget: PerSide<Option<usize>>,
     #[serde(skip)]
     pub(crate) keeps_host_copies: bool,
