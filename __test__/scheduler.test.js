@@ -41,7 +41,7 @@ class Engine {
       if (job.heard.length === pieces * turns) (this.stop(job), onEnd?.(job))
       for (const event of this.#events.filter(({ at }) => at <= this.now)) (event.act(), (event.at = Infinity))
       if (this.now >= this.#end) (this.jobs.forEach((other) => this.stop(other)), this.#finish())
-      return { seconds, hasOutput: true }
+      return { seconds: seconds.call?.(job, job.heard.length) ?? seconds, hasOutput: true }
     }
     this.jobs.add(job)
     void Promise.resolve().then(() => this.jobs.has(job) && this.scheduler.add(job, { kind, characters }))
@@ -135,4 +135,12 @@ test('on a GPU, requests that have a place go in rotation, and the others get th
   )
   assert.ok(jobs.every(({ heard }) => heard.length > 100))
   assert.equal(engine.mostPlacesTaken, 8)
+})
+
+test('of 20 listeners who come together, none runs out of a short first chunk while the others get theirs', async () => {
+  const engine = new Engine(8)
+  const listeners = Array.from({ length: 20 }, () => engine.start({ pieces: 10, seconds: (turn) => (turn === 1 ? 0.3 : 1) }))
+  await engine.runUntil(10_000)
+  for (const { heard } of listeners)
+    heard.slice(1).forEach((time, index) => assert.ok(time <= heard[0] + 300 + 1000 * index, `${heard}`))
 })

@@ -3,14 +3,13 @@
 import asyncio
 import base64
 import json
+import sys
+from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
 from exchange import Exchange
 from openai import AsyncOpenAI
 from openapi_spec_validator import validate
-from pipecat.frames.frames import ErrorFrame, TTSAudioRawFrame, TTSSpeakFrame
-from pipecat.services.openai.tts import OpenAIRealtimeTTSService, OpenAITTSService
-from pipecat.tests.utils import SleepFrame, run_test
 from prometheus_client.parser import text_string_to_metric_families
 from wyoming.audio import AudioChunk, AudioStop
 from wyoming.client import AsyncClient
@@ -68,6 +67,12 @@ async def with_wyoming(exchange: Exchange) -> None:
 
 
 async def with_pipecat(exchange: Exchange) -> None:
+    # Pipecat imports its resampler, which not every index has. It does not call it while all is at one rate.
+    sys.modules["pipecat_resampler"] = SimpleNamespace(Resampler=None, StreamResampler=None)
+    from pipecat.frames.frames import ErrorFrame, TTSAudioRawFrame, TTSSpeakFrame
+    from pipecat.services.openai.tts import OpenAIRealtimeTTSService, OpenAITTSService
+    from pipecat.tests.utils import SleepFrame, run_test
+
     realtime = f"{exchange.url.replace('http', 'ws')}/v1/realtime"
     common = {"api_key": exchange.key, "sample_rate": PCM_RATE}
     for service, sentences in [
