@@ -112,17 +112,16 @@ export interface LoadOptions extends InspectOptions {
   model?: PathLike | undefined
   /** `auto` (the default) takes a GPU if one works, and else the CPU. `gpu` fails without one. Or a name from {@link devices}. */
   device?: 'auto' | 'cpu' | 'gpu' | (string & {}) | undefined
-  /** The most CPU threads to use, from 1 to 256. By default the physical cores, up to 8. The samples do not depend on it. */
+  /** The most CPU threads to use, from 1 to 256. By default the physical cores: up to 8 for one request, and 16 for two. The samples do not depend on it. */
   threads?: number | undefined
   /** In any letter case. By default `BREEZE_MEMORY_MODE`, or `standard`. The samples do not depend on it. */
   memoryMode?: MemoryMode | Uppercase<MemoryMode> | undefined
   /** `false` never pages weights to fit the available memory or a budget: the model fits whole, or fails. */
   sharding?: boolean | undefined
-  /**
-   * Less exact kernels on the CPU, off by default: longer Winograd transforms in Kokoro's and Chatterbox's vocoders, and
-   * 8-bit activations for Q8_0 weights on AVX-512. docs/performance.md has the gain and the cost.
-   */
+  /** Faster kernels on the CPU, which round more. Off by default. docs/performance.md has the gain and the cost. */
   fastMath?: boolean | undefined
+  /** Slower kernels on the CPU, which compute in 32-bit floats, for comparing samples with another runtime's. Off by default. */
+  exactMath?: boolean | undefined
   /**
    * Takes the place of the eSpeak NG program, which Piper and Kokoro need for most languages other than English. It is
    * given one clause and eSpeak NG's name for the language, such as `de` or `pt-br`, and gives IPA as eSpeak NG writes it.

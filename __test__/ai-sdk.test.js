@@ -19,7 +19,12 @@ for (const version of AI_VERSIONS) {
     const [ai, engine] = [await importNpmTool('ai', version), await load(t)]
     const generate = (more) =>
       (ai.generateSpeech ?? ai.experimental_generateSpeech)({ model: speech(engine, { seed: 1 }), text: TEXT, ...more })
-    const result = await generate({ speed: 2, language: 'auto', instructions: 'Calm.', providerOptions: { breeze: { pitch: 3 } } })
+    const result = await generate({
+      speed: 2,
+      language: 'auto',
+      instructions: 'Calm.',
+      providerOptions: { breeze: { pitch: 3 } },
+    })
     const expected = await engine.synthesize(TEXT, { seed: 1, speed: 2, pitch: 3 })
     assert.deepEqual(Buffer.from(result.audio.uint8Array), await expected.encode('mp3'))
     assert.deepEqual(result.providerMetadata.breeze.words, expected.words)
@@ -30,7 +35,11 @@ for (const version of AI_VERSIONS) {
 
   test(`the types of ai ${version} take the model`, async () => {
     const cwd = linkedProject()
-    fs.symlinkSync(path.join(await installNpmTool('ai', version), 'ai'), path.join(cwd, 'node_modules', 'ai'), 'junction')
+    fs.symlinkSync(
+      path.join(await installNpmTool('ai', version), 'ai'),
+      path.join(cwd, 'node_modules', 'ai'),
+      'junction',
+    )
     const source = `
       import type { SpeechModel } from 'ai'
       import { speech } from 'breeze-tts/ai-sdk'
@@ -46,7 +55,11 @@ for (const version of AI_VERSIONS) {
 test('the later one streams speech for text that is still coming', async (t) => {
   const [ai, engine] = [await importNpmTool('ai', AI_VERSIONS[1]), await load(t)]
   const outputFormat = { type: 'audio/pcm', rate: 16_000 }
-  const result = ai.experimental_streamSpeech({ model: speech(engine, { seed: 1 }), text: TEXT.match(/.{1,5}/g), outputFormat })
+  const result = ai.experimental_streamSpeech({
+    model: speech(engine, { seed: 1 }),
+    text: TEXT.match(/.{1,5}/g),
+    outputFormat,
+  })
   const parts = (await collect(result.fullStream)).filter(({ type }) => type === 'audio')
   const expected = await engine.synthesize(TEXT, { seed: 1 })
   assert.deepEqual(Buffer.concat(parts.map(({ audio }) => audio)), await expected.encode('pcm', { sampleRate: 16_000 }))
@@ -58,7 +71,8 @@ test("however a stream fails or is left, the text's source is cancelled", async 
   const drain = async (call) => collect((await model.doStream(call)).stream)
   const endings = [
     (text) => assert.rejects(drain({ text, outputFormat: { type: 'audio/webm' } }), { code: 'ERR_INVALID_OPTION' }),
-    (text) => assert.rejects(drain({ text, outputFormat: { type: 'audio/opus', rate: 1 } }), { code: 'ERR_INVALID_OPTION' }),
+    (text) =>
+      assert.rejects(drain({ text, outputFormat: { type: 'audio/opus', rate: 1 } }), { code: 'ERR_INVALID_OPTION' }),
     (text) => assert.rejects(drain({ text, speed: 0 }), { code: 'ERR_INVALID_OPTION' }),
     (text) => assert.rejects(drain({ text, abortSignal: AbortSignal.abort() }), { name: 'AbortError' }),
     async (text) => (await model.doStream({ text })).stream.cancel(),

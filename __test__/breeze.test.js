@@ -10,7 +10,7 @@ const { Engine, Voice, convert, inspect, quantize } = require('../index')
 const expected = require('./fixtures/breeze/expected.json')
 const { UNSHAPED, writeSynthetic } = require('./support/engines')
 const { scratchFolder } = require('./support/programs')
-const { assertAgrees, readWav } = require('./support/samples')
+const { assertAgrees, exactAndDefault, readWav } = require('./support/samples')
 
 const SHARED = path.join(__dirname, '..', '..', 'shared', 'fixtures', 'breeze-mini')
 const SAMPLES_PER_FRAME = 1920
@@ -47,12 +47,16 @@ describe('the synthetic miniature', () => {
   test('says what its licence forbids', () => assert.match(engine.info.license, /non-commercial use only/))
 
   for (const { name, text, options, samples: reference } of expected.cases) {
-    test(`the miniature agrees with transformers and qwen-tts in the case '${name}'`, async () => {
+    test(`the miniature agrees with transformers and qwen-tts in the case '${name}'`, async (t) => {
       const clip = options.reference && { reference: { ...options.reference, audio: CLIP } }
-      const { samples, warnings } = await engine.synthesize(text, { ...options, ...clip, ...GREEDY })
-      const kept = samples.filter((_, index) => index % reference.step === 0)
-      assertAgrees(kept, reference.values, LEAST_DECIBELS, name)
-      assert.match(warnings.join(), new RegExp(`limit of ${options.maxFrames} frames`))
+      for (const [math, least] of exactAndDefault(LEAST_DECIBELS)) {
+        const engine = await load(checkpoint, { quantization: 'f32', ...math })
+        t.after(() => engine.dispose())
+        const { samples, warnings } = await engine.synthesize(text, { ...options, ...clip, ...GREEDY })
+        const kept = samples.filter((_, index) => index % reference.step === 0)
+        assertAgrees(kept, reference.values, least, name)
+        assert.match(warnings.join(), new RegExp(`limit of ${options.maxFrames} frames`))
+      }
     })
   }
 
@@ -165,11 +169,15 @@ describe('the independent miniature', { skip: !fs.existsSync(SHARED) && 'needs .
   before(async () => (engine = await load(path.join(SHARED, 'checkpoint'), { quantization: 'f32' })))
   after(() => engine.dispose())
 
-  test('that miniature agrees with the audio of every case', async () => {
-    for (const { name, text, options, wav } of readCases()) {
-      if (options.reference) options.reference.audio = path.join(SHARED, options.reference.audio)
-      const { samples } = await engine.synthesize(text, { ...options, ...GREEDY })
-      assertAgrees(samples, readWav(path.join(SHARED, wav)), LEAST_DECIBELS, name)
+  test('that miniature agrees with the audio of every case', async (t) => {
+    for (const [math, least] of exactAndDefault(LEAST_DECIBELS)) {
+      const engine = await load(path.join(SHARED, 'checkpoint'), { quantization: 'f32', ...math })
+      t.after(() => engine.dispose())
+      for (const { name, text, options, wav } of readCases()) {
+        if (options.reference) options.reference.audio = path.join(SHARED, options.reference.audio)
+        const { samples } = await engine.synthesize(text, { ...options, ...GREEDY })
+        assertAgrees(samples, readWav(path.join(SHARED, wav)), least, name)
+      }
     }
   })
 

@@ -16,7 +16,7 @@ const {
   miniature,
   scratch,
 } = require('./support/engines')
-const { assertAgrees } = require('./support/samples')
+const { assertAgrees, exactAndDefault } = require('./support/samples')
 
 const TURBO = 'chatterbox-turbo'
 const SAMPLES_PER_TOKEN = 960
@@ -27,13 +27,16 @@ const loadMiniature = async (t, name) => load(t, { model: (await miniature(name)
 
 for (const name of ['chatterbox', 'chatterbox-multilingual', TURBO]) {
   test(`${name}'s miniature agrees with the makers' package`, async (t) => {
-    const engine = await load(t, { model: (await miniature(name)).checkpoint, quantization: 'f32', cacheDir: scratch })
-    for (const { text, options, samples: expected } of require(`./fixtures/chatterbox/${name}.json`).cases) {
-      const { samples, warnings } = await engine.synthesize(text, { ...options, ...GREEDY })
-      assert.equal(samples.length, expected.length)
-      const kept = samples.filter((_, index) => index % expected.step === 0)
-      assertAgrees(kept, expected.values, 60, text)
-      assert.match(warnings.join(), new RegExp(`limit of ${options.maxFrames} frames`))
+    const { checkpoint: model } = await miniature(name)
+    for (const [math, least] of exactAndDefault(60)) {
+      const engine = await load(t, { model, quantization: 'f32', cacheDir: scratch, ...math })
+      for (const { text, options, samples: expected } of require(`./fixtures/chatterbox/${name}.json`).cases) {
+        const { samples, warnings } = await engine.synthesize(text, { ...options, ...GREEDY })
+        assert.equal(samples.length, expected.length)
+        const kept = samples.filter((_, index) => index % expected.step === 0)
+        assertAgrees(kept, expected.values, least, text)
+        assert.match(warnings.join(), new RegExp(`limit of ${options.maxFrames} frames`))
+      }
     }
   })
 }

@@ -12,13 +12,16 @@ const { DEFAULT_MODEL, ENDLESS_TEXT, SENTENCE, assertSameSamples, collect, load,
 
 for (const name of modelNames()) {
   test(`concurrent calls to ${name} give the samples of serial ones`, async (t) => {
-    const engine = await load(t, { model: (await miniature(name)).gguf })
-    const calls = Array.from(
-      { length: 10 },
-      (_, seed) => () => engine.synthesize('Hi you. '.repeat(1 + (seed % 3)), { seed }),
-    )
-    const together = await Promise.all(calls.map((call) => call()))
-    for (const [index, call] of calls.entries()) assertSameSamples(together[index], await call())
+    const { checkpoint } = await miniature(name)
+    for (const [threads, quantization] of [[1], [2, 'f32'], [3, 'f16'], [2, 'q8_0']]) {
+      const engine = await load(t, { model: checkpoint, cacheDir: support.scratch, threads, quantization })
+      const calls = Array.from(
+        { length: 10 },
+        (_, seed) => () => engine.synthesize('Hi you. '.repeat(1 + (seed % 3)), { seed }),
+      )
+      const together = await Promise.all(calls.map((call) => call()))
+      for (const [index, call] of calls.entries()) assertSameSamples(together[index], await call())
+    }
   })
 }
 
@@ -64,6 +67,24 @@ test('several engines give the same samples whatever their threads, and outlive 
   const [survivor] = await Promise.all([speak(engines[0]), engines[1].dispose(), engines[2].trim()])
   assertSameSamples(survivor, expected)
 })
+
+for (const [options, lanes] of [
+  [{ threads: 1 }, 1],
+  [{ threads: 2 }, 2],
+  [{ threads: 5 }, 2],
+  [{ threads: 2, memoryBudget: '1GB' }, 1],
+]) {
+  test(`with ${JSON.stringify(options)}, requests run ${lanes} at a time, with the samples that they have alone`, async (t) => {
+    const { engine, slices } = await warmEngine(t, { model: DEFAULT_MODEL, ...options })
+    const calls = [SENTENCE.repeat(2), `Well. ${SENTENCE}`, SENTENCE].map(
+      (text) => () => engine.synthesize(text, { seed: 1 }),
+    )
+    slices.mostAtOnce = 0
+    const together = await Promise.all(calls.map((call) => call()))
+    assert.equal(slices.mostAtOnce, lanes)
+    for (const [index, call] of calls.entries()) assertSameSamples(together[index], await call())
+  })
+}
 
 async function behindRequests(poolSize) {
   const env = { UV_THREADPOOL_SIZE: poolSize }

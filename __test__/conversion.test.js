@@ -8,6 +8,7 @@ const { test } = require('node:test')
 const { Audio, limits } = require('..')
 const { CLIP, FIXTURES, relativeError } = require('./support/chatterbox')
 const { assertSameSamples, load, miniature, scratch, smallestBudget } = require('./support/engines')
+const { exactAndDefault } = require('./support/samples')
 
 const REFERENCE = { audio: CLIP, text: 'This is the voice.' }
 const SHORT = { audio: CLIP.subarray(24_000, 48_000) }
@@ -16,11 +17,14 @@ const LONG = { audio: Float32Array.from({ length: 518_400 }, (_, index) => CLIP[
 
 for (const name of ['chatterbox', 'chatterbox-multilingual', 'chatterbox-turbo']) {
   test(`${name} converts as the makers' package does`, async (t) => {
-    const engine = await load(t, { model: (await miniature(name)).checkpoint, quantization: 'f32', cacheDir: scratch })
+    const { checkpoint: model } = await miniature(name)
     const recording = { audio: CLIP.subarray(10_000, 20_000), sampleRate: 16_000 }
-    const { samples } = await engine.convertVoice(recording, { temperature: 0, watermark: false, loudness: false })
     const { conversion } = JSON.parse(fs.readFileSync(path.join(FIXTURES, `${name}.front.json`), 'utf8'))
-    assert.ok(relativeError(samples, conversion) < 1e-3)
+    for (const [math, least] of exactAndDefault(60)) {
+      const engine = await load(t, { model, quantization: 'f32', cacheDir: scratch, ...math })
+      const { samples } = await engine.convertVoice(recording, { temperature: 0, watermark: false, loudness: false })
+      assert.ok(relativeError(samples, conversion) < 10 ** (-least / 20))
+    }
   })
 }
 

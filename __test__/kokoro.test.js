@@ -62,11 +62,20 @@ describe('the published weights', () => {
     assert.deepEqual(blended.samples, named.samples)
   })
 
-  test('fastMath changes the samples of its own engine, by little', async () => {
-    const fast = await Engine.load({ model, device: 'cpu', threads: 1, cacheDir, fastMath: true })
-    const [exact, coarse] = await Promise.all([engine, fast].map((each) => each.synthesize('Hi there', QUIET)))
-    await fast.dispose()
-    assert.ok(Number.isFinite(assertAgrees(coarse.samples, exact.samples, 70)))
+  test('the default and fastMath round a little, and exactMath does not', async (t) => {
+    const speak = async (options) => {
+      const other = await Engine.load({ model, device: 'cpu', threads: 1, cacheDir, ...options })
+      t.after(() => other.dispose())
+      return (await other.synthesize('Hi there', QUIET)).samples
+    }
+    const [exact, usual, fast] = [await speak({ exactMath: true }), await speak(), await speak({ fastMath: true })]
+    assertAgrees(usual, exact, 50)
+    assertAgrees(fast, usual, 70)
+    assert.ok(Number.isFinite(assertAgrees(fast, exact, 50)))
+    await assert.rejects(speak({ exactMath: true, fastMath: true }), {
+      code: 'ERR_INVALID_OPTION',
+      message: /not both/,
+    })
   })
 
   test('the voices are all but the Japanese ones', () => {

@@ -81,7 +81,7 @@ describe('of several builds', () => {
 })
 
 test('packing fails for an install over 30 MB, and for a named platform that is not built', async () => {
-  const standIns = { 'darwin-x64/breeze-tts.node': Buffer.alloc(29e6), 'win32-x64/breeze-tts.node': Buffer.alloc(30e6) }
+  const standIns = { 'darwin-x64/breeze-tts.node': Buffer.alloc(28e6), 'win32-x64/breeze-tts.node': Buffer.alloc(30e6) }
   const flags = ['darwin-x64', 'win32-x64', 'linux-arm64'].flatMap((name) => ['--platform', name])
   const { status, stderr } = await copyCheckout({ standIns })(...flags)
   assert.equal(status, 1)

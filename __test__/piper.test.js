@@ -20,23 +20,25 @@ const PHONEMES = { phonemes: true, temperature: 0 }
 const peak = (values) => Math.max(...values.map(Math.abs))
 
 /** Compares the first and last sample of each frame, and so both sides of every join between windows. */
-async function assertSpeaksAs(engine, { request: { text, ...options }, length, probes }) {
+async function assertSpeaksAs(engine, { request: { text, ...options }, length, probes }, least = LEAST_DECIBELS) {
   const { samples, warnings } = await engine.synthesize(text, { ...PHONEMES, ...options })
   assert.deepEqual(warnings, [])
   assert.equal(samples.length, length, `the length of '${text}'`)
   const expected = floatsOf(Buffer.from(probes, 'base64'))
   const actual = samples.filter((_, index) => (index + 1) % SAMPLES_PER_FRAME < 2)
-  assertAgrees(actual, expected, LEAST_DECIBELS, `'${text}'`)
+  assertAgrees(actual, expected, least, `'${text}'`)
   const errors = expected.map((value, index) => actual[index] - value)
   const worst = 20 * Math.log10(peak(expected) / peak(errors))
-  assert.ok(worst >= LEAST_DECIBELS, `the worst sample of '${text}' agrees to ${worst} dB`)
+  assert.ok(worst >= least, `the worst sample of '${text}' agrees to ${worst} dB`)
 }
 
 for (const [voice, cases] of Object.entries(voiceCases)) {
   test(`${voice} agrees with ONNX Runtime`, async (t) => {
-    const engine = await Engine.load({ model: `piper/${voice}`, device: 'cpu' })
-    t.after(() => engine.dispose())
-    for (const expected of cases) await assertSpeaksAs(engine, expected)
+    for (const fastMath of [false, true]) {
+      const engine = await Engine.load({ model: `piper/${voice}`, device: 'cpu', fastMath })
+      t.after(() => engine.dispose())
+      for (const expected of cases) await assertSpeaksAs(engine, expected, fastMath ? 30 : LEAST_DECIBELS)
+    }
   })
 }
 

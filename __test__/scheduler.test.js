@@ -12,12 +12,14 @@ class Engine {
   now = 0
   jobs = new Set()
   mostPlacesTaken = 0
+  mostAtOnce = 0
+  #running = new Set()
   #events = []
   #end = Infinity
   #finish
 
-  constructor(places, rotates = false) {
-    this.scheduler = new Scheduler({ places, rotates, clock: () => this.now })
+  constructor(places, rotates = false, lanes = 1) {
+    this.scheduler = new Scheduler({ places, rotates, lanes, clock: () => this.now })
   }
 
   /** A job of so many pieces. It notes when it got each chunk. */
@@ -31,7 +33,10 @@ class Engine {
   } = {}) {
     const job = { canRun: true, isWanted: true, needsPlace: true, hasPlace: false, began: this.now, heard: [] }
     job.turn = async (mayTakePlace) => {
-      assert.ok(job.hasPlace || mayTakePlace)
+      assert.ok((job.hasPlace || mayTakePlace) && !this.#running.has(job))
+      this.mostAtOnce = Math.max(this.mostAtOnce, this.#running.add(job).size)
+      await null
+      this.#running.delete(job)
       job.hasPlace = true
       this.mostPlacesTaken = Math.max(this.mostPlacesTaken, [...this.jobs].filter(({ hasPlace }) => hasPlace).length)
       job.heard.push((this.now += TURN))
@@ -122,6 +127,17 @@ test('a listener never runs dry beside 50 requests that are further ahead', asyn
   assert.ok(listener.heard.every((time, second) => time <= listener.heard[0] + 1000 * second))
 })
 
+for (const places of [1, 2, 8]) {
+  test(`two lanes take turns side by side, within ${places} places, and serve twelve clients alike`, async () => {
+    const engine = new Engine(places, false, 2)
+    const counts = engine.loop(12)
+    await engine.runUntil(120_000)
+    assert.equal(engine.mostAtOnce, Math.min(places, 2))
+    assert.ok(engine.mostPlacesTaken <= places)
+    assert.ok(Math.min(...counts) >= 0.95 * Math.max(...counts) && Math.min(...counts) > 40, `${counts}`)
+  })
+}
+
 test('on a GPU, requests that have a place go in rotation, and the others get theirs in the end', async () => {
   const engine = new Engine(8, true)
   const jobs = Array.from({ length: 20 }, () => engine.start({ characters: 100 }))
@@ -139,7 +155,9 @@ test('on a GPU, requests that have a place go in rotation, and the others get th
 
 test('of 20 listeners who come together, none runs out of a short first chunk while the others get theirs', async () => {
   const engine = new Engine(8)
-  const listeners = Array.from({ length: 20 }, () => engine.start({ pieces: 10, seconds: (turn) => (turn === 1 ? 0.3 : 1) }))
+  const listeners = Array.from({ length: 20 }, () =>
+    engine.start({ pieces: 10, seconds: (turn) => (turn === 1 ? 0.3 : 1) }),
+  )
   await engine.runUntil(10_000)
   for (const { heard } of listeners)
     heard.slice(1).forEach((time, index) => assert.ok(time <= heard[0] + 300 + 1000 * index, `${heard}`))

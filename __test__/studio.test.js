@@ -15,7 +15,10 @@ const { startServer, until } = require('./support/server')
 /** Runs in the page before its own script. Its audio clock stands still until the test moves it. */
 function record() {
   Object.assign(window, { played: [], now: 0 })
-  Object.defineProperties(AudioContext.prototype, { currentTime: { get: () => window.now }, outputLatency: { value: 0 } })
+  Object.defineProperties(AudioContext.prototype, {
+    currentTime: { get: () => window.now },
+    outputLatency: { value: 0 },
+  })
   const { start } = AudioBufferSourceNode.prototype
   AudioBufferSourceNode.prototype.start = function (when) {
     window.context = this.context
@@ -111,7 +114,9 @@ describe('the studio', NEEDS_CHROMIUM, () => {
     const voices = scratchFolder()
     const { page, bodies, picture, press, saved } = await open(t, { models, voices, watermark: false })
     const shown = () =>
-      Promise.all(['Describe the voice', 'Exaggeration', 'Recording to convert'].map((name) => page.getByLabel(name).isVisible()))
+      Promise.all(
+        ['Describe the voice', 'Exaggeration', 'Recording to convert'].map((name) => page.getByLabel(name).isVisible()),
+      )
     await page.getByText('More settings').click()
     assert.deepEqual(await shown(), [false, false, false])
 
@@ -133,7 +138,11 @@ describe('the studio', NEEDS_CHROMIUM, () => {
 
     await page.locator('#model').selectOption('chatterbox')
     assert.deepEqual(await shown(), [false, true, true])
-    const file = { name: 'clip.wav', mimeType: 'audio/wav', buffer: new Audio({ samples: CLIP, sampleRate: 24_000 }).toWav() }
+    const file = {
+      name: 'clip.wav',
+      mimeType: 'audio/wav',
+      buffer: new Audio({ samples: CLIP, sampleRate: 24_000 }).toWav(),
+    }
     await page.getByLabel('Name').fill('Mine')
     await page.getByLabel('Recording of the voice').setInputFiles(file)
     await press('Add voice')

@@ -10,17 +10,18 @@ const { Engine, convert, quantize } = require('../index')
 const { UNSHAPED, assertSameSamples, writeSynthetic } = require('./support/engines')
 const { serveHub } = require('./support/hub')
 const { CLI, scratchFolder, succeed } = require('./support/programs')
-const { readWav } = require('./support/samples')
+const { assertAgrees, readWav } = require('./support/samples')
 
 const REFERENCE = path.join(__dirname, '..', '..', 'shared', 'fixtures', 'supertonic-mini')
 const TOLERANCE = 1e-4
 
 const scratch = scratchFolder()
 
-const load = (model) => Engine.load({ model, device: 'cpu', threads: 1, cacheDir: path.join(scratch, 'cache') })
+const load = (model, options) =>
+  Engine.load({ model, device: 'cpu', threads: 1, cacheDir: path.join(scratch, 'cache'), ...options })
 
-async function loadFor(t, model) {
-  const engine = await load(model)
+async function loadFor(t, model, options) {
+  const engine = await load(model, options)
   t.after(() => engine.dispose())
   return engine
 }
@@ -41,11 +42,14 @@ test(
   "an independent miniature agrees with the makers' pipeline",
   { skip: !fs.existsSync(REFERENCE) && 'needs ../shared' },
   async (t) => {
-    const engine = await loadFor(t, path.join(REFERENCE, 'checkpoint'))
+    const model = path.join(REFERENCE, 'checkpoint')
+    const [exact, engine] = [await loadFor(t, model, { exactMath: true }), await loadFor(t, model)]
     for (const { text, options, wav } of require(path.join(REFERENCE, 'cases.json'))) {
-      const { samples, warnings } = await engine.synthesize(text, { ...options, temperature: 0, normalize: false })
+      const [plainly, expected] = [{ ...options, temperature: 0, normalize: false }, readWav(path.join(REFERENCE, wav))]
+      const { samples, warnings } = await exact.synthesize(text, plainly)
       assert.deepEqual(warnings, [])
-      assertWithin(samples, readWav(path.join(REFERENCE, wav)), TOLERANCE)
+      assertWithin(samples, expected, TOLERANCE)
+      assertAgrees((await engine.synthesize(text, plainly)).samples, expected, 50)
     }
   },
 )

@@ -2,8 +2,13 @@
 
 import type { Caption, EngineInfo, ErrorCode, Mark, Phoneme, PreviewPiece, Progress, Word } from '../index'
 
-/** `options` are only the model's own. `places` is how many requests may be inside a piece at once. */
-export type NativeInfo = EngineInfo & { places: number; conversionOptions: string[] | null }
+/** `options` are only the model's own. `places`, `lanes` and `rotates` are for its scheduler. */
+export type NativeInfo = EngineInfo & {
+  places: number
+  lanes: number
+  rotates: boolean
+  conversionOptions: string[] | null
+}
 
 export interface Chunk {
   sampleRate: number

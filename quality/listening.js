@@ -34,6 +34,7 @@ function readArguments(flags) {
     options: {
       voice: { type: 'string' },
       quantization: { type: 'string' },
+      'fast-math': { type: 'boolean' },
       speed: { type: 'string' },
       pitch: { type: 'string' },
       format: { type: 'string' },
@@ -45,7 +46,7 @@ function readArguments(flags) {
   if (positionals.length > 1) throw new Error('Name one model at most')
   const { voice, quantization, seed, threads } = values
   const [speed, pitch] = [values.speed, values.pitch].map((text) => (text === undefined ? undefined : Number(text)))
-  const load = { model: positionals[0], quantization, threads: Number(threads) }
+  const load = { model: positionals[0], quantization, fastMath: values['fast-math'], threads: Number(threads) }
   return {
     load: /** @type {import('../index').LoadOptions} */ (load),
     speech: { voice, seed: Number(seed), speed, pitch },

@@ -39,7 +39,12 @@ test('nginx shares requests out, streams them, passes WebSockets, and goes round
     await finished(response.resume())
     return response.statusCode
   }
-  await until(() => speak().then((status) => status === 200, () => false))
+  await until(() =>
+    speak().then(
+      (status) => status === 200,
+      () => false,
+    ),
+  )
 
   const { peer, send, last } = await openRealtime(proxy, { headers })
   send('response.create', { response: { input: [{ content: [{ text: 'Hello.' }] }] } })

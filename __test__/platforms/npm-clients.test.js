@@ -25,7 +25,8 @@ test('openai in six formats, and ai, get intelligible speech', async (t) => {
 
   const { generateSpeech } = await importNpmTool('ai', AI_VERSIONS[1])
   const { createOpenAI } = await importNpmTool('@ai-sdk/openai', '4.0.133', { zod: '4.1.8' })
-  const seeded = (address, init) => fetch(address, { ...init, body: JSON.stringify({ ...JSON.parse(init.body), seed: 1 }) })
+  const seeded = (address, init) =>
+    fetch(address, { ...init, body: JSON.stringify({ ...JSON.parse(init.body), seed: 1 }) })
   const model = createOpenAI({ ...settings, fetch: seeded }).speech('tts-1')
   for (const text of texts.slice(0, 4))
     answers.push({ name: 'ai', text, bytes: (await generateSpeech({ model, text })).audio.uint8Array })

@@ -28,7 +28,7 @@ for (const name of modelNames()) {
       const model = (await exactMiniatures())[name]
       const engine = await load(t, { model, device })
       assert.equal(engine.info.device, device)
-      assertSpeaksAlike(t, name, await speak(engine), await speak(await load(t, { model })))
+      assertSpeaksAlike(t, name, await speak(engine), await speak(await load(t, { model, exactMath: true })))
     })
 
     test('speaks at Q8_0, and frees everything', async (t) => {

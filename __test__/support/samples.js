@@ -23,6 +23,12 @@ function assertAgrees(actual, expected, least, name = 'the signal') {
   return decibels
 }
 
+/** Load options, each with the decibels to which it agrees with an outside reference, given those of `exactMath`. */
+const exactAndDefault = (exact) => [
+  [{ exactMath: true }, exact],
+  [{}, 50],
+]
+
 /** Decibels to which a model agrees with itself on other hardware. */
 const USUAL_AGREEMENT = 50
 const AGREEMENT_BY_MODEL = {
@@ -37,4 +43,4 @@ function assertSpeaksAlike(t, name, actual, expected) {
   t.diagnostic(`${name}: ${assertAgrees(actual, expected, least, name).toFixed()} dB`)
 }
 
-module.exports = { assertAgrees, assertSpeaksAlike, energy, floatsOf, readWav }
+module.exports = { assertAgrees, assertSpeaksAlike, energy, exactAndDefault, floatsOf, readWav }

@@ -49,13 +49,15 @@ async function latency(server) {
   const engine = await Engine.load({ device: 'cpu' })
   const direct = async (/** @type {string} */ text) => {
     let [began, first] = [performance.now(), 0]
-    for await (const { duration } of engine.stream(text, { seed: 1 })) if (duration > 0) first ||= performance.now() - began
+    for await (const { duration } of engine.stream(text, { seed: 1 }))
+      if (duration > 0) first ||= performance.now() - began
     return first
   }
   const rows = []
   for (const format of Object.keys(PLAYABLE)) {
     const pairs = []
-    for (const text of [...SENTENCES, ...SENTENCES]) pairs.push([await direct(text), (await listen(server, text, format)).first])
+    for (const text of [...SENTENCES, ...SENTENCES])
+      pairs.push([await direct(text), (await listen(server, text, format)).first])
     // The first round warms both up.
     const kept = pairs.slice(SENTENCES.length)
     const [library, added] = [kept.map(([own]) => own), kept.map(([own, served]) => served - own)]

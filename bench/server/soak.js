@@ -66,7 +66,10 @@ const requestsTo = ({ url, wyomingUrl }) => [
   () => realtime(url, any(SENTENCES), 'response.done'),
   () => realtime(url, LONG_TEXT, any(['response.created', 'response.output_audio.delta'])),
   () => exchange(wyomingUrl, synthesize(any(SENTENCES)), { halfCloses: true, expected: /audio-stop/ }),
-  () => exchange(wyomingUrl, any([synthesize(LONG_TEXT), '{"type":"synthesize-start"}\n', 'nonsense\n']), { leaveAfter: 100 }),
+  () =>
+    exchange(wyomingUrl, any([synthesize(LONG_TEXT), '{"type":"synthesize-start"}\n', 'nonsense\n']), {
+      leaveAfter: 100,
+    }),
 ]
 
 /**
@@ -84,7 +87,11 @@ async function soak(server, minutes) {
     await Promise.all(Array.from({ length: CLIENTS }, client))
     await sleep(1000)
     const megabytes = Number(/VmRSS:\s*(\d+)/.exec(fs.readFileSync(`${folder}/status`, 'utf8'))?.[1]) * 1.024e-3
-    rounds.push({ requests: count, megabytes: Math.round(megabytes), descriptors: fs.readdirSync(`${folder}/fd`).length })
+    rounds.push({
+      requests: count,
+      megabytes: Math.round(megabytes),
+      descriptors: fs.readdirSync(`${folder}/fd`).length,
+    })
   }
   console.table(rounds)
   const quarter = Math.max(rounds.length >> 2, 1)

@@ -76,12 +76,12 @@ function filesIn(folder) {
  * @param {Record<string, any>} options
  */
 function describeSound(options) {
-  const { model, quantization, fastMath, bitrate, voice, reference } = options
+  const { model, quantization, fastMath, exactMath, bitrate, voice, reference } = options
   const files = [model, voice, reference?.audio].map((name) => {
     const status = typeof name === 'string' ? fs.statSync(name, { throwIfNoEntry: false }) : undefined
     return status?.isFile() ? [status.size, status.mtimeMs] : undefined
   })
-  return JSON.stringify([version, model, quantization, fastMath, bitrate, pick(options, SPEAKING), files])
+  return JSON.stringify([version, model, quantization, fastMath, exactMath, bitrate, pick(options, SPEAKING), files])
 }
 
 /**

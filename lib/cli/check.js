@@ -62,7 +62,8 @@ async function run({ operands: [model = modelNames()[0]], options, terminal, wat
       findings.push(...(await listenTo(engine, speech)))
       return info.device === 'CPU' ? undefined : recordPlainly(engine, speech)
     })
-    const onCpu = onGpu && (await withEngine({ ...loading, device: 'cpu' }, (engine) => recordPlainly(engine, speech)))
+    const exactly = { ...loading, device: 'cpu', exactMath: true, fastMath: false }
+    const onCpu = onGpu && (await withEngine(exactly, (engine) => recordPlainly(engine, speech)))
     if (onGpu && onCpu) findings.push(compareDevices(onGpu, onCpu))
   }
   const system = { version, platform, node: process.version, processor: os.cpus()[0]?.model.trim() }

@@ -121,6 +121,7 @@ const LOADING = {
     help: 'Use faster kernels on the CPU, which round more',
     flag: { value: 'on|off' },
   },
+  exactMath: { type: 'boolean', help: 'Compute in 32-bit floats on the CPU, which is slower' },
   phonemizer: { type: 'callback', help: 'Gives the IPA of a clause, in place of eSpeak NG' },
   ...PREPARING,
 }

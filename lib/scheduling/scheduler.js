@@ -1,10 +1,11 @@
 'use strict'
-// Decides which of an engine's jobs runs next. One runs at a time, and one that waits holds no thread and no timer.
+// Decides which of an engine's jobs runs next. One runs in each lane, and one that waits holds no thread and no timer.
 //
 // - The most urgent job goes first. But the one that has waited longest gets a quarter of the time, so nobody starves.
 // - A job needs a place for as long as it is inside a piece, where it holds the model's state. If none is free, the job
 //   that has had its place longest is run to the end of its piece, whether or not its reader wants more audio yet.
-// - On a GPU, jobs share their steps, which is quickest if they stay level. There urgency decides only who gets a place,
+// - A second lane takes half of the threads from the first, so it stays empty beside a job that is more urgent in kind.
+// - Where jobs share their steps, it is quickest if they stay level. There urgency decides only who gets a place,
 //   and those that have one take turns in rotation.
 
 const { Urgency } = require('./urgency')
@@ -46,7 +47,9 @@ class Scheduler {
   #clock
   /** @type {Map<Runner, Entry>} */
   #entries = new Map()
-  #isRunning = false
+  #lanes
+  /** @type {Map<Entry, boolean>} Those that are in a turn, and whether each may take a place in it. */
+  #running = new Map()
   #events = 0
   #credit = MOST_CREDIT
   /** @type {Entry | undefined} A job whose share fell due while it lacked a place. It gets the next one. */
@@ -55,11 +58,13 @@ class Scheduler {
   /**
    * @param {object} [settings]
    * @param {number} [settings.places]
-   * @param {boolean} [settings.rotates] For a GPU.
+   * @param {number} [settings.lanes] How many jobs may run at once.
+   * @param {boolean} [settings.rotates] For jobs that share their steps.
    * @param {() => number} [settings.clock] In milliseconds. If it jumps, only the order of turns suffers.
    */
-  constructor({ places = 1, rotates = false, clock = Date.now } = {}) {
+  constructor({ places = 1, lanes = 1, rotates = false, clock = Date.now } = {}) {
     this.#places = places
+    this.#lanes = lanes
     this.#rotates = rotates
     this.#clock = clock
   }
@@ -83,34 +88,34 @@ class Scheduler {
 
   /** Call it whenever a job may have become able to run, or wanted. */
   wake() {
-    if (!this.#isRunning) void this.#run()
+    for (let choice; this.#running.size < this.#lanes && (choice = this.#choose());) void this.#run(choice)
   }
 
-  async #run() {
-    this.#isRunning = true
-    for (let choice; (choice = this.#choose());) {
-      const { entry, mayTakePlace, creditRate } = choice
-      entry.lastTurn = this.#events++
-      if (!entry.job.hasPlace) entry.placedSince = entry.lastTurn
-      const began = this.#clock()
-      const { seconds, hasOutput } = await entry.job.turn(mayTakePlace)
-      const now = this.#clock()
-      const elapsed = Math.max(now - began, 0)
-      entry.urgency.note({ elapsed, audio: 1000 * seconds, now })
-      if (hasOutput || !entry.job.canRun) entry.waitingSince = this.#events++
-      this.#credit = Math.min(this.#credit + creditRate * elapsed, MOST_CREDIT)
-    }
-    this.#isRunning = false
+  /** @param {{ entry: Entry, mayTakePlace: boolean, creditRate: number }} choice */
+  async #run({ entry, mayTakePlace, creditRate }) {
+    this.#running.set(entry, mayTakePlace)
+    entry.lastTurn = this.#events++
+    if (!entry.job.hasPlace) entry.placedSince = entry.lastTurn
+    const began = this.#clock()
+    const { seconds, hasOutput } = await entry.job.turn(mayTakePlace)
+    const now = this.#clock()
+    const elapsed = Math.max(now - began, 0)
+    entry.urgency.note({ elapsed, audio: 1000 * seconds, now })
+    if (hasOutput || !entry.job.canRun) entry.waitingSince = this.#events++
+    this.#credit = Math.min(this.#credit + creditRate * elapsed, MOST_CREDIT)
+    this.#running.delete(entry)
+    this.wake()
   }
 
   /** Who runs next, and the credit that each millisecond of that earns or spends. */
   #choose() {
-    const entries = [...this.#entries.values()]
+    const entries = [...this.#entries.values()].filter((entry) => !this.#running.has(entry))
     const holders = entries.filter(({ job }) => job.hasPlace)
+    const free =
+      this.#places - holders.length - [...this.#running].filter(([{ job }, may]) => may || job.hasPlace).length
     // The last place is kept for newcomers, so that they seldom wait for the end of another's piece.
     const kept = this.#places === 1 || this.#rotates ? 0 : 1
-    const mayTakePlace = (/** @type {Entry} */ { urgency }) =>
-      this.#places - holders.length > (urgency.isNewcomer ? 0 : kept)
+    const mayTakePlace = (/** @type {Entry} */ { urgency }) => free > (urgency.isNewcomer ? 0 : kept)
     const isBlocked = (/** @type {Entry} */ entry) => entry.job.needsPlace && !mayTakePlace(entry)
     const givesWay = first(
       holders.filter(({ job }) => job.canRun),
@@ -125,6 +130,9 @@ class Scheduler {
     const promised = waiting.find((entry) => entry === this.#promised && !isBlocked(entry))
     const owed = promised ?? (this.#credit <= 0 ? oldest : undefined)
     const chosen = owed ?? mostUrgent
+    const isOutranked =
+      !chosen.urgency.isNewcomer && [...this.#running.keys()].some(({ urgency }) => urgency.isNewcomer)
+    if (isOutranked && !owed) return undefined
     if (owed) this.#promised = isBlocked(owed) ? owed : undefined
     const next = (isBlocked(chosen) && givesWay) || chosen
     const entry = this.#rotates ? this.#nextInRotation(next, waiting, isBlocked) : next

@@ -101,7 +101,7 @@ def engine_speech(checkpoint: Path) -> list[NDArray[np.float32]]:
         if "reference" in request:
             request["reference"] = {**REFERENCE, "audio": str(clip)}
     loading = {"quantization": "f32", "cacheDir": str(checkpoint / "cache"), "device": "cpu", "threads": 1}
-    return [speech.samples for speech in synthesize(checkpoint, requests, **loading)]
+    return [speech.samples for speech in synthesize(checkpoint, requests, exactMath=True, **loading)]
 
 
 @torch.inference_mode()

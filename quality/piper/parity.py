@@ -19,7 +19,7 @@ from piper.voice import Voice, download
 
 from engine import ROOT, agreement, synthesize, write_synthetic
 
-LEAST_DECIBELS = 50
+LEAST_DECIBELS = {"exactMath": 50, "default": 50, "fastMath": 30}
 SEEDS = 200
 MOST_STANDARD_ERRORS = 3.5
 SAMPLES_PER_FRAME = 256
@@ -80,15 +80,16 @@ def report(passed: bool, line: str) -> bool:
     return passed
 
 
-def compare_samples(subject: Subject, load: dict[str, Any]) -> list[bool]:
+def compare_samples(subject: Subject, load: dict[str, Any], math: str) -> list[bool]:
     requests = [request | {"phonemes": True, "temperature": 0} for request in subject.requests]
-    results = []
+    results, load = [], load if math == "default" else load | {math: True}
     for request, speech in zip(subject.requests, synthesize(subject.model, requests, **load), strict=True):
         expected = subject.reference(**request)
         decibels = agreement(expected, speech.samples)
         case = " ".join(f"{key}={value}" for key, value in (request | {"text": request["text"][:13]}).items())
         lengths = f"{speech.samples.size:6} of {expected.size:6} samples"
-        results.append(report(decibels >= LEAST_DECIBELS, f"{subject.name:21} {decibels:5.1f} dB, {lengths}, {case}"))
+        line = f"{subject.name:21} {math:9} {decibels:5.1f} dB, {lengths}, {case}"
+        results.append(report(decibels >= LEAST_DECIBELS[math], line))
     return results
 
 
@@ -152,7 +153,8 @@ def main() -> int:
         for subject in chosen:
             # What is converted from a scratch file must not stay in the user's cache.
             cache = {"cacheDir": scratch} if isinstance(subject.model, Path) else {}
-            results += compare_samples(subject, load | cache)
+            for math in LEAST_DECIBELS:
+                results += compare_samples(subject, load | cache, math)
         # The default voice has less than half as much noise in its durations.
         results += compare_noise(chosen[VOICES.index("en_US-john-medium")], load)
     print(f"{sum(results)} of {len(results)} comparisons pass")

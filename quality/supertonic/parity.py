@@ -28,6 +28,7 @@ CASES = [(1, 1, 0, 1), (4, 2, 4, 5), (37, 23, 3, 8)]
 TEXT = "Un café, s'il vous plait."
 SPEECH = {"steps": 3, "speed": 1.3, "seed": 42}
 LEAST_DECIBELS = 90
+LEAST_DEFAULT_DECIBELS = 50
 COMMITTED_VALUES = 48
 ALL_VALUES = sys.maxsize
 
@@ -64,7 +65,8 @@ def check(name: str, results: Path, *, miniature: bool, most: int) -> bool:
         stages, pipeline = ([as_stage(module) for module in oracle.load(folder)], Pipeline(folder))
         expected = pipeline.speak(stages, TEXT, language=MODELS[name], **SPEECH)
         request = {"text": TEXT, "language": MODELS[name] or "en", "normalize": False, **SPEECH}
-        [actual] = synthesize(folder, [request], cacheDir=str(Path(scratch, "cache")))
+        cache = str(Path(scratch, "cache"))
+        [actual], [rounded] = (synthesize(folder, [request], cacheDir=cache, exactMath=it) for it in (True, False))
     record = {
         "model": name,
         "miniature": miniature,
@@ -76,7 +78,9 @@ def check(name: str, results: Path, *, miniature: bool, most: int) -> bool:
     (results / f"{label}.json").write_text(json.dumps(record, separators=(",", ":")) + "\n", encoding="utf-8")
     decibels = agreement(expected, actual.samples)
     print(f"{label}: {expected.size} samples agree to {decibels:.1f} dB; {LEAST_DECIBELS} are needed", flush=True)
-    return decibels >= LEAST_DECIBELS
+    by_default = agreement(expected, rounded.samples)
+    print(f"  Without exactMath, to {by_default:.1f} dB; {LEAST_DEFAULT_DECIBELS} are needed", flush=True)
+    return decibels >= LEAST_DECIBELS and by_default >= LEAST_DEFAULT_DECIBELS
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ mod testing;
 mod tests;
 mod utterance;
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, future::poll_fn, sync::Arc};
 
 use breeze_error::{Result, error};
 use breeze_models::{Context, ModelInfo};
@@ -45,6 +45,9 @@ pub struct EngineInfo {
     pub memory_mode: MemoryMode,
     /// For the host's scheduler: see [`breeze_task::Pacer::take_place`].
     pub places: usize,
+    /// For the same: how many slices it may ask for at once, and whether requests are best kept level, to share steps.
+    pub lanes: usize,
+    pub rotates: bool,
     /// For a model that converts voices: see [`breeze_models::Conversion::options`].
     pub conversion_options: Option<&'static [&'static str]>,
 }
@@ -68,12 +71,15 @@ impl Engine {
             }
             session.checkpoint().await?;
             let (model, compute) = (core.shared.model.info().with_voices(core.voices.as_deref()), &core.compute);
+            let rotates = !compute.device().is_cpu() || (core.shared.model.has_steps() && compute.shares_steps());
             let info = EngineInfo {
                 model,
                 device: compute.device().name(),
                 threads: compute.threads(),
                 memory_mode: core.mode,
                 places: compute.places(),
+                lanes: if rotates { 1 } else { compute.lanes() },
+                rotates,
                 conversion_options: core.shared.model.conversion().map(|conversion| conversion.options),
             };
             let core = Mutex::new(Some(Arc::new(core)));
@@ -185,7 +191,11 @@ impl Engine {
                 Context { session, hub: core.hub.clone(), folder: core.folder.clone(), voices: core.voices.clone() };
             let pacer = context.session.pacer().clone();
             // Boxed, because each function that wraps it would keep room for a copy.
-            let work = Box::pin(work(core.clone(), context, mailbox));
+            let (mut work, compute) = (Box::pin(work(core.clone(), context, mailbox)), core.compute.clone());
+            let work = poll_fn(move |context| {
+                let _running = compute.enter();
+                work.as_mut().poll(context)
+            });
             let work = core.shared.clone().while_unchanged(work);
             core.clone().examining_the_file_on_failure(work, pacer)
         });

@@ -7,11 +7,11 @@ use breeze_catalog::{
     prepare::{ModelOptions, Prepared},
     shared::SharedModel,
 };
-use breeze_error::{Error, ErrorCode, Result};
+use breeze_error::{Error, ErrorCode, Result, ensure};
 use breeze_hub::Hub;
 use breeze_models::{Context, PublishedVoices};
 use breeze_runtime::{
-    Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Session, Stage, check,
+    Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Precision, Session, Stage, check,
 };
 use breeze_system::{log, physical_cores};
 use breeze_task::Pacer;
@@ -24,7 +24,7 @@ use crate::{
     scheduling::exit,
 };
 
-/// More threads than this gain little on graphs of this size, and cost the host its cores.
+/// For one request. More gain little on graphs of this size, and cost the host its cores.
 const MOST_DEFAULT_THREADS: usize = 8;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -40,6 +40,8 @@ pub struct LoadOptions {
     pub threads: Option<usize>,
     #[serde(rename = "fastMath")]
     pub fast_math: bool,
+    #[serde(rename = "exactMath")]
+    pub exact_math: bool,
     /// Whether the host has a function that takes the place of eSpeak NG.
     pub phonemizer: bool,
 }
@@ -126,8 +128,8 @@ pub(super) async fn plan(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<Mem
     }
 }
 
-fn start_compute(device: Device, threads: usize) -> Result<Arc<Compute>> {
-    let compute = Arc::new(Compute::new(device, threads)?);
+fn start_compute(device: Device, threads: usize, cores: usize) -> Result<Arc<Compute>> {
+    let compute = Arc::new(Compute::with_cores(device, threads, cores)?);
     if !device.is_cpu() {
         exit::precede_gpu_finalisers();
     }
@@ -143,6 +145,7 @@ struct Loading {
 
 impl Loading {
     async fn prepare(options: LoadOptions, pacer: &Arc<Pacer>) -> Result<(Self, Device)> {
+        ensure!(!(options.exact_math && options.fast_math), InvalidOption, "Choose exactMath or fastMath, not both");
         let request = options.memory.request(options.model.memory_budget.as_ref())?;
         let prepare = move |control: &_| {
             let named = options.named_device().map(Device::select).transpose()?;
@@ -177,7 +180,7 @@ impl Loading {
             return Ok(remembered);
         }
         let (_model, demand) = self.rehearse(self.assignment(gpu), pacer).await?;
-        let session = Session::new(pacer.in_background(move |_| start_compute(gpu, 1)).await?, pacer.clone());
+        let session = Session::new(pacer.in_background(move |_| start_compute(gpu, 1, 1)).await?, pacer.clone());
         let began = Instant::now();
         let fault = check::find_fault(&session, &demand).await?;
         log!("tried {} on known answers in {} ms", gpu.name(), began.elapsed().as_millis());
@@ -188,8 +191,9 @@ impl Loading {
     async fn start(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Core> {
         let (path, memory, threads) = (self.prepared.path.clone(), self.options.memory.clone(), self.threads);
         let (is_plain, assignment) = (self.request == MemoryRequest::default(), self.assignment(device));
+        let cores = self.options.threads.unwrap_or_else(|| physical_cores().min(2 * MOST_DEFAULT_THREADS));
         let open = move |_: &_| {
-            let compute = start_compute(device, threads)?;
+            let compute = start_compute(device, threads, cores)?;
             let shared = is_plain.then(|| SharedModel::open(&path, assignment)).transpose()?;
             let fits = shared.as_ref().is_some_and(|shared| memory.surely_fits(shared, device));
             Ok((shared, fits, compute))
@@ -246,7 +250,12 @@ impl Loading {
     }
 
     fn assignment(&self, device: Device) -> Assignment {
-        Assignment { fast_math: self.options.fast_math, ..device.into() }
+        let precision = match (self.options.exact_math, self.options.fast_math) {
+            (true, _) => Precision::Exact,
+            (false, false) => Precision::Fine,
+            (false, true) => Precision::Coarse,
+        };
+        Assignment { precision, ..device.into() }
     }
 
     fn dry_context(&self, device: Device, pacer: &Arc<Pacer>) -> Result<Context> {

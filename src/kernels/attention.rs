@@ -3,7 +3,8 @@
 
 use crate::{
     Io, Kernel, math,
-    product::{BAND, Band, PANEL, Product, Rows, bands},
+    numbers::PANEL,
+    product::{BAND, Band, Product, Rows, bands},
     simd::{Simd, Vectorized, dispatch},
 };
 
@@ -99,12 +100,13 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
         let scores = &mut scores[..rows * width];
 
         for panels in bands::<S>(0..width / PANEL, BAND) {
-            simd.run(Product {
+            Product {
                 rows: Rows::dense(&io.input(0)[start_of(0)..], rows, head_size, heads * head_size),
                 output: &mut scores[panels.start * PANEL..],
                 output_stride: width,
                 band: Band::new(packed_keys, panels, head_size * PANEL),
-            });
+            }
+            .compute(simd);
         }
 
         // The keys within the window of a query, each with its row of a table.
@@ -133,7 +135,7 @@ impl Vectorized for (&AttentionKernel, usize, &Io<'_>, &mut [f32]) {
 
         for panels in bands::<S>(0..head_size.div_ceil(PANEL), BAND) {
             let values = Band::new(packed_values, panels.clone(), keys * PANEL);
-            simd.run(Product::new(Rows::dense(scores, rows, keys, width), values, sums));
+            Product::new(Rows::dense(scores, rows, keys, width), values, sums).compute(simd);
             let channels = panels.start * PANEL..head_size.min(panels.end * PANEL);
             for (row, sums) in sums.chunks_exact_mut(panels.len() * PANEL).take(rows).enumerate() {
                 for (key, entry) in relative.into_iter().flat_map(|[_, table]| window(row, table)) {

@@ -3,19 +3,23 @@
 //! A task is a block of output rows, sized so that its input stays in the second-level cache while every band of
 //! weights passes over it. Sums are taken in one fixed order, so the result does not depend on the thread count.
 
+mod decoded_product;
 mod finish;
-mod float_product;
+mod inputs;
 mod stored;
+mod transformed;
 
 use std::ops::Range;
+
+use inputs::Inputs;
 
 use crate::{
     Io, Kernel,
     activation::{Activation, Pointwise},
-    product::{BAND, Band, PANEL, Product, Rows, TILE_ROWS, bands},
+    numbers::PANEL,
+    product::{BAND, Band, Product, TILE_ROWS, bands},
     scheme::{ConvScheme, ConvShape, Method},
     simd::{Simd, Vectorized, dispatch, dispatch_narrow},
-    winograd::Winograd,
 };
 
 /// What a block's input may take of the second-level cache, in floats.
@@ -93,18 +97,21 @@ impl ConvKernel {
         let extent = if maps_rows(&scheme.shape, &extent) { merged } else { extent };
         // A block is a whole number of units, and ideally of the product's tiles too.
         let (unit, most_units) = match &scheme.method {
-            Method::Winograd(method) => {
-                let tiles = (BLOCK_FLOATS / (method.points * method.groups * inputs)).clamp(18, 36);
+            Method::Transformed(transform) => {
+                let lanes = transform.points * transform.groups * inputs / scheme.numbers.in_lane();
+                // A tile of many points has many products too.
+                let (fewest, most) = if transform.points > 16 { (12, 12) } else { (18, 36) };
+                let tiles = (BLOCK_FLOATS / lanes).clamp(fewest, most);
                 let phases = (1..=TILE_ROWS).map(|count| count * dilation).find(|tiles| tiles % TILE_ROWS == 0);
-                let unit_tiles = phases.filter(|&unit_tiles| unit_tiles <= 36).unwrap_or(dilation);
-                (unit_tiles * method.outputs, (tiles / unit_tiles).max(1))
+                let unit_tiles = phases.filter(|&unit_tiles| unit_tiles <= most).unwrap_or(dilation);
+                (unit_tiles * transform.outputs, ((tiles + unit_tiles / 2) / unit_tiles).max(1))
             }
-            Method::Stored { .. } => {
+            Method::Stored(_) | Method::ScaledBytes { .. } => {
                 // A staged copy must fit in a thread's cached scratch, beside the integers made of it.
                 let floats = if fusion.before.is_identity() { STORED_BLOCK_FLOATS } else { STORED_BLOCK_FLOATS / 3 };
                 (TILE_ROWS, (floats / inputs).clamp(48, 288) / TILE_ROWS)
             }
-            _ => (TILE_ROWS, (BLOCK_FLOATS / (inputs * stride)).clamp(48, 192) / TILE_ROWS),
+            _ => (TILE_ROWS, (BLOCK_FLOATS * scheme.numbers.in_lane() / (inputs * stride)).clamp(48, 192) / TILE_ROWS),
         };
         let units = extent.output_rows.div_ceil(unit);
         let block_rows = units.div_ceil(units.div_ceil(most_units)) * unit;
@@ -121,12 +128,12 @@ impl ConvKernel {
         if blocks >= 6 * threads || blocks.is_multiple_of(threads) { 1 } else { threads.min(self.scheme.panels()) }
     }
 
-    /// The most panels in a band. Winograd's method is done with the weights of one point before it reads the next.
+    /// The most panels in a band. A transformed block is done with the weights of one point before it reads the next.
     fn band_panels(&self) -> usize {
         let ConvShape { inputs, taps, .. } = self.scheme.shape;
         let fitting = match self.scheme.method {
-            Method::Winograd(_) => BAND,
-            _ => (BAND_FLOATS / (inputs * taps * PANEL)).clamp(2, BAND),
+            Method::Transformed(_) => BAND,
+            _ => (BAND_FLOATS * self.scheme.numbers.in_lane() / (inputs * taps * PANEL)).clamp(2, BAND),
         };
         fitting.min(self.scheme.panels())
     }
@@ -135,40 +142,34 @@ impl ConvKernel {
     fn rows_read(&self, rows: usize) -> usize {
         let shape = &self.scheme.shape;
         match &self.scheme.method {
-            Method::Winograd(method) => {
-                rows.next_multiple_of(method.outputs * shape.dilation)
-                    + (method.groups * method.taps - 1) * shape.dilation
+            Method::Transformed(transform) => {
+                rows.next_multiple_of(transform.outputs * shape.dilation)
+                    + (transform.groups * transform.taps - 1) * shape.dilation
             }
             _ => (rows - 1) * shape.stride + shape.span(),
         }
     }
 
-    /// Floats for the staged input, a band of results, and what the method needs: for Winograd's, the evaluated
-    /// input and the products.
-    fn scratch_parts(&self) -> [usize; 4] {
-        let inputs = self.scheme.shape.inputs;
+    /// Floats for the staged input, a strip of results, and what the method needs.
+    fn scratch_parts(&self) -> [usize; 3] {
+        let (ConvShape { inputs, dilation, .. }, rows_read) = (self.scheme.shape, self.rows_read(self.block_rows));
         let is_in_place = maps_rows(&self.scheme.shape, &self.extent) && self.fusion.before.is_identity();
-        let staged = if is_in_place { 0 } else { (self.rows_read(self.block_rows) * inputs).next_multiple_of(PANEL) };
-        let width = self.band_panels() * PANEL;
-        let results = self.block_rows * width;
-        if let Method::Stored { encoding, .. } = &self.scheme.method {
-            return [staged, results, self.stored_scratch_len(encoding.layout()), 0];
-        }
-        let Method::Winograd(method) = &self.scheme.method else { return [staged, results, 0, 0] };
-        let tiles = self.block_rows / method.outputs;
-        let per_point = [method.groups * inputs, width].map(|row_len| method.points * point_stride(tiles * row_len));
-        [staged, results, per_point[0], per_point[1]]
+        let staged = if is_in_place { 0 } else { (rows_read * inputs).next_multiple_of(PANEL) };
+        let (strip_rows, own) = match &self.scheme.method {
+            Method::Transformed(transform) => {
+                let rows = STRIP_LINES + (transform.outputs + transform.spill()) * dilation;
+                (rows, self.transformed_scratch_parts(transform).iter().sum())
+            }
+            Method::Direct | Method::Dot => (self.block_rows, Inputs::scratch_len(&self.scheme, rows_read)),
+            Method::Stored(_) | Method::ScaledBytes { .. } => (self.block_rows, self.stored_scratch_len()),
+        };
+        [staged, strip_rows * self.band_panels() * PANEL, own]
     }
 }
 
 /// Whether each output row comes from the input row of the same number alone.
 fn maps_rows(shape: &ConvShape, extent: &ConvExtent) -> bool {
     (shape.taps, shape.stride, extent.padding, extent.input_rows) == (1, 1, 0, extent.output_rows)
-}
-
-/// An odd number of cache lines, so that the rows of one transform never compete for a cache set.
-fn point_stride(floats: usize) -> usize {
-    (floats.div_ceil(PANEL) | 1) * PANEL
 }
 
 impl Kernel for ConvKernel {
@@ -200,8 +201,8 @@ impl Kernel for ConvKernel {
             rows: block * self.block_rows..((block + 1) * self.block_rows).min(self.extent.output_rows),
             panels: panels * share / shares..panels * (share + 1) / shares,
         };
-        // Winograd's transforms take whole vectors of channels.
-        if matches!(self.scheme.method, Method::Winograd(_)) && !self.scheme.shape.inputs.is_multiple_of(PANEL) {
+        // Transforms take whole vectors of channels.
+        if matches!(self.scheme.method, Method::Transformed(_)) && !self.scheme.shape.inputs.is_multiple_of(PANEL) {
             return dispatch_narrow((block, scratch));
         }
         dispatch((block, scratch));
@@ -223,25 +224,15 @@ impl Vectorized for (Block<'_>, &mut [f32]) {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let (block, scratch) = self;
-        let [staged_len, results_len, evaluated_len, _] = block.kernel.scratch_parts();
+        let [staged_len, results_len, _] = block.kernel.scratch_parts();
         let (staged, scratch) = scratch.split_at_mut(staged_len);
         let (results, scratch) = scratch.split_at_mut(results_len);
         let input = block.stage(simd, staged);
         match &block.kernel.scheme.method {
-            Method::Direct => block.direct(simd, input, results),
+            Method::Direct => block.direct(simd, input, results, scratch),
             Method::Dot => block.dot(simd, input, results),
-            Method::Stored { encoding, is_coarse } => {
-                block.stored(simd, (&**encoding, *is_coarse), input, results, scratch)
-            }
-            Method::Winograd(method) => {
-                let scratch = scratch.split_at_mut(evaluated_len);
-                match method.points {
-                    6 => block.winograd::<S, 6>(simd, method, input, results, scratch),
-                    8 => block.winograd::<S, 8>(simd, method, input, results, scratch),
-                    10 => block.winograd::<S, 10>(simd, method, input, results, scratch),
-                    _ => block.winograd::<S, 16>(simd, method, input, results, scratch),
-                }
-            }
+            Method::Transformed(transform) => block.transformed(simd, transform, input, results, scratch),
+            Method::Stored(_) | Method::ScaledBytes { .. } => block.stored(simd, input, results, scratch),
         }
     }
 }
@@ -280,23 +271,15 @@ impl<'a> Block<'a> {
     }
 
     #[inline(always)]
-    fn direct<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
-        let ConvShape { inputs, taps, dilation, stride, .. } = self.kernel.scheme.shape;
-        // Without dilation, the taps of a row lie side by side.
-        let (segments, segment_len) = if dilation == 1 { (1, taps * inputs) } else { (taps, inputs) };
+    fn direct<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32], scratch: &mut [f32]) {
+        let scheme = &self.kernel.scheme;
+        let (inputs, _) = Inputs::new(simd, scheme, input, scratch);
         for panels in self.bands::<S>() {
             for strip in self.strips(panels.len(), TILE_ROWS) {
                 self.prefetch_rows(simd, &panels, &strip);
-                let rows = Rows {
-                    values: &input[strip.start * stride * inputs..],
-                    count: strip.len(),
-                    stride: stride * inputs,
-                    segments,
-                    segment_len,
-                    segment_stride: dilation * inputs,
-                };
-                let band = Band::new(self.io.input(1), panels.clone(), self.kernel.scheme.panel_len());
-                simd.run(Product::new(rows, band.for_rows(&strip, self.rows.len()), results));
+                let band = Band::new(self.io.input(1), panels.clone(), scheme.panel_len());
+                Product::new(inputs.windows(scheme, &strip), band.for_rows(&strip, self.rows.len()), results)
+                    .compute(simd);
                 self.finish(simd, &panels, &strip, results);
             }
         }
@@ -311,57 +294,5 @@ impl<'a> Block<'a> {
             results[row * PANEL] = simd.dot(&input[row * stride * inputs..][..weights.len()], weights);
         }
         self.finish(simd, &(0..1), &(0..self.rows.len()), results);
-    }
-
-    #[inline(always)]
-    fn winograd<S: Simd, const POINTS: usize>(
-        &self,
-        simd: S,
-        method: &Winograd,
-        input: &[f32],
-        results: &mut [f32],
-        (evaluated, products): (&mut [f32], &mut [f32]),
-    ) {
-        let ConvShape { inputs, dilation, .. } = self.kernel.scheme.shape;
-        // A dilated filter is a plain one on each of `dilation` interleaved phases, so a tile takes every such row.
-        let period = method.outputs * dilation;
-        let first_rows = |rows: &Range<usize>| {
-            let starts = rows.clone().step_by(period).flat_map(move |start| start..start + dilation);
-            (rows.start / method.outputs..).zip(starts)
-        };
-        let (rows, depth) = (self.rows.len(), method.groups * inputs);
-        let tiles = rows.div_ceil(period) * dilation;
-        let evaluated_stride = point_stride(tiles * depth);
-        for (tile, row) in first_rows(&(0..rows)) {
-            for group in 0..method.groups {
-                let from = (&input[(row + group * method.taps * dilation) * inputs..], dilation * inputs);
-                let to = (&mut evaluated[tile * depth + group * inputs..], evaluated_stride);
-                method.evaluate::<S, POINTS>(simd, from, to, inputs);
-            }
-        }
-        let (weights, panel_len, point_len) = (self.io.input(1), self.kernel.scheme.panel_len(), depth * PANEL);
-        for panels in self.bands::<S>() {
-            let width = panels.len() * PANEL;
-            let product_stride = point_stride(tiles * width);
-            for point in 0..POINTS {
-                self.prefetch_rows(simd, &panels, &(rows * point / POINTS..rows * (point + 1) / POINTS));
-                let is_last = point + 1 == POINTS;
-                let next =
-                    if is_last { panels.end * panel_len } else { panels.start * panel_len + (point + 1) * point_len };
-                let band = Band::new(&weights[point * point_len..], panels.clone(), panel_len);
-                simd.run(Product::new(
-                    Rows::dense(&evaluated[point * evaluated_stride..], tiles, depth, depth),
-                    band.fetching(weights.as_ptr().wrapping_add(next), point_len),
-                    &mut products[point * product_stride..],
-                ));
-            }
-            for strip in self.strips(panels.len(), period) {
-                for (tile, row) in first_rows(&strip) {
-                    let to = (&mut results[(row - strip.start) * width..], dilation * width);
-                    method.interpolate::<S, POINTS>(simd, (&products[tile * width..], product_stride), to, width);
-                }
-                self.finish(simd, &panels, &strip, results);
-            }
-        }
     }
 }

@@ -8,6 +8,9 @@ pub enum Layout {
     Floats,
     /// Blocks of a half-precision scale and 32 signed bytes.
     ScaledBytes,
+    /// ggml's blocks of 256 weights, of four and of six bits.
+    Q4K,
+    Q6K,
     Other,
 }
 

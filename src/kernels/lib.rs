@@ -2,24 +2,29 @@
 
 mod activation;
 mod attention;
+mod choice;
 mod conv;
 mod depthwise;
 mod encoding;
+mod fourier;
 #[cfg(target_arch = "x86_64")]
 mod integer;
 pub mod math;
 mod moments;
 mod norm;
+mod numbers;
 mod product;
-#[cfg(target_arch = "x86_64")]
-pub mod q8_product;
 mod recurrence;
+mod rounding;
 mod scheme;
 pub mod simd;
 #[cfg(target_arch = "x86_64")]
 pub mod step_attention;
+#[cfg(target_arch = "x86_64")]
+mod step_product;
 #[cfg(test)]
 mod tests;
+mod transform;
 mod unfold;
 mod winograd;
 
@@ -27,6 +32,7 @@ use std::{marker::PhantomData, ops::Range};
 
 pub use activation::{Activation, GateKernel, Pointwise, PointwiseKernel};
 pub use attention::{AttentionKernel, AttentionShape, PackHeadsKernel};
+pub use choice::{MOST_STEP_ROWS, Precision, quantized_product};
 pub use conv::{ConvExtent, ConvKernel, Fusion};
 pub use depthwise::DepthwiseKernel;
 pub use encoding::{Encoding, Layout};

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::simd::{NARROW, Simd, Vectorized};
+use crate::{
+    numbers::{Numbers, PANEL},
+    simd::{Simd, Vectorized},
+};
 
-/// Output channels in a panel. A panel is stored as `[PANEL, depth]`, so that it is read in one stream.
-pub const PANEL: usize = 2 * NARROW;
 /// Rows multiplied at once. With one panel, twelve sums fill AVX2's sixteen registers.
 pub const TILE_ROWS: usize = 6;
 /// Panels multiplied at once on AVX-512: 24 sums, and ten loads for as many multiplications.
@@ -62,7 +63,7 @@ pub(crate) trait StoredProduct {
     fn multiply<S: Simd>(&mut self, simd: S, rows: Range<usize>, output: &mut [f32]);
 }
 
-/// Rows of activations, `stride` apart. Each is `segments` runs of `segment_len` values.
+/// Rows of activations, `stride` apart. Each is `segments` runs of `segment_len` lanes of 32 bits.
 pub struct Rows<'a> {
     pub values: &'a [f32],
     pub count: usize,
@@ -70,12 +71,22 @@ pub struct Rows<'a> {
     pub segments: usize,
     pub segment_len: usize,
     pub segment_stride: usize,
+    pub scales: Scales<'a>,
+}
+
+/// What the lanes hold, and for integers, the scale of each row's segments.
+pub struct Scales<'a> {
+    pub numbers: Numbers,
+    pub values: &'a [f32],
+    pub stride: usize,
+    pub segment_stride: usize,
 }
 
 impl<'a> Rows<'a> {
-    /// Rows that are each one run of `depth` values.
+    /// Rows that are each one run of `depth` floats.
     pub fn dense(values: &'a [f32], count: usize, depth: usize, stride: usize) -> Self {
-        Self { values, count, stride, segments: 1, segment_len: depth, segment_stride: 0 }
+        let scales = Scales { numbers: Numbers::Floats, values: &[], stride: 0, segment_stride: 0 };
+        Self { values, count, stride, segments: 1, segment_len: depth, segment_stride: 0, scales }
     }
 }
 
@@ -84,20 +95,26 @@ pub struct Band<'a> {
     weights: &'a [f32],
     panels: usize,
     stride: usize,
-    /// The addresses that are fetched meanwhile, for the first panel. The others' lie `stride` further each.
+    /// The addresses that are fetched meanwhile, for the first panel. The others' lie `upcoming_stride` floats further each.
     upcoming: Range<usize>,
+    upcoming_stride: usize,
 }
 
 impl<'a> Band<'a> {
     /// Some of the panels in `weights`, of which those that follow are the next to be used.
     pub fn new(weights: &'a [f32], panels: Range<usize>, stride: usize) -> Self {
-        let band = Self { weights: &weights[panels.start * stride..], panels: panels.len(), stride, upcoming: 0..0 };
-        band.fetching(weights.as_ptr().wrapping_add(panels.end * stride), stride)
+        let (next, weights) = (weights.as_ptr().wrapping_add(panels.end * stride), &weights[panels.start * stride..]);
+        Self { weights, panels: panels.len(), stride, upcoming: 0..0, upcoming_stride: stride }.fetching(next, stride)
     }
 
     /// With `len` floats from `next` as the next to be used.
     pub fn fetching(self, next: *const f32, len: usize) -> Self {
         Self { upcoming: next.addr()..next.addr() + len * size_of::<f32>(), ..self }
+    }
+
+    /// Where the next panels are laid out otherwise than these.
+    pub fn apart(self, upcoming_stride: usize) -> Self {
+        Self { upcoming_stride, ..self }
     }
 
     /// Fetches only the share of `rows`, among the `total` that pass over this band.
@@ -121,22 +138,38 @@ impl<'a> Product<'a> {
     pub fn new(rows: Rows<'a>, band: Band<'a>, output: &'a mut [f32]) -> Self {
         Self { output_stride: band.panels * PANEL, rows, band, output }
     }
+
+    #[inline(always)]
+    pub fn compute<S: Simd>(self, simd: S) {
+        match self.rows.scales.numbers {
+            Numbers::Floats => simd.run(InLanes::<1>(self)),
+            Numbers::Words => simd.run_integers(InLanes::<2>(self)),
+            Numbers::Bytes => simd.run_integers(InLanes::<4>(self)),
+        }
+    }
 }
 
-impl Vectorized for Product<'_> {
+/// A product with `COUNT` values in each lane.
+struct InLanes<'a, const COUNT: usize>(Product<'a>);
+
+impl<const COUNT: usize> Vectorized for InLanes<'_, COUNT> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
-        let Rows { values, count, stride, segments, segment_len, segment_stride } = self.rows;
-        let (depth, panels) = (segments * segment_len, self.band.panels);
+        let Product { rows, band, output, output_stride } = &self.0;
+        let &Rows { values, count, stride, segments, segment_len, segment_stride, ref scales } = rows;
+        let (depth, panels) = (segments * segment_len, band.panels);
         assert!((count - 1) * stride + (segments - 1) * segment_stride + segment_len <= values.len());
-        assert!((panels - 1) * self.band.stride + depth * PANEL <= self.band.weights.len());
-        assert!((count - 1) * self.output_stride + panels * PANEL <= self.output.len());
+        assert!(
+            COUNT == 1 || (count - 1) * scales.stride + (segments - 1) * scales.segment_stride < scales.values.len()
+        );
+        assert!((panels - 1) * band.stride + (depth + segments * (COUNT / 2)) * PANEL <= band.weights.len());
+        assert!((count - 1) * output_stride + panels * PANEL <= output.len());
 
         let tiles = even_parts(0..count, TILE_ROWS);
-        let step = (self.band.upcoming.len() * unrolled::<S>()).div_ceil(tiles.len() * depth);
-        let mut ahead = Prefetch { address: self.band.upcoming.start, step };
+        let step = (band.upcoming.len() * unrolled::<S>()).div_ceil(tiles.len() * depth);
+        let mut ahead = Prefetch { address: band.upcoming.start, step };
         for tile in tiles {
             // SAFETY: a tile lies within the rows, and the assertions above cover every row and panel.
             unsafe {
@@ -164,9 +197,9 @@ struct Prefetch {
     step: usize,
 }
 
-impl Product<'_> {
+impl<const COUNT: usize> InLanes<'_, COUNT> {
     /// # Safety
-    /// Rows `first..first + ROWS` lie within the activations and the output, and the band is `VECTORS` wide.
+    /// Rows `first..first + ROWS` lie within the activations, their scales and the output, and the band is `VECTORS` wide.
     #[inline(always)]
     unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &mut self,
@@ -174,24 +207,41 @@ impl Product<'_> {
         first: usize,
         ahead: &mut Prefetch,
     ) {
-        let Rows { values, stride, segments, segment_len, segment_stride, .. } = self.rows;
-        let vector_stride = if S::LANES == PANEL { self.band.stride } else { S::LANES };
+        let Product { rows, band, output, output_stride } = &mut self.0;
+        let Rows { values, stride, segments, segment_len, segment_stride, ref scales, .. } = *rows;
+        let vector_stride = if S::LANES == PANEL { band.stride } else { S::LANES };
         let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
-        let mut weights = self.band.weights.as_ptr();
+        let mut weights = band.weights.as_ptr();
         // SAFETY: the caller's promise.
         unsafe {
+            let output = output.as_mut_ptr().add(first * *output_stride);
+            macro_rules! across_band {
+                ($row:expr) => {{
+                    let mut vectors = [simd.splat(0.0); VECTORS];
+                    for (index, vector) in vectors.iter_mut().enumerate() {
+                        *vector = simd.read($row.add(index * vector_stride));
+                    }
+                    vectors
+                }};
+            }
             for segment in 0..segments {
-                let mut inputs = values.as_ptr().add(segment * segment_stride + first * stride);
+                let (header, mut inputs) = (weights, values.as_ptr().add(segment * segment_stride + first * stride));
+                if COUNT > 1 {
+                    sums =
+                        [if COUNT == 4 { across_band!(header.add(PANEL)) } else { [simd.splat(0.0); VECTORS] }; ROWS];
+                    weights = weights.add(COUNT / 2 * PANEL);
+                }
                 macro_rules! accumulate {
                     () => {
-                        let mut vectors = [simd.splat(0.0); VECTORS];
-                        for (index, vector) in vectors.iter_mut().enumerate() {
-                            *vector = simd.read(weights.add(index * vector_stride));
-                        }
+                        let vectors = across_band!(weights);
                         for (row, sums) in sums.iter_mut().enumerate() {
                             let value = simd.splat(*inputs.add(row * stride));
                             for (sum, vector) in sums.iter_mut().zip(vectors) {
-                                *sum = simd.mul_add(value, vector, *sum);
+                                *sum = match COUNT {
+                                    1 => simd.mul_add(value, vector, *sum),
+                                    2 => simd.dot_words(value, vector, *sum),
+                                    _ => simd.dot_bytes(value, vector, *sum),
+                                };
                             }
                         }
                         (weights, inputs) = (weights.add(PANEL), inputs.add(1));
@@ -200,21 +250,34 @@ impl Product<'_> {
                 for _ in 0..segment_len / unrolled::<S>() {
                     let upcoming = std::ptr::without_provenance::<f32>(ahead.address);
                     for panel in 0..VECTORS * S::LANES / PANEL {
-                        simd.prefetch(upcoming.wrapping_add(panel * vector_stride).cast());
+                        simd.prefetch(upcoming.wrapping_add(panel * band.upcoming_stride).cast());
                     }
                     ahead.address += ahead.step;
                     for _ in 0..unrolled::<S>() {
                         accumulate!();
                     }
                 }
-                for _ in 0..segment_len % unrolled::<S>() {
-                    accumulate!();
+                if COUNT == 1 {
+                    for _ in 0..segment_len % unrolled::<S>() {
+                        accumulate!();
+                    }
+                    continue;
+                }
+                // The sums fill the registers, so the totals stay in the output.
+                let of_outputs = across_band!(header);
+                let of_rows = scales.values.as_ptr().add(first * scales.stride + segment * scales.segment_stride);
+                for (row, sums) in sums.into_iter().enumerate() {
+                    let of_row = simd.splat(*of_rows.add(row * scales.stride));
+                    for (index, (sum, of_output)) in sums.into_iter().zip(of_outputs).enumerate() {
+                        let total = output.add(row * *output_stride + index * S::LANES);
+                        let so_far = if segment == 0 { simd.splat(0.0) } else { simd.read(total) };
+                        simd.write(simd.mul_add(simd.mul(simd.to_floats(sum), of_output), of_row, so_far), total);
+                    }
                 }
             }
-            for (row, sums) in sums.into_iter().enumerate() {
-                let output = self.output.as_mut_ptr().add((first + row) * self.output_stride);
+            for (row, sums) in sums.into_iter().enumerate().filter(|_| COUNT == 1) {
                 for (index, sum) in sums.into_iter().enumerate() {
-                    simd.write(sum, output.add(index * S::LANES));
+                    simd.write(sum, output.add(row * *output_stride + index * S::LANES));
                 }
             }
         }

@@ -101,7 +101,7 @@ fn multiply(matrix: &[u16], stride: usize, vector: &[f32], products: &mut [f32])
                 *sum = _mm256_fmadd_ps(values, bytemuck::cast(factors), *sum);
             }
         }
-        for (row, total) in crate::q8_product::totals(sums).into_iter().enumerate() {
+        for (row, total) in crate::step_product::totals(sums).into_iter().enumerate() {
             products[row * apart + step] = total;
         }
     }

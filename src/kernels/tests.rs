@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::*;
-use crate::simd::with_each_instruction_set;
+use crate::{numbers::Numbers, scheme::Method, simd::with_each_instruction_set, transform::Transform};
 
 fn random(generator: &mut Pcg64, len: usize) -> Vec<f32> {
     (0..len).map(|_| generator.random_range(-1.0..1.0)).collect()
@@ -183,7 +183,7 @@ fn direct_convolution_matches_plain_loops() {
             stride: generator.random_range(1..4),
         };
         let extent = random_extent(generator, shape.span());
-        let error = check_convolution(generator, ConvScheme::direct(shape), extent);
+        let error = check_convolution(generator, ConvScheme::direct(shape, Precision::Exact), extent);
         assert!(error < 1e-6, "{shape:?} {extent:?}: {error}");
     }
 }
@@ -197,11 +197,81 @@ fn winograd_convolution_matches_plain_loops() {
         {
             let (inputs, outputs) = (8 * generator.random_range(1..5), generator.random_range(16..150));
             let shape = ConvShape { inputs, outputs, taps, dilation, stride: 1 };
-            let method = scheme::Method::Winograd(Box::new(winograd::Winograd::new(points, taps)));
+            let method = Method::Transformed(Transform::winograd(points, taps));
             let extent = random_extent(generator, shape.span());
-            let error = check_convolution(generator, ConvScheme { shape, method }, extent);
+            let error = check_convolution(generator, ConvScheme::new(shape, method, Numbers::Floats), extent);
             assert!(error < tolerance, "{points} points, {shape:?} {extent:?}: {error}");
         }
+    }
+}
+
+#[test]
+fn fourier_convolution_matches_plain_loops_in_floats_and_in_words() {
+    let generator = &mut Pcg64::seed_from_u64(7);
+    for (numbers, tolerance) in [(Numbers::Floats, 1e-6), (Numbers::Words, 2e-4)] {
+        for (len, taps, dilation) in
+            [(16, 2, 1), (16, 5, 6), (16, 7, 1), (32, 7, 12), (32, 11, 1), (32, 11, 5), (32, 16, 2)]
+        {
+            let (inputs, outputs) = (32 * generator.random_range(1..4), generator.random_range(16..100));
+            let shape = ConvShape { inputs, outputs, taps, dilation, stride: 1 };
+            let (method, extent) =
+                (Method::Transformed(Transform::fourier(len, taps)), random_extent(generator, shape.span()));
+            let error = check_convolution(generator, ConvScheme::new(shape, method, numbers), extent);
+            assert!(error < tolerance, "{numbers:?}, {len} rows, {shape:?} {extent:?}: {error}");
+        }
+    }
+}
+
+#[test]
+fn whatever_is_chosen_for_fine_precision_matches_plain_loops() {
+    let generator = &mut Pcg64::seed_from_u64(8);
+    let shapes = [
+        (32, 1, 1, 1),
+        (64, 2, 1, 1),
+        (96, 3, 2, 1),
+        (24, 3, 1, 1),
+        (64, 4, 1, 2),
+        (32, 19, 1, 1),
+        (1024, 2, 1, 1),
+        (640, 2, 3, 1),
+    ];
+    for (inputs, taps, dilation, stride) in shapes {
+        let shape = ConvShape { inputs, outputs: generator.random_range(16..80), taps, dilation, stride };
+        for choose in [ConvScheme::direct, ConvScheme::fewest_multiplications] {
+            let extent =
+                ConvExtent { output_rows: generator.random_range(1..90), ..random_extent(generator, shape.span()) };
+            let error = check_convolution(generator, choose(shape, Precision::Fine), extent);
+            assert!(error < 4e-4, "{shape:?} {extent:?}: {error}");
+        }
+    }
+}
+
+/// The worst cases for a sum are a row that is its filter, and one whose length is all in one value.
+#[test]
+fn integers_do_not_overflow_and_do_not_hide_what_is_not_finite() {
+    const INPUTS: usize = 512;
+    let spike = |value: f32| (0..INPUTS).map(|at| if at == 77 { value } else { 0.0 }).collect::<Vec<_>>();
+    let rows = [vec![1.0; INPUTS], vec![-1e-9; INPUTS], spike(-3e9), spike(f32::NAN), spike(f32::INFINITY)].concat();
+    let (extent, weights) = (ConvExtent { input_rows: 5, output_rows: 5, padding: 0, batch: 1 }, rows.repeat(4));
+    for (numbers, tolerance) in [(Numbers::Words, 1e-3), (Numbers::Bytes, 1e-2)] {
+        let scheme = ConvScheme::new(
+            ConvShape::pointwise(INPUTS, 16),
+            Method::Stored(std::sync::Arc::new(Stored::F32)),
+            numbers,
+        );
+        let kernel = ConvKernel::new(scheme, extent, None, Fusion::default());
+        with_each_instruction_set(|| {
+            for (at, actual) in run(&kernel, &[&rows, &weights], 5 * 16, 1).into_iter().enumerate() {
+                let pairs = rows[at / 16 * INPUTS..].iter().zip(&weights[at % 16 * INPUTS..][..INPUTS]);
+                let expected: f64 = pairs.map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
+                let is_right = if expected.is_finite() {
+                    (f64::from(actual) / expected - 1.0).abs() < tolerance
+                } else {
+                    !actual.is_finite()
+                };
+                assert!(is_right, "{numbers:?} at {at}: {actual}, not {expected}");
+            }
+        });
     }
 }
 
@@ -283,10 +353,10 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
     let generator = &mut Pcg64::seed_from_u64(5);
     // Every height of a tile and width of a band, and a layer so deep that its bands are narrower.
     let shapes = (1..=7).flat_map(|rows| [16, 32, 48, 64, 144].map(|outputs| (64, outputs, rows, 1)));
-    let shapes = shapes.chain([(96, 48, 151, 2), (2080, 112, 7, 1)]);
+    let shapes = shapes.chain([(96, 48, 151, 2), (2080, 112, 7, 1), (768, 80, 20, 1)]);
     let cases = shapes.flat_map(|shape| [F32, F16, Q8_0].map(|dtype| (dtype, shape)));
     for (dtype, (inputs, outputs, rows, batch)) in cases.chain([(F32, (24, 80, 1, 2)), (F16, (40, 48, 7, 2))]) {
-        let Some(scheme) = ConvScheme::stored(inputs, outputs, dtype) else {
+        let Some(scheme) = ConvScheme::stored(inputs, outputs, dtype, Precision::Exact) else {
             assert!(dtype == Q8_0 && !cfg!(target_arch = "x86_64"));
             continue;
         };
@@ -301,17 +371,17 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
         let expected: Vec<f64> =
             signal.chunks(inputs).flat_map(|row| weights.chunks(inputs).map(move |filter| dot(row, filter))).collect();
         let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch };
-        let [kernel, coarse] = [scheme.clone(), scheme.with_coarse_input()]
-            .map(|scheme| ConvKernel::new(scheme, extent, None, Fusion::default()));
-        // Rounding activations to 16 bits costs one part in 65,534 of a row's peak.
-        let tolerance = if dtype == Q8_0 { 3e-5 } else { 1e-6 };
-        with_each_instruction_set(|| {
-            let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
-            assert!(relative_error(&actual, &expected) < tolerance, "{dtype:?}, {inputs} by {outputs}, {rows} rows");
-            assert!(actual == run(&kernel, &[&signal, &stored], expected.len(), 1), "the thread count changed it");
-            // And to 8 bits, one part in 254 of a block's.
-            let error = relative_error(&run(&coarse, &[&signal, &stored], expected.len(), 3), &expected);
-            assert!(error < if dtype == Q8_0 { 6e-3 } else { tolerance }, "{dtype:?}, {rows} rows, coarse: {error}");
-        });
+        // Rounding activations to 16 bits costs one part in 65,534 of a row's peak, and to 8 bits, one in 254 of a block's.
+        let [exact, fine] = if dtype == Q8_0 { [3e-5, 6e-3] } else { [1e-6, 3e-4] };
+        for (precision, tolerance) in [(Precision::Exact, exact), (Precision::Fine, fine), (Precision::Coarse, 1e-2)] {
+            with_each_instruction_set(|| {
+                let scheme = ConvScheme::stored(inputs, outputs, dtype, precision).unwrap();
+                let kernel = ConvKernel::new(scheme, extent, None, Fusion::default());
+                let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
+                let error = relative_error(&actual, &expected);
+                assert!(error < tolerance, "{dtype:?}, {precision:?}, {inputs} by {outputs}, {rows} rows: {error}");
+                assert!(actual == run(&kernel, &[&signal, &stored], expected.len(), 1), "the thread count changed it");
+            });
+        }
     }
 }

@@ -9,19 +9,13 @@ use std::{array, f64::consts::PI};
 
 use crate::simd::Simd;
 
-pub const MAX_POINTS: usize = 16;
+const MAX_POINTS: usize = 16;
 const MAX_PAIRS: usize = MAX_POINTS / 2 - 1;
 
 /// Values at the points are ordered: 0, infinity, then each pair as +, −.
 #[derive(Clone, Debug)]
 pub struct Winograd {
-    pub points: usize,
-    /// A long filter is cut into `groups` of `taps`, whose products are summed before interpolation.
-    pub groups: usize,
-    pub taps: usize,
-    pub outputs: usize,
-    /// `[point][tap]`
-    pub filter: [[f32; MAX_POINTS]; MAX_POINTS],
+    outputs: usize,
     /// Coefficients of the Lagrange polynomial of each pair's positive point, by power.
     lagrange: [[f32; MAX_POINTS]; MAX_PAIRS],
     /// Those of the product of `x² - point²` over the pairs, by even power. Both 0 and infinity use it.
@@ -31,46 +25,33 @@ pub struct Winograd {
 }
 
 impl Winograd {
-    /// The grouping of a filter of `total_taps` that needs the fewest multiplications at 6, 8, 10 or 16 `points`.
-    pub fn new(points: usize, total_taps: usize) -> Self {
-        let outputs_with = |groups: usize| (points + 1).saturating_sub(total_taps.div_ceil(groups));
-        let cost = |&groups: &usize| (groups << 16) / outputs_with(groups);
-        let groups = (1..=total_taps).filter(|&groups| outputs_with(groups) >= 2).min_by_key(cost).unwrap_or(1);
-        let taps = total_taps.div_ceil(groups);
-
+    /// Also gives what each tap adds to each point, `[point][tap]`.
+    pub fn new(points: usize, taps: usize) -> (Self, Vec<Vec<f32>>) {
         let positive: Vec<f64> = (1..points / 2).map(|pair| (pair as f64 * PI / points as f64).tan()).collect();
         let mut finite = vec![0.0];
         finite.extend(positive.iter().flat_map(|&point| [point, -point]));
         let others =
             |index: usize| finite.iter().enumerate().filter(move |&(other, _)| other != index).map(|(_, &x)| x);
 
-        let mut filter = [[0.0; MAX_POINTS]; MAX_POINTS];
+        let mut filter = vec![vec![0.0; taps]; points];
         filter[1][taps - 1] = 1.0;
         for (index, &point) in finite.iter().enumerate() {
             // The denominator of the Lagrange polynomial goes into the filter, which is transformed only once.
             let denominator: f64 = others(index).map(|other| point - other).product();
             let row = if index == 0 { 0 } else { index + 1 };
-            filter[row] = array::from_fn(|tap| (point.powi(tap as i32) / denominator) as f32);
+            filter[row] = (0..taps).map(|tap| (point.powi(tap as i32) / denominator) as f32).collect();
         }
         let pairs = positive.len();
         let at_zero = with_roots(others(0));
-        Self {
-            points,
-            groups,
-            taps,
+        let method = Self {
             outputs: points + 1 - taps,
-            filter,
             lagrange: array::from_fn(|pair| with_roots(others(2 * pair.min(pairs - 1) + 1))),
             vanishing: array::from_fn(|power| at_zero[2 * power]),
             powers: array::from_fn(|output| {
                 array::from_fn(|pair| positive[pair.min(pairs - 1)].powi(output as i32) as f32)
             }),
-        }
-    }
-
-    /// Multiplications per output, input channel and output channel.
-    pub fn cost(&self) -> f32 {
-        (self.points * self.groups) as f32 / self.outputs as f32
+        };
+        (method, filter)
     }
 
     /// Evaluates `POINTS` rows of `channels` values, `input_stride` apart, into rows `output_stride` apart.

@@ -9,7 +9,7 @@ use breeze_nn::{
     TransformerShape,
 };
 use breeze_runtime::{
-    Array, Assignment, DType, Input, Residency, Session,
+    Array, Assignment, DType, Input, Precision, Residency, Session,
     testing::{device_under_test, relative_error, session_on},
 };
 use breeze_task::{Control, run_to_end};
@@ -27,6 +27,8 @@ use crate::{Family, breeze::Breeze, chatterbox::Chatterbox, testing::written};
 
 /// The tokens that each member of a batch reads as its prompt. The first also runs alone.
 const PROMPTS: [usize; 4] = [20, 7, 33, 60];
+/// With the rounding of layers that are only heard, by default and with `fastMath`.
+const HEARD: [&str; 2] = ["heard", "heard, fast"];
 const LARGEST_F32_ERROR: f64 = 1e-4;
 /// Of the mean over the tokens, in nats, at F16 and at Q8_0.
 const LARGEST_DIVERGENCE: f64 = 0.01;
@@ -81,7 +83,7 @@ impl StandIn {
     fn load(&self, file: &Arc<Gguf>, assignment: Assignment, for_sequences: bool) -> Result<(Decoder, Array)> {
         let &Self { layers, width, heads, kv_heads, feed_forward, vocabulary, rotary_base, tokens, .. } = self;
         let root = Loader::new(file.clone(), assignment).stage("test", Residency::Preloaded);
-        let (loader, head_size, epsilon) = (root.at(&self.prefix), width / heads, 1e-5);
+        let (loader, head_size, epsilon) = (root.at(&self.prefix).only_heard(), width / heads, 1e-5);
         let table = root.tensor(&self.embeddings, &[width, tokens])?;
         let mut rows = table.to_vec();
         let (style, norm) = if rotary_base.is_some() {
@@ -166,11 +168,13 @@ fn a_trained_stand_in_agrees_with_transformers() {
     let stand_in: StandIn = serde_json::from_slice(&fs::read(folder.join("stand-in.json")).unwrap()).unwrap();
     let expected = bytemuck::pod_collect_to_vec(&fs::read(folder.join("logits.f32")).unwrap());
     let (expected, mut failures) = (Array::from_rows(stand_in.vocabulary, expected), Vec::new());
-    let paths = [("alone", &PROMPTS[..1]), ("in a batch", &PROMPTS), ("at once", &[]), ("fastMath", &[])];
+    let paths =
+        [("alone", &PROMPTS[..1]), ("in a batch", &PROMPTS), ("at once", &[]), (HEARD[0], &[]), (HEARD[1], &[])];
     for kind in &stand_in.types {
         let file = Arc::new(stand_in.file(folder, kind).unwrap());
-        for (path, prompts) in paths.into_iter().filter(|(path, _)| device.is_cpu() || *path != "fastMath") {
-            let assignment = Assignment { fast_math: path == "fastMath", ..device.into() };
+        for (path, prompts) in paths.into_iter().filter(|(path, _)| device.is_cpu() || !HEARD.contains(path)) {
+            let rounded = HEARD.into_iter().zip([Precision::Fine, Precision::Coarse]).find(|&(name, _)| name == path);
+            let assignment = Assignment { precision: rounded.map_or(Precision::Exact, |(_, it)| it), ..device.into() };
             let (decoder, rows) = stand_in.load(&file, assignment, prompts.is_empty()).unwrap();
             let logits = match prompts {
                 [] => run_to_end(at_once(&decoder, &session_on(device), &rows)),
@@ -178,6 +182,9 @@ fn a_trained_stand_in_agrees_with_transformers() {
             };
             let (error, divergence) = distances(&logits.unwrap(), &expected);
             let passes = match kind.as_str() {
+                // No decoder is rounded so: these rows show what outliers would do to a stage that is.
+                _ if path == HEARD[1] => divergence.is_finite(),
+                "f32" if path == HEARD[0] => divergence < LARGEST_DIVERGENCE,
                 "f32" => error < LARGEST_F32_ERROR && divergence < LARGEST_DIVERGENCE,
                 "f16" | "q8_0" => divergence < LARGEST_DIVERGENCE,
                 _ => divergence.is_finite(),

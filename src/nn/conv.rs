@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use breeze_error::{Result, ensure};
-use breeze_kernels::{ConvScheme, ConvShape};
+use breeze_kernels::{ConvScheme, ConvShape, Precision};
 use breeze_runtime::{DType, Mapped, Tensor, Weight};
 use breeze_weights::{FileTensor, Loader};
 
@@ -17,7 +17,7 @@ pub struct ConvSpec {
     shape: ConvShape,
     /// `None` keeps the length.
     padding: Option<[usize; 2]>,
-    scheme: fn(ConvShape) -> ConvScheme,
+    scheme: fn(ConvShape, Precision) -> ConvScheme,
 }
 
 impl ConvSpec {
@@ -42,16 +42,10 @@ impl ConvSpec {
         Self { padding: Some([before, after]), ..self }
     }
 
-    /// Forgoes Winograd's method on the CPU, which is two to three times faster on long signals but takes twice the
-    /// memory, is exact to 1e-6 rather than 1e-7, and rounds a row differently in different windows.
+    /// Forgoes a transform on the CPU, which is two to five times faster on long signals but takes twice the memory, is
+    /// less exact, and rounds a row differently in different windows.
     pub fn direct(self) -> Self {
         Self { scheme: ConvScheme::direct, ..self }
-    }
-
-    /// For long filters whose output is only heard. With the option `fastMath`, the CPU trades their exactness, down to
-    /// 1e-4 (80 dB), for speed.
-    pub fn coarse_if_allowed(self, loader: &Loader) -> Self {
-        if loader.allows_fast_math() { Self { scheme: ConvScheme::coarse, ..self } } else { self }
     }
 
     /// The ordinary convolution that computes this transposed one: see [`ConvTranspose1d`].
@@ -142,7 +136,7 @@ impl Conv1d {
         let (shape, padding, stage) = (spec.shape, spec.checked_padding()?, loader.current_stage());
         let ConvShape { inputs, outputs, taps, .. } = shape;
         let filters = if stage.device().is_cpu() {
-            let scheme = (spec.scheme)(shape);
+            let scheme = (spec.scheme)(shape, loader.precision());
             let packer = scheme.clone();
             let packed = stage.computed(&[scheme.packed_len()], move |packed| packer.pack(packed, open()))?;
             Filters::Packed(scheme, packed)

@@ -27,10 +27,10 @@ impl Linear {
     pub fn load_for_sequences(loader: &Loader, inputs: usize, outputs: usize) -> Result<Self> {
         let (stage, matrix) = (loader.current_stage(), loader.tensor("weight", &[inputs, outputs])?);
         let is_in_place = matrix.dtype() != DType::F32 || stage.residency() == Residency::Streamed;
-        let scheme =
-            ConvScheme::stored(inputs, outputs, matrix.dtype()).filter(|_| is_in_place && stage.device().is_cpu());
-        let Some(scheme) = scheme else { return Self::load(loader, inputs, outputs) };
-        let scheme = if loader.allows_fast_math() { scheme.with_coarse_input() } else { scheme };
+        let scheme = ConvScheme::stored(inputs, outputs, matrix.dtype(), loader.precision());
+        let Some(scheme) = scheme.filter(|_| is_in_place && stage.device().is_cpu()) else {
+            return Self::load(loader, inputs, outputs);
+        };
         // A kernel's inputs are all declared as floats.
         let bytes = stage.stored(DType::F32, &[scheme.packed_len()], Arc::new(matrix))?;
         Ok(Self(Conv1d::from_stored(scheme, bytes, optional_bias(loader, outputs)?)))

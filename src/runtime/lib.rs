@@ -10,6 +10,7 @@ mod run;
 mod tensors;
 pub mod testing;
 
+pub use breeze_kernels::Precision;
 pub use ggml::{
     device::{Device, DeviceInfo},
     dtype::DType,

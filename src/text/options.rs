@@ -83,11 +83,17 @@ pub struct PieceLimit {
     pub digit_weight: usize,
     /// Whether a piece takes as many sentences of a paragraph as fit, for a model that pays much for each piece.
     pub joins_sentences: bool,
+    /// Whether a long first sentence is cut even where it has no comma, for a model that is silent until a piece is whole.
+    pub opens_short: bool,
 }
 
 impl PieceLimit {
     pub const fn new(max_weight: usize, wide_weight: usize) -> Self {
-        Self { max_weight, wide_weight, digit_weight: 1, joins_sentences: false }
+        Self { max_weight, wide_weight, digit_weight: 1, joins_sentences: false, opens_short: false }
+    }
+
+    pub const fn opening_short(self) -> Self {
+        Self { opens_short: true, ..self }
     }
 
     pub fn weigh(&self, text: &str) -> usize {

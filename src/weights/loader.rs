@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::HashSet, fmt::Display, rc::Rc, sync::Arc};
 
 use breeze_error::{Result, ensure, error};
-use breeze_runtime::{Assignment, DType, Device, Mapped, Residency, Shape, Stage, Weight, shape};
+use breeze_runtime::{Assignment, DType, Device, Mapped, Precision, Residency, Shape, Stage, Weight, shape};
 
 use crate::formats::gguf::{Gguf, Metadata, TensorInfo};
 
@@ -26,6 +26,9 @@ pub struct Loader {
     assignment: Rc<Assignment>,
     stage: Arc<Stage>,
     prefix: String,
+    precision: Precision,
+    /// For the layers that ask to be rounded.
+    allowed: Precision,
     usage: Rc<RefCell<Usage>>,
 }
 
@@ -33,7 +36,8 @@ impl Loader {
     pub fn new(file: Arc<Gguf>, assignment: impl Into<Assignment>) -> Self {
         let assignment = Rc::new(assignment.into());
         let stage = assignment.stage("tables", Residency::OnDemand);
-        Self { file, assignment, stage: stage.clone(), prefix: String::new(), usage: Rc::default() }.start(stage)
+        let (prefix, precision, allowed) = (String::new(), Precision::Exact, assignment.precision);
+        Self { file, assignment, stage: stage.clone(), prefix, precision, allowed, usage: Rc::default() }.start(stage)
     }
 
     /// Starts a stage on the engine's device, unless the memory plan moves it to the CPU. Stages are preloaded in the
@@ -75,8 +79,24 @@ impl Loader {
         &self.stage
     }
 
-    pub fn allows_fast_math(&self) -> bool {
-        self.assignment.fast_math
+    /// For layers whose output is only heard: it sets no timing or pitch, and chooses no token. The CPU may round them.
+    pub fn only_heard(&self) -> Self {
+        Self { precision: self.allowed, ..self.clone() }
+    }
+
+    /// For layers that are only heard, but whose rounding the later ones magnify: they take one step less of it.
+    pub fn only_heard_but_sensitive(&self) -> Self {
+        let precision = if self.allowed == Precision::Coarse { Precision::Fine } else { Precision::Exact };
+        Self { precision, ..self.clone() }
+    }
+
+    /// For a part that `fastMath` would harm much and speed little.
+    pub fn without_fast_math(&self) -> Self {
+        Self { allowed: self.allowed.min(Precision::Fine), ..self.clone() }
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.precision
     }
 
     /// Whether this stage's weights are best left for its graphs to arrange: see [`Assignment::uploads_often`].

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::Block;
 use crate::{
     Activation, Io,
-    product::{BAND, PANEL},
+    numbers::PANEL,
+    product::BAND,
     simd::{Simd, Vectorized},
 };
 
@@ -26,12 +27,17 @@ impl<'a> Block<'a> {
     #[inline(always)]
     pub(super) fn prefetch_rows<S: Simd>(&self, simd: S, panels: &Range<usize>, rows: &Range<usize>) {
         let (start, outputs) = (self.output_start(panels.start, 0), self.kernel.scheme.shape.outputs);
+        // Whole rows are one stream, which the hardware does follow.
+        if panels.len() * PANEL >= outputs {
+            return;
+        }
         let [first, second] = self.separate_residuals().map(|residual| residual.map(<[f32]>::as_ptr));
+        // A fixed count, because a loop of one to four turns costs more than its prefetches.
+        let lines = [0, 1, 2, 3].map(|line| start + line.min(panels.len() - 1) * PANEL);
         for tensor in [Some(self.io.output_address()), first, second].into_iter().flatten() {
             for row in rows.clone() {
-                // A fixed count, because a loop of one to four turns costs more than its prefetches.
-                for line in (0..BAND * S::LANES / PANEL).filter(|&line| line < panels.len()) {
-                    simd.prefetch(tensor.wrapping_add(start + row * outputs + line * PANEL).cast());
+                for &line in &lines[..if S::LANES == PANEL { BAND } else { 1 }] {
+                    simd.prefetch(tensor.wrapping_add(line + row * outputs).cast());
                 }
             }
         }
@@ -96,26 +102,28 @@ impl<const RESIDUALS: usize> Vectorized for (Scatter<'_>, [&[f32]; RESIDUALS]) {
     fn run<S: Simd>(self, simd: S) {
         let (Scatter { io, sums, bias, scale, start, stride, accumulates }, residuals) = self;
         let (channels, whole) = (bias.len(), bias.len() - bias.len() % S::LANES);
-        for (sums, at) in sums.chunks_exact(channels.next_multiple_of(PANEL)).zip((start..).step_by(stride)) {
+        let width = channels.next_multiple_of(PANEL);
+        let end = start + (sums.len() / width - 1) * stride + channels;
+        assert!(residuals.iter().all(|residual| end <= residual.len()));
+        for (sums, at) in sums.chunks_exact(width).zip((start..).step_by(stride)) {
             // SAFETY: the task has these channels of this row alone.
             let output = unsafe { io.output(at..at + channels) };
-            let residuals = residuals.map(|residual| &residual[at..at + channels]);
             for lane in (0..whole).step_by(S::LANES) {
-                // SAFETY: each of these has at least `channels` values.
+                // SAFETY: the assertion covers the residuals, and each of the others has at least `channels` values.
                 unsafe {
                     let mut sum = simd.add(simd.read(sums.as_ptr().add(lane)), simd.read(bias.as_ptr().add(lane)));
                     if accumulates {
                         sum = simd.add(sum, simd.read(output.as_ptr().add(lane)));
                     }
                     for residual in residuals {
-                        sum = simd.add(sum, simd.read(residual.as_ptr().add(lane)));
+                        sum = simd.add(sum, simd.read(residual.as_ptr().add(at + lane)));
                     }
                     simd.write(simd.mul(sum, simd.splat(scale)), output.as_mut_ptr().add(lane));
                 }
             }
             for lane in whole..channels {
                 let sum = sums[lane] + bias[lane] + if accumulates { output[lane] } else { 0.0 };
-                output[lane] = residuals.iter().fold(sum, |sum, residual| sum + residual[lane]) * scale;
+                output[lane] = residuals.iter().fold(sum, |sum, residual| sum + residual[at + lane]) * scale;
             }
         }
     }

@@ -1,16 +1,12 @@
 //! Dense layers whose weights stay in the file, in its type and layout. Each band is decoded and transposed as it is
 //! needed, which a block of many rows hardly notices.
 
-use super::{Block, ConvKernel, float_product::FloatProduct};
+use super::{Block, ConvKernel, decoded_product::DecodedProduct, inputs::Inputs};
 #[cfg(target_arch = "x86_64")]
-use crate::integer;
-#[cfg(target_arch = "x86_64")]
-use crate::integer::ByteProduct;
-#[cfg(target_arch = "x86_64")]
-use crate::integer::WordProduct;
+use crate::integer::{ByteProduct, WordProduct};
 use crate::{
-    encoding::{Encoding, Layout},
     product::{StoredProduct, TILE_ROWS},
+    scheme::Method,
     simd::Simd,
 };
 
@@ -18,36 +14,38 @@ const PAGE: usize = 4096;
 
 impl ConvKernel {
     /// In floats.
-    pub(super) fn stored_scratch_len(&self, layout: Layout) -> usize {
-        let (inputs, panels) = (self.scheme.shape.inputs, self.band_panels());
-        #[cfg(target_arch = "x86_64")]
-        if layout == Layout::ScaledBytes && integer::is_supported() {
-            return WordProduct::scratch_len(self.block_rows, inputs, panels);
+    pub(super) fn stored_scratch_len(&self) -> usize {
+        let (scheme, panels) = (&self.scheme, self.band_panels());
+        match &scheme.method {
+            Method::Stored(encoding) => {
+                let own: usize = DecodedProduct::scratch_parts(scheme, encoding.layout(), panels).iter().sum();
+                own + Inputs::scratch_len(scheme, self.block_rows)
+            }
+            #[cfg(target_arch = "x86_64")]
+            Method::ScaledBytes { .. } => WordProduct::scratch_len(self.block_rows, scheme.shape.inputs, panels),
+            _ => 0,
         }
-        FloatProduct::scratch_len(layout, inputs, panels)
     }
 }
 
 impl Block<'_> {
     #[inline(always)]
-    pub(super) fn stored<S: Simd>(
-        &self,
-        simd: S,
-        (encoding, is_coarse): (&dyn Encoding, bool),
-        input: &[f32],
-        results: &mut [f32],
-        scratch: &mut [f32],
-    ) {
-        let (inputs, panels) = (self.kernel.scheme.shape.inputs, self.kernel.band_panels());
-        #[cfg(target_arch = "x86_64")]
-        if encoding.layout() == Layout::ScaledBytes && integer::is_supported() {
-            return match simd.avx512().filter(|_| is_coarse) {
-                Some(wide) => self.sweep(simd, ByteProduct::new(wide, input, inputs, scratch), results),
-                None => self.sweep(simd, WordProduct::new(input, inputs, scratch), results),
-            };
+    pub(super) fn stored<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32], scratch: &mut [f32]) {
+        let scheme = &self.kernel.scheme;
+        match &scheme.method {
+            Method::Stored(encoding) => {
+                let ((inputs, scratch), panels) =
+                    (Inputs::new(simd, scheme, input, scratch), self.kernel.band_panels());
+                let product = DecodedProduct::new(scheme, &**encoding, (inputs, self.rows.len()), panels, scratch);
+                self.sweep(simd, product, results);
+            }
+            #[cfg(target_arch = "x86_64")]
+            Method::ScaledBytes { rounds_to_bytes } => match simd.avx512().filter(|_| *rounds_to_bytes) {
+                Some(wide) => self.sweep(simd, ByteProduct::new(wide, input, scheme.shape.inputs, scratch), results),
+                None => self.sweep(simd, WordProduct::new(input, scheme.shape.inputs, scratch), results),
+            },
+            _ => unreachable!("these weights are packed"),
         }
-        let _ = is_coarse;
-        self.sweep(simd, FloatProduct::new(encoding, input, inputs, panels, scratch), results);
     }
 
     #[inline(always)]

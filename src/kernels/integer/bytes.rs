@@ -9,7 +9,8 @@ use super::{
     tiles,
 };
 use crate::{
-    product::{PANEL, StoredProduct, with_shape},
+    numbers::PANEL,
+    product::{StoredProduct, with_shape},
     simd::{Avx512, Simd, transpose_avx},
 };
 

@@ -9,7 +9,11 @@ use bytemuck::Pod;
 pub use bytes::ByteProduct;
 pub use words::WordProduct;
 
-use crate::product::{PANEL, TILE_ROWS};
+use crate::{
+    numbers::PANEL,
+    product::TILE_ROWS,
+    simd::{Avx512, Simd},
+};
 
 /// A block of Q8_0 is an F16 scale and this many signed bytes.
 pub const BLOCK: usize = 32;
@@ -27,15 +31,38 @@ pub fn is_supported() -> bool {
 pub fn quantize(values: &[f32; BLOCK]) -> InputBlock {
     // The bits of floats without their signs are ordered as the floats are, and compare faster.
     let largest = f32::from_bits(values.iter().fold(0, |largest, value| value.abs().to_bits().max(largest)));
+    let mut block = [largest / 127.0; _];
+    block[..8].copy_from_slice(&bytemuck::cast::<_, [f32; 8]>(to_bytes(values, largest)));
+    block
+}
+
+/// `largest` becomes 127.
+#[target_feature(enable = "avx2,fma,f16c")]
+#[inline]
+pub fn to_bytes(values: &[f32; BLOCK], largest: f32) -> __m256i {
     let factor = _mm256_set1_ps((127.0 / largest).min(f32::MAX));
     let [a, b, c, d] =
         bytemuck::cast::<_, [__m256; 4]>(*values).map(|part| _mm256_cvtps_epi32(_mm256_mul_ps(part, factor)));
     // Packing works within the halves of a vector, which interleaves the parts.
     let packed = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
-    let ordered = _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    let mut block = [largest / 127.0; _];
-    block[..8].copy_from_slice(&bytemuck::cast::<_, [f32; 8]>(ordered));
-    block
+    _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
+}
+
+/// From whole blocks to their values. ggml's own function takes them one at a time.
+#[inline(always)]
+pub fn decode(simd: Avx512, stored: &[u8], values: &mut [f32]) {
+    for ([low, high, bytes @ ..], values) in
+        stored.as_chunks::<BLOCK_BYTES>().0.iter().zip(values.chunks_exact_mut(BLOCK))
+    {
+        for (half, &bytes) in bytes.as_chunks::<PANEL>().0.iter().enumerate() {
+            // SAFETY: `simd` proves that the CPU has the instructions.
+            let (scale, wholes) = unsafe {
+                let scale = _mm512_cvtph_ps(_mm256_set1_epi16(i16::from_le_bytes([*low, *high])));
+                (scale, _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(bytemuck::cast(bytes))))
+            };
+            simd.store(simd.mul(scale, wholes), &mut values[half * PANEL..]);
+        }
+    }
 }
 
 /// One block of each output of a panel that the file has as rows, and their scales.

@@ -9,7 +9,8 @@ use bytemuck::cast;
 
 use super::{BLOCK, BLOCK_BYTES, Prefetch, Tiles, across_outputs, cleared, is_supported, keep_in_place, tiles};
 use crate::{
-    product::{PANEL, StoredProduct, with_shape},
+    numbers::PANEL,
+    product::{StoredProduct, with_shape},
     simd::{Avx512, Simd, transpose_avx},
 };
 
@@ -137,18 +138,18 @@ impl<'a> WordProduct<'a> {
         let totals = cleared::<ROWS, PANELS>(output);
         for (inputs, blocks) in self.inputs.at(first).iter().zip(self.band.as_chunks::<PANELS>().0) {
             ahead.one_block();
-            let mut sums = [[_mm512_setzero_si512(); PANELS]; ROWS];
+            let mut sums = [[simd.splat(0.0); PANELS]; ROWS];
             for pair in 0..BLOCK / 2 {
                 for (sums, input) in sums.iter_mut().zip(inputs) {
                     for (sum, block) in sums.iter_mut().zip(blocks) {
-                        *sum = _mm512_dpwssd_epi32(*sum, _mm512_set1_epi32(input[pair]), cast(block.pairs[pair]));
+                        *sum = simd.dot_words(simd.splat(cast(input[pair])), cast(block.pairs[pair]), *sum);
                     }
                 }
             }
             keep_in_place(totals);
             for (totals, sums) in totals.iter_mut().zip(sums) {
                 for ((total, sum), block) in totals.iter_mut().zip(sums).zip(blocks) {
-                    *total = cast(simd.mul_add(_mm512_cvtepi32_ps(sum), cast(block.scales), cast(*total)));
+                    *total = cast(simd.mul_add(simd.to_floats(sum), cast(block.scales), cast(*total)));
                 }
             }
         }

@@ -1,15 +1,21 @@
 //! Eight lanes, on x64 since 2013.
 
-use std::arch::x86_64::*;
+use std::arch::{asm, x86_64::*};
 
-use super::{NARROW, Simd, Square, Vectorized};
+use bytemuck::cast;
 
+use super::{NARROW, Simd, Square, Vectorized, dot_by_lane};
+
+/// Only products of integers are compiled a second time, `WITH_VNNI`.
 #[derive(Clone, Copy)]
-pub struct Avx2(());
+pub struct Avx2<const WITH_VNNI: bool = false> {
+    pub(super) has_vnni: bool,
+}
 
 impl Avx2 {
     pub fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then_some(Self(()))
+        let has_vnni = is_x86_feature_detected!("avxvnni");
+        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then_some(Self { has_vnni })
     }
 }
 
@@ -33,7 +39,18 @@ pub fn transpose_avx(mut vectors: [__m256; NARROW]) -> [__m256; NARROW] {
     vectors
 }
 
-impl Simd for Avx2 {
+/// See its twin for AVX-512.
+#[target_feature(enable = "avx2,avxvnni")]
+#[inline]
+fn fused_dot_words(a: __m256, b: __m256, mut sums: __m256) -> __m256 {
+    // SAFETY: it changes only that register.
+    unsafe {
+        asm!("{{vex}} vpdpwssd {}, {}, {}", inout(ymm_reg) sums, in(ymm_reg) a, in(ymm_reg) b, options(pure, nomem, nostack, preserves_flags))
+    };
+    sums
+}
+
+impl<const WITH_VNNI: bool> Simd for Avx2<WITH_VNNI> {
     type Vector = __m256;
     const LANES: usize = NARROW;
 
@@ -63,8 +80,54 @@ impl Simd for Avx2 {
             let exponent = _mm256_add_epi32(_mm256_cvtps_epi32(n), _mm256_set1_epi32(127));
             _mm256_castsi256_ps(_mm256_slli_epi32::<23>(exponent))
         }
+        fn sqrt(a: __m256) -> __m256 { _mm256_sqrt_ps(a) }
+        fn dot_words(a: __m256, b: __m256, sums: __m256) -> __m256 {
+            if WITH_VNNI {
+                fused_dot_words(a, b, sums)
+            } else {
+                cast(_mm256_add_epi32(cast(sums), _mm256_madd_epi16(cast(a), cast(b))))
+            }
+        }
+        fn to_floats(integers: __m256) -> __m256 { _mm256_cvtepi32_ps(cast(integers)) }
+        fn larger_magnitude(a: __m256, b: __m256) -> __m256 {
+            cast(_mm256_max_epu32(cast(_mm256_andnot_ps(_mm256_set1_ps(-0.0), a)), cast(b)))
+        }
         fn transpose(rows: Square) -> Square { bytemuck::cast(transpose_avx(bytemuck::cast(rows))) }
         fn prefetch(address: *const u8) { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+    }
+
+    #[inline(always)]
+    fn dot_bytes(self, a: __m256, b: __m256, sums: __m256) -> __m256 {
+        if !WITH_VNNI {
+            return dot_by_lane::<_, u8, i8>(self, a, b, sums);
+        }
+        // SAFETY: `self` proves that the CPU has the instruction.
+        cast(unsafe { _mm256_dpbusd_avx_epi32(cast(sums), cast(a), cast(b)) })
+    }
+
+    #[inline(always)]
+    fn across<const LARGEST: bool>(self, vectors: &[__m256; 16]) -> __m256 {
+        // SAFETY: `self` proves that the CPU has the instructions.
+        let [mut all, lanes @ ..] = unsafe { transpose_avx(vectors.as_chunks().0[0]) };
+        for lane in lanes {
+            all = if LARGEST { self.larger_magnitude(all, lane) } else { self.add(all, lane) };
+        }
+        all
+    }
+
+    #[inline(always)]
+    fn join_low_bits<const COUNT: usize>(self, parts: [__m256; COUNT]) -> __m256 {
+        let parts = parts.map(cast::<_, __m256i>);
+        // SAFETY: `self` proves that the CPU has the instructions.
+        unsafe {
+            let (mut low, mut high) = (parts[0], parts[COUNT / 2]);
+            if COUNT == 4 {
+                let lowest = _mm256_set1_epi32(0xff);
+                low = _mm256_or_si256(_mm256_and_si256(low, lowest), _mm256_slli_epi32::<8>(parts[1]));
+                high = _mm256_or_si256(_mm256_and_si256(high, lowest), _mm256_slli_epi32::<8>(parts[COUNT - 1]));
+            }
+            cast(_mm256_blend_epi16::<0xaa>(low, _mm256_slli_epi32::<16>(high)))
+        }
     }
 
     #[inline(always)]
@@ -75,6 +138,17 @@ impl Simd for Avx2 {
             work.run(simd)
         }
         // SAFETY: `self` proves that the CPU has AVX2 and FMA.
-        unsafe { with_avx2(self, work) }
+        unsafe { with_avx2(Avx2 { has_vnni: self.has_vnni }, work) }
+    }
+
+    #[inline(always)]
+    fn run_integers<W: Vectorized>(self, work: W) -> W::Output {
+        #[target_feature(enable = "avx2,fma,avxvnni")]
+        #[inline(never)]
+        fn with_vnni<W: Vectorized>(work: W) -> W::Output {
+            work.run(Avx2::<true> { has_vnni: true })
+        }
+        // SAFETY: `self` says that the CPU has these.
+        if self.has_vnni { unsafe { with_vnni(work) } } else { self.run(work) }
     }
 }

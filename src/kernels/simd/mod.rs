@@ -24,6 +24,8 @@ mod portable;
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx2::transpose_avx;
+use bytemuck::{Pod, cast_slice};
+pub(crate) use dispatch::most_in_lane;
 #[cfg(test)]
 pub use dispatch::with_each_instruction_set;
 pub use dispatch::{dispatch, dispatch_narrow};
@@ -57,6 +59,56 @@ pub trait Simd: Copy {
     /// `2^n` for whole `n` from -126 to 127.
     fn exp2_whole(self, n: Self::Vector) -> Self::Vector;
 
+    fn sqrt(self, a: Self::Vector) -> Self::Vector;
+
+    // Integers travel in the bits of floats. x64 has instructions for these, and other CPUs run them only in tests.
+
+    /// Each lane gets the lowest bits of that lane in two vectors or four, those of the first lowest.
+    #[inline(always)]
+    fn join_low_bits<const COUNT: usize>(self, parts: [Self::Vector; COUNT]) -> Self::Vector {
+        let (width, parts) = (32 / COUNT, parts.map(|part| self.lanes(part)));
+        let join =
+            |lane: usize| parts.iter().fold(0, |bits, part| bits >> width | part[lane].to_bits() << (32 - width));
+        self.load(&std::array::from_fn::<_, WIDEST, _>(|lane| f32::from_bits(join(lane))))
+    }
+
+    /// Adds to each lane of `sums` the products of its two signed words in `a` and `b`.
+    #[inline(always)]
+    fn dot_words(self, a: Self::Vector, b: Self::Vector, sums: Self::Vector) -> Self::Vector {
+        dot_by_lane::<_, i16, i16>(self, a, b, sums)
+    }
+
+    /// The same for four bytes, of which those of `a` are unsigned.
+    #[inline(always)]
+    fn dot_bytes(self, a: Self::Vector, b: Self::Vector, sums: Self::Vector) -> Self::Vector {
+        dot_by_lane::<_, u8, i8>(self, a, b, sums)
+    }
+
+    #[inline(always)]
+    fn to_floats(self, integers: Self::Vector) -> Self::Vector {
+        self.load(&self.lanes(integers).map(|lane| lane.to_bits().cast_signed() as f32))
+    }
+
+    /// The larger of `a` without its sign and `b`, which has none. What is not a number is the largest.
+    #[inline(always)]
+    fn larger_magnitude(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+        let (a, b) = (self.lanes(a), self.lanes(b));
+        self.load(&std::array::from_fn::<_, WIDEST, _>(|lane| {
+            f32::from_bits(a[lane].abs().to_bits().max(b[lane].to_bits()))
+        }))
+    }
+
+    /// Lane `i` is the sum of the lanes of vector `i`, or their [`Self::larger_magnitude`], whatever the others hold.
+    #[inline(always)]
+    fn across<const LARGEST: bool>(self, vectors: &[Self::Vector; WIDEST]) -> Self::Vector {
+        let mut results = [0.0; WIDEST];
+        for (result, &vector) in results.iter_mut().zip(vectors).take(Self::LANES) {
+            let largest = f32::from_bits(self.lanes(vector).into_iter().map(f32::to_bits).max().unwrap_or(0));
+            *result = if LARGEST { largest } else { self.sum(vector) };
+        }
+        self.load(&results)
+    }
+
     /// Asks for the cache line at `address`, which need not be valid.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
@@ -81,6 +133,11 @@ pub trait Simd: Copy {
             // SAFETY: there is room for a whole vector.
             return unsafe { self.write(vector, values.as_mut_ptr()) };
         }
+        self.store_part(vector, values);
+    }
+
+    #[inline(always)]
+    fn store_part(self, vector: Self::Vector, values: &mut [f32]) {
         values.copy_from_slice(&self.lanes(vector)[..values.len()]);
     }
 
@@ -138,6 +195,27 @@ pub trait Simd: Copy {
 
     /// Runs `work` in a function of its own that is compiled for this instruction set.
     fn run<W: Vectorized>(self, work: W) -> W::Output;
+
+    /// The same with any further instructions that multiply integers.
+    #[inline(always)]
+    fn run_integers<W: Vectorized>(self, work: W) -> W::Output {
+        self.run(work)
+    }
+}
+
+#[inline(never)]
+fn dot_by_lane<S: Simd, A: Pod + Into<i32>, B: Pod + Into<i32>>(
+    simd: S,
+    a: S::Vector,
+    b: S::Vector,
+    sums: S::Vector,
+) -> S::Vector {
+    let ([a, b], mut sums) = ([a, b].map(|vector| simd.lanes(vector)), simd.lanes(sums));
+    for (index, (&a, &b)) in cast_slice::<_, A>(&a).iter().zip(cast_slice::<_, B>(&b)).enumerate() {
+        let sum = &mut sums[index * size_of::<A>() / size_of::<f32>()];
+        *sum = f32::from_bits(sum.to_bits().wrapping_add_signed(a.into() * b.into()));
+    }
+    simd.load(&sums)
 }
 
 /// Declared here because [`Simd::avx512`] names it.

@@ -43,6 +43,7 @@ impl Simd for Neon {
         fn min(a: Pair, b: Pair) -> Pair { [vminq_f32(a[0], b[0]), vminq_f32(a[1], b[1])] }
         fn max(a: Pair, b: Pair) -> Pair { [vmaxq_f32(a[0], b[0]), vmaxq_f32(a[1], b[1])] }
         fn mul_add(a: Pair, b: Pair, c: Pair) -> Pair { [vfmaq_f32(c[0], a[0], b[0]), vfmaq_f32(c[1], a[1], b[1])] }
+        fn sqrt(a: Pair) -> Pair { [vsqrtq_f32(a[0]), vsqrtq_f32(a[1])] }
         fn round(a: Pair) -> Pair { [vrndnq_f32(a[0]), vrndnq_f32(a[1])] }
         fn exp2_whole(n: Pair) -> Pair {
             n.map(|half| vreinterpretq_f32_s32(vshlq_n_s32::<23>(vaddq_s32(vcvtq_s32_f32(half), vdupq_n_s32(127)))))

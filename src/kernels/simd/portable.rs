@@ -43,6 +43,7 @@ impl Simd for Portable {
         fn min(a, b) if a < b { a } else { b };
         fn max(a, b) if a > b { a } else { b };
         fn mul_add(a, b, c) a * b + c;
+        fn sqrt(a) a.sqrt();
         fn round(a) a.round_ties_even();
         fn exp2_whole(n) f32::from_bits(((n as i32 + 127) as u32) << 23);
     }

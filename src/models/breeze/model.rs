@@ -52,7 +52,7 @@ impl BreezeModel {
             text_encoder: TextEncoder::load(&loader.stage("text", Preloaded).at("te"), &config, text_embeddings)?,
             backbone: Backbone::load(&loader.stage("backbone", Preloaded).at("bb"), &config, code_embeddings.clone())?,
             depth: DepthDecoder::load(&loader.stage("depth", Preloaded).at("dd"), &config, code_embeddings)?,
-            vocoder: Vocoder::load(&loader.stage("vocoder", Preloaded).at("codec"), &config)?,
+            vocoder: Vocoder::load(&loader.stage("vocoder", Preloaded).at("codec").only_heard(), &config)?,
             codec_encoder: CodecEncoder::load(&loader.stage("clone", OnDemand).at("codec"), &config)?,
             info: ModelInfo {
                 family: NAME,

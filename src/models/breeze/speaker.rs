@@ -234,6 +234,10 @@ impl Model for BreezeModel {
         &self.info
     }
 
+    fn has_steps(&self) -> bool {
+        true
+    }
+
     async fn reader<'a>(&'a self, options: &'a SpeechOptions, _: &'a Context) -> Result<Box<dyn Reader + 'a>> {
         let language = options.language_among(&self.info.languages)?.map_or_else(Language::undetermined, Language::of);
         let rules =

@@ -1,7 +1,7 @@
 //! The loaded model: its stages, and what it tells callers of itself.
 
 use breeze_error::Result;
-use breeze_runtime::Residency::Preloaded;
+use breeze_runtime::{DType, Residency::Preloaded};
 use breeze_weights::Loader;
 
 use super::{
@@ -42,11 +42,18 @@ impl ChatterboxModel {
         let (frontend, voice) = (Frontend::load(loader, config.variant)?, Voice::load(loader)?);
         let own_options = option_names::<Options>().iter().filter(|name| Options::suits(name, config.variant));
         let stage = |name| loader.stage(name, Preloaded).at(name);
+        // The pitch is read from the flow's result, so rounding there moves the phase. Narrow weights do that already.
+        let is_rounded = loader
+            .file()
+            .tensors()
+            .iter()
+            .any(|tensor| tensor.name.starts_with("estimator.") && tensor.dtype != DType::F32);
+        let flow = |name| if is_rounded { stage(name).only_heard() } else { stage(name).only_heard_but_sensitive() };
         Ok(Self {
             variant: config.variant,
             t3: T3::load(&stage("t3"), &config)?,
-            encoder: Encoder::load(&stage("encoder"), &config)?,
-            estimator: Estimator::load(&stage("estimator"), &config)?,
+            encoder: Encoder::load(&flow("encoder"), &config)?,
+            estimator: Estimator::load(&flow("estimator"), &config)?,
             vocoder: Vocoder::load(&stage("vocoder"), &config)?,
             watermarker: Watermarker::load(loader)?,
             cloner: Cloner::load(loader, config.variant)?,

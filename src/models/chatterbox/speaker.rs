@@ -190,6 +190,10 @@ impl Model for ChatterboxModel {
         &self.info
     }
 
+    fn has_steps(&self) -> bool {
+        true
+    }
+
     async fn reader<'a>(&'a self, options: &'a SpeechOptions, context: &'a Context) -> Result<Box<dyn Reader + 'a>> {
         Ok(Box::new(self.frontend.reader(options, context).await?))
     }

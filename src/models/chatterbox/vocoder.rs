@@ -112,10 +112,12 @@ struct StepReach {
 impl Vocoder {
     pub fn load(loader: &Loader, config: &Config) -> Result<Self> {
         let (stft, channels) = (Stft::new(FFT_SIZE, HOP)?, config.vocoder_channels);
+        // The pitch must not be rounded, as the source sums it into a phase.
+        let (pitch, loader) = (PitchPredictor::load(&loader.at("pitch"), config)?, &loader.only_heard());
         let outer =
             |name, inputs, outputs| Conv1d::load(&loader.at(name), ConvSpec::new(inputs, outputs, OUTER_TAPS).direct());
         Ok(Self {
-            pitch: PitchPredictor::load(&loader.at("pitch"), config)?,
+            pitch,
             source: HarmonicSource::load(&loader.at("source"), SAMPLE_RATE, SAMPLES_PER_FRAME, PitchSpan::OwnFrame)?,
             input: outer("input", MEL_BINS, channels)?,
             steps: loader.each("steps", STEPS.len(), |loader, index| Step::load(loader, config, index))?,
@@ -298,10 +300,8 @@ impl Branch {
     fn load_block(loader: &Loader, branches: usize, channels: usize, taps: usize) -> Result<Vec<Self>> {
         let layer = |loader: Loader, dilation| -> Result<Layer> {
             let gain = loader.transformed("snake", &[channels], |frequency| (frequency + SNAKE_EPSILON).recip())?;
-            let filter = Conv1d::load(
-                &loader.at("filter"),
-                ConvSpec::new(channels, channels, taps).dilation(dilation).coarse_if_allowed(&loader),
-            )?;
+            let filter =
+                Conv1d::load(&loader.at("filter"), ConvSpec::new(channels, channels, taps).dilation(dilation))?;
             Ok(Layer { snake: [loader.floats("snake", &[channels])?, gain], filter })
         };
         loader.each("branches", branches, |loader, index| {

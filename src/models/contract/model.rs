@@ -33,6 +33,11 @@ pub trait Model: Send + Sync {
         bail!(InvalidOption, "{} cannot clone voices", self.info().family)
     }
 
+    /// Whether it makes speech in steps that requests can share: see [`breeze_runtime::Seat`].
+    fn has_steps(&self) -> bool {
+        false
+    }
+
     /// `None` unless its speakers can [`Speaker::convert`].
     fn conversion(&self) -> Option<Conversion> {
         None

@@ -40,8 +40,11 @@ impl KokoroModel {
             durations: DurationPredictor::load(&stage("durations"), &on_cpu, &config)?,
             curves: CurvePredictor::load(&stage("curves"), &on_cpu, &config)?,
             encoder: TextEncoder::load(&stage("encoder"), &on_cpu, &config)?,
-            decoder: Decoder::load(&loader.stage("decoder", Streamed).at("decoder"), &config)?,
-            vocoder: Vocoder::load(&stage("vocoder"), &config)?,
+            decoder: Decoder::load(
+                &loader.stage("decoder", Streamed).at("decoder").without_fast_math().only_heard(),
+                &config,
+            )?,
+            vocoder: Vocoder::load(&stage("vocoder").only_heard(), &config)?,
             info: ModelInfo {
                 family: NAME,
                 sample_rate: SAMPLE_RATE,

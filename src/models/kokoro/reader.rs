@@ -50,7 +50,7 @@ impl<'a> KokoroReader<'a> {
             is_voice_bound: options.voice.is_some(),
             warning: has_accent
                 .then(|| format!("This voice's own language is '{own}', so it speaks '{tag}' with a strong accent")),
-            ..TextRules::new(languages::named(tag), PieceLimit::new(max_weight, SYLLABLE_WEIGHT))
+            ..TextRules::new(languages::named(tag), PieceLimit::new(max_weight, SYLLABLE_WEIGHT).opening_short())
         };
         Ok(Self { config, rules, is_given_phonemes: options.phonemes })
     }

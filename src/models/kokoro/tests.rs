@@ -1,15 +1,21 @@
 //! Each stage against ONNX Runtime's results, which `quality/kokoro/parity.py` saves.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use breeze_error::ErrorCode;
 use breeze_nn::Noise;
 use breeze_runtime::{
-    Array, Input,
+    Array, Assignment, Input, Precision,
     testing::{device_under_test, relative_error, session_on},
 };
 use breeze_task::run_to_end;
-use breeze_weights::{formats::safetensors, random::seeded};
+use breeze_weights::{
+    formats::{gguf::Gguf, safetensors},
+    random::seeded,
+};
 
 use super::{
     speaker::{Decoded, vector},
@@ -23,9 +29,12 @@ const SAMPLE_TOLERANCE: f64 = 1e-2;
 const SPECTRUM_WIDTH: usize = 22;
 const PROBE_STEP: usize = 16;
 
+fn convert(folder: &Path, scratch: &Path) -> Result<Gguf> {
+    written(&converted(&Kokoro, folder, DType::F32)?, &scratch.join("kokoro.gguf"))
+}
+
 fn convert_and_load(folder: &Path, scratch: &Path) -> Result<KokoroModel> {
-    let file = written(&converted(&Kokoro, folder, DType::F32)?, &scratch.join("kokoro.gguf"))?;
-    load_on(device_under_test(), file, KokoroModel::load)
+    load_on(device_under_test(), convert(folder, scratch)?, KokoroModel::load)
 }
 
 /// From rows of magnitudes and phases to real and imaginary parts, in which a phase of π equals one of -π.
@@ -70,6 +79,19 @@ async fn compare_stages(model: &KokoroModel, path: &Path) -> Result<f64> {
     Ok(relative_error(&probes, &cartesian(expected("probes").chunks(SPECTRUM_WIDTH))))
 }
 
+/// The samples from the ids, with ONNX Runtime's source.
+async fn compare_samples(model: &KokoroModel, path: &Path) -> Result<f64> {
+    let (file, session) = (safetensors::open(path)?, &session_on(device_under_test()));
+    let expected = |name: &str| file.tensor(name).unwrap().to_vec().unwrap();
+    let (ids, style): (Vec<i32>, _) = (expected("input_ids").iter().map(|&id| id as i32).collect(), expected("style"));
+    let styles: [&[f32]; 2] = style.split_at(style.len() / 2).into();
+    let pace = crate::contract::phonemic::Pace { speed: expected("speed")[0], measured: None };
+    let features = model.decode(session, &ids, styles, &pace, &[]).await?.features;
+    let source = Array::from_rows(SPECTRUM_WIDTH, expected("spectrum"));
+    let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
+    Ok(-20.0 * relative_error(&samples, &expected("samples")).log10())
+}
+
 #[test]
 fn every_stage_of_the_miniature_matches_onnx_runtime() {
     let (folder, root) = (miniature(NAME), Path::new(env!("CARGO_MANIFEST_DIR")));
@@ -89,9 +111,18 @@ fn published_weights_match_onnx_runtime() {
     let cases: Vec<_> =
         (0..).map(|index| stages.join(format!("{index}.safetensors"))).take_while(|path| path.exists()).collect();
     assert!(!cases.is_empty());
-    for path in cases {
-        let source_error = run_to_end(compare_stages(&model, &path)).unwrap();
+    for path in &cases {
+        let source_error = run_to_end(compare_stages(&model, path)).unwrap();
         println!("  The sources differ by {source_error:.1e}, as ONNX Runtime sums their phase in 32 bits");
+    }
+    drop(model);
+    let file = Arc::new(convert(&checkpoint, &stages).unwrap());
+    for (precision, least) in [(Precision::Fine, 50.0), (Precision::Coarse, 30.0)] {
+        let loader = Loader::new(file.clone(), Assignment { precision, ..device_under_test().into() });
+        let model = KokoroModel::load(&loader).unwrap();
+        let decibels: Vec<_> = cases.iter().map(|path| run_to_end(compare_samples(&model, path)).unwrap()).collect();
+        println!("With {precision:?} rounding, the samples agree to {decibels:.1?} dB");
+        assert!(decibels.iter().all(|&decibels| decibels >= least));
     }
 }
 

@@ -140,9 +140,7 @@ impl Step {
 impl Branch {
     fn load_block(loader: &Loader, config: &Config, channels: usize) -> Result<Vec<Self>> {
         let layer = |loader: Loader, dilation| -> Result<Layer> {
-            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0])
-                .dilation(dilation)
-                .coarse_if_allowed(&loader);
+            let spec = ConvSpec::new(channels, channels, loader.shape("filter.weight")?[0]).dilation(dilation);
             Ok(Layer {
                 norm: config.load_norm(&loader.at("norm"), channels)?,
                 snake: [loader.floats("snake", &[channels])?, loader.transformed("snake", &[channels], f32::recip)?],

@@ -51,11 +51,14 @@ impl Decoder {
             let [taps, inputs, outputs, _] = loader.shape("weight")?;
             Conv1d::load(loader, ConvSpec::new(inputs, outputs, taps).dilation(dilation))
         };
-        let block = |loader: &Loader, index| {
+        let block = |loader: &Loader, index, is_first_step| {
             let dilations = loader.sizes(&format!("piper.decoder.dilations.{index}"))?;
             loader.each("branches", dilations.len(), |loader, index| {
                 let plain = loader.has("plain.weight").then(|| convolution(&loader.at("plain"), 1)).transpose()?;
-                Ok(Branch { dilated: convolution(&loader.at("dilated"), dilations[index])?, plain })
+                // The many layers of a high-quality voice magnify the rounding of its first ones.
+                let is_sensitive = is_first_step && plain.is_some();
+                let dilated = if is_sensitive { loader.only_heard_but_sensitive() } else { loader.clone() };
+                Ok(Branch { dilated: convolution(&dilated.at("dilated"), dilations[index])?, plain })
             })
         };
         let step = |loader: &Loader, index: usize| {
@@ -63,12 +66,14 @@ impl Decoder {
             let even_overhang = taps.checked_sub(strides[index]).is_some_and(|overhang| overhang.is_multiple_of(2));
             ensure!(even_overhang, ModelInvalid, "its decoder upsamples by {} with {taps} taps", strides[index]);
             let spec = ConvSpec::new(inputs, outputs, taps).stride(strides[index]);
+            let upsample = if index == 0 { loader.only_heard_but_sensitive() } else { loader.clone() }.at("upsample");
             Ok(Step {
-                upsample: ConvTranspose1d::load(&loader.at("upsample"), spec)?,
-                blocks: loader.each("blocks", block_count, block)?,
+                upsample: ConvTranspose1d::load(&upsample, spec)?,
+                blocks: loader.each("blocks", block_count, |loader, at| block(loader, at, index == 0))?,
             })
         };
-        let input = convolution(&loader.at("input"), 1)?;
+        // This and the first upsampling have little of the work, and would cause most of the error.
+        let input = convolution(&loader.only_heard_but_sensitive().at("input"), 1)?;
         let output = convolution(&loader.at("output"), 1)?;
         ensure!(output.shape().outputs == 1, ModelInvalid, "its decoder has several output channels");
         Ok(Self {

@@ -34,11 +34,14 @@ impl PiperModel {
         let speakers = config.speaker_width.map(|width| loader.tensor("speakers", &[width, config.voices.len()]));
         let mut voices = config.voices.clone();
         voices[..=config.default_voice].rotate_right(1);
+        let is_high_quality = loader.has("decoder.steps.0.blocks.0.branches.0.plain.weight");
+        let loader = &if is_high_quality { loader.without_fast_math() } else { loader.clone() };
         Ok(Self {
             encoder: TextEncoder::load(&loader.stage("encoder", Preloaded).at("encoder"), &config)?,
             durations: DurationPredictor::load(&loader.stage("durations", Preloaded).at("durations"), &config)?,
-            flow: Flow::load(&loader.stage("flow", Preloaded).at("flow"), &config)?,
-            decoder: Decoder::load(&loader.stage("decoder", Preloaded).at("decoder"), &config)?,
+            // In 16 bits it moves the phase, and some voices then agree with floats to only 47 dB.
+            flow: Flow::load(&loader.stage("flow", Preloaded).at("flow").only_heard_but_sensitive(), &config)?,
+            decoder: Decoder::load(&loader.stage("decoder", Preloaded).at("decoder").only_heard(), &config)?,
             speakers: speakers.transpose()?,
             info: ModelInfo {
                 family: NAME,

@@ -32,12 +32,12 @@ impl SupertonicModel {
         let config = Config::read(loader)?;
         let styles = Styles::load(loader)?;
         let encoder = TextEncoder::load(&loader.stage("encoder", Streamed).at("encoder"), &styles)?;
-        let estimator = loader.stage("estimator", Preloaded).at("estimator");
+        let estimator = loader.stage("estimator", Preloaded).at("estimator").only_heard();
         Ok(Self {
             // On the CPU, because a GPU's rounding could change the number of frames, and with it all of the noise.
             duration: DurationPredictor::load(&loader.cpu_stage("duration", Preloaded)?.at("duration"), &styles)?,
             estimator: Estimator::load(&estimator, &config, &styles, encoder.width())?,
-            vocoder: Vocoder::load(&loader.stage("vocoder", Streamed).at("vocoder"), &config)?,
+            vocoder: Vocoder::load(&loader.stage("vocoder", Streamed).at("vocoder").only_heard(), &config)?,
             info: ModelInfo {
                 family: NAME,
                 sample_rate: config.sample_rate,

@@ -7,7 +7,7 @@ use super::{config::Config, text, text::Cleaned};
 use crate::{Reader, SpeechOptions, TextRules};
 
 /// The makers' lengths of a chunk, in code points.
-const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3);
+const PIECE_LIMIT: PieceLimit = PieceLimit::new(300, 3).opening_short();
 const JAPANESE_KOREAN_LIMIT: PieceLimit = PieceLimit::new(120, 1);
 /// The third release reads them letter by letter, like any text.
 const TAGS: &[&str] = &[

@@ -153,6 +153,8 @@ impl Encoding for DType {
         match self {
             F32 => Layout::Floats,
             Q8_0 => Layout::ScaledBytes,
+            Q4K => Layout::Q4K,
+            Q6K => Layout::Q6K,
             _ => Layout::Other,
         }
     }

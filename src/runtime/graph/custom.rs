@@ -19,6 +19,15 @@ impl Graph {
     /// On the CPU only. The kernel sees each input as contiguous F32, or a whole quantized weight as its bytes, and
     /// must write the whole output.
     pub fn kernel<'g>(&'g self, kernel: impl Kernel, inputs: &[Tensor<'g>], shape: Shape) -> Tensor<'g> {
+        self.boxed_kernel(Box::new(kernel), inputs, shape)
+    }
+
+    pub(super) fn boxed_kernel<'g>(
+        &'g self,
+        kernel: Box<dyn Kernel>,
+        inputs: &[Tensor<'g>],
+        shape: Shape,
+    ) -> Tensor<'g> {
         if !self.device().is_cpu() || inputs.len() > MAX_INPUTS {
             return self.fail(error!(Internal, "A kernel of ours runs on the CPU, with at most {MAX_INPUTS} inputs"));
         }
@@ -35,7 +44,7 @@ impl Graph {
             let (inputs, no_data) = (inputs.as_mut_ptr(), std::ptr::null_mut());
             ggml_custom_4d(context, DType::F32.id(), a, b, c, d, inputs, count, never_called, 1, no_data)
         });
-        self.builder.borrow_mut().recording.kernels.insert(output.raw, Box::new(kernel));
+        self.builder.borrow_mut().recording.kernels.insert(output.raw, kernel);
         output
     }
 }

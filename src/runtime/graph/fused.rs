@@ -2,7 +2,7 @@
 
 use breeze_kernels::{
     Activation, ConvExtent, ConvKernel, ConvScheme, ConvShape, DepthwiseKernel, Fusion, GateKernel, Pointwise,
-    PointwiseKernel, UnfoldKernel,
+    PointwiseKernel, UnfoldKernel, quantized_product,
 };
 use ggml_sys::*;
 
@@ -100,27 +100,13 @@ impl Tensor<'_> {
 
     /// [`Self::matmul`], through a kernel of ours where that is faster.
     fn times_weights(self, matrix: Self) -> Self {
-        #[cfg(target_arch = "x86_64")]
         if let [depth, outputs, 1, 1] = matrix.shape()
-            && (matrix.dtype(), self.len(0)) == (DType::Q8_0, depth)
+            && self.len(0) == depth
             && self.graph.device().is_cpu()
             && matrix.fields().view_src.is_null()
+            && let Some(kernel) = quantized_product([depth, outputs, self.rows()], matrix.dtype())
         {
-            let (rows, shape) = (self.rows(), [outputs, self.len(1), self.len(2), self.len(3)]);
-            if let Some(kernel) = breeze_kernels::q8_product::Q8Product::new(depth, outputs, rows) {
-                return self.graph.kernel(kernel, &[self, matrix], shape);
-            }
-            // With fewer, as in a step, transposing the panels costs more than it saves.
-            const FEWEST_PROMPT_ROWS: usize = 24;
-            if let Some(scheme) = ConvScheme::stored(depth, outputs, DType::Q8_0).filter(|_| rows >= FEWEST_PROMPT_ROWS)
-            {
-                let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch: 1 };
-                return self.graph.kernel(
-                    ConvKernel::new(scheme, extent, None, Fusion::default()),
-                    &[self, matrix],
-                    shape,
-                );
-            }
+            return self.graph.boxed_kernel(kernel, &[self, matrix], [outputs, self.len(1), self.len(2), self.len(3)]);
         }
         if self.graph.device().is_cpu() || matrix.rows() > matrix.len(1) {
             return self.matmul(matrix);

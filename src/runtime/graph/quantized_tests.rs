@@ -1,6 +1,6 @@
 //! Our kernels on weights that ggml quantized.
 
-use breeze_kernels::{ConvScheme, ConvShape, Fusion};
+use breeze_kernels::{ConvScheme, ConvShape, Fusion, MOST_STEP_ROWS, Precision};
 use breeze_task::run_to_end;
 
 use crate::{
@@ -24,27 +24,62 @@ fn plain_product(input: &Array, matrix: &Array) -> Vec<f32> {
     (0..input.rows() * matrix.rows()).map(sum).collect()
 }
 
-/// Each block of the rows is whole numbers up to 127 times a power of two, so quantizing them loses nothing.
+/// Each block is whole numbers up to 127 times a power of two, so quantizing it loses nothing.
+fn whole_numbers(depth: usize, rows: usize, block_len: usize) -> Array {
+    let mut input = wave(depth, rows);
+    for (index, block) in input.values.chunks_mut(block_len).enumerate() {
+        block[index % block_len] = -1.0;
+        block.iter_mut().for_each(|value| *value = (*value * 127.0).round() * [0.5, 0.0, 4.0][index % 3]);
+    }
+    input
+}
+
+fn product(input: &Array, dtype: DType, bytes: &[u8], outputs: usize) -> Array {
+    let (depth, bytes) = (input.row(0).len(), bytes.to_vec());
+    let stage = Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded);
+    let weight = stage.derived(dtype, &[depth, outputs], move |out| out.copy_from_slice(&bytes)).unwrap();
+    let [result] = run_to_end(session().run("test", [input.input()], |graph, [x]| {
+        let shape = ConvShape::pointwise(depth, outputs);
+        [x.convolve_by_matmul(&shape, graph.weight(&weight), None, [0, 0], Fusion::default())]
+    }))
+    .unwrap();
+    result
+}
+
 #[test]
 fn products_match_plain_sums_for_any_count_of_rows_and_outputs() {
     for (depth, outputs, rows) in
         [(32, 4, 1), (96, 44, 2), (256, 132, 3), (64, 8, 4), (64, 6, 1), (64, 8, 5), (64, 32, 30)]
     {
         let (bytes, matrix) = quantized(DType::Q8_0, depth, outputs);
-        let stage = Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded);
-        let weight = stage.derived(DType::Q8_0, &[depth, outputs], move |out| out.copy_from_slice(&bytes)).unwrap();
-        let mut input = wave(depth, rows);
-        for (index, block) in input.values.chunks_mut(32).enumerate() {
-            block[index % 32] = -1.0;
-            block.iter_mut().for_each(|value| *value = (*value * 127.0).round() * [0.5, 0.0, 4.0][index % 3]);
-        }
-        let [actual] = run_to_end(session().run("test", [input.input()], |graph, [x]| {
-            let shape = ConvShape::pointwise(depth, outputs);
-            [x.convolve_by_matmul(&shape, graph.weight(&weight), None, [0, 0], Fusion::default())]
-        }))
-        .unwrap();
+        let input = whole_numbers(depth, rows, 32);
+        let actual = product(&input, DType::Q8_0, &bytes, outputs);
         // The kernel for many rows rounds each as a whole, to 16 bits.
         assert_close(&actual.values, &plain_product(&input, &matrix), if rows == 30 { 1e-4 } else { 1e-5 });
+    }
+}
+
+#[test]
+fn steps_on_blocks_of_256_weights_match_plain_sums() {
+    for dtype in [DType::Q4K, DType::Q6K] {
+        for (depth, outputs, rows) in [(256, 4, 1), (768, 44, 2), (1024, 132, 3), (512, 8, MOST_STEP_ROWS)] {
+            let ((bytes, matrix), input) = (quantized(dtype, depth, outputs), whole_numbers(depth, rows, 256));
+            assert_close(&product(&input, dtype, &bytes, outputs).values, &plain_product(&input, &matrix), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_row_of_a_shared_step_has_the_bits_that_it_has_alone() {
+    for dtype in [DType::F32, DType::F16, DType::Q8_0, DType::Q4K, DType::Q5K, DType::Q6K] {
+        for (depth, outputs, rows) in [(256, 6, 2), (512, 256, 3), (1024, 512, MOST_STEP_ROWS)] {
+            let ((bytes, _), input) = (quantized(dtype, depth, outputs), wave(depth, rows));
+            let together = product(&input, dtype, &bytes, outputs);
+            for row in 0..rows {
+                let alone = product(&Array::from_rows(depth, input.row(row).to_vec()), dtype, &bytes, outputs);
+                assert_eq!(together.row(row), alone.values, "{dtype:?}, row {row} of {rows}");
+            }
+        }
     }
 }
 
@@ -52,7 +87,7 @@ fn products_match_plain_sums_for_any_count_of_rows_and_outputs() {
 fn a_dense_layer_reads_a_type_that_has_no_kernel_of_its_own() {
     let (input, (bytes, matrix)) = (wave(256, 9), quantized(DType::Q4K, 256, 80));
     let (scheme, stage) = (
-        ConvScheme::stored(256, 80, DType::Q4K).unwrap(),
+        ConvScheme::stored(256, 80, DType::Q4K, Precision::Exact).unwrap(),
         Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded),
     );
     let weight = stage.derived(DType::F32, &[scheme.packed_len()], move |out| out.copy_from_slice(&bytes)).unwrap();

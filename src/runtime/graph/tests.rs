@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use breeze_error::{ErrorCode, Result};
-use breeze_kernels::{Activation, ConvScheme, ConvShape, Fusion, Io, Kernel, Pointwise};
+use breeze_kernels::{Activation, ConvScheme, ConvShape, Fusion, Io, Kernel, Pointwise, Precision};
 use breeze_task::{Pause, run_to_end};
 
 use crate::{
@@ -148,7 +148,7 @@ fn the_gpu_forms_agree_with_our_kernels() {
 
     for (taps, dilation, stride, padding) in [(1, 1, 1, [0, 0]), (7, 3, 1, [9, 9]), (4, 1, 2, [3, 1])] {
         let shape = ConvShape { inputs: channels, outputs: 24, taps, dilation, stride };
-        let (scheme, matrix) = (ConvScheme::fewest_multiplications(shape), wave(channels * taps, 24));
+        let (scheme, matrix) = (ConvScheme::fewest_multiplications(shape, Precision::Exact), wave(channels * taps, 24));
         let mut packed = vec![0.0; scheme.packed_len()];
         scheme.pack(&mut packed, |output, filter| {
             filter
@@ -193,7 +193,8 @@ fn our_attention_agrees_with_the_gpu_form_for_shared_heads_masks_and_batches() {
 
 /// Adds the middle input row to the residual, through a filter of three taps.
 fn identity_filter(channels: usize) -> (ConvScheme, Weight) {
-    let scheme = ConvScheme::direct(ConvShape { taps: 3, ..ConvShape::pointwise(channels, channels) });
+    let scheme =
+        ConvScheme::direct(ConvShape { taps: 3, ..ConvShape::pointwise(channels, channels) }, Precision::Exact);
     let (packer, stage) = (scheme.clone(), Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded));
     let pack = move |packed: &mut [f32]| {
         packer.pack(packed, |output, filter| {

@@ -291,6 +291,10 @@ impl MemoryPlan {
         sides.host.working += arrays + LEAST_SHARED;
         sides.host.overhead += arrays * (demand.concurrency - 1);
         sides.host.per_request += arrays;
+        // With no limit to keep to, the CPU runs two requests' graphs at once.
+        if request == MemoryRequest::default() && device.is_cpu() && demand.concurrency.min(demand.threads) > 1 {
+            sides.host.working += demand.peak_working.host;
+        }
 
         let peak_gpu_bytes = sides.gpu.settle("gpu", request.budget.gpu, rehearsal)?;
         let copies: usize = sides.gpu.paged.iter().map(|block| bytes_of(block)).sum();

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use breeze_kernels::Precision;
+
 use crate::{
     DType, Device, Residency, Shape, Stage,
     graph::{Recording, work::Work},
@@ -29,8 +31,8 @@ pub struct Assignment {
     pub on_cpu: Vec<&'static str>,
     /// Whether weights will go to the device again and again, so that they are best taken as the file has them.
     pub uploads_often: bool,
-    /// Whether the caller gives up some exactness for speed.
-    pub fast_math: bool,
+    /// How much the CPU may round in layers that are only heard.
+    pub precision: Precision,
 }
 
 impl Assignment {
@@ -42,7 +44,7 @@ impl Assignment {
 
 impl From<Device> for Assignment {
     fn from(device: Device) -> Self {
-        Self { device, on_cpu: Vec::new(), uploads_often: false, fast_math: false }
+        Self { device, on_cpu: Vec::new(), uploads_often: false, precision: Precision::Exact }
     }
 }
 

@@ -1,8 +1,8 @@
-//! Lets the requests of one engine on a GPU share the steps of an autoregressive model, joining and leaving at any step.
+//! Lets the requests of one engine share the steps of an autoregressive model, joining and leaving at any step.
 //!
 //! Nobody waits for a batch to fill. Whoever needs its next item and has none ready runs one step for itself and for all
 //! others that go with it, and leaves their items for them. One whose reader is slow drops out once it is far enough ahead.
-//! On the CPU each goes alone, so that its samples never depend on other requests.
+//! On the CPU a batch is so small that each row is summed as it would be alone, so samples never depend on other requests.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -14,6 +14,8 @@ use super::seats::Seats;
 use crate::Session;
 
 const MOST_SLOTS: usize = 16;
+/// A step may give a slot two rows.
+const MOST_CPU_SLOTS: usize = breeze_kernels::MOST_STEP_ROWS / 2;
 /// Items made for a request before it asks. Requests take turns at a step each, so this covers several rounds.
 const MOST_AHEAD: usize = 32;
 
@@ -76,6 +78,7 @@ impl<S: Sequence> Seat<S> {
     }
 
     async fn next_among(&self, others: Option<&Seats>, model: &S::Model, session: &Session) -> Result<Option<S::Item>> {
+        let most_slots = if session.device().is_cpu() { MOST_CPU_SLOTS } else { MOST_SLOTS };
         loop {
             session.checkpoint().await?;
             let own = {
@@ -86,7 +89,7 @@ impl<S: Sequence> Seat<S> {
                 seated.sequence.take()
             };
             match own {
-                Some(own) => self.gather(own, others).step(model, session).await?,
+                Some(own) => self.gather(own, others, most_slots).step(model, session).await?,
                 None => session.pacer().pause(Pause::Ready).await?,
             }
         }
@@ -97,7 +100,7 @@ impl<S: Sequence> Seat<S> {
         self.0.lock().sequence.take().ok_or_else(|| error!(Internal, "A sequence left in the middle of a step"))
     }
 
-    fn gather(&self, own: S, others: Option<&Seats>) -> Batch<S> {
+    fn gather(&self, own: S, others: Option<&Seats>, most_slots: usize) -> Batch<S> {
         let listed = others.map(|others| others.0.lock().clone()).unwrap_or_default();
         let (mut seats, mut sequences) = (Vec::new(), Vec::new());
         let (mut slots, mut own_place) = (own.slots(), 0);
@@ -109,7 +112,7 @@ impl<S: Sequence> Seat<S> {
             let joins = |other: &mut S| {
                 ready.len() < MOST_AHEAD
                     && !other.has_ended()
-                    && slots + other.slots() <= MOST_SLOTS
+                    && slots + other.slots() <= most_slots
                     && own.goes_with(other)
             };
             if let Some(other) = sequence.take_if(joins) {
@@ -221,7 +224,7 @@ mod tests {
     #[test]
     fn a_batch_is_bounded_in_slots_and_runs_only_so_far_ahead_of_a_reader() {
         let engine = Engine::default();
-        let seats = ['a', 'b', 'c'].map(|name| engine.join(name, 100, MOST_SLOTS / 2));
+        let seats = ['a', 'b', 'c'].map(|name| engine.join(name, 100, MOST_CPU_SLOTS / 2));
         engine.take(&seats[2], 2 * MOST_AHEAD + 1);
         assert_eq!(*engine.batches.lock(), [vec!["ac"; MOST_AHEAD], vec!["bc"; MOST_AHEAD], vec!["c"]].concat());
     }

@@ -11,7 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{
     allocator::Allocator,
-    cpu::Cpu,
+    cpu::Lanes,
     program::{Processor, Program},
     results::Results,
     seats::Seats,
@@ -60,21 +60,27 @@ pub struct Compute {
     registration: Registration,
     weights: Mutex<Option<Arc<dyn Send + Sync>>>,
     gpu: Option<Mutex<Backend>>,
-    cpu: Mutex<Cpu>,
+    cpu: Lanes,
     device: Device,
     threads: usize,
     keeps_host_copies: AtomicBool,
     is_split: AtomicBool,
+    has_plan: AtomicBool,
     places: AtomicUsize,
 }
 
 impl Compute {
     pub fn new(device: Device, threads: usize) -> Result<Self> {
+        Self::with_cores(device, threads, threads)
+    }
+
+    /// One request gets `threads`, and two that run side by side share `cores`.
+    pub fn with_cores(device: Device, threads: usize, cores: usize) -> Result<Self> {
         let registration = Registration::new();
-        let cpu = Cpu::new(threads, registration.generation())?;
+        let cpu = Lanes::new(threads, cores, registration.generation())?;
         Ok(Self {
             threads: cpu.threads(),
-            cpu: Mutex::new(cpu),
+            cpu,
             gpu: (!device.is_cpu()).then(|| Backend::new(device).map(Mutex::new)).transpose()?,
             replayed: Mutex::default(),
             allocators: Mutex::default(),
@@ -86,6 +92,7 @@ impl Compute {
             rehearsal: None,
             keeps_host_copies: AtomicBool::new(false),
             is_split: AtomicBool::new(false),
+            has_plan: AtomicBool::new(false),
             places: AtomicUsize::new(MOST_PLACES),
             shared: SharedValues::default(),
             registration,
@@ -149,7 +156,7 @@ impl Compute {
     pub(crate) fn processor(&self, device: Device) -> Processor<'_> {
         match self.gpu.as_ref().filter(|_| !device.is_cpu()) {
             Some(gpu) => Processor::Gpu(gpu.lock()),
-            None => Processor::Cpu(self.cpu.lock()),
+            None => Processor::Cpu(self.cpu.take()),
         }
     }
 
@@ -159,7 +166,26 @@ impl Compute {
 
     /// `None` where each request runs alone.
     pub(crate) fn shared_seats(&self) -> Option<&Seats> {
-        (!self.needs_cores()).then_some(&self.seats)
+        self.shares_steps().then_some(&self.seats)
+    }
+
+    /// Whether requests to a model that makes one frame at a time can share its steps. A plan for the CPU has no room for it.
+    pub fn shares_steps(&self) -> bool {
+        !self.needs_cores() || self.is_unplanned_cpu()
+    }
+
+    /// How many requests' slices may run at once. A plan has room for the activations of one.
+    pub fn lanes(&self) -> usize {
+        if self.is_unplanned_cpu() { self.cpu.count() } else { 1 }
+    }
+
+    fn is_unplanned_cpu(&self) -> bool {
+        self.device.is_cpu() && !self.has_plan.load(Ordering::Relaxed)
+    }
+
+    /// To be held for the length of a slice.
+    pub fn enter(&self) -> impl Sized {
+        self.cpu.enter()
     }
 
     pub(crate) fn ledgers(&self) -> &PerSide<Arc<Ledger>> {
@@ -168,6 +194,7 @@ impl Compute {
 
     /// Pages what the plan pages, and keeps to its budget from now on. No other engine may share the plan's stages.
     pub fn follow(&self, plan: MemoryPlan) {
+        self.has_plan.store(true, Ordering::Relaxed);
         self.is_split.store(plan.is_split, Ordering::Relaxed);
         self.keeps_host_copies.store(plan.keeps_host_copies, Ordering::Relaxed);
         self.places.store(plan.places, Ordering::Relaxed);
@@ -238,14 +265,17 @@ impl Compute {
 
     pub(crate) fn take_allocator(&self, device: Device) -> Allocator {
         let mut idle = self.allocators.lock();
-        let found = idle.iter().position(|allocator| allocator.device() == device);
+        let found = idle.iter().rposition(|allocator| allocator.device() == device);
         found.map_or_else(|| self.new_allocator(device), |index| idle.remove(index))
     }
 
-    /// One allocator a device is kept: a second exists only while two utterances are in the middle of graphs.
+    /// One allocator is kept for each lane of a device.
     pub(crate) fn return_allocator(&self, allocator: Allocator) {
         let mut idle = self.allocators.lock();
-        idle.retain(|other| other.device() != allocator.device());
+        let mut room = self.lanes() - 1;
+        idle.retain(|other| {
+            other.device() != allocator.device() || room.checked_sub(1).map(|less| room = less).is_some()
+        });
         idle.push(allocator);
     }
 

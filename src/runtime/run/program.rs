@@ -9,7 +9,10 @@ use breeze_error::{Result, ensure, error};
 use ggml_sys::*;
 use parking_lot::MutexGuard;
 
-use super::{allocator::Allocator, cpu::Cpu};
+use super::{
+    allocator::Allocator,
+    cpu::{Cpu, Resumption},
+};
 use crate::{
     Array, DType, Device, Input,
     ggml::backend::Backend,
@@ -36,8 +39,8 @@ pub(crate) struct Program {
     _description: Charge,
     /// The first node of this run that is not done.
     next_node: i32,
-    /// The first task of that node that is not done.
-    next_task: usize,
+    /// If that node has begun.
+    resumption: Option<Resumption>,
     /// Zero unless it will be replayed. CUDA then captures it, and knows it again without comparing every node.
     id: u64,
     /// Whether it has run, so that all its resident weights are loaded.
@@ -53,7 +56,7 @@ impl Program {
             binding,
             _description: description,
             next_node: 0,
-            next_task: 0,
+            resumption: None,
             id: 0,
             has_run: false,
         }
@@ -115,7 +118,7 @@ impl Program {
 
     /// Starts a run.
     pub fn set_inputs(&mut self, inputs: &[Input<'_>]) -> Result<()> {
-        (self.next_node, self.next_task) = (0, 0);
+        (self.next_node, self.resumption) = (0, None);
         for (input, declared) in inputs.iter().zip(&self.recording.inputs) {
             // SAFETY: the tensor lives in the recording.
             let (dtype, bytes) = unsafe { ((*declared.raw).type_, ggml_nbytes(declared.raw)) };
@@ -163,11 +166,11 @@ impl Program {
                             self.next_node += 1;
                             continue;
                         };
-                        if let Some(task) = cpu.run_kernel(kernel, node, self.next_task)? {
-                            self.next_task = task;
+                        self.resumption = cpu.run_kernel(kernel, node, self.resumption)?;
+                        if self.resumption.is_some() {
                             return Ok(false);
                         }
-                        (self.next_node, self.next_task) = (self.next_node + 1, 0);
+                        self.next_node += 1;
                     }
                 }
             }

@@ -63,6 +63,8 @@ struct Shared {
     leader_bed: (Mutex<()>, Condvar),
     /// By helper: whether it wants waking for the next job.
     is_asleep: Vec<AtomicBool>,
+    /// Only so many helpers, the first ones, take tasks.
+    wanted: AtomicUsize,
     is_disbanded: AtomicBool,
 }
 
@@ -126,6 +128,7 @@ impl Team {
             leader_is_asleep: AtomicBool::new(false),
             leader_bed: Default::default(),
             is_asleep: (0..wanted).map(|_| AtomicBool::new(false)).collect(),
+            wanted: AtomicUsize::new(wanted),
             is_disbanded: AtomicBool::new(false),
         });
         let start = |number| {
@@ -138,6 +141,16 @@ impl Team {
 
     pub fn threads(&self) -> usize {
         self.helpers.len() + 1
+    }
+
+    /// The threads that take part in a job, under the present [`Self::limit`].
+    pub fn active(&self) -> usize {
+        self.helpers.len().min(self.shared.wanted.load(Relaxed)) + 1
+    }
+
+    /// Has the other helpers sleep, and so leave their cores to other work.
+    pub fn limit(&mut self, threads: usize) {
+        self.shared.wanted.store(threads.saturating_sub(1), SeqCst);
     }
 
     /// Has `tasks` done, in order of their numbers, and gives the first that was not. That is their end, unless the
@@ -154,8 +167,8 @@ impl Team {
         shared.waiting_since.store(u64::MAX, Relaxed);
         shared.finished.0.store(0, Relaxed);
         shared.untaken.0.store(tasks.len() - 1, SeqCst);
-        for (helper, is_asleep) in self.helpers.iter().zip(&shared.is_asleep).filter(wants_waking).take(tasks.len() - 1)
-        {
+        let helpers = self.helpers.iter().zip(&shared.is_asleep).take(self.active() - 1);
+        for (helper, is_asleep) in helpers.filter(wants_waking).take(tasks.len() - 1) {
             is_asleep.store(false, Relaxed);
             helper.thread().unpark();
         }
@@ -237,7 +250,8 @@ impl Shared {
     fn await_task(&self, number: usize) -> Option<usize> {
         let mut since = Instant::now();
         loop {
-            if let Some(left) = self.take() {
+            let is_wanted = || number < self.wanted.load(SeqCst);
+            if let Some(left) = is_wanted().then(|| self.take()).flatten() {
                 return Some(left);
             }
             if self.is_disbanded.load(SeqCst) {
@@ -245,10 +259,10 @@ impl Shared {
             }
             match since.elapsed() {
                 waited if waited < HELPER_SPIN => std::hint::spin_loop(),
-                waited if waited < HELPER_PATIENCE => thread::yield_now(),
+                waited if waited < HELPER_PATIENCE && is_wanted() => thread::yield_now(),
                 _ => {
                     self.is_asleep[number].store(true, SeqCst);
-                    if self.untaken.0.load(SeqCst) == 0 {
+                    if self.untaken.0.load(SeqCst) == 0 || !is_wanted() {
                         thread::park();
                     }
                     self.is_asleep[number].store(false, Relaxed);

@@ -44,6 +44,27 @@ fn the_leader_does_not_wait_for_helpers_that_never_come() {
 }
 
 #[test]
+fn a_limit_keeps_helpers_out_until_it_is_lifted() {
+    let mut team = Team::new(4);
+    for threads in [1, 4, 2, 3] {
+        team.limit(threads);
+        // A helper that was looking for a task may still take one.
+        while !team.shared.is_asleep.iter().all(|is_asleep| is_asleep.load(Relaxed)) {
+            thread::yield_now();
+        }
+        let (all, joined) = (Barrier::new(threads), AtomicUsize::new(0));
+        let work = |tasks: &mut Tasks<'_>| {
+            joined.fetch_add(1, Relaxed);
+            all.wait();
+            tasks.for_each(|_| thread::sleep(Duration::from_micros(100)));
+            Ok(())
+        };
+        team.run(0..50, None, &work).unwrap();
+        assert_eq!((team.active(), joined.into_inner()), (threads, threads));
+    }
+}
+
+#[test]
 fn sleeping_helpers_wake_for_a_job_and_the_leader_outlasts_the_slowest() {
     let mut team = Team::new(3);
     while !team.shared.is_asleep.iter().all(|is_asleep| is_asleep.load(Relaxed)) {

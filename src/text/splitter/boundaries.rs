@@ -9,6 +9,13 @@ use crate::{
 };
 
 const CONJUNCTIONS: &str = "and but or so because which while when where although though if unless until that who";
+/// These nearly always open a clause, so a speaker may pause before them. "And" may join two words, and "that" point at one.
+const OPENERS: &str = "but because which while when where whereas although unless until";
+/// So do these, if a subject follows.
+const WEAK_OPENERS: &str = "and or so if that as before after since";
+const SUBJECTS: &str = "i we he she they nobody everybody everyone somebody someone";
+/// An opener after one of these belongs with it, as in "in which" and "even if".
+const CLINGING: &str = "and or but so even only just not of in on at by to for with from about through such now than";
 
 /// Places to cut, worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +37,16 @@ pub fn best_cut(tokens: &[Token], limit: PieceLimit) -> usize {
         (if is_scrap { boundary.min(Boundary::Word) } else { boundary }, index)
     });
     best.map_or(1, |(index, ..)| index)
+}
+
+/// The index of the space before the first clause that starts after `least` weight.
+pub fn first_clause_start(tokens: &[Token], limit: PieceLimit, least: usize) -> Option<usize> {
+    let is = |list, index: usize| tokens.get(index).is_some_and(|token| is_listed(list, &token.spoken.to_lowercase()));
+    let opens = |index: usize| is(OPENERS, index) || (is(WEAK_OPENERS, index) && is(SUBJECTS, index + 2));
+    let mut gaps =
+        boundaries(tokens, limit).filter(|&(index, weight, _)| weight >= least && tokens[index].kind == Kind::Space);
+    gaps.find(|&(index, ..)| tokens[index - 1].kind.is_word() && !is(CLINGING, index - 1) && opens(index + 1))
+        .map(|(index, ..)| index)
 }
 
 /// Each place to cut the tokens: the index after it, the weight before it, and how good it is.

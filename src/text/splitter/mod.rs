@@ -19,6 +19,8 @@ use crate::{
 
 /// The lightest clause that sounds natural alone.
 const SHORTEST_CLAUSE: usize = 20;
+/// A first sentence of this weight, which is about five seconds, is worth a pause that its writer did not ask for.
+const LONG_OPENING: usize = 80;
 /// Ends a piece whose source is nearly all markup.
 const MAX_SOURCE_BYTES: usize = 8 * 1024;
 
@@ -169,6 +171,7 @@ impl Splitter {
             Kind::Pause(seconds) => self.pause(seconds, source),
             _ => {
                 self.add_spaced(token);
+                self.cut_long_opening();
                 let is_eager = !self.limit.joins_sentences;
                 let is_first_clause = is_eager && !self.has_spoken && self.weight >= SHORTEST_CLAUSE;
                 let is_due = match kind {
@@ -182,6 +185,16 @@ impl Splitter {
                 }
             }
         }
+    }
+
+    fn cut_long_opening(&mut self) {
+        let is_due = self.limit.opens_short && self.normalize && !self.has_spoken && self.weight >= LONG_OPENING;
+        let found = is_due.then(|| boundaries::first_clause_start(&self.pending, self.limit, SHORTEST_CLAUSE));
+        let Some(space) = found.flatten() else { return };
+        // With a comma, the voice does not fall as at the end of a sentence.
+        let end = self.pending[space].source.start;
+        self.pending.insert(space, Token::new(Kind::Comma, ",", end..end));
+        self.cut(space + 1);
     }
 
     /// Adds a token, with one space between words and none before a comma or a stop.

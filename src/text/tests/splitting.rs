@@ -2,6 +2,7 @@ use super::{
     Splitter, TextOptions, characters, check, check_with, drain, limited, other_language, render, split, split_parts,
     verbatim,
 };
+use crate::PieceLimit;
 
 #[test]
 fn a_piece_is_a_sentence() {
@@ -70,6 +71,31 @@ fn a_first_clause_is_released_at_its_comma() {
         splitter.push(text);
         assert_eq!(render(&drain(&mut splitter)), expected, "after {text:?}");
     }
+}
+
+#[test]
+fn a_long_first_sentence_without_a_comma_is_cut_where_a_clause_opens() {
+    let options = TextOptions { limit: PieceLimit::new(500, 3).opening_short(), ..TextOptions::default() };
+    let long = "The old ferry left the harbour early because the captain feared a storm would reach the coast by noon.";
+    let cut = "The old ferry left the harbour early,|because the captain feared a storm would reach the coast by noon.";
+    let uncut = [
+        "The old ferry left the harbour early because of a storm.",
+        "The old ferry carried bread and cheese and apples and pears to that island in which nobody could grow food.",
+    ];
+    check_with(&options, &uncut.map(|text| (text, text)));
+    check_with(
+        &options,
+        &[
+            (long, cut),
+            (&format!("{long} {long}"), &format!("{cut}|{long}")),
+            (
+                "They had walked for most of the day and we could see that none of them would reach the hut before dark.",
+                "They had walked for most of the day,|and we could see that none of them would reach the hut before dark.",
+            ),
+        ],
+    );
+    check_with(&TextOptions { normalize: false, ..options }, &[(long, long)]);
+    check_with(&limited(500, TextOptions::default()), &[(long, long)]);
 }
 
 #[test]

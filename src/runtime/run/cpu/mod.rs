@@ -1,5 +1,6 @@
 //! Runs the nodes of a graph on the CPU, one after another, each as tasks for the engine's team of threads.
 
+mod lanes;
 mod product;
 mod stock;
 #[cfg(test)]
@@ -11,11 +12,19 @@ use breeze_error::Result;
 use breeze_kernels::{Io, Kernel};
 use breeze_task::Team;
 use ggml_sys::*;
+pub(crate) use lanes::Lanes;
 use stock::{Node, with_scratch};
 
 use crate::{Device, ggml::cpu::CpuFunctions, registry::Generation};
 
 const INSTALMENT: Duration = Duration::from_millis(10);
+
+/// Where a long kernel goes on. Its tasks are numbered for the threads that it began with, which may since have changed.
+#[derive(Clone, Copy)]
+pub(crate) struct Resumption {
+    task: usize,
+    threads: usize,
+}
 
 pub(crate) struct Cpu {
     team: Team,
@@ -33,7 +42,7 @@ impl Cpu {
         self.team.threads()
     }
 
-    /// Runs a kernel of ours from its task `first`. A long one may stop early, and then gives the task to go on from.
+    /// Runs a kernel of ours, or the rest of one. A long one may stop early.
     ///
     /// # Safety
     /// `Graph::kernel` made the node for this kernel. It and its sources have live memory that nothing else is using.
@@ -41,9 +50,10 @@ impl Cpu {
         &mut self,
         kernel: &dyn Kernel,
         node: *mut ggml_tensor,
-        first: usize,
-    ) -> Result<Option<usize>> {
-        let (node, threads, generation, len) = (Node(node), self.threads(), self.generation, kernel.scratch_len());
+        from: Option<Resumption>,
+    ) -> Result<Option<Resumption>> {
+        let Resumption { task: first, threads } = from.unwrap_or(Resumption { task: 0, threads: self.team.active() });
+        let (node, generation, len) = (Node(node), self.generation, kernel.scratch_len());
         let (end, deadline) = (kernel.tasks(threads), kernel.is_long().then(|| Instant::now() + INSTALMENT));
         let next = self.team.run(first..end, deadline, &|tasks| {
             let node = node.raw();
@@ -65,7 +75,7 @@ impl Cpu {
                 tasks.for_each(|task| kernel.run(task, &io, scratch));
             })
         })?;
-        Ok((next < end).then_some(next))
+        Ok((next < end).then_some(Resumption { task: next, threads }))
     }
 
     /// Runs one of ggml's own operations.

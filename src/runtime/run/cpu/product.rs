@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use breeze_error::{Result, error};
+use breeze_kernels::MOST_STEP_ROWS;
 use breeze_task::Team;
 use ggml_sys::*;
 
@@ -74,7 +75,9 @@ pub unsafe fn run(team: &mut Team, ggml: CpuFunctions, generation: Generation, n
     // SAFETY: the caller's promise.
     let (matrix, mut input, shape) = unsafe { (&*(*node).src[0], *(*node).src[1], (*node).ne.map(|len| len as usize)) };
     let depth = matrix.ne[0] as usize;
-    if shape.iter().product::<usize>() * depth < 2 * FEWEST_MULTIPLICATIONS {
+    // In a step that requests share, each row must get the sums that it would alone.
+    let rows_at_once = if shape[1] <= MOST_STEP_ROWS { 1 } else { shape[1] };
+    if shape.iter().product::<usize>() * depth < 2 * FEWEST_MULTIPLICATIONS && rows_at_once == shape[1] {
         // SAFETY: the caller's promise.
         return unsafe { run_whole(ggml, generation, node) };
     }
@@ -82,7 +85,7 @@ pub unsafe fn run(team: &mut Team, ggml: CpuFunctions, generation: Generation, n
     // SAFETY: the input is F32 with contiguous rows, as long as the matrix's, which are whole blocks.
     let _rounded =
         is_quantized.then(|| unsafe { round(team, ggml, generation, matrix.type_, &mut input) }).transpose()?;
-    let tiling = Tiling::new([shape[0], shape[1], shape[2] * shape[3]], depth, team.threads());
+    let tiling = Tiling::new([shape[0], shape[1], shape[2] * shape[3]], depth, team.active());
     let (node, input) = (Node(node), Node(&raw mut input));
     let outcome = team.run(0..tiling.tiles(), None, &|tasks| {
         // SAFETY: the caller's promise, and the input outlives the job. A tile lies within its tensors, and no other
@@ -91,7 +94,11 @@ pub unsafe fn run(team: &mut Team, ggml: CpuFunctions, generation: Generation, n
             let (whole, input) = (&*node.raw(), &*input.raw());
             let matrix = &*whole.src[0];
             let sharers = [2, 3].map(|axis| (input.ne[axis] / matrix.ne[axis]) as usize);
-            for (outputs, rows, plane) in tasks.map(|number| tiling.tile(number)) {
+            let tiles = tasks.map(|number| tiling.tile(number)).flat_map(|(outputs, rows, plane)| {
+                let starts = rows.clone().step_by(rows_at_once);
+                starts.map(move |start| (outputs.clone(), start..rows.end.min(start + rows_at_once), plane))
+            });
+            for (outputs, rows, plane) in tiles {
                 let plane = [plane % shape[2], plane / shape[2]];
                 let mut matrix = part_of(matrix, &outputs, [plane[0] / sharers[0], plane[1] / sharers[1]]);
                 let (mut input, mut result) = (part_of(input, &rows, plane), part_of(whole, &rows, plane));

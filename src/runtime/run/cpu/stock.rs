@@ -49,8 +49,8 @@ pub unsafe fn run_in_shares(
     // SAFETY: the caller's promise. An operation that writes into a view, such as rows of a cache, is as large as its source.
     let values =
         unsafe { (*if (*node).view_src.is_null() { node } else { (*node).src[0] }).ne.iter().product::<i64>() };
-    let shares = (values / FEWEST_VALUES).min(2 * team.threads() as i64) as c_int;
-    if shares <= 1 || team.threads() == 1 {
+    let shares = (values / FEWEST_VALUES).min(2 * team.active() as i64) as c_int;
+    if shares <= 1 || team.active() == 1 {
         // SAFETY: the caller's promise.
         return unsafe { run_whole(ggml, generation, node) };
     }

@@ -1,0 +1,68 @@
+//! Two requests on half the threads each do more than one on all of them, since fewer wait for each other's tasks.
+
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use breeze_error::Result;
+use breeze_task::Team;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::Cpu;
+use crate::{ggml::cpu::CpuFunctions, registry::Generation};
+
+pub(crate) struct Lanes {
+    /// Its helpers start when two slices first meet.
+    second: OnceLock<Mutex<Cpu>>,
+    first: Mutex<Cpu>,
+    ggml: CpuFunctions,
+    generation: Generation,
+    threads: usize,
+    /// What the two share.
+    cores: usize,
+    slices: AtomicUsize,
+}
+
+/// Counts a running slice until dropped.
+pub(crate) struct Entered<'a>(&'a AtomicUsize);
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+impl Lanes {
+    pub fn new(threads: usize, cores: usize, generation: Generation) -> Result<Self> {
+        let first = Cpu::new(threads, generation)?;
+        // The system may have granted fewer.
+        let (threads, cores) = (first.threads(), if first.threads() < threads { first.threads() } else { cores });
+        let (ggml, first) = (first.ggml, Mutex::new(first));
+        Ok(Self { second: OnceLock::new(), first, ggml, generation, threads, cores, slices: AtomicUsize::new(0) })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    pub fn count(&self) -> usize {
+        self.cores.clamp(1, 2)
+    }
+
+    pub fn enter(&self) -> Entered<'_> {
+        self.slices.fetch_add(1, Ordering::Relaxed);
+        Entered(&self.slices)
+    }
+
+    /// For one block.
+    pub fn take(&self) -> MutexGuard<'_, Cpu> {
+        let Some(mut first) = self.first.try_lock() else {
+            let start = || Cpu { team: Team::new(self.cores / 2), ggml: self.ggml, generation: self.generation };
+            return self.second.get_or_init(|| Mutex::new(start())).lock();
+        };
+        let is_alone = self.slices.load(Ordering::Relaxed) < 2;
+        first.team.limit(if is_alone { self.threads } else { self.cores.div_ceil(2) });
+        first
+    }
+}
