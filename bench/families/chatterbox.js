@@ -10,15 +10,13 @@ const maxFrames = 247
 /** @type {import('../contenders.js').Family} */
 module.exports = ({ synthetic }) => {
   const checkpoint = synthetic(name)
-  return [
-    {
-      name: `${name}, Q8_0`,
-      load: { model: checkpoint, quantization: 'q8_0' },
-      text,
-      options: { maxFrames, seed: 1, normalize: false, watermark: false },
-      baseline: { name, checkpoint, text, maxFrames },
-      rival: { name: 'PyTorch', requirements: 'quality/chatterbox/requirements.txt' },
-      rounds: 2,
-    },
-  ]
+  return [false, true].map((fastMath) => ({
+    name: `${name}, Q8_0${fastMath ? ', fastMath' : ''}`,
+    load: { model: checkpoint, quantization: 'q8_0', fastMath },
+    text,
+    options: { maxFrames, seed: 1, normalize: false, watermark: false },
+    baseline: { name, checkpoint, text, maxFrames },
+    rival: { name: 'PyTorch', requirements: 'quality/chatterbox/requirements.txt' },
+    rounds: 2,
+  }))
 }

@@ -15,19 +15,14 @@ const phonemes =
 module.exports = () => {
   const voice = path.join(kokoroVoices(), 'af_heart.bin')
   const files = { F32: 'onnx/model.onnx', '8-bit': 'onnx/model_quantized.onnx' }
-  const cases = /** @type {const} */ ([
-    ['F32', false],
-    ['8-bit', false],
-    ['8-bit', true],
-  ])
-  return cases.map(([precision, fastMath]) => ({
-    name: `kokoro${fastMath ? ', fastMath' : ''}`,
-    load: { model: 'kokoro', fastMath },
+  return Object.entries(files).map(([precision, file]) => ({
+    name: 'kokoro',
+    load: { model: 'kokoro' },
     text,
     phonemes,
     options: { voice, pauses: false },
-    baseline: { file: files[precision], voice, phonemes },
+    baseline: { file, voice, phonemes },
     rival: { ...ONNX_RUNTIME, name: `${ONNX_RUNTIME.name}, ${precision}` },
-    rounds: 3,
+    rounds: 5,
   }))
 }

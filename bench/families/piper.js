@@ -8,14 +8,13 @@ const phonemes =
   'and nˈəʊbədi nˈəʊtɪst ðə smˈɔːl ɡɹˈeɪ kˈat ðat wɒz slˈiːpɪŋ pˈiːsfəli ˌʌndə ðə vˈɛɹi lˈast sˈiːt.'
 
 /** @type {import('../contenders').Family} */
-module.exports = () => [
-  {
-    name: 'piper',
-    load: { model: `piper/${voice}` },
+module.exports = () =>
+  [false, true].map((fastMath) => ({
+    name: fastMath ? 'piper, fastMath' : 'piper',
+    load: { model: `piper/${voice}`, fastMath },
     text,
     phonemes,
     // Without noise both sides make the same samples.
     options: { temperature: 0, pauses: false },
     baseline: { voice, phonemes },
-  },
-]
+  }))

@@ -48,7 +48,8 @@ async function listen({ url }, input, format) {
 async function latency(server) {
   const engine = await Engine.load({ device: 'cpu' })
   const direct = async (/** @type {string} */ text) => {
-    let [began, first] = [performance.now(), 0]
+    const began = performance.now()
+    let first = 0
     for await (const { duration } of engine.stream(text, { seed: 1 }))
       if (duration > 0) first ||= performance.now() - began
     return first

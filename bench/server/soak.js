@@ -77,7 +77,9 @@ const requestsTo = ({ url, wyomingUrl }) => [
  * @param {number} minutes
  */
 async function soak(server, minutes) {
-  const [requests, rounds, folder] = [requestsTo(server), [], `/proc/${server.pid}`]
+  /** @type {{ requests: number, megabytes: number, descriptors: number }[]} */
+  const rounds = []
+  const [requests, folder] = [requestsTo(server), `/proc/${server.pid}`]
   let count = 0
   for (const end = Date.now() + 60_000 * minutes; Date.now() < end;) {
     const roundEnd = Date.now() + ROUND_MILLISECONDS

@@ -29,7 +29,9 @@ def check(name: str, folder: Path, oracle: Oracle) -> tuple[bool, NDArray[np.flo
     with patch("perth.PerthImplicitWatermarker", lambda: unmarked), without_noise(), quiet():
         expected = vc.ChatterboxVC(s3gen, "cpu", oracle.model.conds.gen).generate(recording)[0].numpy()
     request = {"recording": str(recording), "temperature": 0, "watermark": False, "loudness": False}
-    [actual] = synthesize(folder, [request], quantization="f32", cacheDir=str(folder / "cache"), threads=1, exactMath=True)
+    [actual] = synthesize(
+        folder, [request], quantization="f32", cacheDir=str(folder / "cache"), threads=1, exactMath=True
+    )
     error = difference("samples", expected, actual.samples)
     print(f"  {'waveform, converted':28} {error:.1e} (limit {TOLERANCE:.0e})", flush=True)
     return error < TOLERANCE, expected

@@ -42,7 +42,10 @@ pub(crate) enum Method {
     /// A dense layer whose weights are not packed: the bytes of `[inputs, outputs]` in this encoding.
     Stored(Arc<dyn Encoding>),
     /// The same for Q8_0, whose integers are multiplied as they are, with a scale for each block of them.
-    ScaledBytes { rounds_to_bytes: bool },
+    ScaledBytes {
+        #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x64 has these kernels"))]
+        rounds_to_bytes: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

@@ -35,10 +35,11 @@ const DEFAULT_EXAGGERATION: f32 = 0.5;
 /// What Turbo's makers put after the speech.
 const CLOSING_SILENCE: [usize; 3] = [4299; 3];
 const SAMPLES_PER_TOKEN: usize = FRAMES_PER_TOKEN * SAMPLES_PER_FRAME;
-/// New tokens in a stream's first pass, of which the look-ahead holds back about half. They double up to the most,
-/// because every pass pays for the whole voice again.
-const FIRST_PASS_TOKENS: usize = 30;
-const MOST_PASS_TOKENS: usize = 240;
+/// New tokens in each of a stream's passes, with the last for all later ones. They grow, because every pass pays for the
+/// whole voice again. The look-ahead holds back about 19 of the first.
+const GPU_PASS_TOKENS: &[usize] = &[30, 60, 120, 240];
+/// On two fast cores, Turbo makes each of these while the one before is heard.
+const CPU_PASS_TOKENS: &[usize] = &[60, 40, 64, 120, 240];
 /// Of speech already made, for a pass to continue.
 const HISTORY_TOKENS: usize = 50;
 
@@ -50,8 +51,8 @@ pub struct ChatterboxSpeaker<'a> {
     voice: Shared<Voice>,
     watermark: WatermarkStream<'a>,
     pieces_spoken: usize,
-    /// New tokens that start the next pass, unless the piece ends first.
-    pass_tokens: usize,
+    /// New tokens that start each coming pass, unless the piece ends first.
+    pass_tokens: &'static [usize],
 }
 
 /// S3Gen in the middle of a piece.
@@ -80,7 +81,11 @@ impl<'a> ChatterboxSpeaker<'a> {
         })?;
         let bytes = size_of_val(&*voice.mel) + size_of_val(&*voice.t3_tokens) + size_of_val(&*voice.flow_tokens);
         let voice = session.compute().share(voice, bytes)?;
-        let pass_tokens = if options.streaming { FIRST_PASS_TOKENS } else { usize::MAX };
+        let pass_tokens = match (options.streaming, session.device().is_cpu()) {
+            (false, _) => &[usize::MAX],
+            (true, true) => CPU_PASS_TOKENS,
+            (true, false) => GPU_PASS_TOKENS,
+        };
         Ok(Self { model, session, options, own, voice, watermark, pieces_spoken: 0, pass_tokens })
     }
 
@@ -98,8 +103,9 @@ impl<'a> ChatterboxSpeaker<'a> {
         let (seat, mut tokens, mut tokens_passed) = (Seat::take(self.session, generation), Vec::new(), 0);
         while let Some(token) = seat.next(&model.t3, self.session).await?.transpose()? {
             // Only now is it known that the tokens so far are not the last, which need no pass of their own.
-            if tokens.len() - tokens_passed >= self.pass_tokens {
-                (tokens_passed, self.pass_tokens) = (tokens.len(), MOST_PASS_TOKENS.min(2 * self.pass_tokens));
+            if tokens.len() - tokens_passed >= self.pass_tokens[0] {
+                tokens_passed = tokens.len();
+                self.pass_tokens = &self.pass_tokens[usize::from(self.pass_tokens.len() > 1)..];
                 self.pass(&mut sound, &tokens, false, output).await?;
             }
             tokens.push(token);

@@ -167,12 +167,13 @@ impl Binding {
 
     /// Puts the block's paged weights in the window, where they stay until the result is dropped.
     pub fn fill_window(&self, block: usize) -> Result<Option<MutexGuard<'_, Contents>>> {
-        let Some(window) = self.window.as_ref().filter(|_| self.pages(block)) else { return Ok(None) };
+        let mut written =
+            self.blocks[block].paged.iter().filter(|(weight, _)| weight.entry.in_place().is_none()).peekable();
+        // A block that reads all its weights in place does not keep the other lane waiting.
+        let Some(window) = self.window.as_ref().filter(|_| written.peek().is_some()) else { return Ok(None) };
         let mut contents = window.contents.lock();
         if contents.take() != Some((self.id, block)) {
-            for (weight, offset) in
-                self.blocks[block].paged.iter().filter(|(weight, _)| weight.entry.in_place().is_none())
-            {
+            for (weight, offset) in written {
                 // SAFETY: the lock keeps every other block out of the window, and the layout gives this part to this weight.
                 unsafe { weight.entry.write(&window.buffer, *offset, self.keeps_host_copies)? };
             }

@@ -39,7 +39,7 @@ fn a_stream_has_the_tokens_and_the_length_of_one_pass() {
         let [whole, streamed] = [false, true].map(|streaming| {
             loaded.say(
                 "Hello there.",
-                &testing::options(json!({ "streaming": streaming, "seed": 3, "maxFrames": 95, "watermark": false })),
+                &testing::options(json!({ "streaming": streaming, "seed": 3, "maxFrames": 105, "watermark": false })),
             )
         });
         assert_eq!((&streamed.tokens, streamed.chunks.concat().len()), (&whole.tokens, whole.chunks.concat().len()));

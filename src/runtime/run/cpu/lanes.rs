@@ -1,8 +1,8 @@
 //! Two requests on half the threads each do more than one on all of them, since fewer wait for each other's tasks.
 
-use std::sync::{
-    OnceLock,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    sync::OnceLock,
+    time::{Duration, Instant},
 };
 
 use breeze_error::Result;
@@ -11,6 +11,16 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::Cpu;
 use crate::{ggml::cpu::CpuFunctions, registry::Generation};
+
+/// A request is out of its slice for a moment every few milliseconds. Helpers that came back each time would crowd it.
+const RETURN_TIME: Duration = Duration::from_millis(5);
+
+#[derive(Default)]
+struct Slices {
+    running: usize,
+    /// When the last but one ended.
+    parted: Option<Instant>,
+}
 
 pub(crate) struct Lanes {
     /// Its helpers start when two slices first meet.
@@ -21,15 +31,19 @@ pub(crate) struct Lanes {
     threads: usize,
     /// What the two share.
     cores: usize,
-    slices: AtomicUsize,
+    slices: Mutex<Slices>,
 }
 
 /// Counts a running slice until dropped.
-pub(crate) struct Entered<'a>(&'a AtomicUsize);
+pub(crate) struct Entered<'a>(&'a Mutex<Slices>);
 
 impl Drop for Entered<'_> {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
+        let mut slices = self.0.lock();
+        slices.running -= 1;
+        if slices.running > 0 {
+            slices.parted = Some(Instant::now());
+        }
     }
 }
 
@@ -39,7 +53,7 @@ impl Lanes {
         // The system may have granted fewer.
         let (threads, cores) = (first.threads(), if first.threads() < threads { first.threads() } else { cores });
         let (ggml, first) = (first.ggml, Mutex::new(first));
-        Ok(Self { second: OnceLock::new(), first, ggml, generation, threads, cores, slices: AtomicUsize::new(0) })
+        Ok(Self { second: OnceLock::new(), first, ggml, generation, threads, cores, slices: Mutex::default() })
     }
 
     pub fn threads(&self) -> usize {
@@ -51,7 +65,7 @@ impl Lanes {
     }
 
     pub fn enter(&self) -> Entered<'_> {
-        self.slices.fetch_add(1, Ordering::Relaxed);
+        self.slices.lock().running += 1;
         Entered(&self.slices)
     }
 
@@ -61,7 +75,8 @@ impl Lanes {
             let start = || Cpu { team: Team::new(self.cores / 2), ggml: self.ggml, generation: self.generation };
             return self.second.get_or_init(|| Mutex::new(start())).lock();
         };
-        let is_alone = self.slices.load(Ordering::Relaxed) < 2;
+        let Slices { running, parted } = *self.slices.lock();
+        let is_alone = running < 2 && parted.is_none_or(|parted| parted.elapsed() > RETURN_TIME);
         first.team.limit(if is_alone { self.threads } else { self.cores.div_ceil(2) });
         first
     }
