@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 # The name `chatterbox` is taken by the makers' package.
-sys.path.append(str(Path(__file__).parents[2] / "reference" / "chatterbox"))
+sys.path.append(str(Path(__file__).parents[2] / "quality" / "chatterbox"))
 from oracle import Oracle
 
 

@@ -34,15 +34,17 @@ pub struct RelativeLayer {
 impl RelativeLayer {
     pub fn load(loader: &Loader, spec: RelativeLayerSpec) -> Result<Self> {
         let RelativeLayerSpec { width, heads, inner, taps, epsilon } = spec;
+        // Direct, because a text encoder has much of a model's weights but little of its work.
+        let convolution =
+            |name, inputs, outputs| Conv1d::load(&loader.at(name), ConvSpec::new(inputs, outputs, taps).direct());
         Ok(Self {
             heads,
             queries_keys_values: Linear::load(&loader.at("qkv"), width, 3 * width)?,
             relative: RelativePositions::load(loader, ["relative_keys", "relative_values"], width / heads)?,
             output: Linear::load(&loader.at("output"), width, width)?,
             attention_norm: LayerNorm::load(&loader.at("attention_norm"), width, epsilon)?,
-            expand: Conv1d::load(&loader.at("expand"), ConvSpec::new(width, inner, taps))?,
-            // A text encoder has much of a model's weights, so only one of the two is given twice the memory.
-            contract: Conv1d::load(&loader.at("contract"), ConvSpec::new(inner, width, taps).direct())?,
+            expand: convolution("expand", width, inner)?,
+            contract: convolution("contract", inner, width)?,
             feed_forward_norm: LayerNorm::load(&loader.at("feed_forward_norm"), width, epsilon)?,
         })
     }
