@@ -80,7 +80,10 @@ impl ConvScheme {
         let (block_len, _) = encoding.block();
         let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(NARROW.max(block_len));
         let is_fast = cfg!(target_arch = "x86_64") || block_len == 1;
-        let numbers = numbers_for(inputs, precision);
+        // A run is decoded by itself, so it must be whole blocks.
+        let has_whole_runs =
+            |numbers: &Numbers| numbers.run_len(inputs).is_some_and(|len| len.is_multiple_of(block_len));
+        let numbers = Some(numbers_for(inputs, precision)).filter(has_whole_runs).unwrap_or(Numbers::Floats);
         let keeps_blocks = encoding.layout() == Layout::ScaledBytes && numbers != Numbers::Bytes && has_block_kernels();
         let (method, numbers) = match keeps_blocks {
             true => (Method::ScaledBytes { rounds_to_bytes: precision > Precision::Exact }, Numbers::Words),

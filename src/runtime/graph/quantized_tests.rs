@@ -84,16 +84,31 @@ fn a_row_of_a_shared_step_has_the_bits_that_it_has_alone() {
 }
 
 #[test]
-fn a_dense_layer_reads_a_type_that_has_no_kernel_of_its_own() {
-    let (input, (bytes, matrix)) = (wave(256, 9), quantized(DType::Q4K, 256, 80));
-    let (scheme, stage) = (
-        ConvScheme::stored(256, 80, DType::Q4K, Precision::Exact).unwrap(),
-        Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded),
-    );
-    let weight = stage.derived(DType::F32, &[scheme.packed_len()], move |out| out.copy_from_slice(&bytes)).unwrap();
-    let [actual] = run_to_end(session().run("test", [input.input()], |graph, [x]| {
-        [x.convolve_packed(&scheme, graph.weight(&weight), None, [0, 0], Fusion::default())]
-    }))
-    .unwrap();
-    assert_close(&actual.values, &plain_product(&input, &matrix), 1e-6);
+fn a_dense_layer_reads_any_type_at_any_width_and_precision() {
+    let cases =
+        [DType::F16, DType::Q8_0, DType::Q4K, DType::Q6K].map(|dtype| [256, 768, 1280, 1536].map(|it| (dtype, it)));
+    for (dtype, depth) in cases.into_iter().flatten() {
+        let (input, (bytes, matrix)) = (wave(depth, 9), quantized(dtype, depth, 80));
+        // With AVX-512 and Q8_0, the second has 8-bit inputs too. Even the first rounds them, to 16 bits.
+        let tolerances = if dtype == DType::Q8_0 {
+            [1e-3, 3e-2, 3e-2]
+        } else {
+            [if depth == 256 { 1e-6 } else { 1e-5 }, 1e-3, 3e-2]
+        };
+        for (precision, tolerance) in [Precision::Exact, Precision::Fine, Precision::Coarse].into_iter().zip(tolerances)
+        {
+            let Some(scheme) = ConvScheme::stored(depth, 80, dtype, precision) else {
+                assert!(cfg!(not(target_arch = "x86_64")) && dtype != DType::F16);
+                continue;
+            };
+            let (stage, bytes) = (Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded), bytes.clone());
+            let weight =
+                stage.derived(DType::F32, &[scheme.packed_len()], move |out| out.copy_from_slice(&bytes)).unwrap();
+            let [actual] = run_to_end(session().run("test", [input.input()], |graph, [x]| {
+                [x.convolve_packed(&scheme, graph.weight(&weight), None, [0, 0], Fusion::default())]
+            }))
+            .unwrap();
+            assert_close(&actual.values, &plain_product(&input, &matrix), tolerance);
+        }
+    }
 }
