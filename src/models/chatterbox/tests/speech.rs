@@ -34,18 +34,15 @@ fn the_vocoder_gives_the_samples_of_one_pass_however_its_frames_arrive() {
 
 #[test]
 fn a_stream_has_the_tokens_and_the_length_of_one_pass() {
-    for variant in [Variant::Turbo, Variant::Multilingual] {
+    // Multilingual's miniature has too few positions for a second pass.
+    for (variant, passes) in [(Variant::Turbo, 3), (Variant::Multilingual, 1)] {
         let loaded = Loaded::miniature(variant);
-        let say = |streaming: bool, seed: u32| {
-            let options = json!({ "streaming": streaming, "seed": seed, "maxFrames": 105, "watermark": false });
+        let [whole, streamed] = [false, true].map(|streaming| {
+            let options = json!({ "streaming": streaming, "seed": 3, "maxFrames": 105, "watermark": false });
             loaded.say("Hello there.", &testing::options(options))
-        };
-        // Random weights can end the speech at any token, and three passes need over 100.
-        let (seed, whole) =
-            (0..100).map(|seed| (seed, say(false, seed))).find(|(_, heard)| heard.tokens.len() >= 105).unwrap();
-        let streamed = say(true, seed);
+        });
         assert_eq!((&streamed.tokens, streamed.chunks.concat().len()), (&whole.tokens, whole.chunks.concat().len()));
-        assert_eq!(streamed.chunks.iter().filter(|chunk| !chunk.is_empty()).count(), 3);
+        assert_eq!(streamed.chunks.iter().filter(|chunk| !chunk.is_empty()).count(), passes);
     }
 }
 
