@@ -46,7 +46,7 @@ test('a stream has its first audio before most of its tokens are made, and the l
   const options = { seed: 1, maxFrames: 250, watermark: false, ...UNSHAPED }
   const chunks = (await collect(engine.stream('Hello there.', options))).filter(({ duration }) => duration > 0)
   assert.ok(chunks[0].duration > 0.5 && chunks[0].duration < 2.4, `the first chunk has ${chunks[0].duration} s`)
-  assert.ok(chunks[1].timings.t3 > 0 && chunks.at(-1).timings.t3 > 0, 'T3 ran on after the first audio')
+  assert.equal(chunks.filter(({ timings }) => timings.t3 > 0).length, 4, 'T3 ran on between the passes')
   const length = chunks.reduce((sum, { samples }) => sum + samples.length, 0)
   assert.equal(length, (250 + 3) * SAMPLES_PER_TOKEN)
   assert.equal((await engine.synthesize('Hello there.', options)).samples.length, length)
