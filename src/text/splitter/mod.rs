@@ -189,6 +189,8 @@ impl Splitter {
 
     fn cut_long_opening(&mut self) {
         let is_due = self.limit.opens_short && self.normalize && !self.has_spoken && self.weight >= LONG_OPENING;
+        // The words that open a clause are English ones: in French, "but" is a noun.
+        let is_due = is_due && crate::languages::base_of(&self.style.language.tag) == "en";
         let found = is_due.then(|| boundaries::first_clause_start(&self.pending, self.limit, SHORTEST_CLAUSE));
         let Some(space) = found.flatten() else { return };
         // With a comma, the voice does not fall as at the end of a sentence.

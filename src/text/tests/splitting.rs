@@ -2,7 +2,7 @@ use super::{
     Splitter, TextOptions, characters, check, check_with, drain, limited, other_language, render, split, split_parts,
     verbatim,
 };
-use crate::PieceLimit;
+use crate::{Language, PieceLimit, Style};
 
 #[test]
 fn a_piece_is_a_sentence() {
@@ -94,6 +94,8 @@ fn a_long_first_sentence_without_a_comma_is_cut_where_a_clause_opens() {
             ),
         ],
     );
+    let french = "Il nous a longuement expliqué le but de son voyage dans les montagnes du nord pendant tout le dîner.";
+    check_with(&TextOptions { style: Style::plain(Language::of("fr")), ..options.clone() }, &[(french, french)]);
     check_with(&TextOptions { normalize: false, ..options }, &[(long, long)]);
     check_with(&limited(500, TextOptions::default()), &[(long, long)]);
 }
