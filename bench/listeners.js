@@ -28,9 +28,9 @@ async function time(work) {
  * Medians of two times that take turns, and of their ratio, after a round that warms up.
  * @param {(() => Promise<number>)[]} sides
  */
-async function compare([first, second], count = ROUNDS) {
+async function compare([first, second]) {
   const rounds = []
-  while (rounds.length <= count) rounds.push([await first(), await second()])
+  while (rounds.length <= ROUNDS) rounds.push([await first(), await second()])
   const kept = rounds.slice(1).map(([one, other]) => [one, other, one / other])
   return [0, 1, 2].map((column) => median(kept.map((round) => round[column])))
 }

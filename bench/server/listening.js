@@ -5,6 +5,7 @@ const { once } = require('node:events')
 const http = require('node:http')
 const { Engine } = require('../../index')
 const { SENTENCES } = require('../../quality/listening')
+const { median } = require('../measure')
 
 /** @import { Served } from './index' */
 
@@ -18,9 +19,6 @@ const PLAYABLE = {
   // An Ogg page states the samples up to its end, at 48 kHz.
   opus: (bytes) => Number(bytes.readBigInt64LE(bytes.lastIndexOf('OggS') + 6)) / 48_000,
 }
-
-/** @param {number[]} values */
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
 /**
  * @param {Served} server
@@ -95,4 +93,4 @@ async function listeners(server) {
   return rows.every((row) => row['ran dry'] === 0)
 }
 
-module.exports = { latency, listeners, median }
+module.exports = { latency, listeners }

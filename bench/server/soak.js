@@ -8,7 +8,7 @@ const net = require('node:net')
 const { setTimeout: sleep } = require('node:timers/promises')
 const { WebSocket } = require('ws')
 const { SENTENCES } = require('../../quality/listening')
-const { median } = require('./listening')
+const { median } = require('../measure')
 
 /** @import { Served } from './index' */
 
