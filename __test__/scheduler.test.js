@@ -138,7 +138,46 @@ for (const places of [1, 2, 8]) {
   })
 }
 
-test('on a GPU, requests that have a place go in rotation, and the others get theirs in the end', async () => {
+/** A job whose turns end when the test says so. */
+function steeredJob(scheduler) {
+  const job = { canRun: true, isWanted: true, needsPlace: false, hasPlace: true, turns: 0 }
+  job.turn = () => new Promise((resolve) => (job.turns++, (job.resolve = resolve)))
+  job.endTurn = async (seconds = 0) => (
+    job.resolve({ seconds, hasOutput: seconds > 0 }),
+    await new Promise(setImmediate)
+  )
+  scheduler.add(job, { kind: 'stream' })
+  return job
+}
+
+test('a job that waits for a step in another lane is left alone until that turn is over', async () => {
+  const scheduler = new Scheduler({ places: 8, lanes: 4, rotates: true, lanesShareThreads: false })
+  const [leader, follower] = [steeredJob(scheduler), steeredJob(scheduler)]
+  follower.isInStep = true
+  await follower.endTurn()
+  assert.equal(follower.turns, 1)
+  await leader.endTurn()
+  assert.equal(follower.turns, 2)
+  leader.canRun = false
+  await leader.endTurn()
+  await follower.endTurn()
+  await follower.endTurn()
+  assert.equal(follower.turns, 4, 'with no other turn to wait for, it must try again')
+})
+
+for (const [lanesShareThreads, turns] of [
+  [true, 1],
+  [false, 2],
+]) {
+  test(`beside a newcomer, a lane that ${lanesShareThreads ? 'takes its threads stays empty' : 'is its own is used'}`, async () => {
+    const scheduler = new Scheduler({ places: 8, lanes: 2, lanesShareThreads, clock: () => 0 })
+    const [listener] = [steeredJob(scheduler), steeredJob(scheduler)]
+    await listener.endTurn(10)
+    assert.equal(listener.turns, turns)
+  })
+}
+
+test('where steps are shared, requests that have a place go in rotation, and the others get theirs in the end', async () => {
   const engine = new Engine(8, true)
   const jobs = Array.from({ length: 20 }, () => engine.start({ characters: 100 }))
   const stalled = jobs.pop()

@@ -86,10 +86,10 @@ class Engine {
    */
   constructor(key, native, loaded, phonemizer) {
     if (key !== FROM_LOAD) throw new TypeError('Use await Engine.load() to make an engine')
-    const { places, lanes, rotates, conversionOptions, ...info } = loaded
+    const { places, lanes, lanesShareThreads, rotates, conversionOptions, ...info } = loaded
     this.#native = native
     this.#host = {
-      scheduler: new Scheduler({ places, lanes, rotates }),
+      scheduler: new Scheduler({ places, lanes, lanesShareThreads, rotates }),
       phonemizer,
       admit: (request) => {
         checkLimit('requests', this.#started.size + 1, 'unfinished requests on one engine')

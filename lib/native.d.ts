@@ -2,10 +2,11 @@
 
 import type { Caption, EngineInfo, ErrorCode, Mark, Phoneme, PreviewPiece, Progress, Word } from '../index'
 
-/** `options` are only the model's own. `places`, `lanes` and `rotates` are for its scheduler. */
+/** `options` are only the model's own. The next four are for its scheduler. */
 export type NativeInfo = EngineInfo & {
   places: number
   lanes: number
+  lanesShareThreads: boolean
   rotates: boolean
   conversionOptions: string[] | null
 }
@@ -28,8 +29,10 @@ export type Report = {
   pieces: PreviewPiece[]
   progress: Progress[]
   hasPlace: boolean
+  /** It could work further ahead with more text. */
+  wantsText: boolean
 } & (
-  | { state: 'ready' | 'midGraph' | 'needsText' | 'needsPlace' }
+  | { state: 'ready' | 'midGraph' | 'inStep' | 'needsText' | 'needsPlace' }
   | { state: 'needsPhonemes'; question: { text: string; language: string } }
   | { state: 'waiting'; delay: number }
   | { state: 'done'; result: unknown }

@@ -152,7 +152,7 @@ class Request {
     }
     this.#job.isWanted = this.#kind !== 'stream' || this.#outbox.every(isPause)
     if (!this.#job.isWanted || this.isClosed) return
-    if (this.#job.needsText) this.#feed()
+    if (this.#job.wantsText) this.#feed()
     this.#job.wake()
   }
 

@@ -30,6 +30,7 @@ class Job {
   #isAborted = false
   /** Whether text has come since the present slice was asked for. */
   #hasNewText = false
+  #wantsText = false
   /** @type {Promise<unknown> | undefined} */
   #turning
   #markEnded = () => {}
@@ -50,15 +51,19 @@ class Job {
   }
 
   get canRun() {
-    return !this.#isAborted && (this.#state === 'ready' || this.needsPlace)
+    return !this.#isAborted && (this.#state === 'ready' || this.isInStep || this.needsPlace)
   }
 
   get needsPlace() {
     return this.#state === 'needsPlace'
   }
 
-  get needsText() {
-    return this.#state === 'needsText'
+  get isInStep() {
+    return this.#state === 'inStep'
+  }
+
+  get wantsText() {
+    return this.#state === 'needsText' || (this.#wantsText && !this.isOver)
   }
 
   /**
@@ -105,6 +110,7 @@ class Job {
 
   #noteInput() {
     this.#hasNewText = true
+    this.#wantsText = false
     this.#resumeFrom('needsText')
   }
 
@@ -176,6 +182,7 @@ class Job {
     }
     this.#state = report.state === 'needsText' && this.#hasNewText ? 'ready' : report.state
     this.hasPlace = report.hasPlace
+    this.#wantsText = report.wantsText
     if (report.state === 'done') this.result = report.result
     if (report.state === 'failed') this.failure ??= { error: new BreezeError(report.error.code, report.error.message) }
     try {

@@ -4,9 +4,11 @@
 // - The most urgent job goes first. But the one that has waited longest gets a quarter of the time, so nobody starves.
 // - A job needs a place for as long as it is inside a piece, where it holds the model's state. If none is free, the job
 //   that has had its place longest is run to the end of its piece, whether or not its reader wants more audio yet.
-// - A second lane takes half of the threads from the first, so it stays empty beside a job that is more urgent in kind.
+// - On the CPU a second lane takes half of the threads from the first, so it stays empty beside a job that is more urgent
+//   in kind.
 // - Where jobs share their steps, it is quickest if they stay level. There urgency decides only who gets a place,
-//   and those that have one take turns in rotation.
+//   and those that have one take turns in rotation. One that waits for a step in another lane is left alone until some
+//   turn has got further.
 
 const { Urgency } = require('./urgency')
 
@@ -21,6 +23,7 @@ const MOST_CREDIT = 1000
  * @property {boolean} isWanted Its caller is ready for more of its output.
  * @property {boolean} needsPlace
  * @property {boolean} hasPlace
+ * @property {boolean} [isInStep] Its last turn ended in a wait for a step that another job runs.
  * @property {(mayTakePlace: boolean) => Promise<{ seconds: number, hasOutput: boolean }>} turn Runs it at least to the
  *   end of a graph, and gives how much audio that made. It never rejects.
  *
@@ -30,6 +33,7 @@ const MOST_CREDIT = 1000
  * @property {number} waitingSince Orders jobs by how long their callers have waited for output.
  * @property {number} lastTurn Orders jobs by when they last ran.
  * @property {number} placedSince Orders jobs by how long they have had their places.
+ * @property {number} advancesSeen Before its last turn.
  */
 
 /**
@@ -48,9 +52,12 @@ class Scheduler {
   /** @type {Map<Runner, Entry>} */
   #entries = new Map()
   #lanes
+  #lanesShareThreads
   /** @type {Map<Entry, boolean>} Those that are in a turn, and whether each may take a place in it. */
   #running = new Map()
   #events = 0
+  /** Counts the turns that did not end in a wait for a step. */
+  #advances = 0
   #credit = MOST_CREDIT
   /** @type {Entry | undefined} A job whose share fell due while it lacked a place. It gets the next one. */
   #promised
@@ -59,12 +66,14 @@ class Scheduler {
    * @param {object} [settings]
    * @param {number} [settings.places]
    * @param {number} [settings.lanes] How many jobs may run at once.
+   * @param {boolean} [settings.lanesShareThreads]
    * @param {boolean} [settings.rotates] For jobs that share their steps.
    * @param {() => number} [settings.clock] In milliseconds. If it jumps, only the order of turns suffers.
    */
-  constructor({ places = 1, lanes = 1, rotates = false, clock = Date.now } = {}) {
+  constructor({ places = 1, lanes = 1, lanesShareThreads = true, rotates = false, clock = Date.now } = {}) {
     this.#places = places
     this.#lanes = lanes
+    this.#lanesShareThreads = lanesShareThreads
     this.#rotates = rotates
     this.#clock = clock
   }
@@ -75,7 +84,7 @@ class Scheduler {
    */
   add(job, purpose) {
     const urgency = new Urgency(purpose, this.#clock())
-    this.#entries.set(job, { job, urgency, waitingSince: this.#events++, lastTurn: 0, placedSince: 0 })
+    this.#entries.set(job, { job, urgency, waitingSince: this.#events++, lastTurn: 0, placedSince: 0, advancesSeen: 0 })
     this.wake()
   }
 
@@ -96,6 +105,7 @@ class Scheduler {
     this.#running.set(entry, mayTakePlace)
     entry.lastTurn = this.#events++
     if (!entry.job.hasPlace) entry.placedSince = entry.lastTurn
+    entry.advancesSeen = this.#advances
     const began = this.#clock()
     const { seconds, hasOutput } = await entry.job.turn(mayTakePlace)
     const now = this.#clock()
@@ -103,6 +113,7 @@ class Scheduler {
     entry.urgency.note({ elapsed, audio: 1000 * seconds, now })
     if (hasOutput || !entry.job.canRun) entry.waitingSince = this.#events++
     this.#credit = Math.min(this.#credit + creditRate * elapsed, MOST_CREDIT)
+    if (!entry.job.isInStep) this.#advances++
     this.#running.delete(entry)
     this.wake()
   }
@@ -117,12 +128,13 @@ class Scheduler {
     const kept = this.#places === 1 || this.#rotates ? 0 : 1
     const mayTakePlace = (/** @type {Entry} */ { urgency }) => free > (urgency.isNewcomer ? 0 : kept)
     const isBlocked = (/** @type {Entry} */ entry) => entry.job.needsPlace && !mayTakePlace(entry)
-    const givesWay = first(
-      holders.filter(({ job }) => job.canRun),
-      (a, b) => a.placedSince < b.placedSince,
-    )
+    const canAdvance = (/** @type {Entry} */ { job, advancesSeen }) =>
+      job.canRun && !(job.isInStep && advancesSeen === this.#advances && this.#running.size > 0)
+    const givesWay = first(holders.filter(canAdvance), (a, b) => a.placedSince < b.placedSince)
 
-    const waiting = entries.filter((entry) => entry.job.canRun && entry.job.isWanted && (givesWay || !isBlocked(entry)))
+    const waiting = entries.filter(
+      (entry) => canAdvance(entry) && entry.job.isWanted && (givesWay || !isBlocked(entry)),
+    )
     const oldest = first(waiting, (a, b) => a.waitingSince < b.waitingSince)
     const mostUrgent = first(waiting, (a, b) => a.urgency.precedes(b.urgency))
     if (!oldest || !mostUrgent) return undefined
@@ -132,7 +144,7 @@ class Scheduler {
     const chosen = owed ?? mostUrgent
     const isOutranked =
       !chosen.urgency.isNewcomer && [...this.#running.keys()].some(({ urgency }) => urgency.isNewcomer)
-    if (isOutranked && !owed) return undefined
+    if (isOutranked && !owed && this.#lanesShareThreads) return undefined
     if (owed) this.#promised = isBlocked(owed) ? owed : undefined
     const next = (isBlocked(chosen) && givesWay) || chosen
     const entry = this.#rotates ? this.#nextInRotation(next, waiting, isBlocked) : next

@@ -80,6 +80,7 @@ impl NativeTask {
         let mut report = match step {
             Some(Step::Paused(Pause::Ready)) => json!({ "state": "ready" }),
             Some(Step::Paused(Pause::MidGraph)) => json!({ "state": "midGraph" }),
+            Some(Step::Paused(Pause::InStep)) => json!({ "state": "inStep" }),
             Some(Step::Paused(Pause::NeedsText)) => json!({ "state": "needsText" }),
             Some(Step::Paused(Pause::NeedsPhonemes)) => {
                 json!({ "state": "needsPhonemes", "question": self.task.mailbox().take_question() })
@@ -93,6 +94,7 @@ impl NativeTask {
             }
         };
         report["hasPlace"] = json!(self.task.pacer().has_place());
+        report["wantsText"] = json!(self.task.mailbox().take_wish_for_text());
         report["chunks"] = chunks;
         report["pieces"] = json!(self.task.mailbox().take_pieces());
         report["progress"] = json!(self.task.control().take_progress());

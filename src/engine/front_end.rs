@@ -1,6 +1,6 @@
 //! From the caller's text to pieces that one model can read. Speech, previews and dry runs all get theirs here.
 
-use std::{collections::VecDeque, time::Instant};
+use std::{collections::VecDeque, sync::atomic::Ordering, time::Instant};
 
 use breeze_error::{Result, ensure};
 use breeze_models::{Context, Model, Reader, SpeechOptions};
@@ -86,38 +86,53 @@ impl<'a> FrontEnd<'a> {
 
     /// Waits for as much text as the next piece needs. `None` after the last.
     pub async fn next_piece(&mut self, mailbox: &Mailbox, phonemes: &PhonemeSource) -> Result<Option<Piece>> {
-        let session = &self.context.session;
         loop {
-            let input = std::mem::take(&mut *mailbox.input.lock());
-            input.into_iter().try_for_each(|input| self.take(input))?;
-            let piece = match &mut self.source {
-                Source::Text(splitter) => session.timed("text", || splitter.next_piece()),
-                Source::Phonemes { ready, .. } => ready.pop_front(),
-            };
-            if let Some(mut piece) = piece {
-                piece.warnings.append(&mut self.warnings);
-                let answers = match self.alphabet.and_then(|alphabet| piece.clauses(alphabet)) {
-                    Some((voice, clauses)) => {
-                        let asked = Instant::now();
-                        let answers = phonemes.ask(voice, clauses, mailbox, session.pacer()).await?;
-                        session.add_time("phonemes", asked.elapsed());
-                        answers
-                    }
-                    None => Answers::default(),
-                };
-                session.timed("text", || self.check_language(&mut piece));
-                return self.prepare(piece, answers).await.map(Some);
-            } else if self.has_all_text {
-                return Ok(None);
+            let piece = self.piece_at_hand(mailbox, phonemes).await?;
+            if piece.is_some() || self.has_all_text {
+                return Ok(piece);
             }
-            session.pacer().pause(Pause::NeedsText).await?;
+            self.context.session.pacer().pause(Pause::NeedsText).await?;
         }
+    }
+
+    /// The next piece, if the text so far makes one. If not, the host is asked for more.
+    pub async fn piece_at_hand(&mut self, mailbox: &Mailbox, phonemes: &PhonemeSource) -> Result<Option<Piece>> {
+        let session = &self.context.session;
+        let input = std::mem::take(&mut *mailbox.input.lock());
+        input.into_iter().try_for_each(|input| self.take(input))?;
+        let piece = match &mut self.source {
+            Source::Text(splitter) => session.timed("text", || splitter.next_piece()),
+            Source::Phonemes { ready, .. } => ready.pop_front(),
+        };
+        mailbox.lacks_text.store(piece.is_none() && !self.has_all_text, Ordering::Relaxed);
+        let Some(mut piece) = piece else { return Ok(None) };
+        piece.warnings.append(&mut self.warnings);
+        let answers = match self.alphabet.and_then(|alphabet| piece.clauses(alphabet)) {
+            Some((voice, clauses)) => {
+                let asked = Instant::now();
+                let answers = phonemes.ask(voice, clauses, mailbox, session.pacer()).await?;
+                session.add_time("phonemes", asked.elapsed());
+                answers
+            }
+            None => Answers::default(),
+        };
+        session.timed("text", || self.check_language(&mut piece));
+        self.prepare(piece, answers).await.map(Some)
+    }
+
+    pub fn has_all_text(&self) -> bool {
+        self.has_all_text
     }
 
     /// The longest piece that the model is given, made by repeating `filler`.
     pub async fn longest_piece(&mut self, filler: &str) -> Result<Piece> {
         let text = filler.chars().cycle().take(self.reader.rules().limit.max_weight).collect();
         let span = if matches!(self.source, Source::Text(_)) { Span::Text(text) } else { Span::Phonemes(text) };
+        self.piece_of(span).await
+    }
+
+    /// For speech that nobody hears.
+    pub async fn piece_of(&mut self, span: Span) -> Result<Piece> {
         let piece = Piece::verbatim(span, self.style.clone());
         // A rehearsal must not need eSpeak NG. Letters are as many as their phonemes.
         let clauses = self.alphabet.and_then(|alphabet| piece.clauses(alphabet)).map(|(_, clauses)| clauses);

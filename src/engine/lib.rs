@@ -1,11 +1,13 @@
 //! An engine: one model on one device, and the tasks that use it. Nothing here knows of JavaScript.
 
+mod ahead;
 mod conversion;
 mod delivery;
 mod front_end;
 mod gaps;
 mod loading;
 mod phonemes;
+mod pieces;
 mod planning;
 mod preview;
 mod request;
@@ -15,8 +17,13 @@ mod testing;
 #[cfg(test)]
 mod tests;
 mod utterance;
+mod warm_up;
 
-use std::{any::Any, future::poll_fn, sync::Arc};
+use std::{
+    any::Any,
+    future::poll_fn,
+    sync::{Arc, atomic::Ordering},
+};
 
 use breeze_error::{Result, error};
 use breeze_models::{Context, ModelInfo};
@@ -45,8 +52,10 @@ pub struct EngineInfo {
     pub memory_mode: MemoryMode,
     /// For the host's scheduler: see [`breeze_task::Pacer::take_place`].
     pub places: usize,
-    /// For the same: how many slices it may ask for at once, and whether requests are best kept level, to share steps.
+    /// For the same: how many slices it may ask for at once, whether each then takes threads from the others, and whether
+    /// requests are best kept level, to share steps.
     pub lanes: usize,
+    pub lanes_share_threads: bool,
     pub rotates: bool,
     /// For a model that converts voices: see [`breeze_models::Conversion::options`].
     pub conversion_options: Option<&'static [&'static str]>,
@@ -71,14 +80,16 @@ impl Engine {
             }
             session.checkpoint().await?;
             let (model, compute) = (core.shared.model.info().with_voices(core.voices.as_deref()), &core.compute);
-            let rotates = !compute.device().is_cpu() || (core.shared.model.has_steps() && compute.shares_steps());
+            let (rotates, is_cpu) =
+                (core.shared.model.has_steps() && compute.shares_steps(), compute.device().is_cpu());
             let info = EngineInfo {
                 model,
                 device: compute.device().name(),
                 threads: compute.threads(),
                 memory_mode: core.mode,
-                places: compute.places(),
-                lanes: if rotates { 1 } else { compute.lanes() },
+                places: compute.crowd().places,
+                lanes: if rotates && is_cpu { 1 } else { compute.lanes() },
+                lanes_share_threads: is_cpu,
                 rotates,
                 conversion_options: core.shared.model.conversion().map(|conversion| conversion.options),
             };
@@ -103,12 +114,13 @@ impl Engine {
         &self.info
     }
 
-    /// Optional: whatever is not loaded when a graph needs it is loaded then.
+    /// Optional: whatever is not loaded or warm when a graph needs it becomes so then.
     pub fn preload(&self) -> Arc<Task> {
         self.start(|core, context, _| async move {
             for stage in core.preloaded() {
                 context.session.preload(stage).await?;
             }
+            warm_up::warm_up(&core, &context).await?;
             Ok(Outcome::Nothing)
         })
     }
@@ -118,6 +130,7 @@ impl Engine {
         self.start(|core, context, mailbox| {
             let request = request.accept(&core.compute);
             async move {
+                core.has_spoken.store(true, Ordering::Relaxed);
                 utterance::speak(&*core.shared.model, request?, &context, &mailbox, &core.phonemes).await?;
                 Ok(Outcome::Nothing)
             }
@@ -191,9 +204,9 @@ impl Engine {
                 Context { session, hub: core.hub.clone(), folder: core.folder.clone(), voices: core.voices.clone() };
             let pacer = context.session.pacer().clone();
             // Boxed, because each function that wraps it would keep room for a copy.
-            let (mut work, compute) = (Box::pin(work(core.clone(), context, mailbox)), core.compute.clone());
+            let (session, mut work) = (context.session.clone(), Box::pin(work(core.clone(), context, mailbox)));
             let work = poll_fn(move |context| {
-                let _running = compute.enter();
+                let _running = session.enter();
                 work.as_mut().poll(context)
             });
             let work = core.shared.clone().while_unchanged(work);

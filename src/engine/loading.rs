@@ -1,6 +1,10 @@
 //! From the caller's options to a model on a device, under a memory plan if it needs one.
 
-use std::{path::PathBuf, sync::Arc, time::Instant};
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+    time::Instant,
+};
 
 use breeze_catalog::{
     cache::verdict::Verdict,
@@ -11,10 +15,10 @@ use breeze_error::{Error, ErrorCode, Result, ensure};
 use breeze_hub::Hub;
 use breeze_models::{Context, PublishedVoices};
 use breeze_runtime::{
-    Assignment, Compute, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Precision, Session, Stage, check,
+    Assignment, Compute, Crowd, Demand, Device, MemoryMode, MemoryPlan, MemoryRequest, Precision, Session, Stage, check,
 };
-use breeze_system::{log, physical_cores};
-use breeze_task::Pacer;
+use breeze_system::{log, memory, physical_cores};
+use breeze_task::{Pacer, run_to_end};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
@@ -61,6 +65,7 @@ pub(super) struct Core {
     pub voices: Option<Arc<PublishedVoices>>,
     pub phonemes: PhonemeSource,
     pub mode: MemoryMode,
+    pub has_spoken: AtomicBool,
     unexamined: Mutex<Option<Prepared>>,
     pub compute: Arc<Compute>,
 }
@@ -200,9 +205,15 @@ impl Loading {
         };
         let (shared, fits, compute) = pacer.in_background(open).await?;
         let shared = match shared {
-            Some(shared) if fits => shared,
+            Some(shared) if fits => {
+                if !device.is_cpu() {
+                    compute.admit(self.crowd_for(shared.clone(), device, pacer).await?);
+                }
+                shared
+            }
             shared => {
                 let (own, plan) = self.plan(device, pacer).await?;
+                compute.admit(plan.crowd);
                 shared.filter(|_| !plan.has_budget()).unwrap_or_else(|| {
                     compute.follow(plan);
                     own
@@ -213,9 +224,37 @@ impl Loading {
         let (hub, folder) = (self.options.model.hub(), self.prepared.folder.clone());
         let unexamined = Mutex::new(Some(self.prepared.clone()));
         let (voices, phonemes) = (self.prepared.voices_of(&*shared.model), PhonemeSource::new(self.options.phonemizer));
-        let core = Core { shared, hub, folder, voices, phonemes, mode: self.request.mode, unexamined, compute };
+        let core = Core {
+            shared,
+            hub,
+            folder,
+            voices,
+            phonemes,
+            mode: self.request.mode,
+            has_spoken: false.into(),
+            unexamined,
+            compute,
+        };
         core.preloaded().into_iter().try_for_each(Stage::reserve)?;
         Ok(core)
+    }
+
+    /// For a model that needs no plan. Its dry run gets a thread of its own, and so leaves nothing in the heaps of the host's.
+    async fn crowd_for(&self, model: Arc<SharedModel>, device: Device, pacer: &Pacer) -> Result<Crowd> {
+        let (context, request) =
+            (self.dry_context(device, &Arc::new(Pacer::new(pacer.control().clone())))?, self.request);
+        let rehearse = move |_: &_| {
+            memory::mark_this_thread();
+            Ok(MemoryPlan::new(request, &run_to_end(Workload::default().rehearse(&model, &context))?)?.crowd)
+        };
+        match pacer.in_background(rehearse).await {
+            // A GPU that cannot run the longest piece may still run the others.
+            Err(error) if error.code != ErrorCode::Aborted => {
+                log!("{} takes few requests at once, as their needs are unknown: {error}", device.name());
+                Ok(Crowd::default())
+            }
+            crowd => crowd,
+        }
     }
 
     /// A plan changes where a model's weights live, so it comes with a model that no other engine shares.

@@ -100,7 +100,7 @@ impl Workload {
     }
 }
 
-struct Discard;
+pub(super) struct Discard;
 
 impl Output for Discard {
     fn audio(&mut self, _samples: Vec<f32>) -> Result<()> {

@@ -6,7 +6,13 @@ use breeze_runtime::Session;
 use breeze_text::{Cut, Piece};
 
 use crate::{
-    delivery::Delivery, front_end::FrontEnd, phonemes::PhonemeSource, request::Accepted, scheduling::mailbox::Mailbox,
+    ahead::{Ahead, Sessions},
+    delivery::Delivery,
+    front_end::FrontEnd,
+    phonemes::PhonemeSource,
+    pieces::Pieces,
+    request::Accepted,
+    scheduling::mailbox::Mailbox,
 };
 
 /// It has a place only while it prepares its voice or speaks a piece, so never while it waits for text.
@@ -23,13 +29,13 @@ pub(super) async fn speak(
 
     let preparing = pacer.take_place().await?;
     let mut delivery = Delivery::new(session, mailbox, model.info().sample_rate, options)?;
-    let mut front_end = FrontEnd::new(model, options, request.pronunciations()?, context).await?;
+    let front_end = FrontEnd::new(model, options, request.pronunciations()?, context).await?;
     let cloned = request.with_voice_of(reference, model, context).await?;
     let mut speaker = model.speaker(cloned.as_ref().unwrap_or(options), context).await?;
     drop(preparing);
 
-    let mut next = front_end.next_piece(mailbox, phonemes).await?;
-    while let Some(first) = &next {
+    let (mut pieces, sessions) = (Pieces::new(front_end, mailbox, phonemes), Sessions::default());
+    while let Some(first) = pieces.peek().await? {
         // The request's own speaker lasts throughout. One that `<voice>` or a language brings lasts for its turn.
         let voice = first.style.voice.clone();
         let guest_options =
@@ -39,31 +45,45 @@ pub(super) async fn speak(
             let _preparing = pacer.take_place().await?;
             guest = Some(model.speaker(options, context).await?);
         }
-        while let Some(piece) = next.take_if(|piece| piece.style.voice == voice) {
-            let speaker: &mut dyn Speaker = if let Some(guest) = &mut guest { &mut **guest } else { &mut *speaker };
-            say(piece, speaker, &mut delivery, session).await?;
-            next = front_end.next_piece(mailbox, phonemes).await?;
+        let speaker: &mut dyn Speaker = if let Some(guest) = &mut guest { &mut **guest } else { &mut *speaker };
+        let mut ahead = Ahead::new(session, &sessions, &voice);
+        loop {
+            ahead.fill(&mut pieces, speaker, &mut delivery).await;
+            let (piece, is_begun) = match ahead.first() {
+                Some(piece) => (Some(piece.clone()), true),
+                None => (pieces.next_in(&voice).await?, false),
+            };
+            let Some(mut piece) = piece else { break };
+            let place = begin(&mut piece, speaker, &mut delivery, session).await?;
+            if is_begun {
+                ahead.speak_first(&mut pieces, speaker, &mut delivery).await?;
+            } else if place.is_some() {
+                speaker.speak(&piece, &mut delivery).await?;
+            }
+            delivery.end()?;
+            drop(place);
+            finish(piece.cut, &mut delivery, session).await?;
         }
     }
     Ok(())
 }
 
-async fn say(
-    mut piece: Piece,
+/// Gives the place that the piece holds, unless it is silent.
+async fn begin<'a>(
+    piece: &mut Piece,
     speaker: &mut dyn Speaker,
     delivery: &mut Delivery<'_>,
-    session: &Session,
-) -> Result<()> {
-    delivery.pause_before(&piece).await?;
+    session: &'a Session,
+) -> Result<Option<impl Send + use<'a>>> {
+    delivery.pause_before(piece).await?;
     // Taken first, since what a piece needs on its way out is too much for every waiting request to keep.
     let place = if piece.is_silent() { None } else { Some(session.pacer().take_place().await?) };
-    delivery.begin(&mut piece, speaker)?;
-    if place.is_some() {
-        speaker.speak(&piece, delivery).await?;
-    }
-    delivery.end()?;
-    drop(place);
-    if let Cut::Pause(seconds) = piece.cut {
+    delivery.begin(piece, speaker)?;
+    Ok(place.map(|place| (place, session.compute().count_speaking())))
+}
+
+async fn finish(cut: Cut, delivery: &mut Delivery<'_>, session: &Session) -> Result<()> {
+    if let Cut::Pause(seconds) = cut {
         delivery.silence(seconds.into(), false).await?;
     }
     delivery.send_remarks();

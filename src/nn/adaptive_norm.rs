@@ -14,7 +14,7 @@ pub struct AdaptiveNorm {
 impl AdaptiveNorm {
     /// Reads a dense layer from the style to each channel's scale, then each channel's shift.
     pub fn load(loader: &Loader, style_size: usize, channels: usize, epsilon: f32) -> Result<Self> {
-        Ok(Self { projection: Linear::load(loader, style_size, channels.saturating_mul(2))?, epsilon })
+        Ok(Self { projection: Linear::load_unrounded(loader, style_size, channels.saturating_mul(2))?, epsilon })
     }
 
     /// Layer normalisation: each row over its channels.
@@ -26,8 +26,7 @@ impl AdaptiveNorm {
     /// Instance normalisation (AdaIN): each channel of `[channels, time]` over the whole time. Gives the function that
     /// does it, for the next convolution to apply as it reads `x`, so that the normalised signal is never stored.
     pub fn over_time<'g>(&self, x: Tensor<'g>, style: Tensor<'g>) -> Pointwise<Tensor<'g>> {
-        let ([mean, variance], [scale, shift]) = (x.moments_over_time(), self.projection.apply(style).split(0));
-        let scale = scale / (variance + self.epsilon).sqrt();
-        Pointwise { affine: Some([scale, shift - mean * scale]), ..Pointwise::default() }
+        let affine = x.instance_norm(self.projection.apply(style).split(0), self.epsilon);
+        Pointwise { affine: Some(affine), ..Pointwise::default() }
     }
 }

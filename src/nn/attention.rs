@@ -4,13 +4,6 @@ use breeze_error::Result;
 use breeze_runtime::{Array, Attended, Tensor, Weight};
 use breeze_weights::Loader;
 
-/// From `[heads * head size, time, batch]` to `[head size, heads, time, batch]`, which [`Tensor::rotate`] and
-/// [`attend`] take.
-pub fn split_heads(x: Tensor<'_>, heads: usize) -> Tensor<'_> {
-    let [width, time, batch, _] = x.shape();
-    x.reshape(&[width / heads.max(1), heads, time, batch])
-}
-
 /// `[keys, queries]`: 0 where `sees(query, key)`, and minus infinity elsewhere.
 pub fn mask(keys: usize, queries: usize, sees: impl Fn(usize, usize) -> bool) -> Array {
     let value = |at| if sees(at / keys, at % keys) { 0.0 } else { f32::NEG_INFINITY };

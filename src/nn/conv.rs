@@ -69,6 +69,8 @@ enum Filters {
     Packed(ConvScheme, Weight),
     /// `[inputs * taps, outputs]`
     Matrix(Weight),
+    /// The same, where a GPU must not round the input to match narrow weights.
+    ExactMatrix(Weight),
     /// As the file has them, and how a graph makes that matrix of them. A GPU does so far sooner than the host.
     Unarranged(Weight, Arrange),
 }
@@ -158,6 +160,12 @@ impl Conv1d {
         Self { shape: ConvShape::pointwise(inputs, outputs), padding: [0, 0], filters: Filters::Matrix(matrix), bias }
     }
 
+    /// The same layer, whose input a GPU keeps whole if it can.
+    pub(super) fn with_exact_input(self) -> Self {
+        let Filters::Matrix(matrix) = self.filters else { return self };
+        Self { filters: Filters::ExactMatrix(matrix), ..self }
+    }
+
     /// A dense layer on the bytes of a matrix in the file: see [`ConvScheme::stored`].
     pub(super) fn from_stored(scheme: ConvScheme, bytes: Weight, bias: Option<Weight>) -> Self {
         Self { shape: scheme.shape, padding: [0, 0], filters: Filters::Packed(scheme, bytes), bias }
@@ -192,6 +200,11 @@ impl Conv1d {
         match &self.filters {
             Filters::Packed(scheme, packed) => x.convolve_packed(scheme, graph.weight(packed), bias, padding, fusion),
             Filters::Matrix(matrix) => x.convolve_by_matmul(&self.shape, graph.weight(matrix), bias, padding, fusion),
+            Filters::ExactMatrix(matrix) => {
+                let matrix = graph.weight(matrix);
+                x.convolve_on_cuda(&self.shape, matrix, bias, padding, fusion)
+                    .unwrap_or_else(|| x.convolve_by_matmul(&self.shape, matrix, bias, padding, fusion))
+            }
             Filters::Unarranged(filters, arrange) => {
                 x.convolve_by_matmul(&self.shape, arrange(graph.weight(filters)), bias, padding, fusion)
             }

@@ -1,11 +1,11 @@
 //! The source of a neural source-filter vocoder: sines at the harmonics of a pitch, with noise, mixed to one signal.
 //!
-//! It runs on the host in `f64`: a phase that is summed over a sentence outgrows the precision of `f32`.
+//! Its phases are summed on the host in `f64`: over a sentence they outgrow the precision of `f32`.
 
 use std::f64::consts::TAU;
 
 use breeze_error::{Result, ensure};
-use breeze_runtime::Session;
+use breeze_runtime::{Array, Session};
 use breeze_weights::Loader;
 use realfft::num_complex::Complex;
 
@@ -26,6 +26,13 @@ pub enum PitchSpan {
     /// From the centre of the frame before to its own, because phases are summed by frame and then interpolated.
     /// This is StyleTTS 2's way.
     UpToCentre,
+}
+
+/// One harmonic during one frame. Its phase and its step from sample to sample are in turns.
+struct Tone {
+    amplitude: f64,
+    start: f64,
+    step: f64,
 }
 
 pub struct HarmonicSource {
@@ -65,13 +72,10 @@ impl HarmonicSource {
         let done = samples.len() / self.frame_len;
         samples.resize(pitch.len() * self.frame_len, 0.0);
         session.timed("source", || self.add_sines(pitch, done, noise.at(0), temperature, samples));
-        // The harmonics' independent noises mix to one of this deviation.
-        let spread = temperature * self.weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
         for (index, (frame, &hertz)) in samples.chunks_exact_mut(self.frame_len).zip(pitch).enumerate().skip(done) {
-            let (voiced, level) = if hertz > VOICED_ABOVE { (1.0, VOICED_NOISE) } else { (0.0, UNVOICED_NOISE) };
             session.timed("source", || {
-                for (sample, draw) in frame.iter_mut().zip(noise.at(index + 1).normal()) {
-                    *sample = (voiced * *sample + level * spread * draw + self.bias).tanh();
+                for (sample, noise) in frame.iter_mut().zip(self.noise_of(hertz, noise.at(index + 1), temperature)) {
+                    *sample = (voicing(hertz) * *sample + noise + self.bias).tanh();
                 }
             });
             session.checkpoint().await?;
@@ -79,36 +83,80 @@ impl HarmonicSource {
         Ok(())
     }
 
-    /// The first `done` frames only advance the phases.
-    fn add_sines(&self, pitch: &[f32], done: usize, noise: Noise, temperature: f32, samples: &mut [f32]) {
+    /// What [`breeze_runtime::Tensor::source_spectrum_on_cuda`] makes the same samples of: the tones and the noise.
+    pub fn parts(&self, pitch: &[f32], noise: Noise, temperature: f32) -> [Array; 2] {
+        let mut tones = Vec::new();
+        self.for_each_frame(pitch, noise.at(0), temperature, |frame, harmonics| {
+            // Near zero, where `f32` is finest.
+            let values = |tone: &Tone| [tone.amplitude, tone.start - tone.start.round(), tone.step - tone.step.round()];
+            tones.extend(harmonics.iter().flat_map(values).map(|value| value as f32));
+            tones.push(pitch.get(frame).copied().map_or(0.0, voicing));
+        });
+        let mut offsets = Vec::with_capacity(pitch.len() * self.frame_len);
+        for (index, &hertz) in pitch.iter().enumerate() {
+            let noise = self.noise_of(hertz, noise.at(index + 1), temperature);
+            offsets.extend(noise.take(self.frame_len).map(|noise| noise + self.bias));
+        }
+        [Array::from_rows(3 * self.weights.len() + 1, tones), Array::from_rows(self.frame_len, offsets)]
+    }
+
+    /// A frame's pitch starts so many samples early.
+    pub fn lead(&self) -> usize {
+        if self.span == PitchSpan::OwnFrame { 0 } else { self.frame_len.div_ceil(2) }
+    }
+
+    fn noise_of(&self, hertz: f32, noise: Noise, temperature: f32) -> impl Iterator<Item = f32> {
+        // The harmonics' independent noises mix to one of this deviation.
+        let spread = temperature * self.weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
+        let level = if hertz > VOICED_ABOVE { VOICED_NOISE } else { UNVOICED_NOISE };
+        noise.normal().map(move |draw| level * spread * draw)
+    }
+
+    /// Gives `take` the tones of each frame, and of one more.
+    fn for_each_frame(&self, pitch: &[f32], noise: Noise, temperature: f32, mut take: impl FnMut(usize, &[Tone])) {
         let len = self.frame_len;
-        // A frame's pitch starts `lead` samples early, and the first of them is `first_step` steps past its phase.
-        let (lead, first_step, scatter) = match self.span {
-            PitchSpan::OwnFrame => (0, 1.0, temperature.min(1.0)),
-            PitchSpan::UpToCentre => (len.div_ceil(2), 0.5 * ((len + 1) % 2) as f64, 0.0),
+        // A frame's first sample is `first_step` steps past its phase.
+        let (first_step, scatter) = match self.span {
+            PitchSpan::OwnFrame => (1.0, temperature.min(1.0)),
+            PitchSpan::UpToCentre => (0.5 * ((len + 1) % 2) as f64, 0.0),
         };
         let starts = noise.uniform().take(self.weights.len()).enumerate();
         let mut turns: Vec<f64> =
             starts.map(|(index, draw)| if index == 0 { 0.0 } else { f64::from(scatter * (draw - 0.5)) }).collect();
-        let mut phasors = Vec::with_capacity(turns.len());
+        let mut tones = Vec::with_capacity(turns.len());
         // Before the first centre and after the last, the interpolated phase stands still.
         for (frame, &hertz) in pitch.iter().chain(&[0.0]).enumerate() {
-            phasors.clear();
+            tones.clear();
             for (index, (turns, &weight)) in turns.iter_mut().zip(&self.weights).enumerate() {
                 let step = (f64::from(hertz) * (index + 1) as f64 / f64::from(self.sample_rate)).rem_euclid(1.0);
                 let end = (*turns + step * len as f64).fract();
                 let (start, step) =
-                    if frame == 0 && lead > 0 { (end, 0.0) } else { (*turns + first_step * step, step) };
-                let amplitude = SINE_AMPLITUDE * f64::from(weight);
-                phasors.push((Complex::from_polar(amplitude, TAU * start), Complex::cis(TAU * step)));
+                    if frame == 0 && self.lead() > 0 { (end, 0.0) } else { (*turns + first_step * step, step) };
+                tones.push(Tone { amplitude: SINE_AMPLITUDE * f64::from(weight), start, step });
                 *turns = end;
             }
-            let [start, end] =
-                [frame, frame + 1].map(|frame| (frame.max(done) * len).saturating_sub(lead).min(samples.len()));
+            take(frame, &tones);
+        }
+    }
+
+    /// The first `done` frames only advance the phases.
+    fn add_sines(&self, pitch: &[f32], done: usize, noise: Noise, temperature: f32, samples: &mut [f32]) {
+        let mut phasors = Vec::with_capacity(self.weights.len());
+        self.for_each_frame(pitch, noise, temperature, |frame, tones| {
+            let phasor =
+                |tone: &Tone| (Complex::from_polar(tone.amplitude, TAU * tone.start), Complex::cis(TAU * tone.step));
+            phasors.clear();
+            phasors.extend(tones.iter().filter(|_| frame >= done).map(phasor));
+            let [start, end] = [frame, frame + 1]
+                .map(|frame| (frame.max(done) * self.frame_len).saturating_sub(self.lead()).min(samples.len()));
             for sample in &mut samples[start..end] {
                 *sample = phasors.iter().map(|(phasor, _)| phasor.im).sum::<f64>() as f32;
                 phasors.iter_mut().for_each(|(phasor, rotation)| *phasor *= *rotation);
             }
-        }
+        });
     }
+}
+
+fn voicing(hertz: f32) -> f32 {
+    f32::from(hertz > VOICED_ABOVE)
 }

@@ -23,17 +23,24 @@ impl Linear {
     }
 
     /// Like [`Self::load`], for a layer that runs on dozens of rows at a time. Our kernel then beats ggml's on weights
-    /// that are read in place, which in a streamed stage the F32 ones are too.
+    /// that are read in place, which in a streamed stage the F32 ones are too. On CUDA its input is never rounded.
     pub fn load_for_sequences(loader: &Loader, inputs: usize, outputs: usize) -> Result<Self> {
         let (stage, matrix) = (loader.current_stage(), loader.tensor("weight", &[inputs, outputs])?);
         let is_in_place = matrix.dtype() != DType::F32 || stage.residency() == Residency::Streamed;
         let scheme = ConvScheme::stored(inputs, outputs, matrix.dtype(), loader.precision());
         let Some(scheme) = scheme.filter(|_| is_in_place && stage.device().is_cpu()) else {
-            return Self::load(loader, inputs, outputs);
+            return Self::load(loader, inputs, outputs).map(|layer| Self(layer.0.with_exact_input()));
         };
         // A kernel's inputs are all declared as floats.
         let bytes = stage.stored(DType::F32, &[scheme.packed_len()], Arc::new(matrix))?;
         Ok(Self(Conv1d::from_stored(scheme, bytes, optional_bias(loader, outputs)?)))
+    }
+
+    /// For a small layer that a duration or a pitch depends on: narrow weights get the kernels for sequences, which do
+    /// not round the input to match them.
+    pub fn load_unrounded(loader: &Loader, inputs: usize, outputs: usize) -> Result<Self> {
+        let is_narrow = loader.tensor("weight", &[inputs, outputs])?.dtype() != DType::F32;
+        (if is_narrow { Self::load_for_sequences } else { Self::load })(loader, inputs, outputs)
     }
 
     /// Layers on the same input as one, with their outputs side by side, which saves a GPU launches. `None` if they have

@@ -1,5 +1,5 @@
 //! One LSTM layer. What the input adds to the gates is a dense layer on the engine's device. The recurrence is many
-//! small steps, which a GPU does badly, so it runs on the CPU.
+//! small steps, so it runs on the CPU unless that device has a kernel for it.
 
 use breeze_error::{Result, ensure};
 use breeze_kernels::{GATES, RecurrenceKernel, simd::NARROW};
@@ -10,9 +10,14 @@ use crate::Linear;
 
 pub struct Lstm {
     input: Linear,
-    recurrent: Weight,
+    recurrent: Recurrent,
     hidden: usize,
     directions: usize,
+}
+
+enum Recurrent {
+    OnCpu(Weight),
+    OnCuda(Weight),
 }
 
 impl Lstm {
@@ -24,9 +29,13 @@ impl Lstm {
         let possible = hidden.is_multiple_of(NARROW) && directions <= 2;
         ensure!(possible, ModelInvalid, "an LSTM has {hidden} units and {directions} directions");
         let shape = [hidden, hidden.saturating_mul(GATES), directions];
-        let weights = loader.tensor("recurrent", &shape)?;
-        let pack = move |packed: &mut [f32]| RecurrenceKernel::pack(hidden, &weights.to_vec(), packed);
-        let recurrent = on_cpu.current_stage().computed(&shape, pack)?;
+        let recurrent = if loader.current_stage().device().has_recurrence(hidden, directions) {
+            Recurrent::OnCuda(loader.floats("recurrent", &shape)?)
+        } else {
+            let weights = loader.tensor("recurrent", &shape)?;
+            let pack = move |packed: &mut [f32]| RecurrenceKernel::pack(hidden, &weights.to_vec(), packed);
+            Recurrent::OnCpu(on_cpu.current_stage().computed(&shape, pack)?)
+        };
         let input = Linear::load_for_sequences(&loader.at("input"), inputs, GATES * hidden * directions)?;
         Ok(Self { input, recurrent, hidden, directions })
     }
@@ -35,19 +44,32 @@ impl Lstm {
         self.hidden * self.directions
     }
 
-    /// From `[inputs, time, batch]` to what [`Self::recur`] takes.
-    pub fn gates<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
-        self.input.apply(x)
+    /// From `[inputs, time, batch]` to what [`Self::finish`] takes: all that the graph's own device can do.
+    pub fn begin<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
+        self.after_gates(self.input.apply(x))
+    }
+
+    /// The same for the sequence of these `rows` of `x`, each of which is projected only once.
+    pub fn begin_with_rows<'g>(&self, x: Tensor<'g>, rows: Tensor<'g>) -> Tensor<'g> {
+        self.after_gates(self.input.apply(x).rows_at(rows))
+    }
+
+    fn after_gates<'g>(&self, gates: Tensor<'g>) -> Tensor<'g> {
+        match &self.recurrent {
+            Recurrent::OnCpu(_) => gates,
+            Recurrent::OnCuda(weights) => gates.recur_on_cuda(gates.graph().weight(weights)),
+        }
     }
 
     /// Gives `[outputs, time, batch]`, from a state of zeros. The time counts towards the stage `name`.
-    pub async fn recur(&self, session: &Session, name: &'static str, gates: &Array) -> Result<Array> {
-        let ([width, time, batch, _], &Self { hidden, directions, .. }) = (gates.shape, self);
+    pub async fn finish(&self, session: &Session, name: &'static str, begun: Array) -> Result<Array> {
+        let Recurrent::OnCpu(weights) = &self.recurrent else { return Ok(begun) };
+        let ([width, time, batch, _], &Self { hidden, directions, .. }) = (begun.shape, self);
         ensure!(width == GATES * self.outputs(), Internal, "These are not the gates of this LSTM");
         let kernel = RecurrenceKernel { hidden, directions, time, batch };
         let [output] = (session.on_cpu()?)
-            .run(name, [gates.input()], |graph, [gates]| {
-                [graph.kernel(kernel, &[gates, graph.weight(&self.recurrent)], [self.outputs(), time, batch, 1])]
+            .run(name, [begun.input()], |graph, [gates]| {
+                [graph.kernel(kernel, &[gates, graph.weight(weights)], [self.outputs(), time, batch, 1])]
             })
             .await?;
         Ok(output)

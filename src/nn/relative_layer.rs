@@ -7,7 +7,7 @@ use breeze_weights::Loader;
 
 use crate::{
     Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear,
-    attention::{AttentionOptions, RelativePositions, attend, split_heads},
+    attention::{AttentionOptions, RelativePositions, attend},
 };
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl RelativeLayer {
     }
 
     pub fn apply<'g>(&self, x: Tensor<'g>) -> Tensor<'g> {
-        let heads = self.queries_keys_values.apply(x).split(0).map(|part| split_heads(part, self.heads));
+        let heads = self.queries_keys_values.apply(x).split(0).map(|part| part.split_heads(self.heads));
         let attended = attend(heads, AttentionOptions { relative: Some(&self.relative), ..Default::default() });
         let x = self.attention_norm.apply(self.output.fused(attended, Fusion::residual(x))).end_block();
         let inner = self.expand.fused(x, Fusion::after(Activation::RELU));

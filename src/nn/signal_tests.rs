@@ -3,8 +3,8 @@
 use std::f64::consts::TAU;
 
 use breeze_runtime::{
-    Input,
-    testing::{assert_close, session, wave},
+    Input, Residency, Stage,
+    testing::{assert_close, device_under_test, session, session_on, wave},
 };
 use breeze_task::run_to_end;
 
@@ -45,8 +45,8 @@ fn lstm_matches_plain_loops_in_both_directions_of_a_batch() {
             }
         }
         let (session, input) = (session(), Input::floats(&signal.values, &[inputs, time, batch]));
-        let [gates] = run_to_end(session.run("test", [input], |_, [x]| [lstm.gates(x)])).unwrap();
-        assert_close(&run_to_end(lstm.recur(&session, "test", &gates)).unwrap().values, &expected, 1e-5);
+        let [begun] = run_to_end(session.run("test", [input], |_, [x]| [lstm.begin(x)])).unwrap();
+        assert_close(&run_to_end(lstm.finish(&session, "test", begun)).unwrap().values, &expected, 1e-5);
     }
 }
 
@@ -119,4 +119,34 @@ fn the_phase_of_a_bin_is_that_of_atan2_all_round_the_circle_and_at_zeros() {
         let error = f64::from(crate::phase(realfft::num_complex::Complex { re, im })) - f64::from(im).atan2(re.into());
         assert!(error.abs() < 4e-7, "{re} + {im}i is off by {error}");
     }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn cuda_makes_the_spectrum_that_the_host_makes_of_the_source() {
+    let (gpu, stft) = (session_on(device_under_test()), Stft::new(20, 5).unwrap());
+    let pitch: Vec<f32> = (0..500).map(|frame| 120.0 + 200.0 * (frame as f32 * 0.1).sin()).collect();
+    let (loader, _) = loader_with(&[("weight", &[1, 9]), ("bias", &[1])]);
+    let source = HarmonicSource::load(&loader, 24000, 300, PitchSpan::UpToCentre).unwrap();
+    let (samples, mut expected) =
+        (run_to_end(source.render(&session(), &pitch, Noise::new(1), 1.0)).unwrap(), Vec::new());
+    stft.analyze(&samples, 0..usize::MAX, |bins| expected.extend_from_slice(bins)).unwrap();
+
+    let (stage, window) = (Stage::new("test", gpu.device(), Residency::Preloaded), stft.window().to_vec());
+    let window = stage.computed(&[20], move |values| values.copy_from_slice(&window)).unwrap();
+    let parts = source.parts(&pitch, Noise::new(1), 1.0);
+    let [actual] = run_to_end(gpu.run("test", parts.each_ref().map(|part| part.input()), |graph, [tones, noise]| {
+        [tones.source_spectrum_on_cuda(noise, graph.weight(&window), 5, source.lead())]
+    }))
+    .unwrap();
+    let polar = |at: usize| [0, 11].map(|half| actual.row(at / 11)[half + at % 11]);
+    let bins = (0..11 * actual.rows()).map(polar).flat_map(|[size, angle]| [size * angle.cos(), size * angle.sin()]);
+    assert_close(
+        &bins.collect::<Vec<_>>(),
+        &expected.iter().flat_map(|bin| [bin.re, bin.im]).collect::<Vec<_>>(),
+        1e-5,
+    );
+    // A real bin's angle is 0 or pi, and the vocoder would hear minus pi.
+    let is_real = |at: &usize| [0, 10].contains(&(at % 11));
+    assert!((0..expected.len()).filter(is_real).all(|at| polar(at)[1] >= 0.0 && phase(expected[at]) >= 0.0));
 }

@@ -34,6 +34,10 @@ impl Stft {
         &self.window
     }
 
+    pub fn hop(&self) -> usize {
+        self.hop
+    }
+
     pub fn bins(&self) -> usize {
         self.window.len() / 2 + 1
     }

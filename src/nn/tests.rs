@@ -99,7 +99,7 @@ fn relative_attention_matches_plain_loops_at_lengths_around_the_window() {
         }
         let [actual] = run_to_end(session().run("test", [input.input()], |_, [x]| {
             let options = AttentionOptions { relative: Some(&relative), ..Default::default() };
-            [attend(x.split(0).map(|part| split_heads(part, heads)), options)]
+            [attend(x.split(0).map(|part| part.split_heads(heads)), options)]
         }))
         .unwrap();
         assert_close(&actual.values, &expected, 1e-5);

@@ -7,10 +7,7 @@ use breeze_error::Result;
 use breeze_runtime::{CachedAttention, Dense, Tensor, Weight};
 use breeze_weights::Loader;
 
-use crate::{
-    Activation, CacheAccess, Fusion, KvCache, LayerNorm, Linear, Rotary, attention::split_heads,
-    transformer_shape::TransformerShape,
-};
+use crate::{Activation, CacheAccess, Fusion, KvCache, LayerNorm, Linear, Rotary, transformer_shape::TransformerShape};
 
 /// With more tokens than this a layer is too long for one block, and each of its large products ends one.
 const MOST_TOKENS_IN_ONE_BLOCK: usize = 16;
@@ -130,16 +127,14 @@ impl Transformer {
             if let Projected::Joined(heads) = projected
                 && heads.may_attend_on_cuda()
             {
-                let slots = parts.iter().flat_map(|(cache, CacheAccess { slots, .. })| {
-                    slots.clone().map(|slot| cache.layer(graph, index, slot..slot + 1))
-                });
+                let caches = parts.iter().map(|(cache, access)| cache.layer(graph, index, access.slots.clone()));
                 let scales =
                     layer.head_norms.as_ref().map(|norms| norms.each_ref().map(|norm| norm.in_graph(graph).scale));
                 let attention = CachedAttention {
                     positions,
                     head_norms: scales.map(|scales| (scales, self.shape.epsilon)),
                     rotary: rotary.map(|rotary| rotary.in_graph(graph)),
-                    slots: slots.collect(),
+                    caches: caches.collect(),
                 };
                 if let Some(mixed) = heads.attend_on_cuda(attention) {
                     return mixed;
@@ -166,7 +161,7 @@ impl Transformer {
             let first = up.as_dense(x.graph(), Some(norm), gate.as_ref());
             let first = first.map(|dense| Dense { activation: self.activation, ..dense });
             // For one token, rounding it again costs less than fetching it rounded.
-            if let Some(first) = first.filter(|_| end.is_none() && !is_long && x.len(1) > 1)
+            if let Some(first) = first.filter(|_| end.is_none() && x.len(1) > 1)
                 && let Some(second) = output.as_dense(x.graph(), None, None)
                 && let Some(x) = x.dense_pair_on_cuda(first, Dense { residual: Some(x), ..second })
             {
@@ -234,10 +229,10 @@ impl Layer {
     fn project<'g>(&self, x: Tensor<'g>, shape: &TransformerShape) -> Projected<'g> {
         let (norm, counts) = (&self.attention.norm, shape.head_counts());
         if let [joined] = &self.projections[..] {
-            return Projected::Joined(split_heads(joined.after_norm(x, norm), counts.iter().sum()));
+            return Projected::Joined(joined.after_norm(x, norm).split_heads(counts.iter().sum()));
         }
         let normed = norm.apply(x);
-        Projected::Apart(std::array::from_fn(|part| split_heads(self.projections[part].apply(normed), counts[part])))
+        Projected::Apart(std::array::from_fn(|part| self.projections[part].apply(normed).split_heads(counts[part])))
     }
 
     fn heads<'g>(&self, projected: Projected<'g>, shape: &TransformerShape) -> [Tensor<'g>; 3] {

@@ -20,11 +20,13 @@ pub use ggml::{
 pub use graph::{Attended, CachedAttention, Dense, Graph, Norm, Tensor};
 pub use plan::{
     budget::{BudgetOption, variable},
+    crowd::Crowd,
     ledger::{PerSide, over_budget},
     memory_plan::{Demand, MemoryMode, MemoryPlan, MemoryRequest},
     split::Assignment,
 };
 pub use run::{
+    ahead::Counted,
     batch::{Seat, Sequence},
     compute::Compute,
     session::{Session, Timings},

@@ -13,6 +13,8 @@ pub mod log;
 mod mapped;
 pub mod memory;
 mod partial_file;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod spare_blocks;
 
 pub use atomic_file::AtomicFile;
 pub use available::available_bytes;

@@ -95,7 +95,30 @@ pub fn mark_this_thread() {
 /// Hands the allocator's free pages to the system. Only glibc keeps them for long.
 pub fn return_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    crate::arenas::trim_all();
+    {
+        crate::allocator::unmap_spare_blocks();
+        crate::arenas::trim_all();
+    }
+}
+
+/// While one lives, a few large blocks are kept when they are freed, up to the next [`return_free_memory`].
+pub struct Recycling(());
+
+impl Recycling {
+    pub const MOST_BYTES: usize = 48 << 20;
+
+    pub fn start() -> Self {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::allocator::SPARE.start_keeping();
+        Self(())
+    }
+}
+
+impl Drop for Recycling {
+    fn drop(&mut self) {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::allocator::SPARE.stop_keeping();
+    }
 }
 
 pub fn megabytes(bytes: usize) -> String {

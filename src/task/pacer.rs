@@ -22,6 +22,8 @@ pub enum Pause {
     Ready,
     /// In the middle of a graph: another utterance would need a second set of activations, so this one should go on.
     MidGraph,
+    /// Waiting for the end of a step that another request runs for it, or before it.
+    InStep,
     /// Waiting for something outside, to be polled again after the delay.
     Waiting(Duration),
     /// Waiting for the caller's next text.

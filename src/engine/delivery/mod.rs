@@ -4,7 +4,7 @@ mod finish;
 mod shape;
 mod timeline;
 
-use std::{collections::HashMap, ops::Range};
+use std::{collections::HashMap, ops::Range, time::Instant};
 
 use breeze_audio::{Leveller, Stretcher, Trimmer};
 use breeze_error::{Result, ensure};
@@ -23,6 +23,8 @@ use crate::{
 
 /// In LUFS: the usual level of speech in one channel, which is -16 when it is played on two.
 const USUAL_LOUDNESS: f64 = -19.0;
+/// In times real time.
+const EAGER_SPEED: f64 = 2.0;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,6 +62,7 @@ pub struct Delivery<'a> {
     /// What has been gathered for the next chunk.
     next: Chunk,
     delivered_samples: usize,
+    began: Instant,
 }
 
 impl<'a> Delivery<'a> {
@@ -83,6 +86,7 @@ impl<'a> Delivery<'a> {
             quiet_seconds: 0.0,
             next: Chunk::default(),
             delivered_samples: 0,
+            began: Instant::now(),
         })
     }
 
@@ -105,6 +109,18 @@ impl<'a> Delivery<'a> {
         }
         self.next.captions.push(Caption { text: piece.caption.clone(), start });
         self.open_chain(&piece.style, tempo, speaker)
+    }
+
+    /// A piece as [`Self::begin`] will leave it.
+    pub fn as_spoken(&self, piece: &Piece, speaker: &dyn Speaker) -> Piece {
+        let mut spoken = piece.clone();
+        spoken.style.rate /= self.tempo(piece, speaker);
+        spoken
+    }
+
+    /// Whether the caller waits for the whole, or has so far taken its audio far faster than anyone could listen to it.
+    pub fn has_eager_reader(&self) -> bool {
+        !self.is_streaming || self.delivered_seconds() > EAGER_SPEED * self.began.elapsed().as_secs_f64()
     }
 
     /// For a part of a recording, which keeps its own pauses and pace.
@@ -218,7 +234,9 @@ impl<'a> Delivery<'a> {
             timings,
             ..std::mem::take(&mut self.next)
         });
-        self.session.pacer().hurry();
+        if self.is_streaming {
+            self.session.pacer().hurry();
+        }
     }
 }
 

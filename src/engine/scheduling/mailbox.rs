@@ -1,6 +1,9 @@
 //! What passes between a task and its host while it runs.
 
-use std::collections::VecDeque;
+use std::{
+    collections::VecDeque,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use breeze_text::Flush;
 use parking_lot::Mutex;
@@ -100,6 +103,7 @@ pub struct Question {
 pub struct Mailbox {
     /// What is not yet split.
     pub(crate) input: Mutex<Vec<Input>>,
+    pub(crate) lacks_text: AtomicBool,
     pub(crate) chunks: Mutex<VecDeque<Chunk>>,
     pub(crate) pieces: Mutex<Vec<PreviewPiece>>,
     pub(crate) question: Mutex<Option<Question>>,
@@ -114,6 +118,11 @@ impl Mailbox {
     /// Has the text so far spoken without waiting for more: all of it, or only if it ends a sentence.
     pub fn flush(&self, only_a_sentence: bool) {
         self.input.lock().push(Input::Flush(if only_a_sentence { Flush::Sentence } else { Flush::All }));
+    }
+
+    /// Whether the last slice looked for a further piece in vain, and no text has come since. It may have gone on without.
+    pub fn take_wish_for_text(&self) -> bool {
+        self.lacks_text.swap(false, Ordering::Relaxed) && self.input.lock().is_empty()
     }
 
     pub fn take_question(&self) -> Option<Question> {

@@ -1,3 +1,4 @@
+mod ahead;
 mod lifecycle;
 mod mutation;
 mod tts_cpp;

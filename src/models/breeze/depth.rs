@@ -30,6 +30,8 @@ pub struct DepthDecoder {
     heads: Weight,
 }
 
+pub struct SharedCache(pub KvCache);
+
 /// The backbone's state and the first code share the first pass.
 fn positions_of(pass: usize) -> Range<usize> {
     if pass == 0 { 0..2 } else { pass + 1..pass + 2 }
@@ -69,6 +71,11 @@ impl DepthDecoder {
         KvCache::lease(session, self.transformer.shape(), DType::F32, self.codebooks, slots)
     }
 
+    /// It is emptied for every frame, so batches of any members can use one cache, and one graph for each size.
+    pub async fn shared_cache(&self, session: &Session) -> Result<Arc<SharedCache>> {
+        session.cached(Vec::new(), async { self.lease_cache(session, session.most_slots()).map(SharedCache) }).await
+    }
+
     /// The whole frames that have these `starts`, which are equally long. `hidden` is the backbone's state,
     /// `[backbone width, slots]`.
     pub async fn complete(
@@ -79,7 +86,7 @@ impl DepthDecoder {
         starts: &[&[usize]],
         choices: &Choices,
     ) -> Result<Vec<Vec<usize>>> {
-        let (sampling, slots, members) = (choices.sampling, cache.slots(), starts.len());
+        let (sampling, slots, members) = (choices.sampling, hidden.rows(), starts.len());
         let given = starts.first().map_or(0, |start| start.len());
         let starts = table((0..given).map(|code| starts.iter().map(|start| start[code] as i32).collect()));
         let (passes, candidates) = (0..self.codebooks - 1, sampling.candidates(self.codebook_size));

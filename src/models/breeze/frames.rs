@@ -78,6 +78,14 @@ impl Frames {
     }
 }
 
+/// On a GPU the last member is repeated up to one of a few sizes, since each size's graph takes several frames' time to make.
+fn padded(members: &[usize], slots_each: usize, session: &Session) -> Vec<usize> {
+    let slots = members.len() * slots_each;
+    let size = slots.next_power_of_two().min(slots.next_multiple_of(16)).min(session.most_slots()) / slots_each;
+    let repeats = if session.device().is_cpu() { 0 } else { size.saturating_sub(members.len()) };
+    members.iter().chain(members.last().into_iter().cycle().take(repeats)).copied().collect()
+}
+
 impl Sequence for Frames {
     type Model = BreezeModel;
     /// A frame's codes.
@@ -112,12 +120,14 @@ impl Sequence for Frames {
         let going_on: Vec<usize> =
             (0..batch.len()).filter(|&index| start_of(index)[0] != model.config.end_code).collect();
         let mut frames = vec![None; batch.len()];
-        if let Some(choices) = Choices::of(going_on.iter().map(|&index| batch[index].choice(1))) {
-            let hidden = Array::from_rows(width, going_on.iter().flat_map(|&index| &hidden[index]).copied().collect());
-            let starts: Vec<_> = going_on.iter().map(|&index| start_of(index)).collect();
-            // It is emptied for every frame, so a batch of any members can use one cache, and one graph.
-            let shared = (going_on.len() > 1).then(|| model.depth.lease_cache(session, hidden.rows())).transpose()?;
-            let cache = shared.as_ref().unwrap_or(&batch[going_on[0]].depth_cache);
+        let rows = padded(&going_on, batch[0].slots(), session);
+        if let Some(choices) = Choices::of(rows.iter().map(|&index| batch[index].choice(1))) {
+            let hidden = Array::from_rows(width, rows.iter().flat_map(|&index| &hidden[index]).copied().collect());
+            let starts: Vec<_> = rows.iter().map(|&index| start_of(index)).collect();
+            // Shared steps take turns, and so do all in a crowd.
+            let has_turn = batch.len() > 1 || session.compute().crowd().graphs() > 1;
+            let shared = if has_turn { Some(model.depth.shared_cache(session).await?) } else { None };
+            let cache = shared.as_deref().map_or(&batch[0].depth_cache, |shared| &shared.0);
             let completed = model.depth.complete(session, cache, &hidden, &starts, &choices).await?;
             for (&index, codes) in going_on.iter().zip(completed) {
                 let row = session.timed("backbone", || backbone.embed(&codes))?;

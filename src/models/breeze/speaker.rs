@@ -133,7 +133,12 @@ impl<'a> BreezeSpeaker<'a> {
         let seat = Seat::take(session, frames);
         let mut chunks = Chunks::new(model, session)?;
         while let Some(frame) = seat.next(model, session).await? {
-            chunks.push(&frame, output).await?;
+            match (chunks.push(&frame), chunks.codes_sent) {
+                (false, _) => {}
+                // The first audio must not wait for the end of a step.
+                (true, 0) => chunks.flush(output).await?,
+                (true, _) => seat.during(model, session, chunks.flush(output)).await?,
+            }
         }
         chunks.flush(output).await?;
         let Frames { backbone, has_stopped, .. } = seat.leave()?;
@@ -264,6 +269,19 @@ impl Speaker for BreezeSpeaker<'_> {
         self.say(&piece.reading(), output).await.map(drop)
     }
 
+    async fn fork<'f>(&mut self, _: &Piece, session: &'f Session) -> Result<Option<Box<dyn Speaker + 'f>>>
+    where
+        Self: 'f,
+    {
+        if self.is_own_voice && self.voice_seconds() < OWN_VOICE_SECONDS {
+            return Ok(None);
+        }
+        let (instruction, voice) = (self.instruction.clone(), self.voice.clone());
+        let fork = BreezeSpeaker { session, instruction, voice, kept: None, ..*self };
+        self.pieces_spoken += 1;
+        Ok(Some(Box::new(fork)))
+    }
+
     async fn convert(&mut self, excerpt: Excerpt, words: &str, output: &mut dyn Output) -> Result<()> {
         self.say_again(&excerpt, words, output).await.map(drop)
     }
@@ -315,16 +333,17 @@ impl<'a> Chunks<'a> {
         })
     }
 
-    async fn push(&mut self, frame: &[usize], output: &mut dyn Output) -> Result<()> {
+    /// Whether a chunk is due.
+    fn push(&mut self, frame: &[usize]) -> bool {
         self.codes.extend(frame);
         if self.codes.len() - self.codes_sent < self.frames_wanted * frame.len() {
-            return Ok(());
+            return false;
         }
         self.frames_wanted = match self.is_on_cpu {
             true => (self.frames_wanted + self.frames_wanted / 3 + 1).min(LONGEST_CPU_CHUNK),
             false => (2 * self.frames_wanted).min(LONGEST_CHUNK),
         };
-        self.flush(output).await
+        true
     }
 
     async fn flush(&mut self, output: &mut dyn Output) -> Result<()> {

@@ -1,9 +1,11 @@
 //! S3Gen's encoder: from speech tokens to the rough mel spectrogram that guides the flow, two frames a token.
 
+use std::sync::Arc;
+
 use breeze_error::Result;
 use breeze_nn::{
     Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear, Transformer,
-    attention::{AttentionOptions, attend, split_heads},
+    attention::{AttentionOptions, attend},
 };
 use breeze_runtime::{Array, Session, Tensor, Weight};
 use breeze_weights::{FileTensor, Loader};
@@ -19,6 +21,10 @@ pub const UPSAMPLING_TAPS: usize = 2 * FRAMES_PER_TOKEN + 1;
 const MOST_QUERIES: usize = 192;
 /// ggml's fast products take a number of distances only if it is a multiple of this.
 const SPAN_STEP: usize = 16;
+/// Of a voice and twenty seconds of speech.
+const KEPT_FRAMES: usize = 1536;
+
+struct Waves(Array);
 
 pub struct Encoder {
     width: usize,
@@ -74,9 +80,15 @@ impl Encoder {
     pub async fn encode(&self, session: &Session, tokens: &[usize]) -> Result<Array> {
         let (width, frames) = (self.width, FRAMES_PER_TOKEN * tokens.len());
         let rows = Array::from_rows(width, session.timed("encoder", || self.embeddings.rows(tokens.iter().copied()))?);
-        let waves = session.timed("encoder", || waves(width, frames));
+        let make = |len| async move { Ok(Waves(session.timed("encoder", || waves(width, len)))) };
+        // They take the host longer than the encoder takes a GPU.
+        let Waves(waves) = &*match session.compute().crowd().graphs() > 1 && frames <= KEPT_FRAMES {
+            true => session.cached(Vec::new(), make(KEPT_FRAMES)).await?,
+            false => Arc::new(make(frames).await?),
+        };
+        let surplus = waves.rows().div_ceil(2) - frames;
         let [rough] = session
-            .run("encoder", [rows.input(), waves.input()], |_, [rows, waves]| {
+            .run("encoder", [rows.input(), waves.input_rows(surplus..waves.rows() - surplus)], |_, [rows, waves]| {
                 let x = self.tokens.embed(rows);
                 let ahead = self.ahead.fused(x, Fusion::after(Activation::LeakyRelu(0.01))).end_block();
                 let x = self.tokens.apply(self.behind.fused(ahead, Fusion::residual(x)).end_block(), waves);
@@ -138,7 +150,7 @@ impl Distances {
     fn attend<'g>(&self, [queries, keys, values]: [Tensor<'g>; 3], waves: Tensor<'g>) -> Tensor<'g> {
         let (graph, [_, heads, len, _]) = (queries.graph(), queries.shape());
         let by_head = |x: Tensor<'g>| x.permute([0, 2, 1, 3]).contiguous();
-        let distance_keys = by_head(split_heads(self.keys.apply(waves).pad(1, 0, SPAN_STEP), heads)).end_block();
+        let distance_keys = by_head(self.keys.apply(waves).pad(1, 0, SPAN_STEP).split_heads(heads)).end_block();
         let (parts, mut joined) = (len.div_ceil(MOST_QUERIES), None::<Tensor<'g>>);
         for part in (0..parts).map(|index| len * index / parts..len * (index + 1) / parts) {
             let (queries, count) = (queries.slice(2, part.clone()), part.len());

@@ -155,17 +155,23 @@ impl Estimator {
                 [&direction[..], &interval].map(|values| Input::floats(values, &[values.len()]));
             let inputs = [mel.input(), conditions.rough.input(), direction, known, shifts, interval];
             [mel] = session
-                .repeat("estimator", &[], inputs, |_, [mel, rough, direction, known, shifts, interval]| {
-                    let speaker = self.speaker.apply(direction).repeat(&mel.shape());
-                    let known = known.pad(1, 0, mel.len(1).saturating_sub(known.len(1)));
-                    let x = [rough, speaker, known].into_iter().fold(mel, |all, next| all.concat(next, 0));
-                    if self.is_mean_flow() {
-                        return [self.velocity(x, shifts) * interval + mel];
-                    }
-                    let [with, without] =
-                        self.velocity(x.concat(mel.pad(0, 0, INPUT_CHANNELS - MEL_BINS), 2), shifts).split(2);
-                    [(with * (1.0 + GUIDANCE) - without * GUIDANCE) * interval + mel]
-                })
+                .repeat(
+                    "estimator",
+                    schedule.shifts.rows(),
+                    &[],
+                    inputs,
+                    |_, [mel, rough, direction, known, shifts, interval]| {
+                        let speaker = self.speaker.apply(direction).repeat(&mel.shape());
+                        let known = known.pad(1, 0, mel.len(1).saturating_sub(known.len(1)));
+                        let x = [rough, speaker, known].into_iter().fold(mel, |all, next| all.concat(next, 0));
+                        if self.is_mean_flow() {
+                            return [self.velocity(x, shifts) * interval + mel];
+                        }
+                        let [with, without] =
+                            self.velocity(x.concat(mel.pad(0, 0, INPUT_CHANNELS - MEL_BINS), 2), shifts).split(2);
+                        [(with * (1.0 + GUIDANCE) - without * GUIDANCE) * interval + mel]
+                    },
+                )
                 .await?;
         }
         Ok(mel)

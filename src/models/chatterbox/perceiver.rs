@@ -3,7 +3,7 @@
 use breeze_error::Result;
 use breeze_nn::{
     Fusion, LayerNorm, Linear,
-    attention::{AttentionOptions, attend, split_heads},
+    attention::{AttentionOptions, attend},
 };
 use breeze_runtime::{Tensor, Weight};
 use breeze_weights::Loader;
@@ -42,7 +42,7 @@ impl Perceiver {
     fn block<'g>(&self, x: Tensor<'g>, context: Tensor<'g>) -> Tensor<'g> {
         let [own, context] = [x, context].map(|rows| self.norm.apply(rows));
         let heads =
-            std::array::from_fn(|part| split_heads(self.projections[part].apply([own, context, context][part]), HEADS));
+            std::array::from_fn(|part| self.projections[part].apply([own, context, context][part]).split_heads(HEADS));
         self.output.fused(attend(heads, AttentionOptions::default()), Fusion::residual(x)).end_block()
     }
 }

@@ -106,7 +106,7 @@ impl<'a> ChatterboxSpeaker<'a> {
             if tokens.len() - tokens_passed >= self.pass_tokens[0] {
                 tokens_passed = tokens.len();
                 self.pass_tokens = &self.pass_tokens[usize::from(self.pass_tokens.len() > 1)..];
-                self.pass(&mut sound, &tokens, false, output).await?;
+                seat.during(&model.t3, self.session, self.pass(&mut sound, &tokens, false, output)).await?;
             }
             tokens.push(token);
         }
@@ -157,17 +157,9 @@ impl<'a> ChatterboxSpeaker<'a> {
             samples.truncate(most_samples - sound.samples_sent);
             fade_in(&mut samples, sound.samples_sent);
             sound.samples_sent += samples.len();
-            self.mark(output.shape(samples, false)?, output).await?;
+            self.pass_on(samples, false, output).await?;
         }
-        if is_last {
-            self.mark(output.shape(Vec::new(), true)?, output).await?;
-            output.shaped_audio(self.watermark.finish().await?)?;
-        }
-        Ok(())
-    }
-
-    async fn mark(&mut self, samples: Vec<f32>, output: &mut dyn Output) -> Result<()> {
-        if samples.is_empty() { Ok(()) } else { output.shaped_audio(self.watermark.push(samples).await?) }
+        if is_last { self.pass_on(Vec::new(), true, output).await } else { Ok(()) }
     }
 
     /// The frames that follow those that the vocoder has, but for the last `held_back`.
@@ -221,6 +213,28 @@ impl Model for ChatterboxModel {
 impl Speaker for ChatterboxSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         self.say(piece, output).await.map(drop)
+    }
+
+    async fn fork<'f>(&mut self, _: &Piece, session: &'f Session) -> Result<Option<Box<dyn Speaker + 'f>>>
+    where
+        Self: 'f,
+    {
+        // Until then, a piece's passes depend on the lengths of those before it.
+        if self.pass_tokens.len() > 1 {
+            return Ok(None);
+        }
+        let (own, voice, watermark) = (self.options.read()?, self.voice.clone(), WatermarkStream::default());
+        let fork = ChatterboxSpeaker { session, own, voice, watermark, ..*self };
+        self.pieces_spoken += 1;
+        Ok(Some(Box::new(fork)))
+    }
+
+    async fn pass_on(&mut self, samples: Vec<f32>, is_last: bool, output: &mut dyn Output) -> Result<()> {
+        let shaped = output.shape(samples, is_last)?;
+        if !shaped.is_empty() {
+            output.shaped_audio(self.watermark.push(shaped).await?)?;
+        }
+        if is_last { output.shaped_audio(self.watermark.finish().await?) } else { Ok(()) }
     }
 
     /// The recording's own speech tokens take the place of T3's.

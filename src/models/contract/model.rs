@@ -117,6 +117,20 @@ pub trait Speaker: Send {
     /// The piece has been through the model's [`Reader`], and is not silent.
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()>;
 
+    /// A speaker for this piece alone, which can run beside others on its own session. This one goes on as if it had
+    /// spoken the piece. `None` if the piece depends on those before it.
+    async fn fork<'f>(&mut self, _piece: &Piece, _session: &'f Session) -> Result<Option<Box<dyn Speaker + 'f>>>
+    where
+        Self: 'f,
+    {
+        Ok(None)
+    }
+
+    /// Delivers samples that a fork has made, in their turn. The last call for a piece has none.
+    async fn pass_on(&mut self, samples: Vec<f32>, is_last: bool, output: &mut dyn Output) -> Result<()> {
+        if is_last { Ok(()) } else { output.audio(samples) }
+    }
+
     /// Says an excerpt again in this voice, with its timing. `words` are about those that it holds, if they are known.
     async fn convert(&mut self, _excerpt: Excerpt, _words: &str, _output: &mut dyn Output) -> Result<()> {
         bail!(Internal, "This model cannot convert voices")
@@ -136,7 +150,7 @@ pub trait Speaker: Send {
 
 /// Where the results of a piece go.
 pub trait Output: Send {
-    /// Delivers a chunk. The slice ends at the next checkpoint, so that the caller has it at once.
+    /// Delivers a chunk. In a stream the slice ends at the next checkpoint, so that the caller has it at once.
     fn audio(&mut self, samples: Vec<f32>) -> Result<()>;
 
     /// The most samples that [`Self::audio`] should be given between two checkpoints.

@@ -3,7 +3,7 @@
 use breeze_error::{Result, ensure};
 use breeze_nn::{
     Activation, Fusion, LayerNorm, Linear,
-    attention::{AttentionOptions, attend, split_heads},
+    attention::{AttentionOptions, attend},
 };
 use breeze_runtime::{Tensor, Weight};
 use breeze_weights::Loader;
@@ -62,7 +62,7 @@ impl Albert {
         let embedded = graph.weight(&self.symbols).rows_at(ids) + graph.weight(&self.positions).slice(1, 0..ids.len(0));
         let mut x = self.input.apply(self.embedding_norm.apply(embedded));
         for _ in 0..self.repeats {
-            let heads = self.qkv.apply(x).split(0).map(|part| split_heads(part, self.heads));
+            let heads = self.qkv.apply(x).split(0).map(|part| part.split_heads(self.heads));
             let attended = attend(heads, AttentionOptions::default());
             x = self.attention_norm.apply(self.mix.fused(attended, Fusion::residual(x))).end_block();
             let expanded = self.expand.fused(x, Fusion::after(Activation::GeluTanh));

@@ -40,15 +40,15 @@ impl TextEncoder {
 
     /// Gives `[hidden, tokens]`.
     pub async fn encode(&self, session: &Session, ids: &[i32]) -> Result<Array> {
-        let [gates] = session
+        let [begun] = session
             .run("encoder", [Input::indices(ids, &[ids.len()])], |graph, [ids]| {
                 let mut x = graph.weight(&self.symbols).rows_at(ids);
                 for Layer { filter, taps, norm } in &self.layers {
                     x = norm.activated(filter.apply(x.unfold(*taps)), LEAKY).end_block();
                 }
-                [self.lstm.gates(x)]
+                [self.lstm.begin(x)]
             })
             .await?;
-        self.lstm.recur(session, "encoder", &gates).await
+        self.lstm.finish(session, "encoder", begun).await
     }
 }

@@ -1,7 +1,7 @@
 //! How the phonemes are spoken: their durations, then the curves of pitch and energy.
 
 use breeze_error::Result;
-use breeze_nn::{Activation, AdaptiveNorm, Fusion, Linear, Lstm};
+use breeze_nn::{Activation, AdaptiveNorm, Conv1d, ConvSpec, Fusion, Linear, Lstm};
 use breeze_runtime::{Array, Input, Session, Tensor};
 use breeze_weights::Loader;
 
@@ -10,8 +10,8 @@ use super::{config::Config, residual::ResidualBlock};
 pub struct DurationPredictor {
     layers: Vec<(Lstm, AdaptiveNorm)>,
     lstm: Lstm,
-    /// Each output votes for one more frame.
-    votes: Linear,
+    /// Each output votes for one more frame. As a convolution it is in F32, so no device rounds its input.
+    votes: Conv1d,
 }
 
 pub struct Durations {
@@ -28,7 +28,10 @@ impl DurationPredictor {
         Ok(Self {
             layers: loader.each("layers", loader.size("kokoro.durations.block_count")?, layer)?,
             lstm: lstm(loader)?,
-            votes: Linear::load(&loader.at("votes"), config.hidden, loader.shape("votes.weight")?[1])?,
+            votes: Conv1d::load(
+                &loader.at("votes"),
+                ConvSpec::new(config.hidden, loader.shape("votes.weight")?[1], 1),
+            )?,
         })
     }
 
@@ -39,15 +42,15 @@ impl DurationPredictor {
         let norms = [None].into_iter().chain(self.layers.iter().map(|(_, norm)| Some(norm)));
         let lstms = self.layers.iter().map(|(lstm, _)| lstm).chain([&self.lstm]);
         for (norm, lstm) in norms.zip(lstms).collect::<Vec<_>>() {
-            let gates;
-            [features, gates] = session
+            let begun;
+            [features, begun] = session
                 .run("durations", [state.input(), style], |_, [x, style]| {
                     let x = norm.map_or(x, |norm| norm.over_channels(x, style));
                     let styled = x.concat(style.repeat(&[style.len(0), x.len(1)]), 0);
-                    [styled, lstm.gates(styled)]
+                    [styled, lstm.begin(styled)]
                 })
                 .await?;
-            state = lstm.recur(session, "durations", &gates).await?;
+            state = lstm.finish(session, "durations", begun).await?;
         }
         let [frames] = session
             .run("durations", [state.input()], |_, [x]| [self.votes.fused(x, Fusion::after(Activation::Sigmoid)).sum()])
@@ -86,11 +89,10 @@ impl CurvePredictor {
         alignment: Input<'_>,
         style: Input<'_>,
     ) -> Result<[Array; 2]> {
-        // The frames of a token have the same input, so it is projected once.
-        let [gates] = session
-            .run("curves", [features.input(), alignment], |_, [x, alignment]| [self.lstm.gates(x).rows_at(alignment)])
+        let [begun] = session
+            .run("curves", [features.input(), alignment], |_, [x, alignment]| [self.lstm.begin_with_rows(x, alignment)])
             .await?;
-        let shared = self.lstm.recur(session, "curves", &gates).await?;
+        let shared = self.lstm.finish(session, "curves", begun).await?;
         session
             .run("curves", [shared.input(), style], |_, [x, style]| {
                 self.curves.each_ref().map(|curve| curve.apply(x, style))

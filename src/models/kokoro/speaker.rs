@@ -127,15 +127,16 @@ impl<'a> KokoroSpeaker<'a> {
         }
     }
 
+    fn can_say(&self, run: &Run) -> bool {
+        run.symbols.iter().any(|symbol| self.model.config.ids.contains_key(symbol))
+    }
+
     async fn speak_run(&mut self, run: &Run, speed: f32, output: &mut dyn Output) -> Result<()> {
         let (model, session) = (self.model, self.session);
         let (mut ids, mut first_tokens) = (vec![BOUNDARY], vec![1]);
         for symbol in &run.symbols {
             ids.extend(model.config.ids.get(symbol));
             first_tokens.push(ids.len());
-        }
-        if ids.len() == 1 {
-            return Ok(());
         }
         let (styles, noise) = (self.voice.styles_for(ids.len() - 1), self.noise.at(self.runs_spoken));
         self.runs_spoken += 1;
@@ -148,8 +149,10 @@ impl<'a> KokoroSpeaker<'a> {
         let measured = (!self.is_verbatim).then(|| first_tokens[sounds.start]..first_tokens[sounds.end]);
         let Decoded { starts, curves: [pitch, _], features } =
             model.decode(session, &ids, styles, &Pace { speed, measured }, &pauses).await?;
-        let source = model.vocoder.excite(session, &pitch.values, noise, self.temperature).await?;
-        let samples = model.vocoder.render(session, &features, &source, vector(styles[0])).await?;
+        let samples = model
+            .vocoder
+            .speak(session, &features, &pitch.values, (noise, self.temperature), vector(styles[0]))
+            .await?;
         let start_of = |symbol: usize| starts[first_tokens[symbol]] as f64 * model.frame_seconds();
         let lead = SOUND_LEAD / f64::from(speed);
         let seconds = |symbols: &Range<usize>| {
@@ -195,9 +198,20 @@ impl Model for KokoroModel {
 impl Speaker for KokoroSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         for run in phonemic::runs(piece, ROWS) {
-            self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
+            if self.can_say(&run) {
+                self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
+            }
         }
         Ok(())
+    }
+
+    async fn fork<'f>(&mut self, piece: &Piece, session: &'f Session) -> Result<Option<Box<dyn Speaker + 'f>>>
+    where
+        Self: 'f,
+    {
+        let fork = KokoroSpeaker { session, voice: self.voice.clone(), ..*self };
+        self.runs_spoken += phonemic::runs(piece, ROWS).into_iter().filter(|run| self.can_say(run)).count();
+        Ok(Some(Box::new(fork)))
     }
 
     fn speeds(&self) -> Option<RangeInclusive<f32>> {

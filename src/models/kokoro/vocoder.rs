@@ -17,6 +17,8 @@ const FRAMES_BETWEEN_CHECKPOINTS: usize = 4096;
 pub struct Vocoder {
     source: HarmonicSource,
     stft: Stft,
+    /// Its window, on a device that makes the source's spectrum itself.
+    window: Option<Weight>,
     steps: Vec<Step>,
     output: Conv1d,
     inverse: InverseStft,
@@ -52,7 +54,11 @@ impl Vocoder {
             Step::load(loader, config, 2 * stft.bins(), [strides[index], later])
         };
         let [taps, channels, ..] = loader.shape("output.weight")?;
+        let (stage, window) = (loader.current_stage(), stft.window().to_vec());
+        let has_kernel = stage.device().has_source_spectrum(window.len(), hop);
+        let window = has_kernel.then(|| stage.computed(&[window.len()], move |values| values.copy_from_slice(&window)));
         Ok(Self {
+            window: window.transpose()?,
             source: HarmonicSource::load(&loader.at("source"), SAMPLE_RATE, samples_per_row, PitchSpan::UpToCentre)?,
             steps: loader.each("steps", strides.len(), step)?,
             output: Conv1d::load(&loader.at("output"), ConvSpec::new(channels, 2 * stft.bins(), taps))?,
@@ -66,6 +72,31 @@ impl Vocoder {
     /// For one row of the decoder's output, or one value of the pitch.
     pub fn samples_per_row(&self) -> usize {
         self.samples_per_row
+    }
+
+    /// [`Self::excite`] and [`Self::render`].
+    pub async fn speak(
+        &self,
+        session: &Session,
+        decoded: &Array,
+        pitch: &[f32],
+        (noise, temperature): (Noise, f32),
+        style: Input<'_>,
+    ) -> Result<Vec<f32>> {
+        // Without noise many bins are zero, and their phases only rounding. That must be the same on every device.
+        let Some(window) = self.window.as_ref().filter(|_| temperature > 0.0) else {
+            return self.render(session, decoded, &self.excite(session, pitch, noise, temperature).await?, style).await;
+        };
+        let [tones, noise] = session.timed("source", || self.source.parts(pitch, noise, temperature));
+        let inputs = [decoded.input(), tones.input(), noise.input(), style];
+        let [samples] = session
+            .run("vocoder", inputs, |graph, [decoded, tones, noise, style]| {
+                let source =
+                    tones.source_spectrum_on_cuda(noise, graph.weight(window), self.stft.hop(), self.source.lead());
+                [self.apply(decoded, source, style)]
+            })
+            .await?;
+        Ok(samples.values)
     }
 
     /// The spectrum of the harmonic source, `[2 * bins, frames]`: magnitudes, then phases.
@@ -92,15 +123,17 @@ impl Vocoder {
         source: &Array,
         style: Input<'_>,
     ) -> Result<Vec<f32>> {
-        let [samples] = session
-            .run("vocoder", [decoded.input(), source.input(), style], |_, [decoded, source, style]| {
-                let x = self.steps.iter().fold(decoded, |x, step| step.apply(x, source, style));
-                let [log_magnitude, angle] =
-                    self.output.fused(x, Fusion::before(Activation::LeakyRelu(0.01))).end_block().split(0);
-                [self.inverse.overlap_add(log_magnitude.exp(), angle.sin().end_block())]
-            })
-            .await?;
+        let inputs = [decoded.input(), source.input(), style];
+        let [samples] =
+            session.run("vocoder", inputs, |_, [decoded, source, style]| [self.apply(decoded, source, style)]).await?;
         Ok(samples.values)
+    }
+
+    fn apply<'g>(&self, decoded: Tensor<'g>, source: Tensor<'g>, style: Tensor<'g>) -> Tensor<'g> {
+        let x = self.steps.iter().fold(decoded, |x, step| step.apply(x, source, style));
+        let [log_magnitude, angle] =
+            self.output.fused(x, Fusion::before(Activation::LeakyRelu(0.01))).end_block().split(0);
+        self.inverse.overlap_add(log_magnitude.exp(), angle.sin().end_block())
     }
 }
 

@@ -35,13 +35,20 @@ const SPEEDS: RangeInclusive<f32> = 0.5..=1.2;
 /// than measured, for what the limiter takes of that voice's high peaks.
 const LOUDNESS: [(&str, f64); 3] = [("ljspeech", -24.7), ("john", -27.7), ("cori", -25.6)];
 
-/// Windows start short, for early audio, and double. The longest keeps a CPU's activations in its last-level cache,
-/// and a GPU busy.
-const FIRST_WINDOW: usize = 24;
-const LONGEST_CPU_WINDOW: usize = 96;
-const LONGEST_GPU_WINDOW: usize = 384;
-/// After the first window the flow runs this far ahead, because its margin is wide.
-const FLOW_WINDOW: usize = 256;
+/// In frames. Windows start short, for early audio, and grow.
+struct Windows {
+    first: usize,
+    growth: usize,
+    longest: usize,
+    /// After the first window the flow runs this far ahead, because its margin is wide.
+    flow: usize,
+}
+
+/// The longest keeps the activations in the last-level cache.
+const CPU_WINDOWS: Windows = Windows { first: 24, growth: 2, longest: 96, flow: 256 };
+const GPU_WINDOWS: Windows = Windows { longest: 384, ..CPU_WINDOWS };
+/// A long one takes it little longer than a short one, and its convolutions need no copy of their input for each tap.
+const CUDA_WINDOWS: Windows = Windows { first: 128, growth: 8, longest: 1024, flow: 1024 };
 
 pub struct PiperSpeaker<'a> {
     model: &'a PiperModel,
@@ -58,7 +65,7 @@ pub struct PiperSpeaker<'a> {
 
 /// The prior of each token, spread over the token's frames.
 struct Alignment {
-    /// `[2 * latent, tokens]`: means, then log deviations.
+    /// `[2 * latent, tokens]`: means, then deviations.
     prior: Array,
     /// The first frame of each token, and the total.
     starts: Vec<usize>,
@@ -89,12 +96,12 @@ impl<'a> PiperSpeaker<'a> {
         })
     }
 
+    fn can_say(&self, run: &Run) -> bool {
+        self.model.config.ids_of(&run.symbols).iter().any(Option::is_some)
+    }
+
     async fn speak_run(&mut self, run: &Run, speed: f32, output: &mut dyn Output) -> Result<()> {
-        let table = &self.model.config.ids;
-        let symbols = self.model.config.ids_of(&run.symbols);
-        if symbols.iter().all(Option::is_none) {
-            return Ok(());
-        }
+        let (table, symbols) = (&self.model.config.ids, self.model.config.ids_of(&run.symbols));
         let mut ids = [table[&'^'].as_slice(), &table[&'_']].concat();
         let mut first_tokens = Vec::new();
         for symbol in symbols {
@@ -143,7 +150,10 @@ impl<'a> PiperSpeaker<'a> {
         let (model, noise) = (self.model, self.noise.at(self.runs_spoken));
         self.runs_spoken += 1;
         let ids = Input::indices(ids, &[ids.len()]);
-        let [hidden, prior] = self.session.run("encoder", [ids], |_, [ids]| model.encoder.apply(ids)).await?;
+        let [hidden, mut prior] = self.session.run("encoder", [ids], |_, [ids]| model.encoder.apply(ids)).await?;
+        let width = model.config.latent;
+        let logarithms = prior.values.chunks_exact_mut(2 * width).flat_map(|row| &mut row[width..]);
+        self.session.timed("encoder", || logarithms.for_each(|value| *value = value.exp()));
         let spread = model.config.duration_noise_scale * self.temperature;
         let draws = [0, 1].map(|half| noise.at(half).normal().take(hidden.rows()).map(|draw| draw * spread).collect());
         let durations = model.durations.predict(self.session, &hidden, &self.embedding, draws).await?;
@@ -153,18 +163,21 @@ impl<'a> PiperSpeaker<'a> {
 
     async fn render(&self, alignment: &Alignment, output: &mut dyn Output) -> Result<()> {
         let (decoder, total) = (&self.model.decoder, alignment.frames());
-        let longest = if self.session.device().is_cpu() { LONGEST_CPU_WINDOW } else { LONGEST_GPU_WINDOW };
+        let Windows { first, growth, longest, flow } = match self.session.device() {
+            device if device.is_cpu() => CPU_WINDOWS,
+            device if device.is_cuda() => CUDA_WINDOWS,
+            _ => GPU_WINDOWS,
+        };
         let width = self.model.config.latent;
         // Only the frames `held` of the latent are kept, so memory does not grow with the sentence.
         let (mut latent, mut held) = (Vec::new(), 0..0);
-        let (mut start, mut len) = (0, FIRST_WINDOW);
+        let (mut start, mut len) = (0, first);
         while start < total {
             let frames = start..end_without_a_sliver(start, len, longest, total);
             let reach = decoder.reach(&frames, total);
             if held.end < reach.latent.end {
-                let wanted = (reach.latent.end - held.end).max(if start == 0 { 0 } else { FLOW_WINDOW });
-                let fresh =
-                    held.end..end_without_a_sliver(held.end, wanted, longest.max(FLOW_WINDOW + FLOW_WINDOW / 4), total);
+                let wanted = (reach.latent.end - held.end).max(if start == 0 { 0 } else { flow });
+                let fresh = held.end..end_without_a_sliver(held.end, wanted, flow + flow / 4, total);
                 latent.extend(self.latent(alignment, &fresh).await?.values);
                 held.end = fresh.end;
             }
@@ -178,7 +191,7 @@ impl<'a> PiperSpeaker<'a> {
                 })
                 .await?;
             output.audio(samples.values)?;
-            (start, len) = (frames.end, (2 * len).min(longest));
+            (start, len) = (frames.end, (growth * len).min(longest));
         }
         Ok(())
     }
@@ -215,9 +228,9 @@ impl Alignment {
         let mut values = Vec::with_capacity(width * frames.len());
         for frame in frames {
             let token = self.starts.partition_point(|&start| start <= frame) - 1;
-            let (means, log_deviations) = self.prior.row(token).split_at(width);
+            let (means, deviations) = self.prior.row(token).split_at(width);
             let draws =
-                log_deviations.iter().zip(self.noise.at(frame).normal()).map(|(log, draw)| log.exp() * draw * spread);
+                deviations.iter().zip(self.noise.at(frame).normal()).map(|(deviation, draw)| deviation * draw * spread);
             values.extend(means.iter().zip(draws).map(|(mean, offset)| mean + offset));
         }
         Array::from_rows(width, values)
@@ -243,9 +256,20 @@ impl Model for PiperModel {
 impl Speaker for PiperSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
         for run in phonemic::runs(piece, self.longest_run) {
-            self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
+            if self.can_say(&run) {
+                self.speak_run(&run, piece.style.speed_or(1.0), output).await?;
+            }
         }
         Ok(())
+    }
+
+    async fn fork<'f>(&mut self, piece: &Piece, session: &'f Session) -> Result<Option<Box<dyn Speaker + 'f>>>
+    where
+        Self: 'f,
+    {
+        let fork = PiperSpeaker { session, embedding: self.embedding.clone(), ..*self };
+        self.runs_spoken += phonemic::runs(piece, self.longest_run).into_iter().filter(|run| self.can_say(run)).count();
+        Ok(Some(Box::new(fork)))
     }
 
     fn speeds(&self) -> Option<RangeInclusive<f32>> {

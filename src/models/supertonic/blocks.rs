@@ -3,7 +3,7 @@
 use breeze_error::{Result, ensure};
 use breeze_nn::{
     Activation, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, RelativeLayer, RelativeLayerSpec,
-    attention::{AttentionOptions, attend, split_heads},
+    attention::{AttentionOptions, attend},
 };
 use breeze_runtime::{Array, Tensor};
 use breeze_weights::{FileTensor, Loader};
@@ -125,12 +125,12 @@ impl CrossAttention {
     }
 
     pub fn queries<'g>(&self, x: Tensor<'g>, heads: usize) -> Tensor<'g> {
-        split_heads(self.query.apply(x), heads)
+        self.query.apply(x).split_heads(heads)
     }
 
     /// The keys and values are `[inner, time, batch]`.
     pub fn apply<'g>(&self, queries: Tensor<'g>, keys_values: [Tensor<'g>; 2], residual: Tensor<'g>) -> Tensor<'g> {
-        let [keys, values] = keys_values.map(|x| split_heads(x, queries.len(1)));
+        let [keys, values] = keys_values.map(|x| x.split_heads(queries.len(1)));
         let options = AttentionOptions { scale: Some(self.scale), ..Default::default() };
         self.output.fused(attend([queries, keys, values], options), Fusion::residual(residual))
     }

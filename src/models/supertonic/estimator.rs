@@ -3,8 +3,10 @@
 //! Version 3 guides the velocity away from that of an unconditional branch. The branches are the batch axis, and they
 //! part only at the first text attention, since nothing before it sees a condition.
 
+use std::ops::Range;
+
 use breeze_error::{Result, ensure};
-use breeze_nn::{Activation, Fusion, LayerNorm, Linear, attention::split_heads};
+use breeze_nn::{Activation, Fusion, LayerNorm, Linear};
 use breeze_runtime::{Array, Input, Session, Tensor, Weight};
 use breeze_weights::Loader;
 
@@ -155,57 +157,76 @@ impl Estimator {
         let [keys, values] = session
             .run("estimator", [text.input(), indices, divisors], |_, [text, indices, divisors]| {
                 let keys = self.text_keys.apply(text);
-                let rotated = split_heads(keys, self.heads(keys.len(0))).rotate(indices, 1.0, Some(divisors));
+                let rotated = keys.split_heads(self.heads(keys.len(0))).rotate(indices, 1.0, Some(divisors));
                 [rotated.reshape(&keys.shape()), self.text_values.apply(text)]
             })
             .await?;
         Ok(Prompt { keys, values, frames: Positions::new(frames, &self.full_angles) })
     }
 
-    /// One Euler step on `[latent channels, frames]`.
-    pub async fn step(
+    /// Some of the Euler steps on `[latent channels, frames]`, in one graph.
+    pub async fn advance(
         &self,
         session: &Session,
         latent: &Array,
         prompt: &Prompt,
         schedule: &Schedule,
-        step: usize,
+        steps: Range<usize>,
     ) -> Result<Array> {
-        let [indices, divisors] = prompt.frames.inputs();
-        let (shifts, style) = (schedule.shifts.input_rows(step..step + 1), schedule.style_values.input());
+        let ([indices, divisors], interval) = (prompt.frames.inputs(), (schedule.steps() as f32).recip());
+        let times = schedule.steps() / steps.len();
+        let (shifts, style) = (schedule.shifts.input_rows(steps), schedule.style_values.input());
         let inputs = [latent.input(), shifts, prompt.keys.input(), prompt.values.input(), indices, divisors, style];
         let [next] = session
             .repeat(
                 "estimator",
+                times,
                 &[schedule.steps()],
                 inputs,
-                |graph, [latent, shifts, keys, values, indices, divisors, style]| {
-                    let mut x = self.input.apply(latent);
-                    for (index, group) in self.groups.iter().enumerate() {
-                        let shift = shifts.slice(0, index * self.width..(index + 1) * self.width);
-                        x = ConvNext::apply_stack(
-                            &group.before_text,
-                            ConvNext::apply_stack(&group.before_time, x) + shift,
+                |_, [latent, shifts, keys, values, indices, divisors, style]| {
+                    let step = |latent, step| {
+                        let x = self.hidden(
+                            latent,
+                            shifts.slice(1, step..step + 1),
+                            [keys, values],
+                            [indices, divisors],
+                            style,
                         );
-
-                        let (conditional, unconditional) = (x.slice(2, 0..1), x.slice(2, x.len(2) - 1..x.len(2)));
-                        let queries = group.text.queries(conditional, self.heads(group.text.inner));
-                        let keys_values = [keys, values].map(|merged| group.text.share(merged, index));
-                        x = group.text.apply(queries.rotate(indices, 1.0, Some(divisors)), keys_values, conditional);
-                        if let Some(constant) = &group.without_text {
-                            x = x.concat(unconditional + graph.weight(constant), 2);
-                        }
-
-                        x = ConvNext::apply_stack(&group.before_style, group.text_norm.apply(x).end_block());
-                        x = group.style_norm.apply(group.style.apply(x, style, index, x)).end_block();
-                    }
-                    let interval = (schedule.steps() as f32).recip();
-                    let change = self.guide(ConvNext::apply_stack(&self.last, x), interval);
-                    [self.output.fused(change, Fusion::residual(latent))]
+                        self.output.fused(self.guide(x, interval), Fusion::residual(latent))
+                    };
+                    [(0..shifts.len(1)).fold(latent, step)]
                 },
             )
             .await?;
         Ok(next)
+    }
+
+    /// What the velocity of each branch is projected from.
+    fn hidden<'g>(
+        &self,
+        latent: Tensor<'g>,
+        shifts: Tensor<'g>,
+        text: [Tensor<'g>; 2],
+        [indices, divisors]: [Tensor<'g>; 2],
+        style: Tensor<'g>,
+    ) -> Tensor<'g> {
+        let mut x = self.input.apply(latent);
+        for (index, group) in self.groups.iter().enumerate() {
+            let shift = shifts.slice(0, index * self.width..(index + 1) * self.width);
+            x = ConvNext::apply_stack(&group.before_text, ConvNext::apply_stack(&group.before_time, x) + shift);
+
+            let (conditional, unconditional) = (x.slice(2, 0..1), x.slice(2, x.len(2) - 1..x.len(2)));
+            let queries = group.text.queries(conditional, self.heads(group.text.inner));
+            let keys_values = text.map(|merged| group.text.share(merged, index));
+            x = group.text.apply(queries.rotate(indices, 1.0, Some(divisors)), keys_values, conditional);
+            if let Some(constant) = &group.without_text {
+                x = x.concat(unconditional + x.graph().weight(constant), 2);
+            }
+
+            x = ConvNext::apply_stack(&group.before_style, group.text_norm.apply(x).end_block());
+            x = group.style_norm.apply(group.style.apply(x, style, index, x)).end_block();
+        }
+        ConvNext::apply_stack(&self.last, x)
     }
 
     /// The output layer has no bias, so the branches can be mixed before it.

@@ -3,6 +3,7 @@
 use breeze_runtime::Array;
 use rand_mt::Mt;
 
+#[derive(Clone)]
 pub struct NumpyNoise {
     generator: Mt,
     /// Values come in pairs.

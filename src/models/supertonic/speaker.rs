@@ -26,6 +26,9 @@ const FIRST_WINDOW: usize = 48;
 const CPU_WINDOW: usize = 288;
 const GPU_WINDOW: usize = 1536;
 
+/// In one graph. Each run sends the prompt again, and each step in the graph takes time to record.
+const CUDA_STEPS: usize = 2;
+
 pub struct SupertonicSpeaker<'a> {
     model: &'a SupertonicModel,
     session: &'a Session,
@@ -62,6 +65,28 @@ impl<'a> SupertonicSpeaker<'a> {
         })
     }
 
+    /// The characters and the number of samples of each pass. A piece is one, unless preprocessing has stretched it or it
+    /// is spoken very slowly.
+    async fn passes(&self, piece: &Piece) -> Result<Vec<(Vec<usize>, usize)>> {
+        let (config, text) = (&self.model.config, piece.reading());
+        let (mut waiting, mut passes) = (vec![text.as_str()], Vec::new());
+        while let Some(text) = waiting.pop() {
+            let ids = text::ids(text, &piece.style.language.tag, config);
+            if let Some(samples) = self.count_samples(&ids, piece.style.speed_or(config.speed)).await? {
+                passes.push((ids, samples));
+            } else {
+                let too_long =
+                    || error!(Limit, "'{text:.20}' would take longer than this model can speak. Raise speed");
+                waiting.extend(text::halve(text).ok_or_else(too_long)?.into_iter().rev());
+            }
+        }
+        Ok(passes)
+    }
+
+    fn frames_for(&self, samples: usize) -> usize {
+        samples.div_ceil(self.model.vocoder.samples_per_frame())
+    }
+
     /// `None` if the text or its speech is too long for one pass.
     async fn count_samples(&self, ids: &[usize], speed: f32) -> Result<Option<usize>> {
         if ids.len() > MOST_POSITIONS {
@@ -79,8 +104,11 @@ impl<'a> SupertonicSpeaker<'a> {
         let text = encoder.encode(session, ids, &self.voice.encoder_style).await?;
         let prompt = estimator.prompt(session, &text, frames).await?;
         let mut latent = session.timed("estimator", || self.noise.latent(config.latent, frames, self.temperature));
-        for step in 0..self.voice.schedule.steps() {
-            latent = estimator.step(session, &latent, &prompt, &self.voice.schedule, step).await?;
+        let (schedule, at_once) = (&self.voice.schedule, if session.device().is_cuda() { CUDA_STEPS } else { 1 });
+        for first in (0..schedule.steps()).step_by(at_once) {
+            latent = estimator
+                .advance(session, &latent, &prompt, schedule, first..schedule.steps().min(first + at_once))
+                .await?;
         }
         Ok(latent)
     }
@@ -121,22 +149,22 @@ impl Model for SupertonicModel {
 #[async_trait]
 impl Speaker for SupertonicSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        let (config, text) = (&self.model.config, piece.reading());
-        let speed = piece.style.speed_or(config.speed);
-        // A piece is one pass, unless preprocessing has stretched it or it is spoken very slowly.
-        let mut waiting = vec![text.as_str()];
-        while let Some(text) = waiting.pop() {
-            let ids = text::ids(text, &piece.style.language.tag, config);
-            if let Some(samples) = self.count_samples(&ids, speed).await? {
-                let latent = self.latent(&ids, samples.div_ceil(self.model.vocoder.samples_per_frame())).await?;
-                self.render(&latent, samples, output).await?;
-            } else {
-                let too_long =
-                    || error!(Limit, "'{text:.20}' would take longer than this model can speak. Raise speed");
-                waiting.extend(text::halve(text).ok_or_else(too_long)?.into_iter().rev());
-            }
+        for (ids, samples) in self.passes(piece).await? {
+            let latent = self.latent(&ids, self.frames_for(samples)).await?;
+            self.render(&latent, samples, output).await?;
         }
         Ok(())
+    }
+
+    async fn fork<'f>(&mut self, piece: &Piece, session: &'f Session) -> Result<Option<Box<dyn Speaker + 'f>>>
+    where
+        Self: 'f,
+    {
+        let fork = SupertonicSpeaker { session, voice: self.voice.clone(), noise: self.noise.clone(), ..*self };
+        for (_, samples) in self.passes(piece).await? {
+            self.noise.latent(self.model.config.latent, self.frames_for(samples), self.temperature);
+        }
+        Ok(Some(Box::new(fork)))
     }
 
     fn speeds(&self) -> Option<RangeInclusive<f32>> {

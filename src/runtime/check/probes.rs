@@ -1,5 +1,6 @@
 //! The graphs that a GPU is tried on. One runs only for a model that needs all its operations, so each has few.
 
+use breeze_error::Error;
 use breeze_kernels::{Activation::*, ConvShape, Fusion, Pointwise};
 
 use crate::{Attended, CachedAttention, DType, Norm, Tensor};
@@ -60,6 +61,12 @@ pub const OF_ANY_TYPE: &[Probe] = &[
     exact("product of a few rows", |on| on.x.slice(1, 0..8).matmul(on.matrix)),
     exact("product of one row", |on| on.x.slice(1, 0..1).matmul(on.matrix)),
     exact("dense layer", |on| convolve(on.x.slice(1, 0..2), 1, on.matrix, None)),
+    exact("dense layer on many rows", |on| convolve(on.x, 1, on.matrix, None)),
+    exact("dense layer on an exact input", |on| {
+        let shape = ConvShape::pointwise(WIDTH, ROWS);
+        on.x.convolve_on_cuda(&shape, on.matrix, None, [0, 0], Fusion::default())
+            .unwrap_or_else(|| on.x.matmul(on.matrix))
+    }),
     exact("lookup", |on| on.matrix.rows_at(on.order)),
     exact("conversion", |on| on.matrix.to(DType::F32)),
     exact("copy", |on| on.matrix.copy()),
@@ -116,6 +123,14 @@ pub const OF_FLOATS: &[Probe] = &[
     exact("unfolding", |on| on.x.unfold(3)),
     exact("convolution", |on| convolve(on.x.reshape(&[WIDTH / 4, 4 * ROWS]), 4, on.matrix, Some(on.row))),
     exact("depthwise convolution", |on| on.x.convolve_depthwise([on.matrix.slice(1, 0..3), on.row], 1, [0, 0], false)),
+    close("gate", |on| on.x.gate([Tanh, Sigmoid])),
+    close("instance norm", |on| on.x.instance_norm([on.row; 2], 1e-5)[0]),
+    close("attention", |on| {
+        let [keys, values] = [on.x, on.matrix].map(|x| x.reshape(&[WIDTH / 4, 4, ROWS]));
+        values.attend(Attended { keys, values, scale: 0.125, mask: None, relative: None })
+    }),
+    close("recurrence", recur_three_steps),
+    close("harmonic source", sum_windows_of_a_source),
     close("cached attention", attend_to_two_tokens),
 ];
 
@@ -127,11 +142,49 @@ fn convolve<'g>(x: Tensor<'g>, taps: usize, matrix: Tensor<'g>, bias: Option<Ten
 /// Two tokens with one head. The second sees both.
 fn attend_to_two_tokens(on: Operands<'_>) -> Tensor<'_> {
     let (heads, positions) = (on.square().slice(1, 0..6).reshape(&[ROWS, 3, 2]), on.order.slice(0, 0..2));
-    match heads.attend_on_cuda(CachedAttention { positions, head_norms: None, rotary: None, slots: vec![on.cache] }) {
+    match heads.attend_on_cuda(CachedAttention { positions, head_norms: None, rotary: None, caches: vec![on.cache] }) {
         Some(mixed) => mixed.slice(1, 1..2),
         None => {
             let ([queries, keys, values], scale) = (heads.split(1), (ROWS as f32).sqrt().recip());
             queries.slice(2, 1..2).attend(Attended { keys, values, scale, mask: None, relative: None })
         }
     }
+}
+
+/// For a kernel that only CUDA has. The CPU gets its answer from `plainly`, and other GPUs are not asked.
+fn only_on_cuda<'g>(on: Operands<'g>, by_kernel: Option<Tensor<'g>>, plainly: impl Fn() -> Tensor<'g>) -> Tensor<'g> {
+    let graph = on.x.graph();
+    by_kernel.unwrap_or_else(|| if graph.device().is_cpu() { plainly() } else { graph.fail(Error::aborted()) })
+}
+
+/// The last output of an LSTM with `ROWS` units.
+fn recur_three_steps(on: Operands<'_>) -> Tensor<'_> {
+    let (gates, weights) = (on.x.slice(1, 0..3), on.matrix.reshape(&[ROWS, WIDTH]));
+    let by_kernel = on.x.graph().device().has_recurrence(ROWS, 1).then(|| gates.recur_on_cuda(weights).slice(1, 2..3));
+    only_on_cuda(on, by_kernel, || {
+        let [mut output, mut cell] = [on.row.slice(0, 0..ROWS) * 0.0; 2];
+        for given in gates.split::<3>(1) {
+            let [input, forget, candidate, open] = (given + output.matmul(weights)).split(0);
+            cell = forget.activate(Sigmoid) * cell + input.activate(Sigmoid) * candidate.activate(Tanh);
+            output = open.activate(Sigmoid) * cell.activate(Tanh);
+        }
+        output
+    })
+}
+
+/// One frame of one harmonic. The first bin of every other row is the size of a window's sum.
+fn sum_windows_of_a_source(on: Operands<'_>) -> Tensor<'_> {
+    const POINTS: usize = 16;
+    let (tones, noise) = (on.x.reshape(&[4, ROWS * WIDTH / 4]).slice(1, 0..2), on.matrix.slice(1, 0..1));
+    let (window, windows) = (on.row.slice(0, 0..POINTS), WIDTH / POINTS);
+    let by_kernel = on.x.graph().device().has_source_spectrum(POINTS, POINTS / 2).then(|| {
+        let spectrum = tones.source_spectrum_on_cuda(noise, window, POINTS / 2, 0);
+        spectrum.slice(1, 1..1 + 2 * windows).reshape(&[2 * (POINTS + 2), windows]).slice(0, 0..1)
+    });
+    only_on_cuda(on, by_kernel, || {
+        let [amplitude, phase, step, voicing] = tones.slice(1, 0..1).split(0);
+        let turns = (noise.scale_and_shift(0.0, 1.0).cumulative_sum() + -1.0) * step + phase;
+        let samples = ((turns * std::f32::consts::TAU).sin() * amplitude * voicing + noise).activate(Tanh);
+        (samples.reshape(&[POINTS, windows]) * window).sum().square().sqrt()
+    })
 }

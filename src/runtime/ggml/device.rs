@@ -154,6 +154,10 @@ impl Device {
         self.backend() == "Vulkan" && std::env::var_os("BREEZE_VULKAN_F16").is_some()
     }
 
+    pub fn is_cuda(self) -> bool {
+        self.backend() == "CUDA"
+    }
+
     /// Whether its matrix product converts an operand to F16 in order to close the gaps between the rows.
     pub(crate) fn rounds_gaps(self) -> bool {
         self.backend() == "Vulkan"

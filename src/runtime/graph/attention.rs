@@ -1,8 +1,9 @@
-//! Attention: kernels of ours on the CPU, the same function from ggml's operations on a GPU.
+//! Attention: kernels of ours on the CPU and on CUDA, and elsewhere the same function from ggml's operations.
 
 use breeze_kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
 
 use super::{Tensor, fused::numbered};
+use crate::DType;
 
 /// With fewer queries than this, packing the keys and values costs more than it saves.
 const FEWEST_PACKED_QUERIES: usize = 8;
@@ -20,19 +21,31 @@ pub struct Attended<'g> {
 }
 
 impl<'g> Tensor<'g> {
+    /// From `[heads * head size, time, batch]` to `[head size, heads, time, batch]`.
+    pub fn split_heads(self, heads: usize) -> Self {
+        let [width, time, batch, volumes] = self.shape();
+        let (shape, [element, row, plane, _]) = ([width / heads.max(1), heads, time, batch], self.fields().nb);
+        // CUDA's attention reads a slice of a joined projection where it lies.
+        let is_in_place = (shape[0] * heads, volumes, self.dtype(), element)
+            == (width, 1, DType::F32, size_of::<f32>())
+            && self.may_attend_on_cuda();
+        if is_in_place { self.view(shape, [shape[0] * element, row, plane], 0) } else { self.reshape(&shape) }
+    }
+
     /// From queries `[head size, heads, queries, batch]` to `[heads * head size, queries, batch]`.
     pub fn attend(self, attended: Attended<'g>) -> Self {
         let Attended { keys, values, scale, mask, relative } = attended;
         let [head_size, heads, queries, batch] = self.shape();
         let shape = AttentionShape { head_size, heads, key_heads: keys.len(1), queries, keys: keys.len(2), batch };
         let is_table = |table: &Self| table.shape() == [head_size, table.len(1) | 1, 1, 1];
-        let suits_kernel = self.graph.device().is_cpu()
-            && queries >= FEWEST_PACKED_QUERIES
-            && [keys.shape(), values.shape()] == [[head_size, shape.key_heads, shape.keys, batch]; 2]
+        let fits = [keys.shape(), values.shape()] == [[head_size, shape.key_heads, shape.keys, batch]; 2]
             && heads.is_multiple_of(shape.key_heads)
             && mask.is_none_or(|mask| mask.shape()[..2] == [shape.keys, queries])
             && relative.iter().flatten().all(is_table);
-        if !suits_kernel {
+        if let Some(mixed) = fits.then(|| self.attend_to_all_on_cuda(attended)).flatten() {
+            return mixed;
+        }
+        if !(fits && self.graph.device().is_cpu() && queries >= FEWEST_PACKED_QUERIES) {
             return self.attend_with_stock_operations(attended);
         }
         let packed_shape = [shape.packed_head_len(), shape.key_heads, batch, 1];
@@ -52,8 +65,6 @@ impl<'g> Tensor<'g> {
         #[cfg(target_arch = "x86_64")]
         {
             use breeze_kernels::step_attention::StepAttentionKernel;
-
-            use crate::DType;
             let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
             let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
             let fits = cache.map(Self::shape)

@@ -9,6 +9,10 @@ use ggml_sys::*;
 use super::{Dense, Tensor};
 use crate::DType;
 
+/// For so few rows and a matrix larger than this, ggml's CUDA kernel reads the weights faster than ours.
+const MOST_STEP_ROWS: usize = 8;
+const LARGEST_SMALL_MATRIX: usize = 1 << 18;
+
 /// Adds a kernel's input and gives its number.
 pub(super) fn numbered<'g>(inputs: &mut Vec<Tensor<'g>>, tensor: Tensor<'g>) -> usize {
     inputs.push(tensor);
@@ -35,6 +39,9 @@ impl Tensor<'_> {
     /// The product of the two halves of axis 0, each through its activation.
     pub fn gate(self, halves: [Activation; 2]) -> Self {
         let [doubled, time, batch, volumes] = self.shape();
+        if let Some(gated) = doubled.is_multiple_of(2).then(|| self.gate_on_cuda(halves)).flatten() {
+            return gated;
+        }
         if !self.graph.device().is_cpu() || !doubled.is_multiple_of(2) {
             let [first, second] = self.split(0);
             return first.activate(halves[0]) * second.activate(halves[1]);
@@ -68,6 +75,7 @@ impl Tensor<'_> {
     }
 
     /// The same on any device, as a product with the matrix `[inputs * taps, outputs]`, which may be quantized.
+    /// With narrow weights, the input may be rounded too.
     pub fn convolve_by_matmul(
         self,
         shape: &ConvShape,
@@ -76,6 +84,13 @@ impl Tensor<'_> {
         padding: [usize; 2],
         fusion: Fusion<Self>,
     ) -> Self {
+        let is_step = self.rows() <= MOST_STEP_ROWS && matrix.len(0) * matrix.len(1) > LARGEST_SMALL_MATRIX;
+        if matrix.dtype() == DType::F32
+            && !is_step
+            && let Some(whole) = self.convolve_on_cuda(shape, matrix, bias, padding, fusion)
+        {
+            return whole;
+        }
         let windows = self.windows(fusion.before, shape, padding);
         if let ([residual, None], 1.0) = (fusion.residuals, fusion.scale)
             && let Some(whole) = windows.dense_on_cuda(Dense {
@@ -199,7 +214,7 @@ impl Tensor<'_> {
     }
 
     /// `None` unless this is a signal of the right channels that, padded, is long enough for one output row.
-    fn extent(self, shape: &ConvShape, [before, after]: [usize; 2]) -> Option<ConvExtent> {
+    pub(super) fn extent(self, shape: &ConvShape, [before, after]: [usize; 2]) -> Option<ConvExtent> {
         let [channels, input_rows, batch, volumes] = self.shape();
         let padded = input_rows.checked_add(before)?.checked_add(after).filter(|&rows| rows <= i32::MAX as usize)?;
         let output_rows = padded.checked_sub(shape.span())?.checked_div(shape.stride)? + 1;

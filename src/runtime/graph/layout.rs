@@ -135,7 +135,7 @@ impl Tensor<'_> {
     }
 
     /// The caller has checked that the view lies within this tensor.
-    fn view(self, shape: Shape, [row, plane, volume]: [usize; 3], offset: usize) -> Self {
+    pub(super) fn view(self, shape: Shape, [row, plane, volume]: [usize; 3], offset: usize) -> Self {
         let [a, b, c, d] = signed(shape);
         // SAFETY: the tensor is live.
         let room = unsafe { ggml_nbytes(self.root_raw()) }.checked_sub(self.fields().view_offs + offset);

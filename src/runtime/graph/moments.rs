@@ -1,10 +1,19 @@
-//! Statistics over time: kernels of ours on the CPU, ggml's operations on a GPU.
+//! Statistics over time: kernels of ours on the CPU and on CUDA, and elsewhere ggml's operations.
 
 use breeze_kernels::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 
 use super::Tensor;
 
 impl Tensor<'_> {
+    /// The scale and the shift that normalise each channel of `[channels, time]` over time, and then apply `affine`.
+    pub fn instance_norm(self, affine: [Self; 2], epsilon: f32) -> [Self; 2] {
+        self.instance_norm_on_cuda(affine, epsilon).unwrap_or_else(|| {
+            let [mean, variance] = self.moments_over_time();
+            let scale = affine[0] / (variance + epsilon).sqrt();
+            [scale, affine[1] - mean * scale]
+        })
+    }
+
     /// The mean and the variance of each channel of `[channels, time]`, each as `[channels]`.
     pub fn moments_over_time(self) -> [Self; 2] {
         let [channels, rows, 1, 1] = self.shape() else { return [self.mismatch("moments", &[]); 2] };

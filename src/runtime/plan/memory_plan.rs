@@ -3,10 +3,14 @@
 use std::{collections::HashSet, str::FromStr, sync::Arc};
 
 use breeze_error::{Error, Result, error};
-use breeze_system::{log, memory::megabytes};
+use breeze_system::{
+    log,
+    memory::{Recycling, megabytes},
+};
 use serde::Serialize;
 
 use super::{
+    crowd::{Crowd, MOST_GPU_PLACES, POOL_THREADS, USUAL_PLACES},
     ledger::{LEAST_SHARED, Ledger, Limit, PerSide, Room, over_budget},
     paging::WindowSize,
     rehearsal::Rehearsal,
@@ -18,19 +22,18 @@ use crate::{Device, Stage, Weight, tensors::stage::SMALLEST_PAGED};
 const HOST_OVERHEAD: usize = 21 << 20;
 /// A thread's cache, for each of the four in libuv's pool and each that helps one of them to compute.
 const THREAD_OVERHEAD: usize = 1 << 20;
-const POOL_THREADS: usize = 4;
 /// A weight is idle if it is read once a piece. Uploading is cheaper than packing, so on a GPU it is also idle if most
 /// weights are read this many times as often, as a language model's are against its vocoder's.
 const GPU_IDLE_RATIO: usize = 3;
 /// ggml's scratch pool, captured graphs and the kernels that the driver loads: on CUDA 121 MB for Breeze, 158 for Kokoro.
 const GPU_OVERHEAD: usize = 160 << 20;
+/// Of that, what each further stream of work takes again: a scratch pool, and cuBLAS's workspace.
+const STREAM_OVERHEAD: usize = 48 << 20;
 /// What a GPU's driver takes on the host for those.
 const DRIVER_OVERHEAD: usize = 8 << 20;
 /// A plan that pages anyway makes room for a second request, if that takes at most one part in this many of the budget.
 /// A newcomer then need not wait for the end of another's piece.
 const CHEAP_PLACE_SHARE: usize = 20;
-/// Each holds a request's state, such as a KV cache.
-pub(crate) const MOST_PLACES: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,9 +115,8 @@ pub struct MemoryPlan {
     /// Whether the CPU takes stages over from a GPU.
     #[serde(skip)]
     pub is_split: bool,
-    /// How many requests may hold state side by side.
     #[serde(skip)]
-    pub(crate) places: usize,
+    pub crowd: Crowd,
     #[serde(skip)]
     pub(crate) room_for_shared: Option<Room>,
 }
@@ -296,6 +298,20 @@ impl MemoryPlan {
             sides.host.working += demand.peak_working.host;
         }
 
+        let is_free_gpu = request == MemoryRequest::default() && !device.is_cpu();
+        let free_crowd = is_free_gpu.then(|| {
+            let state = sides.gpu.per_request;
+            let activations = demand.peak_working.gpu.saturating_sub(state) + STREAM_OVERHEAD;
+            let crowd = Crowd::on_gpu(
+                device,
+                sides.gpu.peak(rehearsal) - state * (demand.concurrency - 1),
+                [state, activations],
+            );
+            sides.gpu.working += activations * (demand.concurrency.min(crowd.lanes) - 1);
+            sides.host.overhead += if crowd.graphs() > 1 { Recycling::MOST_BYTES } else { 0 };
+            crowd
+        });
+
         let peak_gpu_bytes = sides.gpu.settle("gpu", request.budget.gpu, rehearsal)?;
         let copies: usize = sides.gpu.paged.iter().map(|block| bytes_of(block)).sum();
         let keeps_host_copies = !request.mode.spares_host()
@@ -315,7 +331,8 @@ impl MemoryPlan {
             spare(&sides.host, peak_host_bytes, request.budget.host),
             spare(&sides.gpu, peak_gpu_bytes, request.budget.gpu),
         ];
-        let places = (demand.concurrency + more.into_iter().flatten().min().unwrap_or(MOST_PLACES)).min(MOST_PLACES);
+        let most = if request.budget.gpu.is_some() && !device.is_cpu() { MOST_GPU_PLACES } else { USUAL_PLACES };
+        let places = (demand.concurrency + more.into_iter().flatten().min().unwrap_or(most)).min(most);
         let taken = smallest_host_bytes + places.saturating_sub(demand.concurrency) * sides.host.per_request;
         let room = |budget: usize| Room { bytes: budget.saturating_sub(taken) + LEAST_SHARED, budget };
         Ok(Self {
@@ -323,7 +340,7 @@ impl MemoryPlan {
             peak_host_bytes,
             peak_gpu_bytes,
             shards: demand.stages.iter().flat_map(|stage| sides.of(stage.device()).shards_of(stage)).collect(),
-            places,
+            crowd: free_crowd.unwrap_or(Crowd::in_turns(places)),
             room_for_shared: request.budget.host.map(room),
             sides,
             budget: request.budget,
@@ -340,7 +357,7 @@ impl MemoryPlan {
     /// they are unless that needs more room, and the requests that do not fit wait.
     pub fn for_workload(self, mut demand: Demand) -> Result<Self> {
         self.page_weights();
-        demand.concurrency = demand.concurrency.min(self.places);
+        demand.concurrency = demand.concurrency.min(self.crowd.places);
         Self::new(MemoryRequest { mode: self.mode, budget: self.budget }, &demand)
     }
 

@@ -2,22 +2,40 @@
 //!
 //! Nobody waits for a batch to fill. Whoever needs its next item and has none ready runs one step for itself and for all
 //! others that go with it, and leaves their items for them. One whose reader is slow drops out once it is far enough ahead.
+//! Where slices run at once, steps still take turns: two batches that ran side by side would never meet to become one.
 //! On the CPU a batch is so small that each row is summed as it would be alone, so samples never depend on other requests.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use breeze_error::{Result, error};
-use breeze_task::Pause;
+use breeze_task::{Pause, run_to_end};
 use parking_lot::Mutex;
 
 use super::seats::Seats;
 use crate::Session;
 
-const MOST_SLOTS: usize = 16;
+/// As many as CUDA's attention takes. Elsewhere each slot costs a GPU a dozen launches in every layer.
+const MOST_CUDA_SLOTS: usize = 64;
+const MOST_GPU_SLOTS: usize = 16;
 /// A step may give a slot two rows.
 const MOST_CPU_SLOTS: usize = breeze_kernels::MOST_STEP_ROWS / 2;
 /// Items made for a request before it asks. Requests take turns at a step each, so this covers several rounds.
 const MOST_AHEAD: usize = 32;
+/// The same where slices run at once, and steps go on while a request waits to turn its items into sound.
+const MOST_AHEAD_IN_A_CROWD: usize = 256;
+
+impl Session {
+    /// The most rows that the steps of its requests have together.
+    pub fn most_slots(&self) -> usize {
+        let most = match self.device() {
+            device if device.is_cpu() => MOST_CPU_SLOTS,
+            device if device.is_cuda() => MOST_CUDA_SLOTS,
+            _ => MOST_GPU_SLOTS,
+        };
+        let crowd = self.compute().crowd();
+        most.min(2 * (crowd.places + crowd.pieces_ahead))
+    }
+}
 
 /// What one request carries from step to step, its caches included.
 pub trait Sequence: Send + Sized + 'static {
@@ -49,6 +67,13 @@ struct Seated<S: Sequence> {
     ready: VecDeque<S::Item>,
 }
 
+impl<S: Sequence> Seated<S> {
+    /// For a step, if it has use for one.
+    fn leave_if(&mut self, most_ahead: usize, joins: impl FnOnce(&S) -> bool) -> Option<S> {
+        self.sequence.take_if(|sequence| self.ready.len() < most_ahead && !sequence.has_ended() && joins(sequence))
+    }
+}
+
 /// A sequence's place among those of its engine, until dropped.
 pub struct Seat<S: Sequence>(Arc<Mutex<Seated<S>>>);
 
@@ -65,7 +90,7 @@ impl<S: Sequence> Seat<S> {
 
     fn take_among(others: Option<&Seats>, sequence: S) -> Self {
         let seat = Arc::new(Mutex::new(Seated { sequence: Some(sequence), ready: VecDeque::new() }));
-        if let Some(mut others) = others.map(|others| others.0.lock()) {
+        if let Some(mut others) = others.map(|others| others.taken.lock()) {
             others.retain(|other| other.strong_count() > 0);
             others.push(Arc::downgrade(&seat) as _);
         }
@@ -78,21 +103,50 @@ impl<S: Sequence> Seat<S> {
     }
 
     async fn next_among(&self, others: Option<&Seats>, model: &S::Model, session: &Session) -> Result<Option<S::Item>> {
-        let most_slots = if session.device().is_cpu() { MOST_CPU_SLOTS } else { MOST_SLOTS };
         loop {
             session.checkpoint().await?;
-            let own = {
+            {
                 let mut seated = self.0.lock();
                 if !seated.ready.is_empty() || seated.sequence.as_ref().is_some_and(S::has_ended) {
                     return Ok(seated.ready.pop_front());
                 }
-                seated.sequence.take()
-            };
-            match own {
-                Some(own) => self.gather(own, others, most_slots).step(model, session).await?,
-                None => session.pacer().pause(Pause::Ready).await?,
+            }
+            if !self.step(others, model, session).await? {
+                session.pacer().pause(Pause::InStep).await?;
             }
         }
+    }
+
+    /// Awaits `work`, such as a vocoder's. If the engine has a thread to spare, the next steps run meanwhile.
+    pub async fn during<T: Send>(
+        &self,
+        model: &S::Model,
+        session: &Session,
+        work: impl Future<Output = Result<T>> + Send,
+    ) -> Result<T> {
+        let (compute, beside) = (session.compute(), session.beside());
+        beside.pacer().begin_slice(Duration::from_secs(3600));
+        // A step that fails is run again, by the request that needs its item.
+        let step = || run_to_end(self.step(compute.shared_seats(), model, &beside)).unwrap_or(false);
+        compute.while_helper_repeats(step, work).await
+    }
+
+    /// False if it cannot run now: another step does, or this sequence has ended or is far enough ahead.
+    async fn step(&self, others: Option<&Seats>, model: &S::Model, session: &Session) -> Result<bool> {
+        let (is_crowd, lead) = (session.compute().crowd().graphs() > 1, others.and_then(Seats::lead));
+        let most_ahead = if is_crowd { MOST_AHEAD_IN_A_CROWD } else { MOST_AHEAD };
+        let own = (lead.is_some() || others.is_none()).then(|| self.0.lock().leave_if(most_ahead, |_| true));
+        let Some(own) = own.flatten() else { return Ok(false) };
+        let batch = self.gather(own, others, session.most_slots(), most_ahead);
+        let is_shared = batch.seats.len() > 1;
+        // In one lane, a step that nobody shares lets others take turns, and so must not keep them from theirs.
+        let lead = lead.filter(|_| is_shared || is_crowd);
+        batch.step(model, &if lead.is_some() { session.without_turns() } else { session.clone() }).await?;
+        // The others have items to take, and no other lane to do it in.
+        if is_shared && !is_crowd {
+            session.pacer().hurry();
+        }
+        Ok(true)
     }
 
     /// Gives the sequence back, once [`Self::next`] has found its end.
@@ -100,22 +154,17 @@ impl<S: Sequence> Seat<S> {
         self.0.lock().sequence.take().ok_or_else(|| error!(Internal, "A sequence left in the middle of a step"))
     }
 
-    fn gather(&self, own: S, others: Option<&Seats>, most_slots: usize) -> Batch<S> {
-        let listed = others.map(|others| others.0.lock().clone()).unwrap_or_default();
+    fn gather(&self, own: S, others: Option<&Seats>, most_slots: usize, most_ahead: usize) -> Batch<S> {
+        let listed = others.map(|others| others.taken.lock().clone()).unwrap_or_default();
         let (mut seats, mut sequences) = (Vec::new(), Vec::new());
         let (mut slots, mut own_place) = (own.slots(), 0);
         for seat in listed.iter().filter_map(|seat| seat.upgrade()?.downcast::<Mutex<Seated<S>>>().ok()) {
             if Arc::ptr_eq(&seat, &self.0) {
                 own_place = seats.len();
             }
-            let Seated { sequence, ready } = &mut *seat.lock();
-            let joins = |other: &mut S| {
-                ready.len() < MOST_AHEAD
-                    && !other.has_ended()
-                    && slots + other.slots() <= most_slots
-                    && own.goes_with(other)
-            };
-            if let Some(other) = sequence.take_if(joins) {
+            let joins = |other: &S| slots + other.slots() <= most_slots && own.goes_with(other);
+            let joining = seat.lock().leave_if(most_ahead, joins);
+            if let Some(other) = joining {
                 slots += other.slots();
                 seats.push(Self(seat.clone()));
                 sequences.push(other);
@@ -129,14 +178,8 @@ impl<S: Sequence> Seat<S> {
 
 impl<S: Sequence> Batch<S> {
     async fn step(mut self, model: &S::Model, session: &Session) -> Result<()> {
-        let is_shared = self.seats.len() > 1;
-        let stepping = if is_shared { session.without_turns() } else { session.clone() };
-        let items = S::step(model, &stepping, &mut self.sequences).await?;
+        let items = S::step(model, session, &mut self.sequences).await?;
         self.seats.iter().zip(items).for_each(|(seat, item)| seat.0.lock().ready.extend(item));
-        // The others have items to take.
-        if is_shared {
-            session.pacer().hurry();
-        }
         Ok(())
     }
 }
@@ -152,8 +195,6 @@ impl<S: Sequence> Drop for Batch<S> {
 #[cfg(test)]
 mod tests {
     use std::task::{Context, Waker};
-
-    use breeze_task::run_to_end;
 
     use super::*;
     use crate::testing::session;
@@ -230,10 +271,27 @@ mod tests {
     }
 
     #[test]
+    fn in_a_crowd_a_newcomer_waits_for_the_running_step_and_joins_the_next() {
+        let (engine, session) = (Engine::default(), session());
+        session.compute().admit(crate::Crowd { places: 8, lanes: 2, pieces_ahead: 0, threads_ahead: 0 });
+        let (beside, context) = (session.beside(), &mut Context::from_waker(Waker::noop()));
+        [&session, &beside].iter().for_each(|session| session.pacer().begin_slice(Duration::from_secs(60)));
+        let a = engine.join('a', 3, 1);
+        let mut leading = Box::pin(a.next_among(Some(&engine.seats), &engine.batches, &session));
+        assert!(leading.as_mut().poll(context).is_pending());
+        let b = engine.join('b', 3, 1);
+        let mut waiting = Box::pin(b.next_among(Some(&engine.seats), &engine.batches, &beside));
+        assert!(waiting.as_mut().poll(context).is_pending());
+        assert_eq!([&session, &beside].map(|session| session.pacer().last_pause()), [Pause::MidGraph, Pause::InStep]);
+        assert_eq!([run_to_end(leading).unwrap(), run_to_end(waiting).unwrap()], [Some(2); 2]);
+        assert_eq!(*engine.batches.lock(), ["a", "ab"]);
+    }
+
+    #[test]
     fn a_request_that_is_cancelled_during_a_shared_step_costs_the_others_nothing() {
         let (engine, session) = (Engine::default(), session());
         let (a, b) = (engine.join('a', 3, 1), engine.join('b', 3, 1));
-        session.pacer().begin_slice(std::time::Duration::from_secs(60));
+        session.pacer().begin_slice(Duration::from_secs(60));
         let mut leading = Box::pin(a.next_among(Some(&engine.seats), &engine.batches, &session));
         assert!(leading.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
         assert_eq!(session.pacer().last_pause(), Pause::MidGraph, "the host could leave the step unfinished");

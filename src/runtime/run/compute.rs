@@ -1,30 +1,32 @@
 //! What one engine owns to run graphs: backends, activation memory, graphs kept for replay, and idle state.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, AtomicUsize, Ordering},
 };
 
 use breeze_error::Result;
-use breeze_system::memory::Pages;
+use breeze_system::memory::{Pages, Recycling};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{
+    ahead::Ahead,
     allocator::Allocator,
     cpu::Lanes,
     program::{Processor, Program},
+    replayed::{ReplayKey, Replayed},
     results::Results,
     seats::Seats,
     shared::{Shared, SharedValues},
     state::StatePool,
+    streams::Streams,
 };
 use crate::{
-    Device, MemoryPlan, Shape,
-    ggml::{backend::Backend, buffer::Buffer},
+    Crowd, Device, MemoryPlan,
+    ggml::buffer::Buffer,
     graph::Recording,
     plan::{
         ledger::{Ledger, PerSide},
-        memory_plan::MOST_PLACES,
         paging::{Binding, Window, WindowLayout, WindowSize},
         rehearsal::Rehearsal,
     },
@@ -32,22 +34,10 @@ use crate::{
     tensors::state::StateMemory,
 };
 
-const MOST_REPLAYED: usize = 48;
-/// Of activation memory; the graph used last stays whatever its size.
-const MOST_REPLAYED_BYTES: usize = 128 << 20;
-
-#[derive(PartialEq)]
-pub(crate) struct ReplayKey {
-    pub name: &'static str,
-    pub device: Device,
-    pub variant: Vec<usize>,
-    pub inputs: Vec<Shape>,
-}
-
 /// The fields are freed in this order. `weights` is whatever keeps the engine's share of the weights alive.
 pub struct Compute {
-    /// Least recently used first.
-    replayed: Mutex<Vec<(ReplayKey, Program)>>,
+    pub(super) ahead: Ahead,
+    pub(super) replayed: Mutex<Replayed>,
     allocators: Mutex<Vec<Allocator>>,
     windows: Mutex<PerSide<Option<Arc<Window>>>>,
     seats: Seats,
@@ -59,14 +49,15 @@ pub struct Compute {
     rehearsal: Option<Mutex<Rehearsal>>,
     registration: Registration,
     weights: Mutex<Option<Arc<dyn Send + Sync>>>,
-    gpu: Option<Mutex<Backend>>,
+    gpu: Option<Streams>,
     cpu: Lanes,
     device: Device,
     threads: usize,
     keeps_host_copies: AtomicBool,
     is_split: AtomicBool,
     has_plan: AtomicBool,
-    places: AtomicUsize,
+    crowd: Mutex<Crowd>,
+    recycling: OnceLock<Recycling>,
 }
 
 impl Compute {
@@ -81,7 +72,8 @@ impl Compute {
         Ok(Self {
             threads: cpu.threads(),
             cpu,
-            gpu: (!device.is_cpu()).then(|| Backend::new(device).map(Mutex::new)).transpose()?,
+            gpu: (!device.is_cpu()).then(|| Streams::new(device)).transpose()?,
+            ahead: Ahead::default(),
             replayed: Mutex::default(),
             allocators: Mutex::default(),
             windows: Mutex::default(),
@@ -93,7 +85,8 @@ impl Compute {
             keeps_host_copies: AtomicBool::new(false),
             is_split: AtomicBool::new(false),
             has_plan: AtomicBool::new(false),
-            places: AtomicUsize::new(MOST_PLACES),
+            crowd: Mutex::default(),
+            recycling: OnceLock::new(),
             shared: SharedValues::default(),
             registration,
             weights: Mutex::default(),
@@ -119,9 +112,17 @@ impl Compute {
         self.threads
     }
 
-    /// How many requests may hold state at once: see [`breeze_task::Pacer::take_place`].
-    pub fn places(&self) -> usize {
-        self.places.load(Ordering::Relaxed)
+    pub fn crowd(&self) -> Crowd {
+        *self.crowd.lock()
+    }
+
+    /// Before any request.
+    pub fn admit(&self, crowd: Crowd) {
+        *self.crowd.lock() = crowd;
+        if crowd.graphs() > 1 {
+            self.states.grow_with_use();
+            self.recycling.get_or_init(Recycling::start);
+        }
     }
 
     /// Gives the equal value that another request holds, if one does. Otherwise `bytes` must fit in the budget.
@@ -141,22 +142,23 @@ impl Compute {
 
     /// Frees everything that can be made again.
     pub fn trim(&self) {
-        self.replayed.lock().clear();
+        *self.replayed.lock() = Replayed::default();
         self.allocators.lock().clear();
         *self.windows.lock() = PerSide::default();
         self.results.clear();
         self.states.clear();
         self.registration.trim();
+        self.gpu.iter().for_each(Streams::trim);
     }
 
     pub fn generation(&self) -> Generation {
         self.registration.generation()
     }
 
-    pub(crate) fn processor(&self, device: Device) -> Processor<'_> {
+    pub(crate) fn processor(&self, device: Device, stream: usize) -> Result<Processor<'_>> {
         match self.gpu.as_ref().filter(|_| !device.is_cpu()) {
-            Some(gpu) => Processor::Gpu(gpu.lock()),
-            None => Processor::Cpu(self.cpu.take()),
+            Some(gpu) => gpu.take(stream).map(Processor::Gpu),
+            None => Ok(Processor::Cpu(self.cpu.take())),
         }
     }
 
@@ -176,16 +178,17 @@ impl Compute {
 
     /// How many requests' slices may run at once. A plan has room for the activations of one.
     pub fn lanes(&self) -> usize {
-        if self.is_unplanned_cpu() { self.cpu.count() } else { 1 }
+        if self.is_unplanned_cpu() { self.cpu.count() } else { self.crowd().lanes }
     }
 
     fn is_unplanned_cpu(&self) -> bool {
         self.device.is_cpu() && !self.has_plan.load(Ordering::Relaxed)
     }
 
-    /// To be held for the length of a slice.
-    pub fn enter(&self) -> impl Sized {
-        self.cpu.enter()
+    /// To be held for the length of a slice. `stream` is the one that the request had last, and then the one that it has.
+    pub(crate) fn enter(&self, stream: &AtomicUsize) -> impl Sized + use<'_> {
+        let streams = self.gpu.as_ref().filter(|_| self.crowd().graphs() > 1);
+        (self.cpu.enter(), streams.and_then(|streams| streams.claim(stream)))
     }
 
     pub(crate) fn ledgers(&self) -> &PerSide<Arc<Ledger>> {
@@ -197,7 +200,7 @@ impl Compute {
         self.has_plan.store(true, Ordering::Relaxed);
         self.is_split.store(plan.is_split, Ordering::Relaxed);
         self.keeps_host_copies.store(plan.keeps_host_copies, Ordering::Relaxed);
-        self.places.store(plan.places, Ordering::Relaxed);
+        self.admit(plan.crowd);
         *self.shared.room.lock() = plan.room_for_shared;
         plan.enforce(&self.ledgers);
     }
@@ -253,13 +256,13 @@ impl Compute {
         if grows {
             let size = window.take().map_or(needed, |smaller| smaller.size.max(needed));
             // They would keep the smaller one alive.
-            self.replayed.lock().retain(|(_, program)| !program.pages());
+            self.replayed.lock().forget_those_that_page();
             *window = Some(Arc::new(Window::new(device, size, self.ledgers.of(device))?));
         }
         Ok(window.clone().filter(|_| needed.bytes() > 0))
     }
 
-    pub(crate) fn new_allocator(&self, device: Device) -> Allocator {
+    fn new_allocator(&self, device: Device) -> Allocator {
         Allocator::new(device, self.ledgers.of(device).charge(0))
     }
 
@@ -269,34 +272,22 @@ impl Compute {
         found.map_or_else(|| self.new_allocator(device), |index| idle.remove(index))
     }
 
-    /// One allocator is kept for each lane of a device.
+    /// One allocator is kept for each graph that may run on a device at once.
     pub(crate) fn return_allocator(&self, allocator: Allocator) {
         let mut idle = self.allocators.lock();
-        let mut room = self.lanes() - 1;
+        let mut room = self.lanes().max(self.crowd().graphs()) - 1;
         idle.retain(|other| {
             other.device() != allocator.device() || room.checked_sub(1).map(|less| room = less).is_some()
         });
         idle.push(allocator);
     }
 
-    pub(crate) fn replayed_graphs(&self) -> (usize, usize) {
-        let replayed = self.replayed.lock();
-        (replayed.len(), replayed.iter().map(|(_, program)| program.bytes() + program.description_bytes()).sum())
-    }
-
-    pub(crate) fn take_replayed(&self, key: &ReplayKey) -> Option<Program> {
-        let mut replayed = self.replayed.lock();
-        let index = replayed.iter().rposition(|(other, _)| other == key)?;
-        Some(replayed.remove(index).1)
+    pub(crate) fn replay_allocator(&self, device: Device) -> Allocator {
+        let spare = self.replayed.lock().take_spare(device);
+        spare.unwrap_or_else(|| self.new_allocator(device))
     }
 
     pub(crate) fn keep_for_replay(&self, key: ReplayKey, program: Program) {
-        let mut replayed = self.replayed.lock();
-        replayed.retain(|(other, program)| *other != key && program.has_its_state());
-        let mut bytes: usize = replayed.iter().map(|(_, program)| program.bytes()).sum::<usize>() + program.bytes();
-        while replayed.len() >= MOST_REPLAYED || (bytes > MOST_REPLAYED_BYTES && !replayed.is_empty()) {
-            bytes -= replayed.remove(0).1.bytes();
-        }
-        replayed.push((key, program));
+        self.replayed.lock().keep(key, program, self.crowd().graphs() - 1);
     }
 }

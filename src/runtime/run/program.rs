@@ -7,7 +7,7 @@ use std::sync::{
 
 use breeze_error::{Result, ensure, error};
 use ggml_sys::*;
-use parking_lot::MutexGuard;
+use parking_lot::{MappedMutexGuard, MutexGuard};
 
 use super::{
     allocator::Allocator,
@@ -28,7 +28,7 @@ use crate::{
 /// What runs a program's nodes.
 pub(crate) enum Processor<'a> {
     Cpu(MutexGuard<'a, Cpu>),
-    Gpu(MutexGuard<'a, Backend>),
+    Gpu(MappedMutexGuard<'a, Backend>),
 }
 
 pub(crate) struct Program {
@@ -41,7 +41,7 @@ pub(crate) struct Program {
     next_node: i32,
     /// If that node has begun.
     resumption: Option<Resumption>,
-    /// Zero unless it will be replayed. CUDA then captures it, and knows it again without comparing every node.
+    /// Zero unless it will be replayed often. CUDA then captures it, and knows it again without comparing every node.
     id: u64,
     /// Whether it has run, so that all its resident weights are loaded.
     has_run: bool,
@@ -68,9 +68,11 @@ impl Program {
         std::array::from_fn(|index| self.zeros(index))
     }
 
-    pub fn for_replay(self) -> Self {
+    pub fn allow_capture(&mut self) {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), ..self }
+        if self.id == 0 {
+            self.id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        }
     }
 
     pub fn device(&self) -> Device {

@@ -2,7 +2,10 @@
 
 use std::{
     any::Any,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -10,8 +13,14 @@ use breeze_error::{Result, error};
 use breeze_task::{Pacer, Pause};
 use parking_lot::Mutex;
 
-use super::{allocator::Allocator, compute::ReplayKey, program::Program};
+use super::{allocator::Allocator, program::Program, replayed::ReplayKey, streams};
 use crate::{Array, Compute, DType, Demand, Device, Graph, Input, PerSide, Shape, Stage, State, Tensor};
+
+/// CUDA captures a graph in its second run, which takes as long as launching it three times.
+const FEWEST_CAPTURED_RUNS: usize = 5;
+
+/// The card stands still between two slices of a lone request, and a newcomer can take another lane.
+const LONE_SLICE: Duration = Duration::from_millis(30);
 
 /// Time spent by stage, in order of first use.
 pub type Timings = Vec<(&'static str, Duration)>;
@@ -24,11 +33,28 @@ pub struct Session {
     device: Device,
     /// What a checkpoint tells the host.
     pause: Pause,
+    /// Its stream on a GPU.
+    stream: Arc<AtomicUsize>,
 }
 
 impl Session {
     pub fn new(compute: Arc<Compute>, pacer: Arc<Pacer>) -> Self {
-        Self { device: compute.device(), compute, pacer, timings: Arc::default(), pause: Pause::Ready }
+        let stream = Arc::new(streams::COMMON.into());
+        Self { device: compute.device(), compute, pacer, timings: Arc::default(), pause: Pause::Ready, stream }
+    }
+
+    /// For work of the same request that runs beside this one's, in slices of its own.
+    pub fn beside(&self) -> Self {
+        let pacer = Arc::new(Pacer::new(self.pacer.control().clone()));
+        Self { timings: self.timings.clone(), ..Self::new(self.compute.clone(), pacer) }
+    }
+
+    /// To be held for the length of a slice, which has just begun.
+    pub fn enter(&self) -> impl Sized {
+        if self.compute.has_lanes_to_spare() {
+            self.pacer.begin_slice(LONE_SLICE);
+        }
+        self.compute.enter(&self.stream)
     }
 
     pub fn device(&self) -> Device {
@@ -76,36 +102,53 @@ impl Session {
         inputs: [Input<'_>; INPUTS],
         build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
     ) -> Result<[Array; OUTPUTS]> {
+        let common = Self { stream: Arc::new(streams::COMMON.into()), ..self.clone() };
+        common.run_kept(name, usize::MAX, variant, inputs, build).await
+    }
+
+    async fn run_kept<const INPUTS: usize, const OUTPUTS: usize>(
+        &self,
+        name: &'static str,
+        times: usize,
+        variant: &[usize],
+        inputs: [Input<'_>; INPUTS],
+        build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
+    ) -> Result<[Array; OUTPUTS]> {
         self.checkpoint().await?;
         let shapes = inputs.iter().map(|input| input.shape).collect();
         let key = ReplayKey { name, device: self.device, variant: variant.to_vec(), inputs: shapes };
-        let mut program = match self.compute.take_replayed(&key) {
+        let kept = self.compute.replayed.lock().take(&key);
+        let mut program = match kept {
             Some(program) => program,
-            None => self.compile(name, &inputs, build, Compute::new_allocator)?.for_replay(),
+            None => self.compile(name, &inputs, build, Compute::replay_allocator)?,
         };
+        if times >= FEWEST_CAPTURED_RUNS {
+            program.allow_capture();
+        }
         let outputs = self.execute(name, &mut program, &inputs).await;
         self.compute.keep_for_replay(key, program);
         outputs
     }
 
-    /// For a long graph that runs a few times, such as a solver's step: [`Self::replay`] on a GPU, where recording and
+    /// For a long graph that runs a few `times`, such as a solver's step: [`Self::replay`] on a GPU, where recording and
     /// launching it take longer than its work, and [`Self::run`] on the CPU, where its activations are not worth keeping.
     pub async fn repeat<const INPUTS: usize, const OUTPUTS: usize>(
         &self,
         name: &'static str,
+        times: usize,
         variant: &[usize],
         inputs: [Input<'_>; INPUTS],
         build: impl for<'g> FnOnce(&'g Graph, [Tensor<'g>; INPUTS]) -> [Tensor<'g>; OUTPUTS],
     ) -> Result<[Array; OUTPUTS]> {
-        match self.compute.needs_cores() {
+        match self.compute.needs_cores() || times == 1 {
             true => self.run(name, inputs, build).await,
-            false => self.replay(name, variant, inputs, build).await,
+            false => self.run_kept(name, times, variant, inputs, build).await,
         }
     }
 
     /// The count and the bytes of the graphs that are kept for replay.
     pub fn replayed_graphs(&self) -> (usize, usize) {
-        self.compute.replayed_graphs()
+        self.compute.replayed.lock().count_and_bytes()
     }
 
     /// Leases zeroed tensors, which take their memory on the device of the first graph that uses them.
@@ -225,10 +268,11 @@ impl Session {
             // A GPU gets the graph in as few pieces as paging allows: it is quick, and would idle between blocks.
             let last = block + 1 == program.blocks();
             if program.device().is_cpu() || last || program.pages_in(block) {
-                let (compute, device) = (&self.compute, program.device());
+                let device = program.device();
+                let processor = || self.compute.processor(device, self.stream.load(Ordering::Relaxed));
                 let pages = self.timed(name, || program.borrow_pages(block));
                 // SAFETY: the inputs are set, the resident weights so far are loaded, and no paged block is put off.
-                while !self.timed(name, || unsafe { program.advance(compute.processor(device), block) })? {
+                while !self.timed(name, || unsafe { program.advance(processor()?, block) })? {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }
                 self.timed(name, || drop(pages));

@@ -2,7 +2,10 @@
 
 use std::{
     ops::Deref,
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -47,6 +50,7 @@ impl Shelved {
         let pool = self.pool.upgrade()?;
         let mut idle = pool.idle.lock();
         let index = idle.iter().position(|idle| idle.claim.as_ptr() == Arc::as_ptr(&self.claim))?;
+        pool.in_use.fetch_add(1, Ordering::Relaxed);
         Some(State { memory: idle.remove(index).memory, pool: self.pool, claim: Weak::new() })
     }
 }
@@ -63,11 +67,16 @@ impl Drop for State {
     fn drop(&mut self) {
         let Some(pool) = self.pool.upgrade() else { return };
         let mut idle = pool.idle.lock();
-        if idle.len() == MOST_IDLE {
+        let others_in_use = pool.in_use.fetch_sub(1, Ordering::Relaxed) - 1;
+        let most = MOST_IDLE + if pool.grows.load(Ordering::Relaxed) { others_in_use } else { 0 };
+        let mut surplus = Vec::new();
+        while idle.len() >= most {
             let oldest = idle.iter().position(Idle::is_free).unwrap_or(0);
-            idle.remove(oldest);
+            surplus.push(idle.remove(oldest));
         }
         idle.push(Idle { memory: self.memory.clone(), claim: self.claim.clone() });
+        // Before the surplus, which a GPU is slow to free.
+        drop(idle);
     }
 }
 
@@ -86,9 +95,16 @@ impl Idle {
 #[derive(Default)]
 pub(crate) struct StatePool {
     idle: Mutex<Vec<Idle>>,
+    in_use: AtomicUsize,
+    grows: AtomicBool,
 }
 
 impl StatePool {
+    /// From now on it also keeps an idle state for each that is in use, so that a crowd seldom takes or frees memory.
+    pub fn grow_with_use(&self) {
+        self.grows.store(true, Ordering::Relaxed);
+    }
+
     /// With `reuses`, an idle state of these tensors will do.
     pub fn lease(self: &Arc<Self>, tensors: &[(DType, Shape)], reuses: bool) -> State {
         let memory = self.take_idle(tensors).filter(|_| reuses).unwrap_or_else(|| Arc::new(StateMemory::new(tensors)));
@@ -96,6 +112,7 @@ impl StatePool {
             // SAFETY: it was idle, and graphs touch a state only for the utterance that leases it.
             unsafe { buffer.clear_shared() };
         }
+        self.in_use.fetch_add(1, Ordering::Relaxed);
         State { memory, pool: Arc::downgrade(self), claim: Weak::new() }
     }
 
@@ -103,7 +120,7 @@ impl StatePool {
         let mut idle = self.idle.lock();
         let found = idle.iter().rposition(|idle| idle.is_free() && idle.memory.tensors == tensors);
         let found = found.map(|index| idle.remove(index).memory);
-        if found.is_none() {
+        if found.is_none() && !self.grows.load(Ordering::Relaxed) {
             idle.retain(|idle| {
                 !idle.is_free() || idle.memory.buffer().is_none_or(|buffer| buffer.bytes() <= LARGE_BYTES)
             });
@@ -134,6 +151,17 @@ mod tests {
         assert!(small.ptr_eq(&used(1024)) && large.ptr_eq(&used(2 * LARGE_BYTES)));
         let larger = used(3 * LARGE_BYTES);
         assert_eq!([small, large, larger].map(|memory| memory.strong_count()), [1, 0, 1]);
+    }
+
+    #[test]
+    fn a_growing_pool_keeps_states_only_while_others_are_in_use() {
+        let pool = Arc::<StatePool>::default();
+        pool.grow_with_use();
+        let mut states: Vec<_> = (0..40).map(|_| pool.lease(&[(DType::F32, [4, 1, 1, 1])], true)).collect();
+        states.truncate(20);
+        assert_eq!(pool.idle.lock().len(), 20);
+        drop(states);
+        assert_eq!(pool.idle.lock().len(), MOST_IDLE);
     }
 
     #[test]

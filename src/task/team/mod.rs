@@ -65,6 +65,8 @@ struct Shared {
     is_asleep: Vec<AtomicBool>,
     /// Only so many helpers, the first ones, take tasks.
     wanted: AtomicUsize,
+    /// Whether a helper that keeps the leader waiting was set aside by the system.
+    has_even_tasks: AtomicBool,
     is_disbanded: AtomicBool,
 }
 
@@ -129,6 +131,7 @@ impl Team {
             leader_bed: Default::default(),
             is_asleep: (0..wanted).map(|_| AtomicBool::new(false)).collect(),
             wanted: AtomicUsize::new(wanted),
+            has_even_tasks: AtomicBool::new(true),
             is_disbanded: AtomicBool::new(false),
         });
         let start = |number| {
@@ -137,6 +140,12 @@ impl Team {
             started.inspect_err(|cause| log!("only {} of {threads} threads could start: {cause}", number + 1)).ok()
         };
         Self { helpers: (0..wanted).map_while(start).collect(), shared }
+    }
+
+    /// For tasks that end milliseconds apart by their nature. Its helpers never rest.
+    pub fn for_uneven_tasks(self) -> Self {
+        self.shared.has_even_tasks.store(false, Relaxed);
+        self
     }
 
     pub fn threads(&self) -> usize {
@@ -242,7 +251,9 @@ impl Shared {
                 self.leader_bed.1.notify_one();
             }
             let rest = record.note(waiting_since.min(ended).saturating_sub(began), ended.saturating_sub(waiting_since));
-            self.rest_until(ended + rest);
+            if self.has_even_tasks.load(Relaxed) {
+                self.rest_until(ended + rest);
+            }
         }
     }
 

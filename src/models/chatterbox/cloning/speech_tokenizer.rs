@@ -9,7 +9,7 @@ use std::sync::Arc;
 use breeze_error::Result;
 use breeze_nn::{
     Activation, Conv1d, ConvSpec, DepthwiseConv1d, Fusion, LayerNorm, Linear, Rotary, RotaryScaling,
-    attention::{AttentionOptions, attend, split_heads},
+    attention::{AttentionOptions, attend},
 };
 use breeze_runtime::{Array, Input, Residency::OnDemand, Session, Stage, Tensor};
 use breeze_weights::Loader;
@@ -115,7 +115,7 @@ impl Attention {
         let normalized = self.norm.apply(x);
         let parts @ [.., values] =
             self.projections.each_ref().map(|projection| projection.apply(normalized).end_block());
-        let heads = self.rotary.apply(parts.map(|part| split_heads(part, x.len(0) / HEAD_SIZE)), positions);
+        let heads = self.rotary.apply(parts.map(|part| part.split_heads(x.len(0) / HEAD_SIZE)), positions);
         let residuals = [Some(x), Some(self.memory.apply(values) + values)];
         self.output
             .fused(attend(heads, AttentionOptions::default()), Fusion { residuals, ..Fusion::default() })

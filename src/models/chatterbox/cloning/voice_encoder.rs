@@ -56,8 +56,8 @@ impl VoiceEncoder {
                 values: starts.iter().flat_map(window).collect(),
             };
             for layer in &self.layers {
-                let [gates] = session.run("clone", [signal.input()], |_, [x]| [layer.gates(x)]).await?;
-                signal = layer.recur(session, "clone", &gates).await?;
+                let [begun] = session.run("clone", [signal.input()], |_, [x]| [layer.begin(x)]).await?;
+                signal = layer.finish(session, "clone", begun).await?;
             }
             let ends: Vec<f32> =
                 (1..=starts.len()).flat_map(|window| signal.row(window * WINDOW - 1)).copied().collect();

@@ -23,6 +23,8 @@ const LEAST_MAGNITUDE: f32 = 1e-9;
 const DECADES: f32 = 195.0 / 20.0;
 const FRAMES_AT_ONCE: usize = 300;
 
+/// The default one marks nothing.
+#[derive(Default)]
 pub struct WatermarkStream<'a>(Option<Marking<'a>>);
 
 struct Marking<'a> {

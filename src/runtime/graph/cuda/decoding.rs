@@ -10,17 +10,39 @@ use crate::{
     graph::{Norm, Tensor},
 };
 
-const MOST_SLOTS: usize = 16;
-/// In bytes, of the kernels' widest loads.
-const ALIGNMENT: usize = 16;
+const MOST_SLOTS: usize = 64;
+/// A product rounds this many tokens itself. For more, a launch that rounds them first is worth its time.
+const MOST_ROUNDED_IN_PLACE: usize = 8;
 
-/// Which side of a product lies in memory in 8 bits, in a layout that only the kernel knows.
+/// Which sides of a product lie in memory in 8 bits, in a layout that only the kernels know.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(i32)]
 enum Side {
     Neither,
     Input,
     Output,
+    Both,
+}
+
+impl Side {
+    fn with_input(self) -> Self {
+        if matches!(self, Self::Output | Self::Both) { Self::Both } else { Self::Input }
+    }
+}
+
+/// The length in floats of a row in 8 bits: a byte for each value, and a scale for each 32.
+fn rounded_len(values: usize) -> usize {
+    values / 4 + values / 32
+}
+
+#[repr(C)]
+struct Rounding {
+    input: Operand,
+    norm: NormParameters,
+}
+
+impl Parameters for Rounding {
+    const KERNEL: &CStr = c"breeze_rounding_1";
 }
 
 #[repr(C)]
@@ -36,7 +58,7 @@ struct Product {
 }
 
 impl Parameters for Product {
-    const KERNEL: &CStr = c"breeze_product_2";
+    const KERNEL: &CStr = c"breeze_product_3";
 }
 
 #[repr(C)]
@@ -47,13 +69,14 @@ struct Attention {
     divisors: Operand,
     keys: [Operand; MOST_SLOTS],
     values: [Operand; MOST_SLOTS],
+    caches: i32,
     slots: i32,
     epsilon: f32,
     base: f32,
 }
 
 impl Parameters for Attention {
-    const KERNEL: &CStr = c"breeze_attention_1";
+    const KERNEL: &CStr = c"breeze_attention_2";
 }
 
 #[repr(C)]
@@ -84,14 +107,17 @@ pub struct CachedAttention<'g> {
     pub head_norms: Option<([Tensor<'g>; 2], f32)>,
     /// As for [`Tensor::rotate`].
     pub rotary: Option<(f32, Option<Tensor<'g>>)>,
-    /// For each slot the states `[head size, capacity, key heads]` and `[capacity, head size, key heads]`.
-    pub slots: Vec<[Tensor<'g>; 2]>,
+    /// For each cache the states `[head size, capacity, key heads, slots]` and `[capacity, head size, key heads, slots]`.
+    pub caches: Vec<[Tensor<'g>; 2]>,
 }
 
 impl<'g> Dense<'g> {
     fn operands(self) -> impl Iterator<Item = Tensor<'g>> {
-        let affine = self.norm.map_or([None; 2], |norm| [Some(norm.scale), norm.shift]);
-        [Some(self.matrix), self.gate, self.bias, self.residual].into_iter().chain(affine).flatten()
+        [Some(self.matrix), self.gate, self.bias, self.residual].into_iter().flatten().chain(self.norm_operands())
+    }
+
+    fn norm_operands(self) -> impl Iterator<Item = Tensor<'g>> {
+        self.norm.into_iter().flat_map(|norm| [Some(norm.scale), norm.shift]).flatten()
     }
 
     fn parameters(self, input: Tensor<'g>, rounded: Side) -> Product {
@@ -140,11 +166,19 @@ impl<'g> Tensor<'g> {
     }
 
     /// # Safety
-    /// [`Self::suits`] holds for this input, which is a product's rounded output exactly if `rounded` is `Input`.
+    /// [`Self::suits`] holds for this input, which lies in 8 bits exactly if `rounded` says so.
     unsafe fn multiply(self, dense: Dense<'g>, rounded: Side) -> Option<Self> {
-        let ([_, rows, planes, volumes], outputs) = (self.shape(), dense.matrix.len(1));
-        // In floats: a byte for each value, and a scale for each 32.
-        let row_len = if rounded == Side::Output { outputs / 4 + outputs / 32 } else { outputs };
+        let ([depth, rows, planes, volumes], outputs) = (self.shape(), dense.matrix.len(1));
+        if rounded != rounded.with_input() && self.rows() > MOST_ROUNDED_IN_PLACE {
+            let parameters = Rounding { input: self.into(), norm: dense.norm.into() };
+            let inputs = [self].into_iter().chain(dense.norm_operands());
+            // SAFETY: the input and the norm are checked as for the product, which then reads what this writes.
+            return unsafe {
+                let input = self.graph.launch(parameters, inputs, [rounded_len(depth), rows, planes, volumes])?;
+                input.multiply(Dense { norm: None, ..dense }, rounded.with_input())
+            };
+        }
+        let row_len = if matches!(rounded, Side::Output | Side::Both) { rounded_len(outputs) } else { outputs };
         let (parameters, inputs) = (dense.parameters(self, rounded), [self].into_iter().chain(dense.operands()));
         // SAFETY: the caller's promise. The kernel reads the matrices before earlier kernels end, and no operation
         // writes a quantized tensor.
@@ -162,17 +196,18 @@ impl<'g> Tensor<'g> {
     /// From queries, keys and values together, `[head size, heads + 2 * key heads, tokens]`, to
     /// `[heads * head size, tokens]`. The keys and values are stored.
     pub fn attend_on_cuda(self, attention: CachedAttention<'g>) -> Option<Self> {
-        let CachedAttention { positions, head_norms, rotary, slots } = attention;
-        let ([size, all_heads, tokens, _], first) = (self.shape(), slots.first()?[0]);
+        let CachedAttention { positions, head_norms, rotary, caches } = attention;
+        let ([size, all_heads, tokens, _], first) = (self.shape(), caches.first()?[0]);
+        let slots: usize = caches.iter().map(|[keys, _]| keys.len(3)).sum();
         let (key_heads, dtype) = (first.len(2), first.dtype());
         let heads =
             all_heads.checked_sub(2 * key_heads).filter(|heads| *heads > 0 && heads.is_multiple_of(key_heads))?;
         let (norms, divisors) =
             (head_norms.map_or([None; 2], |(scales, _)| scales.map(Some)), rotary.and_then(|(_, divisors)| divisors));
         let is_cache = |&[keys, values]: &[Self; 2]| {
-            let capacity = keys.len(1);
-            keys.is_plain(dtype, [size, capacity, key_heads, 1])
-                && values.is_plain(dtype, [capacity, size, key_heads, 1])
+            let [_, capacity, _, slots] = keys.shape();
+            keys.is_plain(dtype, [size, capacity, key_heads, slots])
+                && values.is_plain(dtype, [capacity, size, key_heads, slots])
                 && [keys, values].iter().all(|part| part.is_state() && part.is_aligned())
         };
         let fits = self.is_plain(DType::F32, [size, all_heads, tokens, 1])
@@ -181,11 +216,11 @@ impl<'g> Tensor<'g> {
             && divisors.is_none_or(|divisors| divisors.is_vector(size / 2))
             && rotary.is_none_or(|(base, _)| base > 0.0)
             && [DType::F32, DType::F16].contains(&dtype)
-            && slots.len() <= MOST_SLOTS
-            && tokens.is_multiple_of(slots.len())
-            && slots.iter().all(is_cache);
+            && slots <= MOST_SLOTS
+            && tokens.is_multiple_of(slots)
+            && caches.iter().all(is_cache);
         let [keys, values] =
-            [0, 1].map(|part| std::array::from_fn(|slot| slots.get(slot).map(|parts| parts[part]).into()));
+            [0, 1].map(|part| std::array::from_fn(|cache| caches.get(cache).map(|parts| parts[part]).into()));
         let parameters = Attention {
             heads: self.into(),
             positions: positions.into(),
@@ -193,7 +228,8 @@ impl<'g> Tensor<'g> {
             divisors: divisors.into(),
             keys,
             values,
-            slots: slots.len() as i32,
+            caches: caches.len() as i32,
+            slots: slots as i32,
             epsilon: head_norms.map_or(0.0, |(_, epsilon)| epsilon.max(0.0)),
             base: rotary.map_or(0.0, |(base, _)| base),
         };
@@ -210,10 +246,5 @@ impl<'g> Tensor<'g> {
         }
         // SAFETY: the input is contiguous F32. The kernel's order is total, so it fills every place with an index.
         unsafe { self.graph.launch(Ranking(self.into()), [self], shape) }
-    }
-
-    /// Whole tensors always are.
-    fn is_aligned(self) -> bool {
-        self.fields().view_offs.is_multiple_of(ALIGNMENT)
     }
 }

@@ -3,8 +3,11 @@
 //! Each method gives `None` where the device lacks the kernel or the kernel lacks the sizes, and its caller then records
 //! stock operations. The structures mirror the kernels' parameters.
 
+mod convolution;
 mod decoding;
+mod sequences;
 mod signals;
+mod source;
 #[cfg(test)]
 mod tests;
 
@@ -14,12 +17,15 @@ use std::{
     sync::atomic::{AtomicI32, Ordering},
 };
 
-use breeze_kernels::Activation;
+use breeze_kernels::{Activation, ConvExtent, ConvShape};
 pub use decoding::{CachedAttention, Dense};
 use ggml_sys::*;
 
 use super::{Graph, Norm, Tensor, arena::Raw};
-use crate::{DType, Shape};
+use crate::{DType, Device, Shape};
+
+/// In bytes, of the kernels' widest loads.
+const ALIGNMENT: usize = 16;
 
 trait Parameters: Send + 'static {
     /// Ends in the version of the structure's layout.
@@ -93,6 +99,31 @@ impl From<Option<Norm<Tensor<'_>>>> for NormParameters {
     }
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Reach {
+    taps: i32,
+    stride: i32,
+    dilation: i32,
+    padding: i32,
+}
+
+impl Reach {
+    const OWN_ROW: Self = Self { taps: 1, stride: 1, dilation: 1, padding: 0 };
+
+    fn of(shape: &ConvShape, extent: ConvExtent) -> Option<Self> {
+        let [taps, stride, dilation, padding] =
+            [shape.taps, shape.stride, shape.dilation, extent.padding].map(|value| i32::try_from(value).ok());
+        Some(Self { taps: taps?, stride: stride?, dilation: dilation?, padding: padding? })
+    }
+}
+
+fn accepting_kernel_of<P: Parameters>(device: Device, parameters: &P) -> Option<NonNull<Description>> {
+    let kernel = device.export(P::KERNEL)?.cast::<Description>();
+    // SAFETY: modules are never unloaded, and the kernel's name vouches for the parameters' layout.
+    unsafe { (kernel.as_ref().accepts)((&raw const *parameters).cast()) }.then_some(kernel)
+}
+
 impl Graph {
     /// A graph that may yet move to the CPU keeps to stock operations.
     fn find_kernel<P: Parameters>(&self) -> Option<NonNull<Description>> {
@@ -100,8 +131,7 @@ impl Graph {
     }
 
     fn accepting_kernel<P: Parameters>(&self, parameters: &P) -> Option<NonNull<Description>> {
-        // SAFETY: modules are never unloaded, and the kernel's name vouches for the parameters' layout.
-        self.find_kernel::<P>().filter(|kernel| unsafe { (kernel.as_ref().accepts)((&raw const *parameters).cast()) })
+        self.is_settled.get().then(|| accepting_kernel_of(self.device(), parameters))?
     }
 
     /// # Safety
@@ -134,6 +164,11 @@ impl Tensor<'_> {
     /// Whether it is contiguous, and of this type and shape.
     fn is_plain(self, dtype: DType, shape: Shape) -> bool {
         self.dtype() == dtype && self.shape() == shape && self.is_contiguous()
+    }
+
+    /// Whole tensors always are.
+    fn is_aligned(self) -> bool {
+        self.fields().view_offs.is_multiple_of(ALIGNMENT)
     }
 
     fn is_vector(self, len: usize) -> bool {

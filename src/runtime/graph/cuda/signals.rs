@@ -4,26 +4,8 @@ use std::ffi::CStr;
 
 use breeze_kernels::{Activation, ConvExtent, ConvShape, Fusion, Pointwise};
 
-use super::{ActivationParameters, NormParameters, Operand, Parameters};
+use super::{ActivationParameters, NormParameters, Operand, Parameters, Reach};
 use crate::graph::{Norm, Tensor};
-
-#[repr(C)]
-struct Reach {
-    taps: i32,
-    stride: i32,
-    dilation: i32,
-    padding: i32,
-}
-
-impl Reach {
-    const OWN_ROW: Self = Self { taps: 1, stride: 1, dilation: 1, padding: 0 };
-
-    fn of(shape: &ConvShape, extent: ConvExtent) -> Option<Self> {
-        let [taps, stride, dilation, padding] =
-            [shape.taps, shape.stride, shape.dilation, extent.padding].map(|value| i32::try_from(value).ok());
-        Some(Self { taps: taps?, stride: stride?, dilation: dilation?, padding: padding? })
-    }
-}
 
 #[repr(C)]
 struct Windows {
@@ -51,6 +33,16 @@ struct Depthwise {
 
 impl Parameters for Depthwise {
     const KERNEL: &CStr = c"breeze_depthwise_1";
+}
+
+#[repr(C)]
+struct Gate {
+    input: Operand,
+    halves: [ActivationParameters; 2],
+}
+
+impl Parameters for Gate {
+    const KERNEL: &CStr = c"breeze_gate_1";
 }
 
 #[repr(C)]
@@ -146,6 +138,15 @@ impl<'g> Tensor<'g> {
             Depthwise { input, weights, bias, reach: Reach::of(shape, extent)?, repeats_edges: repeats_edges.into() };
         // SAFETY: all are contiguous F32 with the same channels, and the kernel reads no row outside the input.
         unsafe { self.graph.launch(parameters, inputs, [self.len(0), extent.output_rows, extent.batch, 1]) }
+    }
+
+    /// For an even number of channels.
+    pub(in crate::graph) fn gate_on_cuda(self, halves: [Activation; 2]) -> Option<Self> {
+        self.graph.find_kernel::<Gate>()?;
+        let (input, [doubled, time, batch, volumes]) = (self.floats(), self.shape());
+        let parameters = Gate { input: input.into(), halves: halves.map(ActivationParameters::from) };
+        // SAFETY: the input is contiguous F32, with two values for each of the output.
+        unsafe { self.graph.launch(parameters, [input], [doubled / 2, time, batch, volumes]) }
     }
 
     /// For a layer norm. ggml's RMS norm is one launch already.

@@ -1,12 +1,12 @@
 //! Our CUDA kernels against plain loops or the CPU's. They are left out unless asked for:
-//! `BREEZE_TEST_GPU_MODULE=prebuilds/linux-x64/gpu/libggml-cuda.so cargo test --release --lib -- --include-ignored`.
+//! `BREEZE_TEST_GPU_MODULE=prebuilds/linux-x64/gpu/libbreeze-ggml-cuda.so cargo test --release --lib -- --include-ignored`.
 
-use breeze_kernels::{Activation, ConvShape, Fusion, Pointwise};
+use breeze_kernels::{Activation, ConvShape, Fusion, Pointwise, RecurrenceKernel};
 use breeze_task::run_to_end;
 
 use super::{CachedAttention, Dense};
 use crate::{
-    Array, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
+    Array, Attended, DType, Graph, Input, Norm, Residency, Session, Stage, Tensor, Weight,
     testing::{assert_close, device_under_test, session, session_on, wave},
 };
 
@@ -57,9 +57,9 @@ fn the_product_matches_plain_loops_and_gives_a_token_the_same_in_any_batch() {
         let [matrix, gate] = [1, 2].map(|seed| weight(&session, DType::Q8_0, varied(depth, outputs, seed)));
         let [bias, scale, shift] = [(outputs, 3), (depth, 4), (depth, 5)]
             .map(|(len, seed)| weight(&session, DType::F32, varied(len, 1, seed)));
-        let (mut x, residual) = (varied(depth, 19, 77_777), varied(outputs, 19, 7));
+        let (mut x, residual) = (varied(depth, 45, 77_777), varied(outputs, 45, 7));
         x.values.iter_mut().for_each(|value| *value += 0.5);
-        let expected = (0..19).flat_map(|token| {
+        let expected = (0..45).flat_map(|token| {
             let row = x.row(token);
             let row =
                 centres.map_or(row.into(), |centres| normed(row, &scale.1.values, centres.then_some(&shift.1.values)));
@@ -84,10 +84,10 @@ fn the_product_matches_plain_loops_and_gives_a_token_the_same_in_any_batch() {
             .unwrap();
             result.values
         };
-        let all = run(19);
+        let all = run(45);
         // Rounding the input to 8 bits costs about 0.4% in each product.
         assert_close(&all, &expected.collect::<Vec<_>>(), 1e-2);
-        for tokens in [1, 2, 8] {
+        for tokens in [1, 2, 8, 13, 19] {
             assert!(run(tokens) == all[..tokens * outputs], "{tokens} tokens of {depth} by {outputs}");
         }
     }
@@ -103,7 +103,7 @@ fn a_pair_of_products_gives_what_they_give_one_by_one() {
     {
         let weights = [(width, inner, 1), (width, inner, 2), (inner, outputs, 3)]
             .map(|(depth, rows, seed)| weight(&session, DType::Q8_0, varied(depth, rows, seed)).0);
-        for tokens in [1, 3, 8, 19] {
+        for tokens in [1, 3, 8, 19, 70] {
             let x = varied(width, tokens, 77_777);
             let [together, apart] = run_to_end(session.run("test", [x.input()], |graph, [x]| {
                 let [up, gate, down] = weights.each_ref().map(|weight| graph.weight(weight));
@@ -185,9 +185,9 @@ fn attention_matches_plain_loops_over_caches_of_different_sizes() {
                 inputs,
                 |graph, [heads, positions]| {
                     let [queries, keys, divisors] = weights.each_ref().map(|(weight, _)| graph.weight(weight));
-                    let slots = states.iter().map(|state| [0, 1].map(|part| graph.state(state, part))).collect();
+                    let caches = states.iter().map(|state| [0, 1].map(|part| graph.state(state, part))).collect();
                     let (head_norms, rotary) = (Some(([queries, keys], 1e-5)), Some((1e4, Some(divisors))));
-                    [heads.attend_on_cuda(CachedAttention { positions, head_norms, rotary, slots }).unwrap()]
+                    [heads.attend_on_cuda(CachedAttention { positions, head_norms, rotary, caches }).unwrap()]
                 },
             ))
             .unwrap();
@@ -204,17 +204,17 @@ fn attention_matches_plain_loops_over_caches_of_different_sizes() {
 #[test]
 #[ignore = "needs CUDA"]
 fn the_ranking_is_a_stable_sort_that_puts_nan_last() {
-    let (session, mut logits) = (gpu(), wave(2051, 3));
+    let (session, mut logits) = (gpu(), wave(2051, 5));
     logits.values.iter_mut().for_each(|value| *value = (*value * 500.0).round() + 0.5);
     logits.values[7] = f32::NAN;
     let (settling, _) = weight(&session, DType::F32, wave(1, 1));
-    for count in [50, 2051] {
-        let [actual] = run_to_end(session.run("test", [logits.input()], |graph, [logits]| {
+    for (count, rows) in [(50, 3), (2051, 3), (1, 5), (50, 5), (128, 5)] {
+        let [actual] = run_to_end(session.run("test", [logits.input_rows(0..rows)], |graph, [logits]| {
             graph.weight(&settling);
             [logits.top_indices_on_cuda(count).unwrap()]
         }))
         .unwrap();
-        for row in 0..3 {
+        for row in 0..rows {
             let (mut order, value) = ((0..2051).collect::<Vec<_>>(), |index: usize| logits.row(row)[index].max(-1e30));
             order.sort_by(|&a, &b| value(b).total_cmp(&value(a)));
             assert!(actual.row(row).iter().map(|&index| index as usize).eq(order.into_iter().take(count)));
@@ -245,7 +245,7 @@ fn assert_like_the_cpu(channels: usize, build: impl for<'g> Fn(Tensor<'g>, [Tens
 #[ignore = "needs CUDA"]
 fn passes_over_a_signal_match_the_cpu() {
     use Activation::*;
-    for channels in [7, 72] {
+    for channels in [7, 72, 131, 1100] {
         for activation in [Identity, LeakyRelu(0.1), Tanh, Sigmoid, Silu, Elu, Mish, Gelu, GeluTanh] {
             assert_like_the_cpu(channels, |x, [a, b, c, d]| {
                 x.activate(Pointwise { affine: Some([a, b]), snake: Some([c, d]), activation })
@@ -253,6 +253,12 @@ fn passes_over_a_signal_match_the_cpu() {
         }
         assert_like_the_cpu(channels, |x, [scale, shift, ..]| {
             x.normalize(Norm { scale, shift: Some(shift), epsilon: 1e-5 }, Mish)
+        });
+        assert_like_the_cpu(channels, |x, [a, ..]| (x * a).concat(x, 0).gate([Tanh, Sigmoid]));
+        assert_like_the_cpu(channels, |x, [a, b, ..]| {
+            let [scale, shift] =
+                (x.reshape(&[channels, 74]).repeat(&[channels, 740]) + a * 30.0).instance_norm([a, b], 1e-5);
+            scale.concat(shift, 0)
         });
         for repeats_edges in [false, true] {
             assert_like_the_cpu(channels, |x, [a, b, c, d]| {
@@ -274,5 +280,126 @@ fn passes_over_a_signal_match_the_cpu() {
                 )
             });
         }
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn the_convolution_keeps_the_accuracy_and_range_of_f32_with_any_weights() {
+    let session = gpu();
+    // Each tiling; sizes that end within a tile; channels that cannot be read four at a time.
+    for (inputs, outputs, taps, stride, dilation, time, size) in [
+        (128, 136, 11, 1, 5, 5000, 1.0),
+        (32, 32, 3, 1, 2, 9001, 1e9),
+        (64, 520, 1, 1, 1, 450, 1e-9),
+        (2048, 33, 1, 1, 1, 19, 1.0),
+        (22, 40, 16, 6, 1, 700, 1.0),
+        (1, 5, 3, 2, 1, 9, 1.0),
+    ] {
+        let (shape, depth) = (ConvShape { inputs, outputs, taps, stride, dilation }, inputs * taps);
+        let padding = [shape.span() / 2, shape.span() / 3];
+        let rows = (time + padding[0] + padding[1] - shape.span()) / stride + 1;
+        let mut x = varied(inputs, 2 * time, 9);
+        // Off centre, so that sums grow and would show the tensor cores' rounding.
+        x.values.iter_mut().for_each(|value| *value = (*value + 0.5) * size);
+        for dtype in
+            [DType::F32, DType::F16, DType::Q8_0].into_iter().filter(|&dtype| dtype == DType::F32 || depth % 32 == 0)
+        {
+            let mut values = varied(depth, outputs, 1);
+            values.values.iter_mut().for_each(|value| *value += 0.3);
+            let (matrix, values) = weight(&session, dtype, values);
+            let [actual] =
+                run_to_end(session.run("test", [Input::floats(&x.values, &[inputs, time, 2])], |graph, [x]| {
+                    let fusion = Fusion::before(Activation::LeakyRelu(0.1));
+                    [x.convolve_on_cuda(&shape, graph.weight(&matrix), None, padding, fusion).unwrap()]
+                }))
+                .unwrap();
+            let checked: Vec<usize> = (0..2 * rows).filter(|row| row % 61 == 0 || (row + 40) % rows < 80).collect();
+            let expected = checked.iter().flat_map(|row| {
+                let source =
+                    |tap: usize| (row % rows * stride + tap * dilation).checked_sub(padding[0]).filter(|&at| at < time);
+                let tap = |tap| source(tap).map_or(vec![0.0; inputs], |at| x.row(row / rows * time + at).into());
+                let window: Vec<f32> = (0..taps).flat_map(tap).map(|value| value.max(0.1 * value)).collect();
+                (0..outputs).map(|output| dot(&window, values.row(output))).collect::<Vec<_>>()
+            });
+            let actual: Vec<f32> = checked.iter().flat_map(|&row| actual.row(row)).copied().collect();
+            assert_close(&actual, &expected.collect::<Vec<_>>(), 1e-6);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn attention_over_sequences_matches_the_cpu() {
+    // Fewer keys than one warp takes, and more than all do.
+    for (size, key_heads, keys, queries, is_masked, window) in [
+        (64, 4, 333, 333, false, None),
+        (64, 1, 21, 40, true, None),
+        (96, 4, 70, 70, false, Some(4)),
+        (32, 4, 3, 3, false, Some(4)),
+        (128, 2, 50, 145, true, None),
+    ] {
+        let [actual, expected] = [gpu(), session()].map(|session| {
+            let [asking, answering] =
+                [(4, queries), (2 * key_heads, keys)].map(|(heads, time)| varied(heads * size, 2 * time, heads + 1));
+            let tables =
+                [1, 2].map(|seed| weight(&session, DType::F32, varied(size, 2 * window.unwrap_or(0) + 1, seed)).0);
+            let mut mask = varied(keys, queries, 3);
+            (0..keys * queries).filter(|at| at % keys > at / keys).for_each(|at| mask.values[at] = f32::NEG_INFINITY);
+            let inputs = [
+                Input::floats(&asking.values, &[4 * size, queries, 2]),
+                Input::floats(&answering.values, &[2 * key_heads * size, keys, 2]),
+                mask.input(),
+            ];
+            let [mixed] = run_to_end(session.run("test", inputs, |graph, [asking, answering, mask]| {
+                let tables = tables.each_ref().map(|table| graph.weight(table));
+                let [keys, values] = answering.split(0).map(|part| part.split_heads(key_heads));
+                let attended = Attended {
+                    keys,
+                    values,
+                    scale: 0.4,
+                    mask: is_masked.then_some(mask),
+                    relative: window.and(Some(tables)),
+                };
+                let queries = asking.split_heads(4);
+                [if graph.device().is_cpu() {
+                    queries.attend(attended)
+                } else {
+                    queries.attend_to_all_on_cuda(attended).unwrap()
+                }]
+            }))
+            .unwrap();
+            mixed.values
+        });
+        assert_close(&actual, &expected, 1e-5);
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA"]
+fn the_recurrence_matches_the_cpu() {
+    let (time, batch) = (200, 2);
+    for (hidden, directions) in [(256, 2), (48, 1)] {
+        let (gpu, cpu, gates) = (gpu(), session(), varied(4 * hidden * directions, time * batch, 1));
+        assert!(gpu.device().has_recurrence(hidden, directions));
+        let mut weights =
+            Array { shape: [hidden, 4 * hidden, directions, 1], ..varied(hidden, 4 * hidden * directions, 2) };
+        weights.values.iter_mut().for_each(|value| *value *= 0.1);
+        let mut packed = weights.clone();
+        RecurrenceKernel::pack(hidden, &weights.values, &mut packed.values);
+        let [weights, packed] =
+            [(&gpu, weights), (&cpu, packed)].map(|(session, array)| weight(session, DType::F32, array).0);
+        let gates = Input::floats(&gates.values, &[gates.shape[0], time, batch]);
+        let [actual] =
+            run_to_end(gpu.run("test", [gates], |graph, [x]| [x.recur_on_cuda(graph.weight(&weights))])).unwrap();
+        let [expected] = run_to_end(cpu.run("test", [gates], |graph, [x]| {
+            [graph.kernel(
+                RecurrenceKernel { hidden, directions, time, batch },
+                &[x, graph.weight(&packed)],
+                actual.shape,
+            )]
+        }))
+        .unwrap();
+        assert_close(&actual.values, &expected.values, 1e-5);
     }
 }
