@@ -2,10 +2,11 @@
 // Peak memory and speed in each mode and under budgets, beside what `Engine.plan` predicts.
 //
 //   npm run bench:memory -- [MODEL] [--synthetic] [--quantization Q] [--device D] [--threads N] [--characters N]
-//                           [--max-frames N] [--voice V] [--speed S] [--whole] [--case CASE]... [--json]
+//                           [--max-frames N] [--voice V] [--speed S] [--whole] [--streams N] [--case CASE]... [--json]
 //
 // With `--synthetic`, MODEL is a name that stands for its real-size checkpoint with random weights. `--whole`
-// synthesizes rather than streams, for a model that works in smaller passes when it streams.
+// synthesizes rather than streams, for a model that works in smaller passes when it streams. `--streams` speaks the
+// piece that many times at once.
 //
 // A case is a mode, a budget (`1GB`, `gpu=2GB`), or `half` for half the standard peak. Each runs in a fresh process
 // and speaks one longest piece twice; the time is the second's. Peaks are above the level before loading. On a GPU
@@ -38,6 +39,7 @@ const { values, positionals } = parseArgs({
     voice: STRING,
     speed: STRING,
     whole: { type: 'boolean' },
+    streams: { ...STRING, default: '1' },
     case: { ...STRING, multiple: true, default: [...MODES, 'half'] },
     json: { type: 'boolean' },
     child: STRING,
@@ -87,12 +89,15 @@ async function measure(name, scratch) {
   const speech = { seed: 1, normalize: false, voice: values.voice, speed: Number(values.speed) || undefined, maxFrames }
   const hash = createHash('sha256')
   let [seconds, start] = [0, 0]
-  for (let round = 0; round < 2; round++) {
-    ;[seconds, start] = [0, performance.now()]
+  const speak = async (/** @type {number} */ index) => {
     for await (const chunk of values.whole ? [engine.synthesize(text, speech)] : engine.stream(text, speech)) {
-      hash.update(chunk.samples)
+      if (index === 0) hash.update(chunk.samples)
       seconds += chunk.duration
     }
+  }
+  for (let round = 0; round < 2; round++) {
+    ;[seconds, start] = [0, performance.now()]
+    await Promise.all(Array.from({ length: Number(values.streams) }, (_, index) => speak(index)))
   }
   const secondsPerSecond = (performance.now() - start) / 1000 / seconds
   clearInterval(watching)
@@ -135,8 +140,8 @@ async function main(scratch) {
       values.device === 'cpu' ? `${(standard?.hostPeak ?? 0) / 2e6}MB` : `gpu=${(standard?.gpuPeak ?? 0) / 2e6}MB`
     /** @type {string} */
     const name = wanted === 'half' ? half.replace(/\.\d+/, '') : wanted
-    const plan = await Engine.plan({ ...optionsOf(name), maxFrames }).catch((error) =>
-      console.error(`${name}: ${error.message}`),
+    const plan = await Engine.plan({ ...optionsOf(name), maxFrames, concurrency: Number(values.streams) }).catch(
+      (error) => console.error(`${name}: ${error.message}`),
     )
     if (!plan) continue
     const child = [...process.argv.slice(1), '--child', name, '--file', file]

@@ -1,11 +1,14 @@
 'use strict'
-// Speed on the GPU, and how well its samples agree with the CPU's.
+// Speed on the GPU, alone and in a crowd, and how well its samples agree with the CPU's.
 //
-//   npm run bench:gpu -- [MODEL...] [--quantization Q] [--voice V] [--stock] [--no-baseline] [--json]
+//   npm run bench:gpu -- [MODEL...] [--quantization Q] [--voice V] [--rounds N] [--streams 1,8] [--stock]
+//                        [--no-baseline] [--keep FOLDER] [--save RESULTS.json]
 //
 // A model's name stands for its real-size checkpoint with random weights, so that no network is needed; give a path for
-// real weights. `--stock` also times ggml's CUDA kernels without ours. The baseline needs Python.
+// real weights. `--stock` also times ggml's CUDA kernels without ours. The baseline needs Python. `--keep` names a
+// folder in which the checkpoints and their conversions stay for the next run.
 
+const fs = require('node:fs')
 const path = require('node:path')
 const { parseArgs } = require('node:util')
 const { devices } = require('../..')
@@ -15,7 +18,6 @@ const { writeSynthetic } = require('../../tools/synthetic/index')
 const { interpreter, pythonEnvironment } = require('../../quality/python')
 const { run } = require('../../scripts/run')
 const { withScratch } = require('../scratch')
-const { speed } = require('./measure')
 
 /**
  * @import { QuantizationType, SpeechOptions } from '../..'
@@ -25,14 +27,14 @@ const { speed } = require('./measure')
 
 /**
  * `maxFrames` makes ten seconds, since random weights never stop.
- * @type {Record<string, { quantization?: QuantizationType, options?: SpeechOptions, streams?: number[], hasBaseline?: true }>}
+ * @type {Record<string, { quantization?: QuantizationType, options?: SpeechOptions, hasBaseline?: true }>}
  */
 const MODELS = {
   piper: {},
   kokoro: {},
   supertonic: {},
-  'chatterbox-turbo': { quantization: 'q8_0', options: { maxFrames: 247, watermark: false }, streams: [1, 8] },
-  breeze: { quantization: 'q8_0', options: { maxFrames: 125 }, streams: [1, 8], hasBaseline: true },
+  'chatterbox-turbo': { quantization: 'q8_0', options: { maxFrames: 247, watermark: false } },
+  breeze: { quantization: 'q8_0', options: { maxFrames: 125 }, hasBaseline: true },
 }
 
 const { values, positionals } = parseArgs({
@@ -42,7 +44,10 @@ const { values, positionals } = parseArgs({
     voice: { type: 'string' },
     stock: { type: 'boolean' },
     'no-baseline': { type: 'boolean' },
-    json: { type: 'boolean' },
+    rounds: { type: 'string', default: '3' },
+    streams: { type: 'string', default: '1,8,32,64' },
+    keep: { type: 'string' },
+    save: { type: 'string' },
   },
 })
 
@@ -54,15 +59,16 @@ const { values, positionals } = parseArgs({
 async function measure(name, scratch) {
   const isSynthetic = modelNames().includes(name)
   const model = isSynthetic ? path.join(scratch, name) : path.resolve(name)
-  if (isSynthetic) await writeSynthetic(name, model)
-  const { quantization: usual, options, streams = [1], hasBaseline } = MODELS[name] ?? {}
+  if (isSynthetic && !fs.existsSync(model)) await writeSynthetic(name, model)
+  const { quantization: usual, options, hasBaseline } = MODELS[name] ?? {}
   const quantization = /** @type {QuantizationType | undefined} */ (values.quantization ?? usual)
   /** @type {Workload} */
   const workload = {
     load: { model, quantization, cacheDir: scratch },
     options: { voice: values.voice, seed: 1, normalize: false, ...options },
-    streams,
-    comparesWithCpu: true,
+    rounds: Number(values.rounds),
+    streams: values.streams.split(',').map(Number),
+    isThorough: true,
   }
   /** @type {(workload: Workload, env?: NodeJS.ProcessEnv) => Measured} */
   const inChild = (workload, env) =>
@@ -72,7 +78,7 @@ async function measure(name, scratch) {
     name: [isSynthetic ? name : path.basename(name), quantization, isSynthetic && 'random'].filter(Boolean).join(', '),
     ...inChild(workload),
     stock: values.stock
-      ? inChild({ ...workload, streams: [], comparesWithCpu: false }, { BREEZE_STOCK_CUDA: '1' })
+      ? inChild({ ...workload, streams: [], isThorough: false }, { BREEZE_STOCK_CUDA: '1' })
       : undefined,
     baseline:
       hasBaseline && !values['no-baseline']
@@ -81,29 +87,41 @@ async function measure(name, scratch) {
   }
 }
 
-/** @param {Row} row */
-function cells({ name, whole, streamed, stock, decibels }) {
-  const times = (/** @type {Parameters<typeof speed>[0]} */ utterance) => `${speed(utterance).toFixed(1)}x`
-  const stages = Object.entries(whole.timings).filter(([stage, time]) => time >= 1 && stage !== 'total')
+/** @param {{ speed: number } | undefined} result */
+const times = (result) => result?.speed.toFixed(result.speed < 100 ? 1 : 0) ?? ''
+
+/** @param {Row[]} rows */
+function tables(rows) {
+  const counts = rows[0].streamed.map(({ count }) => count)
+  /** @type {(heading: string[], cells: (row: Row) => string[]) => string} */
+  const table = (heading, cells) => format.table([heading, ...rows.map((row) => [row.name, ...cells(row)])])
+  const stages = (/** @type {Row} */ { whole }) =>
+    Object.entries(whole.timings).flatMap(([stage, time]) => (time >= 0.5 ? [`${stage} ${time.toFixed(1)}`] : []))
   return [
-    name,
-    `${whole.seconds.toFixed(1)} s`,
-    times(whole),
-    stock ? times(stock.whole) : '',
-    streamed.map((each) => `${each.count}: ${times(each)}, ${each.firstAudio.toFixed(0)} ms`).join('; '),
-    decibels === undefined ? 'lengths differ' : `${decibels?.toFixed(0) ?? 'inf'} dB`,
-    stages.map(([stage, time]) => `${stage} ${time.toFixed(0)}`).join(', '),
+    table(['Times real time, in all', 'Stock', 'Whole', ...counts.map((count) => `${count} streams`), 'Book'], (row) =>
+      [row.stock?.whole, row.whole, ...row.streamed, row.book].map(times),
+    ),
+    table(['Slowest, worst first audio', 'After loading', ...counts.map((count) => `${count} streams`)], (row) => [
+      `${row.firstAfterLoad.toFixed(0)} ms`,
+      ...row.streamed.map(({ slowest, firstAudio }) => `${times({ speed: slowest })}, ${firstAudio.toFixed(0)} ms`),
+    ]),
+    table(['Agreement', 'With the CPU', 'In a crowd', 'Audio', 'Stages in ms'], (row) => [
+      row.withCpu ?? '',
+      row.inCrowd ?? '',
+      `${row.whole.seconds.toFixed(1)} s`,
+      stages(row).join(', '),
+    ]),
   ]
 }
 
 /** @param {string} scratch */
 async function main(scratch) {
   const rows = []
-  for (const name of positionals.length > 0 ? positionals : Object.keys(MODELS)) rows.push(await measure(name, scratch))
+  for (const name of positionals.length > 0 ? positionals : Object.keys(MODELS))
+    rows.push(await measure(name, values.keep ? path.resolve(values.keep) : scratch))
   const card = devices().find(({ type }) => type === 'gpu')
-  if (values.json) return console.log(JSON.stringify({ card, rows }))
-  const heading = ['Model', 'Audio', 'Real time', 'Stock', 'Streams: slowest, first audio', 'Against the CPU', 'ms']
-  console.log(`${card?.description} (${card?.backend})\n${format.table([heading, ...rows.map(cells)])}`)
+  if (values.save) fs.writeFileSync(values.save, `${JSON.stringify({ card, rows })}\n`)
+  console.log([`${card?.description} (${card?.backend})`, ...tables(rows)].join('\n\n'))
   for (const baseline of rows.flatMap((row) => (row.baseline ? [row.baseline] : []))) {
     const { eagerFrame, graphFrame, bytesPerSecond, operationsPerSecond } = baseline
     console.log(
