@@ -72,8 +72,9 @@ impl DepthDecoder {
     }
 
     /// It is emptied for every frame, so batches of any members can use one cache, and one graph for each size.
-    pub async fn shared_cache(&self, session: &Session) -> Result<Arc<SharedCache>> {
-        session.cached(Vec::new(), async { self.lease_cache(session, session.most_slots()).map(SharedCache) }).await
+    pub async fn shared_cache(&self, session: &Session, least_slots: usize) -> Result<Arc<SharedCache>> {
+        let slots = session.most_slots().max(least_slots);
+        session.cached(slots.to_ne_bytes().into(), async { self.lease_cache(session, slots).map(SharedCache) }).await
     }
 
     /// The whole frames that have these `starts`, which are equally long. `hidden` is the backbone's state,
