@@ -114,7 +114,7 @@ impl<'a> Ahead<'a> {
         let (compute, began) = (self.session.compute(), Instant::now());
         let most = compute.crowd().pieces_ahead;
         while self.forks.len() < most && delivery.has_eager_reader() && began.elapsed() < ROUND / 2 {
-            let Some(permit) = compute.piece_ahead() else { return };
+            let Some(permit) = compute.ahead.piece_ahead() else { return };
             // One piece alone gains nothing.
             let Some(next) = pieces.at_hand(self.voice, self.forks.is_empty()).await else {
                 return;
@@ -195,7 +195,7 @@ impl<'a> Ahead<'a> {
         };
         let (running, deadline) = (paused(|_| true), Instant::now() + ROUND);
         let left = || deadline.saturating_duration_since(Instant::now());
-        compute.side_by_side(running.len(), Some(deadline), |index| running[index].run_for(left()))?;
+        compute.ahead.side_by_side(running.len(), Some(deadline), |index| running[index].run_for(left()))?;
         let mut deadline = deadline + ROUND / 2;
         loop {
             let unfinished = paused(|pause| pause == Pause::MidGraph);
@@ -207,6 +207,7 @@ impl<'a> Ahead<'a> {
                 deadline = Instant::now() + ROUND / 2;
             }
             compute
+                .ahead
                 .side_by_side(unfinished.len(), Some(deadline), |index| unfinished[index].run_for(Duration::ZERO))?;
         }
         let all_wait = running.iter().all(|fork| fork.pause() == Some(Pause::InStep));

@@ -79,7 +79,7 @@ async fn begin<'a>(
     // Taken first, since what a piece needs on its way out is too much for every waiting request to keep.
     let place = if piece.is_silent() { None } else { Some(session.pacer().take_place().await?) };
     delivery.begin(piece, speaker)?;
-    Ok(place.map(|place| (place, session.compute().count_speaking())))
+    Ok(place.map(|place| (place, session.compute().ahead.count_speaking())))
 }
 
 async fn finish(cut: Cut, delivery: &mut Delivery<'_>, session: &Session) -> Result<()> {

@@ -23,3 +23,6 @@ pub use files::{
     decode_text, is_out_of_descriptors, read_at_most, read_file_or_pipe, real_path, text_head, unwritable_cache,
 };
 pub use mapped::{MappedFile, map_file, unreadable};
+
+/// What a [`memory::Recycling`] keeps at most.
+pub const MOST_RECYCLED_BYTES: usize = 48 << 20;

@@ -105,8 +105,6 @@ pub fn return_free_memory() {
 pub struct Recycling(());
 
 impl Recycling {
-    pub const MOST_BYTES: usize = 48 << 20;
-
     pub fn start() -> Self {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         crate::allocator::SPARE.start_keeping();

@@ -8,9 +8,8 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use crate::memory::Recycling;
+use crate::MOST_RECYCLED_BYTES as MOST_BYTES;
 
-const MOST_BYTES: usize = Recycling::MOST_BYTES;
 const LARGEST: usize = 8 << 20;
 const MOST_BLOCKS: usize = 64;
 

@@ -67,7 +67,7 @@ fn run(task: &Task, compute: &Compute) -> (Step, bool) {
 }
 
 fn free_permits(compute: &Compute) -> usize {
-    std::iter::from_fn(|| compute.piece_ahead()).collect::<Vec<_>>().len()
+    std::iter::from_fn(|| compute.ahead.piece_ahead()).collect::<Vec<_>>().len()
 }
 
 #[test]

@@ -3,10 +3,7 @@
 use std::{collections::HashSet, str::FromStr, sync::Arc};
 
 use breeze_error::{Error, Result, error};
-use breeze_system::{
-    log,
-    memory::{Recycling, megabytes},
-};
+use breeze_system::{MOST_RECYCLED_BYTES, log, memory::megabytes};
 use serde::Serialize;
 
 use super::{
@@ -308,7 +305,7 @@ impl MemoryPlan {
                 [state, activations],
             );
             sides.gpu.working += activations * (demand.concurrency.min(crowd.lanes) - 1);
-            sides.host.overhead += if crowd.graphs() > 1 { Recycling::MOST_BYTES } else { 0 };
+            sides.host.overhead += if crowd.graphs() > 1 { MOST_RECYCLED_BYTES } else { 0 };
             crowd
         });
 

@@ -14,13 +14,14 @@ use breeze_system::memory;
 use breeze_task::{Tasks, Team};
 use parking_lot::Mutex;
 
-use crate::Compute;
+use crate::Crowd;
 
 /// With more requests than this inside a piece, the card has work enough, and pieces ahead would only slow them.
 const MOST_SPEAKING: usize = 2;
 
 #[derive(Default)]
-pub(crate) struct Ahead {
+pub struct Ahead {
+    pub(super) crowd: Mutex<Crowd>,
     /// Started when it is first needed.
     team: Mutex<Option<Team>>,
     pieces: AtomicUsize,
@@ -36,20 +37,24 @@ impl Drop for Counted<'_> {
     }
 }
 
-impl Compute {
+impl Ahead {
+    fn crowd(&self) -> Crowd {
+        *self.crowd.lock()
+    }
+
     /// To be held while a request is inside a piece.
     pub fn count_speaking(&self) -> Counted<'_> {
-        self.ahead.speaking.fetch_add(1, Relaxed);
-        Counted(&self.ahead.speaking)
+        self.speaking.fetch_add(1, Relaxed);
+        Counted(&self.speaking)
     }
 
     pub(crate) fn has_lanes_to_spare(&self) -> bool {
-        self.crowd().lanes > 1 && self.ahead.speaking.load(Relaxed) == 1
+        self.crowd().lanes > 1 && self.speaking.load(Relaxed) == 1
     }
 
     /// The right to make one piece ahead of its turn, if the engine has the memory and the time for it.
     pub fn piece_ahead(&self) -> Option<Counted<'_>> {
-        let Ahead { pieces, speaking, .. } = &self.ahead;
+        let Self { pieces, speaking, .. } = self;
         let (taken, permit) = (pieces.fetch_add(1, Relaxed), Counted(pieces));
         (taken < self.crowd().pieces_ahead && speaking.load(Relaxed) <= MOST_SPEAKING).then_some(permit)
     }
@@ -86,7 +91,7 @@ impl Compute {
     /// Calls `work` with each number below `count`, in order, until the deadline passes. Helpers share the calls, unless
     /// another request has them.
     pub fn side_by_side(&self, count: usize, deadline: Option<Instant>, work: impl Fn(usize) + Sync) -> Result<()> {
-        let (mut free, mut alone) = (self.ahead.team.try_lock(), None);
+        let (mut free, mut alone) = (self.team.try_lock(), None);
         let team = match &mut free {
             Some(team) => team.get_or_insert_with(|| Team::new(self.crowd().threads_ahead).for_uneven_tasks()),
             None => alone.insert(Team::new(1)),

@@ -128,7 +128,7 @@ impl<S: Sequence> Seat<S> {
         beside.pacer().begin_slice(Duration::from_secs(3600));
         // A step that fails is run again, by the request that needs its item.
         let step = || run_to_end(self.step(compute.shared_seats(), model, &beside)).unwrap_or(false);
-        compute.while_helper_repeats(step, work).await
+        compute.ahead.while_helper_repeats(step, work).await
     }
 
     /// False if it cannot run now: another step does, or this sequence has ended or is far enough ahead.

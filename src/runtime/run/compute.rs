@@ -36,7 +36,7 @@ use crate::{
 
 /// The fields are freed in this order. `weights` is whatever keeps the engine's share of the weights alive.
 pub struct Compute {
-    pub(super) ahead: Ahead,
+    pub ahead: Ahead,
     pub(super) replayed: Mutex<Replayed>,
     allocators: Mutex<Vec<Allocator>>,
     windows: Mutex<PerSide<Option<Arc<Window>>>>,
@@ -56,7 +56,6 @@ pub struct Compute {
     keeps_host_copies: AtomicBool,
     is_split: AtomicBool,
     has_plan: AtomicBool,
-    crowd: Mutex<Crowd>,
     recycling: OnceLock<Recycling>,
 }
 
@@ -85,7 +84,6 @@ impl Compute {
             keeps_host_copies: AtomicBool::new(false),
             is_split: AtomicBool::new(false),
             has_plan: AtomicBool::new(false),
-            crowd: Mutex::default(),
             recycling: OnceLock::new(),
             shared: SharedValues::default(),
             registration,
@@ -113,12 +111,12 @@ impl Compute {
     }
 
     pub fn crowd(&self) -> Crowd {
-        *self.crowd.lock()
+        *self.ahead.crowd.lock()
     }
 
     /// Before any request.
     pub fn admit(&self, crowd: Crowd) {
-        *self.crowd.lock() = crowd;
+        *self.ahead.crowd.lock() = crowd;
         if crowd.graphs() > 1 {
             self.states.grow_with_use();
             self.recycling.get_or_init(Recycling::start);

@@ -51,7 +51,7 @@ impl Session {
 
     /// To be held for the length of a slice, which has just begun.
     pub fn enter(&self) -> impl Sized {
-        if self.compute.has_lanes_to_spare() {
+        if self.compute.ahead.has_lanes_to_spare() {
             self.pacer.begin_slice(LONE_SLICE);
         }
         self.compute.enter(&self.stream)
