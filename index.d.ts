@@ -141,6 +141,7 @@ export interface Plan {
   mode: MemoryMode
   /** Above the process's level before loading, while speaking the longest piece. A GPU's driver is not counted. */
   peakHostBytes: number
+  /** On CUDA with no budget, a long text makes several pieces at once and can take more. */
   peakGpuBytes: number
   /** The limits that it keeps to, in bytes: yours, or what is available if the model needs more. `null` for none. */
   budget: { host: number | null; gpu: number | null }
