@@ -105,8 +105,9 @@ test('a queued request gives the addon its text only as it is needed', async (t)
 test('under a budget, equal pronunciations are held once, and too many different ones are refused', async (t) => {
   const engine = await loadInSmallestBudget(t)
   const table = (word) => Object.fromEntries(Array.from({ length: 2500 }, (_, index) => [`${word}${index}`, 'hello']))
+  // A stream runs only once it is read, so none can end, and free its room, before the last has asked for some.
   const speakWith = (tables) =>
-    Promise.allSettled(tables.map((pronunciations) => engine.synthesize('a7', { pronunciations, seed: 1 })))
+    Promise.allSettled(tables.map((pronunciations) => engine.stream('a7', { pronunciations, seed: 1 })).map(collect))
   const expected = await engine.synthesize('hello', { seed: 1 })
   for (const { value } of await speakWith(Array(30).fill(table('a')))) assertSameSamples(value, expected)
   const outcomes = await speakWith([...'abcdefghijklmnop'].map(table))
