@@ -1,13 +1,14 @@
-//! Which kernel computes a convolution or a dense layer, by its shape, its weights, its use and the CPU. All such
+//! Which kernel computes a convolution, a dense layer or attention, by its shape, its weights, its use and the CPU. All such
 //! choices are made here.
 
 use std::sync::Arc;
 
 use crate::{
-    ConvExtent, ConvKernel, ConvScheme, ConvShape, Encoding, Fusion, Kernel, Layout,
+    AttentionShape, ConvExtent, ConvKernel, ConvScheme, ConvShape, Encoding, Fusion, Kernel, Layout,
     numbers::{Numbers, PANEL},
     scheme::Method,
-    simd::{NARROW, most_in_lane},
+    simd::{NARROW, multiplies},
+    step_product::step_product,
     transform::Transform,
 };
 
@@ -33,14 +34,28 @@ const FEWEST_ROUNDED_INPUTS: usize = 64;
 pub const MOST_STEP_ROWS: usize = 8;
 /// With fewer rows, as in a step, transposing stored weights costs more than it saves.
 const FEWEST_STORED_ROWS: usize = 24;
+/// With fewer, rounding the keys and values costs what the integers save.
+const FEWEST_ROUNDED_QUERIES: usize = 96;
+
+const IS_X64: bool = cfg!(target_arch = "x86_64");
 
 /// The narrowest numbers that `precision` allows, this CPU gains from, and so many inputs suit.
 fn numbers_for(inputs: usize, precision: Precision) -> Numbers {
     let allowed = [(Numbers::Bytes, Precision::Coarse), (Numbers::Words, Precision::Fine)];
     let suits = |&(numbers, least): &(Numbers, Precision)| {
-        precision >= least && numbers.in_lane() <= most_in_lane() && numbers.run_len(inputs).is_some()
+        precision >= least && multiplies(numbers) && numbers.run_len(inputs).is_some()
     };
     allowed.into_iter().find(suits).map_or(Numbers::Floats, |(numbers, _)| numbers)
+}
+
+/// Bytes are too coarse for scores, whose errors the softmax magnifies.
+pub(crate) fn numbers_for_attention(
+    &AttentionShape { head_size, queries, .. }: &AttentionShape,
+    precision: Precision,
+) -> Numbers {
+    let numbers = numbers_for(head_size, precision.min(Precision::Fine));
+    let suits = queries >= FEWEST_ROUNDED_QUERIES && numbers.run_len(head_size) == Some(head_size);
+    if suits { numbers } else { Numbers::Floats }
 }
 
 impl ConvScheme {
@@ -75,29 +90,28 @@ impl ConvScheme {
     }
 
     /// For a dense layer that reads its weights as the file has them. `None` if they do not make whole panels, or if
-    /// they are quantized and this CPU is one on which ggml's integer kernels beat our floats.
+    /// they are quantized, the layer may round, and ggml's integer kernels beat what this CPU has of ours.
     pub fn stored(inputs: usize, outputs: usize, encoding: impl Encoding, precision: Precision) -> Option<Self> {
         let (block_len, _) = encoding.block();
         let fits = outputs.is_multiple_of(PANEL) && inputs.is_multiple_of(NARROW.max(block_len));
-        let is_fast = cfg!(target_arch = "x86_64") || block_len == 1;
         // A run is decoded by itself, so it must be whole blocks.
         let has_whole_runs =
             |numbers: &Numbers| numbers.run_len(inputs).is_some_and(|len| len.is_multiple_of(block_len));
         let numbers = Some(numbers_for(inputs, precision)).filter(has_whole_runs).unwrap_or(Numbers::Floats);
-        let keeps_blocks = encoding.layout() == Layout::ScaledBytes && numbers != Numbers::Bytes && has_block_kernels();
+        let rounds_to_bytes = precision > Precision::Exact;
+        let keeps_blocks = encoding.layout() == Layout::ScaledBytes
+            && if IS_X64 {
+                multiplies(Numbers::Words) && numbers != Numbers::Bytes
+            } else {
+                multiplies(Numbers::Bytes) && rounds_to_bytes
+            };
+        let is_best = IS_X64 || keeps_blocks || block_len == 1 || precision == Precision::Exact;
         let (method, numbers) = match keeps_blocks {
-            true => (Method::ScaledBytes { rounds_to_bytes: precision > Precision::Exact }, Numbers::Words),
+            true => (Method::ScaledBytes { rounds_to_bytes }, Numbers::Words),
             false => (Method::Stored(Arc::new(encoding)), numbers),
         };
-        (fits && is_fast).then(|| Self::new(ConvShape::pointwise(inputs, outputs), method, numbers))
+        (fits && is_best).then(|| Self::new(ConvShape::pointwise(inputs, outputs), method, numbers))
     }
-}
-
-fn has_block_kernels() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return crate::integer::is_supported();
-    #[cfg(not(target_arch = "x86_64"))]
-    false
 }
 
 /// Winograd's method magnifies rounding, so words take only its short transforms.
@@ -132,14 +146,13 @@ fn transform_for_floats(ConvShape { inputs, outputs, taps, .. }: ConvShape, prec
 /// For `rows` of activations times a quantized matrix `[inputs, outputs]` as the file has it, which are the kernel's
 /// two inputs. `None` where ggml's own is as fast.
 pub fn quantized_product([inputs, outputs, rows]: [usize; 3], encoding: impl Encoding) -> Option<Box<dyn Kernel>> {
-    #[cfg(target_arch = "x86_64")]
-    if rows <= MOST_STEP_ROWS
-        && let Some(kernel) = crate::step_product::StepProduct::new(encoding.layout(), inputs, outputs, rows)
-    {
-        return Some(Box::new(kernel));
+    if rows <= MOST_STEP_ROWS {
+        return step_product(encoding.layout(), [inputs, outputs, rows]);
     }
     let suits = rows >= FEWEST_STORED_ROWS && encoding.layout() == Layout::ScaledBytes;
-    let scheme = ConvScheme::stored(inputs, outputs, encoding, Precision::Exact).filter(|_| suits)?;
+    // It may round as ggml would, but only arm64 gains much from that.
+    let precision = if IS_X64 { Precision::Exact } else { Precision::Fine };
+    let scheme = ConvScheme::stored(inputs, outputs, encoding, precision).filter(|_| suits)?;
     let extent = ConvExtent { input_rows: rows, output_rows: rows, padding: 0, batch: 1 };
     Some(Box::new(ConvKernel::new(scheme, extent, None, Fusion::default())))
 }

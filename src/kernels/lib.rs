@@ -2,12 +2,12 @@
 
 mod activation;
 mod attention;
+mod blocks;
 mod choice;
 mod conv;
 mod depthwise;
 mod encoding;
 mod fourier;
-#[cfg(target_arch = "x86_64")]
 mod integer;
 pub mod math;
 mod moments;
@@ -18,9 +18,7 @@ mod recurrence;
 mod rounding;
 mod scheme;
 pub mod simd;
-#[cfg(target_arch = "x86_64")]
-pub mod step_attention;
-#[cfg(target_arch = "x86_64")]
+mod step_attention;
 mod step_product;
 #[cfg(test)]
 mod tests;
@@ -31,7 +29,7 @@ mod winograd;
 use std::{marker::PhantomData, ops::Range};
 
 pub use activation::{Activation, GateKernel, Pointwise, PointwiseKernel};
-pub use attention::{AttentionKernel, AttentionShape, PackHeadsKernel};
+pub use attention::{AttentionKernel, AttentionScheme, AttentionShape, PackHeadsKernel};
 pub use choice::{MOST_STEP_ROWS, Precision, quantized_product};
 pub use conv::{ConvExtent, ConvKernel, Fusion};
 pub use depthwise::DepthwiseKernel;
@@ -40,6 +38,7 @@ pub use moments::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 pub use norm::LayerNormKernel;
 pub use recurrence::{GATES, RecurrenceKernel};
 pub use scheme::{ConvScheme, ConvShape};
+pub use step_attention::StepAttentionKernel;
 pub use unfold::UnfoldKernel;
 
 /// An operation on contiguous `f32` tensors, cut into tasks that threads take in any order, with no barrier between.
@@ -66,6 +65,9 @@ pub trait Kernel: Send + Sync + 'static {
     fn reads_halves(&self) -> bool {
         false
     }
+
+    /// Runs on each thread before its first task, and leaves in the scratch what all tasks need.
+    fn prepare(&self, _io: &Io<'_>, _scratch: &mut [f32]) {}
 
     fn run(&self, task: usize, io: &Io<'_>, scratch: &mut [f32]);
 }

@@ -10,7 +10,7 @@ pub enum Numbers {
     Floats = 1,
     /// 16 bits.
     Words = 2,
-    /// 8 bits, which are exact to about 1e-2. The activations have 128 added, as x64 multiplies one side unsigned.
+    /// 8 bits, which are exact to about 1e-2. The activations have [`crate::simd::BYTE_OFFSET`] added.
     Bytes = 4,
 }
 
@@ -19,18 +19,25 @@ impl Numbers {
         self as usize
     }
 
+    pub const fn longest_run(self) -> usize {
+        match self {
+            Self::Floats => usize::MAX,
+            Self::Words => 512,
+            Self::Bytes => 256,
+        }
+    }
+
     /// The inputs that share a scale, among so many. `None` if they do not fill whole lanes, or make no run of a good length.
     pub fn run_len(self, inputs: usize) -> Option<usize> {
-        let (unit, longest) = match self {
-            Self::Floats => return Some(inputs),
-            Self::Words => (2 * PANEL, 512),
-            Self::Bytes => (4 * PANEL, 256),
-        };
+        if self == Self::Floats {
+            return Some(inputs);
+        }
+        let (unit, longest) = (self.in_lane() * PANEL, self.longest_run());
         let lens = (unit..=longest).step_by(unit);
         lens.filter(|&len| inputs.is_multiple_of(len) && (len == inputs || 4 * len >= longest)).last()
     }
 
-    /// Rows of a panel ahead of each run's weights: their scales, and what takes back the 128s.
+    /// Rows of a panel ahead of each run's weights: their scales, and what takes back the offsets.
     pub const fn header_rows(self) -> usize {
         self as usize / 2
     }

@@ -64,6 +64,7 @@ pub(crate) trait StoredProduct {
 }
 
 /// Rows of activations, `stride` apart. Each is `segments` runs of `segment_len` lanes of 32 bits.
+#[derive(Clone, Copy)]
 pub struct Rows<'a> {
     pub values: &'a [f32],
     pub count: usize,
@@ -75,6 +76,7 @@ pub struct Rows<'a> {
 }
 
 /// What the lanes hold, and for integers, the scale of each row's segments.
+#[derive(Clone, Copy)]
 pub struct Scales<'a> {
     pub numbers: Numbers,
     pub values: &'a [f32],

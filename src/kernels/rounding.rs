@@ -8,16 +8,28 @@
 
 use crate::{
     numbers::{Numbers, PANEL},
-    simd::{Simd, Vectorized},
+    simd::{BYTE_OFFSET, Simd, Vectorized},
 };
 
 /// Rounding can add 12 to a run's length, and the product of the two must stay under 2^31.
 const ROW_LENGTH: f32 = 32_740.0;
 const FILTER_LENGTH: f32 = 65_500.0;
 /// Keeps the scale of silence above zero, and covers what underflows when it is squared.
-const LEAST_SQUARES: f32 = 1e-30;
+pub const LEAST_SQUARES: f32 = 1e-30;
 /// Adding this leaves a whole number in a float's lowest bits.
-const ROUNDER: f32 = 12_582_912.0;
+pub const ROUNDER: f32 = 12_582_912.0;
+
+/// A block as ggml rounds it, so that its peak is 127, and what to multiply that by: not finite if a value is not.
+#[inline(always)]
+pub fn to_bytes<const LEN: usize>(values: &[f32; LEN]) -> ([i8; LEN], f32) {
+    // The bits of floats without their signs are ordered as the floats are, and compare faster.
+    let peak = f32::from_bits(values.iter().fold(0, |peak, value| value.abs().to_bits().max(peak)));
+    let (factor, mut bytes) = ((127.0 / peak).min(f32::MAX), [0; LEN]);
+    for (byte, value) in bytes.iter_mut().zip(values) {
+        *byte = (value * factor + ROUNDER).to_bits() as i8;
+    }
+    (bytes, peak / 127.0)
+}
 
 /// Rounds runs of activations, which lie side by side.
 pub struct RoundRuns<'a> {
@@ -87,7 +99,7 @@ impl RoundRuns<'_> {
                         rounded.get_unchecked_mut(index * stride..index * stride + units * PANEL),
                     )
                 };
-                let offset = if COUNT == 4 { 128.0 } else { 0.0 };
+                let offset = if COUNT == 4 { BYTE_OFFSET.into() } else { 0.0 };
                 pack::<S, COUNT, 1>(simd, run.as_chunks().0, [simd.splat(factor); 2], offset, lanes.as_chunks_mut().0);
             }
         }
@@ -161,7 +173,7 @@ impl Vectorized for RoundPanel<'_> {
         }
         pack::<S, 4, PANEL>(simd, rows, factors, 0.0, packed);
         for lane in (0..PANEL).step_by(S::LANES) {
-            let (offsets, mut added) = (simd.splat(f32::from_bits(0x8080_8080)), simd.splat(0.0));
+            let (offsets, mut added) = (simd.splat(f32::from_ne_bytes([BYTE_OFFSET; 4])), simd.splat(0.0));
             for row in &*packed {
                 added = simd.dot_bytes(offsets, simd.load(&row[lane..]), added);
             }

@@ -43,7 +43,7 @@ pub(crate) enum Method {
     Stored(Arc<dyn Encoding>),
     /// The same for Q8_0, whose integers are multiplied as they are, with a scale for each block of them.
     ScaledBytes {
-        #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x64 has these kernels"))]
+        #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only x64 has a kernel that does not"))]
         rounds_to_bytes: bool,
     },
 }

@@ -1,7 +1,7 @@
 //! Multi-head attention.
 
 use breeze_error::Result;
-use breeze_runtime::{Array, Attended, Tensor, Weight};
+use breeze_runtime::{Array, Attended, Precision, Tensor, Weight};
 use breeze_weights::Loader;
 
 /// `[keys, queries]`: 0 where `sees(query, key)`, and minus infinity elsewhere.
@@ -17,6 +17,8 @@ pub struct AttentionOptions<'a, 'g> {
     /// Added to the scaled scores: `[keys, queries, heads or 1, batch or 1]`.
     pub mask: Option<Tensor<'g>>,
     pub relative: Option<&'a RelativePositions>,
+    /// See [`Loader::precision`].
+    pub precision: Precision,
 }
 
 /// Keys and values may have fewer heads than the queries. Gives `[heads * head size, queries, batch]`.
@@ -24,7 +26,8 @@ pub fn attend<'g>([queries, keys, values]: [Tensor<'g>; 3], options: AttentionOp
     let scale = options.scale.unwrap_or((queries.len(0) as f32).sqrt().recip());
     let tables =
         |relative: &RelativePositions| [&relative.keys, &relative.values].map(|table| queries.graph().weight(table));
-    queries.attend(Attended { keys, values, scale, mask: options.mask, relative: options.relative.map(tables) })
+    let AttentionOptions { mask, relative, precision, .. } = options;
+    queries.attend(Attended { keys, values, scale, mask, relative: relative.map(tables), precision })
 }
 
 /// Learned keys and values for each distance up to a window (Shaw et al.), shared by the heads of a self-attention.

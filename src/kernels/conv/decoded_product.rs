@@ -78,7 +78,7 @@ impl StoredProduct for DecodedProduct<'_> {
                 };
                 transpose(simd, rows, if numbers == Numbers::Floats { packed } else { self.transposed });
                 if numbers != Numbers::Floats {
-                    simd.run(RoundPanel { numbers, weights: self.transposed, packed });
+                    simd.run_integers(RoundPanel { numbers, weights: self.transposed, packed });
                 }
             }
         }

@@ -3,14 +3,16 @@
 
 use super::{Block, ConvKernel, decoded_product::DecodedProduct, inputs::Inputs};
 #[cfg(target_arch = "x86_64")]
-use crate::integer::{ByteProduct, WordProduct};
+use crate::integer::WordProduct;
 use crate::{
+    integer::ByteProduct,
     product::{StoredProduct, TILE_ROWS},
     scheme::Method,
     simd::Simd,
 };
 
-const PAGE: usize = 4096;
+/// What Linux maps on one page fault.
+const MAPPED_TOGETHER: usize = 64 << 10;
 
 impl ConvKernel {
     /// In floats.
@@ -23,6 +25,8 @@ impl ConvKernel {
             }
             #[cfg(target_arch = "x86_64")]
             Method::ScaledBytes { .. } => WordProduct::scratch_len(self.block_rows, scheme.shape.inputs, panels),
+            #[cfg(target_arch = "aarch64")]
+            Method::ScaledBytes { .. } => ByteProduct::scratch_len(self.block_rows, scheme.shape.inputs),
             _ => 0,
         }
     }
@@ -44,6 +48,12 @@ impl Block<'_> {
                 Some(wide) => self.sweep(simd, ByteProduct::new(wide, input, scheme.shape.inputs, scratch), results),
                 None => self.sweep(simd, WordProduct::new(input, scheme.shape.inputs, scratch), results),
             },
+            #[cfg(target_arch = "aarch64")]
+            Method::ScaledBytes { .. } => {
+                let dots = crate::simd::narrow().and_then(crate::simd::Neon::with_dot_products);
+                let dots = dots.expect("this method is chosen only with dot products");
+                self.sweep(simd, ByteProduct::new(dots, input, scheme.shape.inputs, scratch), results);
+            }
             _ => unreachable!("these weights are packed"),
         }
     }
@@ -56,7 +66,7 @@ impl Block<'_> {
             let (band, later) = weights[panels.start * panel_len..].split_at(panels.len() * panel_len);
             product.load(simd, bytemuck::cast_slice(band), panels.len());
             // A prefetch does nothing for a page that is not mapped yet.
-            let next = later.iter().take(band.len()).step_by(PAGE / size_of::<f32>());
+            let next = later.iter().take(band.len()).step_by(MAPPED_TOGETHER / size_of::<f32>());
             next.for_each(|value| _ = std::hint::black_box(*value));
             for strip in self.strips(panels.len(), TILE_ROWS) {
                 self.prefetch_rows(simd, &panels, &strip);

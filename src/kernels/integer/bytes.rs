@@ -5,18 +5,23 @@ use std::{arch::x86_64::*, ops::Range};
 use bytemuck::cast;
 
 use super::{
-    BLOCK, BLOCK_BYTES, InputBlock, Prefetch, Tiles, across_outputs, cleared, is_supported, keep_in_place, quantize,
     tiles,
+    x64::{BLOCK_BYTES, Prefetch, Tiles, across_outputs, cleared, keep_in_place},
 };
 use crate::{
+    blocks::BLOCK,
     numbers::PANEL,
     product::{StoredProduct, with_shape},
+    rounding::{LEAST_SQUARES, ROUNDER},
     simd::{Avx512, Simd, transpose_avx},
 };
 
 const QUADS: usize = BLOCK / 4;
 /// The multiplication takes one side unsigned, so this is added to each of four activations.
 const OFFSETS: u32 = 0x8080_8080;
+
+/// A block of activations: its values as bytes, then their scale.
+type InputBlock = [f32; QUADS + 1];
 
 /// One block of each of a panel's outputs.
 #[derive(Clone, Copy)]
@@ -41,11 +46,11 @@ pub struct ByteProduct<'a> {
 impl<'a> ByteProduct<'a> {
     /// `activations` is `[inputs, rows]`. It needs less scratch than [`super::WordProduct`].
     pub fn new(simd: Avx512, activations: &[f32], inputs: usize, scratch: &'a mut [f32]) -> Self {
-        assert!(is_supported() && inputs.is_multiple_of(BLOCK));
+        assert!(inputs.is_multiple_of(BLOCK));
         let (mut rounded, rest) = Tiles::within(scratch, activations.len() / inputs, inputs);
         for (row, values) in activations.chunks_exact(inputs).enumerate() {
-            // SAFETY: the CPU has the instructions.
-            unsafe { round_row(values, rounded.row_mut(row)) };
+            // SAFETY: `simd` proves that the CPU has the instructions.
+            unsafe { round_row(simd, values, rounded.row_mut(row)) };
         }
         // SAFETY: any bits are valid for vectors.
         let band = unsafe { rest.align_to_mut() }.1;
@@ -120,10 +125,23 @@ impl StoredProduct for ByteProduct<'_> {
     }
 }
 
-#[target_feature(enable = "avx2,fma,f16c")]
-fn round_row<'a>(row: &[f32], rounded: impl Iterator<Item = &'a mut InputBlock>) {
-    for (block, values) in rounded.zip(row.as_chunks().0) {
-        *block = quantize(values);
-        block[..QUADS].iter_mut().for_each(|quad| *quad = f32::from_bits(quad.to_bits() ^ OFFSETS));
+/// Sixteen blocks at a time, so that they share the search across lanes and the division.
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn round_row<'a>(simd: Avx512, row: &[f32], mut rounded: impl Iterator<Item = &'a mut InputBlock>) {
+    for blocks in row.as_chunks::<BLOCK>().0.chunks(PANEL) {
+        let mut peaks = [simd.splat(0.0); PANEL];
+        for (peak, &values) in peaks.iter_mut().zip(blocks) {
+            let [first, second] = cast(values);
+            *peak = simd.larger_magnitude(first, _mm512_abs_ps(second));
+        }
+        let scales = simd.mul_add(simd.across::<true>(&peaks), simd.splat(1.0 / 127.0), simd.splat(LEAST_SQUARES));
+        let (factors, scales) = (simd.lanes(simd.div(simd.splat(1.0), scales)), simd.lanes(scales));
+        for (index, (&values, block)) in blocks.iter().zip(&mut rounded).enumerate() {
+            for (quads, half) in block.as_chunks_mut::<4>().0.iter_mut().zip(cast::<_, [__m512; 2]>(values)) {
+                let wholes = simd.mul_add(half, simd.splat(factors[index]), simd.splat(ROUNDER + 128.0));
+                *quads = cast(_mm512_cvtepi32_epi8(cast(wholes)));
+            }
+            block[QUADS] = scales[index];
+        }
     }
 }

@@ -7,11 +7,15 @@ use std::{arch::x86_64::*, ops::Range};
 
 use bytemuck::cast;
 
-use super::{BLOCK, BLOCK_BYTES, Prefetch, Tiles, across_outputs, cleared, is_supported, keep_in_place, tiles};
+use super::{
+    tiles,
+    x64::{BLOCK_BYTES, Prefetch, Tiles, across_outputs, cleared, keep_in_place},
+};
 use crate::{
+    blocks::BLOCK,
     numbers::PANEL,
     product::{StoredProduct, with_shape},
-    simd::{Avx512, Simd, transpose_avx},
+    simd::{Avx2, Avx512, Simd, transpose_avx},
 };
 
 /// A block of activations, as pairs of neighbours.
@@ -46,7 +50,7 @@ impl<'a> WordProduct<'a> {
 
     /// `activations` is `[inputs, rows]`.
     pub fn new(activations: &[f32], inputs: usize, scratch: &'a mut [f32]) -> Self {
-        assert!(is_supported() && inputs.is_multiple_of(BLOCK));
+        assert!(Avx2::detect().is_some() && inputs.is_multiple_of(BLOCK));
         let rows = activations.len() / inputs;
         let (mut rounded, rest) = Tiles::within(scratch, rows, inputs);
         let (scales, rest) = rest.split_at_mut(rows);

@@ -4,7 +4,7 @@ use std::arch::{asm, x86_64::*};
 
 use bytemuck::cast;
 
-use super::{NARROW, Simd, Square, Vectorized, dot_by_lane};
+use super::{NARROW, Simd, Square, Vectorized, dot_bytes_by_lane};
 
 /// Only products of integers are compiled a second time, `WITH_VNNI`.
 #[derive(Clone, Copy)]
@@ -15,7 +15,9 @@ pub struct Avx2<const WITH_VNNI: bool = false> {
 impl Avx2 {
     pub fn detect() -> Option<Self> {
         let has_vnni = is_x86_feature_detected!("avxvnni");
-        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then_some(Self { has_vnni })
+        let has_all =
+            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");
+        has_all.then_some(Self { has_vnni })
     }
 }
 
@@ -66,6 +68,12 @@ impl<const WITH_VNNI: bool> Simd for Avx2<WITH_VNNI> {
         unsafe { _mm256_storeu_ps(pointer, vector) }
     }
 
+    #[inline(always)]
+    unsafe fn read_halves(self, pointer: *const u16) -> __m256 {
+        // SAFETY: the caller's promise.
+        unsafe { _mm256_cvtph_ps(_mm_loadu_si128(pointer.cast())) }
+    }
+
     intrinsics! {
         fn splat(value: f32) -> __m256 { _mm256_set1_ps(value) }
         fn add(a: __m256, b: __m256) -> __m256 { _mm256_add_ps(a, b) }
@@ -99,7 +107,7 @@ impl<const WITH_VNNI: bool> Simd for Avx2<WITH_VNNI> {
     #[inline(always)]
     fn dot_bytes(self, a: __m256, b: __m256, sums: __m256) -> __m256 {
         if !WITH_VNNI {
-            return dot_by_lane::<_, u8, i8>(self, a, b, sums);
+            return dot_bytes_by_lane(self, a, b, sums);
         }
         // SAFETY: `self` proves that the CPU has the instruction.
         cast(unsafe { _mm256_dpbusd_avx_epi32(cast(sums), cast(a), cast(b)) })
@@ -132,18 +140,18 @@ impl<const WITH_VNNI: bool> Simd for Avx2<WITH_VNNI> {
 
     #[inline(always)]
     fn run<W: Vectorized>(self, work: W) -> W::Output {
-        #[target_feature(enable = "avx2,fma")]
+        #[target_feature(enable = "avx2,fma,f16c")]
         #[inline(never)]
         fn with_avx2<W: Vectorized>(simd: Avx2, work: W) -> W::Output {
             work.run(simd)
         }
-        // SAFETY: `self` proves that the CPU has AVX2 and FMA.
+        // SAFETY: `self` proves that the CPU has these.
         unsafe { with_avx2(Avx2 { has_vnni: self.has_vnni }, work) }
     }
 
     #[inline(always)]
     fn run_integers<W: Vectorized>(self, work: W) -> W::Output {
-        #[target_feature(enable = "avx2,fma,avxvnni")]
+        #[target_feature(enable = "avx2,fma,f16c,avxvnni")]
         #[inline(never)]
         fn with_vnni<W: Vectorized>(work: W) -> W::Output {
             work.run(Avx2::<true> { has_vnni: true })

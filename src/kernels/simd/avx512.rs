@@ -41,7 +41,7 @@ impl Avx512 {
 /// Given the intrinsic, the compiler splits this into a product and a sum, which takes a fifth longer.
 #[target_feature(enable = "avx512f,avx512vnni")]
 #[inline]
-fn fused_dot_words(a: __m512, b: __m512, mut sums: __m512) -> __m512 {
+pub fn fused_dot_words(a: __m512, b: __m512, mut sums: __m512) -> __m512 {
     // SAFETY: it changes only that register.
     unsafe {
         asm!("vpdpwssd {}, {}, {}", inout(zmm_reg) sums, in(zmm_reg) a, in(zmm_reg) b, options(pure, nomem, nostack, preserves_flags))
@@ -63,6 +63,12 @@ impl Simd for Avx512 {
     unsafe fn write(self, vector: __m512, pointer: *mut f32) {
         // SAFETY: the caller's promise.
         unsafe { _mm512_storeu_ps(pointer, vector) }
+    }
+
+    #[inline(always)]
+    unsafe fn read_halves(self, pointer: *const u16) -> __m512 {
+        // SAFETY: the caller's promise.
+        unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(pointer.cast())) }
     }
 
     intrinsics! {

@@ -5,6 +5,7 @@ use super::neon::Neon as Narrow;
 #[cfg(target_arch = "x86_64")]
 use super::{Avx512, avx2::Avx2 as Narrow};
 use super::{Simd, Vectorized, portable::Portable};
+use crate::numbers::Numbers;
 
 /// Runs `work` with the best instruction set of this CPU.
 pub fn dispatch<W: Vectorized>(work: W) -> W::Output {
@@ -23,45 +24,59 @@ pub fn dispatch_narrow<W: Vectorized>(work: W) -> W::Output {
     }
 }
 
-/// How many integers in a lane of 32 bits this CPU multiplies fastest. NEON takes as long for two as for one float.
-pub fn most_in_lane() -> usize {
+/// Whether this CPU multiplies such numbers faster than wider ones. NEON takes as long for a word as for a float.
+pub fn multiplies(numbers: Numbers) -> bool {
     #[cfg(target_arch = "x86_64")]
-    if let Some(narrow) = narrow() {
-        return if narrow.has_vnni || wide().is_some() { 4 } else { 2 };
+    let (words, bytes) = (narrow().is_some(), narrow().is_some_and(|narrow| narrow.has_vnni) || wide().is_some());
+    #[cfg(target_arch = "aarch64")]
+    let (words, bytes) = (false, narrow().is_some_and(|narrow| narrow.has_dots));
+    match numbers {
+        Numbers::Floats => true,
+        Numbers::Words => words,
+        Numbers::Bytes => bytes,
     }
-    1
 }
 
 #[cfg(target_arch = "x86_64")]
 pub fn wide() -> Option<Avx512> {
-    Avx512::detect().filter(|_| highest_level() >= Level::Wide)
+    Avx512::detect().filter(|_| highest_level() >= Level::Best)
 }
 
-fn narrow() -> Option<Narrow> {
-    let narrow = Narrow::detect().filter(|_| highest_level() >= Level::Narrow);
+pub fn narrow() -> Option<Narrow> {
+    let (mut narrow, level) = (Narrow::detect()?, highest_level());
     #[cfg(target_arch = "x86_64")]
-    let narrow =
-        narrow.map(|Narrow { has_vnni }| Narrow { has_vnni: has_vnni && highest_level() >= Level::NarrowVnni });
-    narrow
+    {
+        narrow.has_vnni &= level >= Level::DotProducts;
+    }
+    #[cfg(target_arch = "aarch64")]
+    {
+        narrow.has_dots &= level >= Level::DotProducts;
+        narrow.has_matrices &= level >= Level::Best;
+    }
+    (level >= Level::Narrow).then_some(narrow)
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Level {
     Portable,
     Narrow,
-    NarrowVnni,
-    Wide,
+    DotProducts,
+    Best,
 }
 
+#[cfg(target_arch = "x86_64")]
 const LEVELS: [(&str, Level); 4] =
-    [("plain", Level::Portable), ("avx2", Level::Narrow), ("avx-vnni", Level::NarrowVnni), ("avx512", Level::Wide)];
+    [("plain", Level::Portable), ("avx2", Level::Narrow), ("avx-vnni", Level::DotProducts), ("avx512", Level::Best)];
+#[cfg(target_arch = "aarch64")]
+const LEVELS: [(&str, Level); 4] =
+    [("plain", Level::Portable), ("neon", Level::Narrow), ("dotprod", Level::DotProducts), ("i8mm", Level::Best)];
 
 /// `BREEZE_KERNELS` names the best instruction set to use, so that one CPU can time them all.
 #[cfg(not(test))]
 fn highest_level() -> Level {
     static LEVEL: std::sync::LazyLock<Level> = std::sync::LazyLock::new(|| {
         let wanted = std::env::var("BREEZE_KERNELS").unwrap_or_default();
-        LEVELS.into_iter().find(|(name, _)| *name == wanted).map_or(Level::Wide, |(_, level)| level)
+        LEVELS.into_iter().find(|(name, _)| *name == wanted).map_or(Level::Best, |(_, level)| level)
     });
     *LEVEL
 }
@@ -72,7 +87,7 @@ fn highest_level() -> Level {
 }
 
 #[cfg(test)]
-thread_local!(static HIGHEST_LEVEL: std::cell::Cell<Level> = const { std::cell::Cell::new(Level::Wide) });
+thread_local!(static HIGHEST_LEVEL: std::cell::Cell<Level> = const { std::cell::Cell::new(Level::Best) });
 
 /// Calls `check` on this thread with plain Rust, and with each instruction set of the CPU.
 #[cfg(test)]

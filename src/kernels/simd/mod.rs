@@ -13,6 +13,8 @@ macro_rules! intrinsics {
     )+};
 }
 
+#[cfg(target_arch = "aarch64")]
+pub(crate) mod arm;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
@@ -22,17 +24,27 @@ mod dispatch;
 mod neon;
 mod portable;
 
-#[cfg(target_arch = "x86_64")]
-pub(crate) use avx2::transpose_avx;
 use bytemuck::{Pod, cast_slice};
-pub(crate) use dispatch::most_in_lane;
 #[cfg(test)]
 pub use dispatch::with_each_instruction_set;
 pub use dispatch::{dispatch, dispatch_narrow};
+pub(crate) use dispatch::{multiplies, narrow};
+use half::f16;
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon::Neon;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {
+    avx2::{Avx2, transpose_avx},
+    avx512::fused_dot_words,
+    dispatch::wide,
+};
 
 /// The lanes of every instruction set but AVX-512.
 pub const NARROW: usize = 8;
-const WIDEST: usize = 16;
+pub(crate) const WIDEST: usize = 16;
+
+/// Added to the bytes on the first side of [`Simd::dot_bytes`], which x64 takes as unsigned.
+pub const BYTE_OFFSET: u8 = if cfg!(target_arch = "x86_64") { 128 } else { 0 };
 
 pub trait Simd: Copy {
     type Vector: Copy;
@@ -44,6 +56,15 @@ pub trait Simd: Copy {
     /// # Safety
     /// `pointer` is valid for writing a whole vector.
     unsafe fn write(self, vector: Self::Vector, pointer: *mut f32);
+
+    /// # Safety
+    /// `pointer` is valid for reading as many F16 values as a vector has lanes.
+    #[inline(always)]
+    unsafe fn read_halves(self, pointer: *const u16) -> Self::Vector {
+        // SAFETY: the caller's promise.
+        let halves = unsafe { std::slice::from_raw_parts(pointer, Self::LANES) };
+        self.load(&std::array::from_fn::<_, WIDEST, _>(|lane| f16::from_bits(halves[lane % Self::LANES]).to_f32()))
+    }
 
     fn splat(self, value: f32) -> Self::Vector;
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -61,7 +82,7 @@ pub trait Simd: Copy {
 
     fn sqrt(self, a: Self::Vector) -> Self::Vector;
 
-    // Integers travel in the bits of floats. x64 has instructions for these, and other CPUs run them only in tests.
+    // Integers travel in the bits of floats. Where a CPU lacks the instructions, these run only in tests.
 
     /// Each lane gets the lowest bits of that lane in two vectors or four, those of the first lowest.
     #[inline(always)]
@@ -78,10 +99,10 @@ pub trait Simd: Copy {
         dot_by_lane::<_, i16, i16>(self, a, b, sums)
     }
 
-    /// The same for four bytes, of which those of `a` are unsigned.
+    /// The same for four bytes, of which those of `a` have [`BYTE_OFFSET`] added.
     #[inline(always)]
     fn dot_bytes(self, a: Self::Vector, b: Self::Vector, sums: Self::Vector) -> Self::Vector {
-        dot_by_lane::<_, u8, i8>(self, a, b, sums)
+        dot_bytes_by_lane(self, a, b, sums)
     }
 
     #[inline(always)]
@@ -200,6 +221,15 @@ pub trait Simd: Copy {
     #[inline(always)]
     fn run_integers<W: Vectorized>(self, work: W) -> W::Output {
         self.run(work)
+    }
+}
+
+#[inline(always)]
+fn dot_bytes_by_lane<S: Simd>(simd: S, a: S::Vector, b: S::Vector, sums: S::Vector) -> S::Vector {
+    if BYTE_OFFSET > 0 {
+        dot_by_lane::<_, u8, i8>(simd, a, b, sums)
+    } else {
+        dot_by_lane::<_, i8, i8>(simd, a, b, sums)
     }
 }
 

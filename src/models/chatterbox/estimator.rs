@@ -10,7 +10,7 @@ use breeze_nn::{
     Activation, Conv1d, ConvSpec, Fusion, LayerNorm, Linear, Transformer,
     attention::{AttentionOptions, attend},
 };
-use breeze_runtime::{Array, Input, Session, Tensor};
+use breeze_runtime::{Array, Input, Precision, Session, Tensor};
 use breeze_weights::Loader;
 
 use super::{
@@ -45,6 +45,7 @@ struct Stage {
     second: Block,
     shortcut: Linear,
     transformer: Transformer,
+    precision: Precision,
 }
 
 struct Block {
@@ -95,6 +96,7 @@ impl Estimator {
                 second: Block::load(&loader.at("second"), width, width)?,
                 shortcut: dense(loader, "shortcut", inputs, width)?,
                 transformer: Transformer::load_for_sequences(loader, shape, style)?,
+                precision: loader.precision(),
             })
         };
         Ok(Self {
@@ -205,7 +207,7 @@ impl Stage {
         let x = self.shortcut.fused(x, Fusion::residual(self.second.apply(self.first.apply(x) + shift))).end_block();
         self.transformer.apply(x, |_, heads| {
             x.graph().end_block();
-            attend(heads, AttentionOptions::default()).end_block()
+            attend(heads, AttentionOptions { precision: self.precision, ..Default::default() }).end_block()
         })
     }
 }

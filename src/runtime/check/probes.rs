@@ -127,7 +127,14 @@ pub const OF_FLOATS: &[Probe] = &[
     close("instance norm", |on| on.x.instance_norm([on.row; 2], 1e-5)[0]),
     close("attention", |on| {
         let [keys, values] = [on.x, on.matrix].map(|x| x.reshape(&[WIDTH / 4, 4, ROWS]));
-        values.attend(Attended { keys, values, scale: 0.125, mask: None, relative: None })
+        values.attend(Attended {
+            keys,
+            values,
+            scale: 0.125,
+            mask: None,
+            relative: None,
+            precision: Default::default(),
+        })
     }),
     close("recurrence", recur_three_steps),
     close("harmonic source", sum_windows_of_a_source),
@@ -146,7 +153,14 @@ fn attend_to_two_tokens(on: Operands<'_>) -> Tensor<'_> {
         Some(mixed) => mixed.slice(1, 1..2),
         None => {
             let ([queries, keys, values], scale) = (heads.split(1), (ROWS as f32).sqrt().recip());
-            queries.slice(2, 1..2).attend(Attended { keys, values, scale, mask: None, relative: None })
+            queries.slice(2, 1..2).attend(Attended {
+                keys,
+                values,
+                scale,
+                mask: None,
+                relative: None,
+                precision: Default::default(),
+            })
         }
     }
 }

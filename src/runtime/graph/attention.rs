@@ -1,6 +1,8 @@
 //! Attention: kernels of ours on the CPU and on CUDA, and elsewhere the same function from ggml's operations.
 
-use breeze_kernels::{AttentionKernel, AttentionShape, PackHeadsKernel};
+use breeze_kernels::{
+    AttentionKernel, AttentionScheme, AttentionShape, PackHeadsKernel, Precision, StepAttentionKernel,
+};
 
 use super::{Tensor, fused::numbered};
 use crate::DType;
@@ -18,6 +20,8 @@ pub struct Attended<'g> {
     pub mask: Option<Tensor<'g>>,
     /// For self-attention: keys and values to add by distance, both `[head size, 2 * window + 1]`.
     pub relative: Option<[Tensor<'g>; 2]>,
+    /// On the CPU.
+    pub precision: Precision,
 }
 
 impl<'g> Tensor<'g> {
@@ -34,7 +38,7 @@ impl<'g> Tensor<'g> {
 
     /// From queries `[head size, heads, queries, batch]` to `[heads * head size, queries, batch]`.
     pub fn attend(self, attended: Attended<'g>) -> Self {
-        let Attended { keys, values, scale, mask, relative } = attended;
+        let Attended { keys, values, scale, mask, relative, precision } = attended;
         let [head_size, heads, queries, batch] = self.shape();
         let shape = AttentionShape { head_size, heads, key_heads: keys.len(1), queries, keys: keys.len(2), batch };
         let is_table = |table: &Self| table.shape() == [head_size, table.len(1) | 1, 1, 1];
@@ -48,12 +52,13 @@ impl<'g> Tensor<'g> {
         if !(fits && self.graph.device().is_cpu() && queries >= FEWEST_PACKED_QUERIES) {
             return self.attend_with_stock_operations(attended);
         }
-        let packed_shape = [shape.packed_head_len(), shape.key_heads, batch, 1];
-        let mut inputs = vec![self, self.graph.kernel(PackHeadsKernel(shape), &[keys, values], packed_shape)];
+        let scheme = AttentionScheme::new(shape, precision);
+        let packed_shape = [scheme.packed_head_len(), shape.key_heads, batch, 1];
+        let mut inputs = vec![self, self.graph.kernel(PackHeadsKernel(scheme), &[keys, values], packed_shape)];
         let mask = mask.map(|mask| (numbered(&mut inputs, mask), [mask.len(2), mask.len(3)]));
         let relative = relative.map(|tables| tables.map(|table| numbered(&mut inputs, table)));
         self.graph.kernel(
-            AttentionKernel { shape, scale, mask, relative },
+            AttentionKernel { scheme, scale, mask, relative },
             &inputs,
             [head_size * heads, queries, batch, 1],
         )
@@ -62,29 +67,18 @@ impl<'g> Tensor<'g> {
     /// From queries `[head size, heads, slots]` to `[heads * head size, slots]`, given the keys and values of a
     /// [`breeze_nn::KvCache`] and the mask `[visible, 1, 1, slots]`. `None` where no kernel of ours does that.
     pub fn attend_one_step(self, cache: [Self; 2], mask: Self) -> Option<Self> {
-        #[cfg(target_arch = "x86_64")]
-        {
-            use breeze_kernels::step_attention::StepAttentionKernel;
-            let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
-            let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
-            let fits = cache.map(Self::shape)
-                == [[head_size, capacity, key_heads, slots], [capacity, head_size, key_heads, slots]]
-                && (batch, mask.shape()) == (1, [kernel.visible, 1, 1, slots])
-                && cache.iter().all(|part| part.dtype() == DType::F16);
-            if fits && self.graph.device().is_cpu() && kernel.is_possible() {
-                return Some(self.graph.kernel(
-                    kernel,
-                    &[self, cache[0], cache[1], mask],
-                    [heads * head_size, slots, 1, 1],
-                ));
-            }
-        }
-        let _ = (cache, mask);
-        None
+        let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
+        let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
+        let fits = cache.map(Self::shape)
+            == [[head_size, capacity, key_heads, slots], [capacity, head_size, key_heads, slots]]
+            && (batch, mask.shape()) == (1, [kernel.visible, 1, 1, slots])
+            && cache.iter().all(|part| part.dtype() == DType::F16);
+        (fits && self.graph.device().is_cpu() && kernel.is_possible())
+            .then(|| self.graph.kernel(kernel, &[self, cache[0], cache[1], mask], [heads * head_size, slots, 1, 1]))
     }
 
     pub(super) fn attend_with_stock_operations(self, attended: Attended<'g>) -> Self {
-        let Attended { keys, values, scale, mask, relative } = attended;
+        let Attended { keys, values, scale, mask, relative, .. } = attended;
         let [_, heads, time, batch] = self.shape();
         let [queries, keys] = [self, keys].map(|x| x.permute([0, 2, 1, 3]).contiguous());
         let scores = queries.matmul(keys);

@@ -98,7 +98,7 @@ fn a_dense_layer_reads_any_type_at_any_width_and_precision() {
         for (precision, tolerance) in [Precision::Exact, Precision::Fine, Precision::Coarse].into_iter().zip(tolerances)
         {
             let Some(scheme) = ConvScheme::stored(depth, 80, dtype, precision) else {
-                assert!(cfg!(not(target_arch = "x86_64")) && dtype != DType::F16);
+                assert!(cfg!(target_arch = "aarch64") && dtype != DType::F16 && precision != Precision::Exact);
                 continue;
             };
             let (stage, bytes) = (Stage::new("test", Device::cpu().unwrap(), Residency::Preloaded), bytes.clone());

@@ -183,7 +183,8 @@ fn our_attention_agrees_with_the_gpu_form_for_shared_heads_masks_and_batches() {
     ];
     let [ours, stock] = run_to_end(session().run("test", inputs, |_, [queries, both, mask]| {
         let [keys, values] = both.split(1);
-        let attended = super::Attended { keys, values, scale: 0.7, mask: Some(mask), relative: None };
+        let attended =
+            super::Attended { keys, values, scale: 0.7, mask: Some(mask), relative: None, precision: Precision::Exact };
         [queries.attend(attended), queries.attend_with_stock_operations(attended)]
     }))
     .unwrap();

@@ -70,7 +70,7 @@ impl Device {
 impl<'g> Tensor<'g> {
     /// [`Self::attend`], for operands whose shapes fit each other. They are read in place, whatever their strides.
     pub(in crate::graph) fn attend_to_all_on_cuda(self, attended: Attended<'g>) -> Option<Self> {
-        let Attended { keys, values, scale, mask, relative } = attended;
+        let Attended { keys, values, scale, mask, relative, .. } = attended;
         let [size, heads, queries, batch] = self.shape();
         let has_rows = |tensor: Self, alignment: usize| {
             let [element, strides @ ..] = tensor.fields().nb;

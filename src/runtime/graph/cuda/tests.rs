@@ -355,6 +355,7 @@ fn attention_over_sequences_matches_the_cpu() {
                 let tables = tables.each_ref().map(|table| graph.weight(table));
                 let [keys, values] = answering.split(0).map(|part| part.split_heads(key_heads));
                 let attended = Attended {
+                    precision: Default::default(),
                     keys,
                     values,
                     scale: 0.4,

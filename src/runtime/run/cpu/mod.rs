@@ -72,6 +72,7 @@ impl Cpu {
             let io = unsafe { Io::new(&inputs, floats(node), threads) };
             with_scratch(generation, len * size_of::<f32>(), |bytes| {
                 let scratch = if len == 0 { &mut [] } else { bytemuck::cast_slice_mut(bytes) };
+                kernel.prepare(&io, scratch);
                 tasks.for_each(|task| kernel.run(task, &io, scratch));
             })
         })?;

@@ -1,5 +1,8 @@
 //! Each kernel against plain `f64` loops, on every instruction set that this CPU has.
 
+mod attention;
+mod steps;
+
 use half::f16;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
@@ -17,7 +20,9 @@ fn run(kernel: &dyn Kernel, inputs: &[&[f32]], len: usize, threads: usize) -> Ve
     // SAFETY: the output is this function's own, and tasks run one at a time.
     let io = unsafe { Io::new(inputs, output.as_mut_slice(), threads) };
     for task in (0..kernel.tasks(threads)).rev() {
-        kernel.run(task, &io, &mut vec![f32::NAN; kernel.scratch_len()]);
+        let scratch = &mut vec![f32::NAN; kernel.scratch_len()];
+        kernel.prepare(&io, scratch);
+        kernel.run(task, &io, scratch);
     }
     output
 }
@@ -356,10 +361,7 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
     let shapes = shapes.chain([(96, 48, 151, 2), (2080, 112, 7, 1), (768, 80, 20, 1)]);
     let cases = shapes.flat_map(|shape| [F32, F16, Q8_0].map(|dtype| (dtype, shape)));
     for (dtype, (inputs, outputs, rows, batch)) in cases.chain([(F32, (24, 80, 1, 2)), (F16, (40, 48, 7, 2))]) {
-        let Some(scheme) = ConvScheme::stored(inputs, outputs, dtype, Precision::Exact) else {
-            assert!(dtype == Q8_0 && !cfg!(target_arch = "x86_64"));
-            continue;
-        };
+        let scheme = ConvScheme::stored(inputs, outputs, dtype, Precision::Exact).unwrap();
         let (mut weights, mut stored) = (random(generator, inputs * outputs), vec![0.0_f32; scheme.packed_len()]);
         bytemuck::cast_slice_mut(&mut stored).copy_from_slice(&dtype.encode(&weights));
         dtype.decode(bytemuck::cast_slice(&stored), &mut weights);
@@ -375,7 +377,11 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
         let [exact, fine] = if dtype == Q8_0 { [3e-5, 6e-3] } else { [1e-6, 3e-4] };
         for (precision, tolerance) in [(Precision::Exact, exact), (Precision::Fine, fine), (Precision::Coarse, 1e-2)] {
             with_each_instruction_set(|| {
-                let scheme = ConvScheme::stored(inputs, outputs, dtype, precision).unwrap();
+                let Some(scheme) = ConvScheme::stored(inputs, outputs, dtype, precision) else {
+                    return assert!(
+                        dtype == Q8_0 && cfg!(target_arch = "aarch64") && !simd::multiplies(Numbers::Bytes)
+                    );
+                };
                 let kernel = ConvKernel::new(scheme, extent, None, Fusion::default());
                 let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
                 let error = relative_error(&actual, &expected);
