@@ -92,11 +92,12 @@ pub struct Ahead<'a> {
     voice: &'a Option<String>,
     forks: VecDeque<Fork<'a>>,
     started: usize,
+    rounds: usize,
 }
 
 impl<'a> Ahead<'a> {
     pub fn new(session: &'a Session, sessions: &'a Sessions, voice: &'a Option<String>) -> Self {
-        Self { session, sessions, voice, forks: VecDeque::new(), started: 0 }
+        Self { session, sessions, voice, forks: VecDeque::new(), started: 0, rounds: 0 }
     }
 
     /// The piece that [`Self::speak_first`] is for.
@@ -188,14 +189,19 @@ impl<'a> Ahead<'a> {
     }
 
     /// One round of work. It leaves no piece in the middle of a graph, or of a step that others wait for.
-    async fn advance(&self) -> Result<()> {
+    async fn advance(&mut self) -> Result<()> {
+        self.rounds += 1;
         let (compute, pacer) = (self.session.compute(), self.session.pacer());
         let paused = |is_wanted: fn(Pause) -> bool| -> Vec<&Fork<'a>> {
             self.forks.iter().filter(|fork| fork.pause().is_some_and(is_wanted)).collect()
         };
-        let (running, deadline) = (paused(|_| true), Instant::now() + ROUND);
+        let (mut running, deadline) = (paused(|_| true), Instant::now() + ROUND);
+        // One thread gains only from shared steps, so the pieces must stay level.
+        if let (1, Some(first)) = (compute.crowd().threads_ahead, self.rounds.checked_rem(running.len())) {
+            running.rotate_left(first);
+        }
         let left = || deadline.saturating_duration_since(Instant::now());
-        compute.ahead.side_by_side(running.len(), Some(deadline), |index| running[index].run_for(left()))?;
+        compute.run_beside(running.len(), deadline, |index| running[index].run_for(left()))?;
         let mut deadline = deadline + ROUND / 2;
         loop {
             let unfinished = paused(|pause| pause == Pause::MidGraph);
@@ -206,9 +212,7 @@ impl<'a> Ahead<'a> {
                 pacer.pause(Pause::MidGraph).await?;
                 deadline = Instant::now() + ROUND / 2;
             }
-            compute
-                .ahead
-                .side_by_side(unfinished.len(), Some(deadline), |index| unfinished[index].run_for(Duration::ZERO))?;
+            compute.run_beside(unfinished.len(), deadline, |index| unfinished[index].run_for(Duration::ZERO))?;
         }
         let all_wait = running.iter().all(|fork| fork.pause() == Some(Pause::InStep));
         pacer.pause(if all_wait { Pause::InStep } else { Pause::Ready }).await

@@ -220,6 +220,9 @@ impl Loading {
                 })
             }
         };
+        if compute.is_unplanned_cpu() && shared.model.has_steps() {
+            compute.admit(Crowd::sharing_steps());
+        }
         compute.hold(shared.clone());
         let (hub, folder) = (self.options.model.hub(), self.prepared.folder.clone());
         let unexamined = Mutex::new(Some(self.prepared.clone()));

@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_millis(50);
 /// Speaks a few frames, unheard. Other models start at once, and some would have to download a voice.
 pub(super) async fn warm_up(core: &Core, context: &Context) -> Result<()> {
     let model = &*core.shared.model;
-    if !model.has_steps() || core.compute.crowd().graphs() == 1 {
+    if !model.has_steps() || !core.compute.crowd().runs_graphs_at_once() {
         return Ok(());
     }
     context.session.pacer().pause(Pause::Waiting(GRACE)).await?;

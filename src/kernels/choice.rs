@@ -20,7 +20,7 @@ pub enum Precision {
     Exact,
     /// By about 2e-4 (74 dB) in each layer, or by as much as quantized weights are rounded already.
     Fine,
-    /// By about 1e-2 in a dense layer that reads its weights in place.
+    /// By about 1e-2 in a dense layer whose weights are narrow, or are read in place.
     Coarse,
 }
 
@@ -111,6 +111,13 @@ impl ConvScheme {
             false => (Method::Stored(Arc::new(encoding)), numbers),
         };
         (fits && is_best).then(|| Self::new(ConvShape::pointwise(inputs, outputs), method, numbers))
+    }
+
+    /// The same products with the weights packed once, if this scheme rounds stored ones to bytes for every block of rows.
+    /// That takes a fifth of its time, and the packed weights are no larger.
+    pub fn packed_in_bytes(&self) -> Option<Self> {
+        let rounds_anew = matches!(self.method, Method::Stored(_)) && self.numbers == Numbers::Bytes;
+        rounds_anew.then(|| Self::new(self.shape, Method::Direct, Numbers::Bytes))
     }
 }
 

@@ -289,10 +289,10 @@ impl<'a> Block<'a> {
     fn dot<S: Simd>(&self, simd: S, input: &[f32], results: &mut [f32]) {
         let ConvShape { inputs, stride, .. } = self.kernel.scheme.shape;
         let weights = &self.io.input(1)[..self.kernel.scheme.panel_len()];
-        results.fill(0.0);
-        for row in 0..self.rows.len() {
-            results[row * PANEL] = simd.dot(&input[row * stride * inputs..][..weights.len()], weights);
+        let sums = &mut results[..self.rows.len()];
+        for (sum, row) in sums.iter_mut().zip((0..).step_by(stride * inputs)) {
+            *sum = simd.dot(&input[row..][..weights.len()], weights);
         }
-        self.finish(simd, &(0..1), &(0..self.rows.len()), results);
+        self.finish_one_channel(simd, sums);
     }
 }

@@ -60,9 +60,13 @@ impl Vectorized for Chunk<'_> {
             means.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
         }
         means.iter_mut().for_each(|sum| *sum /= (rows.len() / channels) as f32);
+        let mut upcoming = rows.as_ptr_range().end;
         for at in (0..channels).step_by(S::LANES) {
             let (mean, mut sum) = (simd.load(&means[at..]), simd.splat(0.0));
             for row in rows.chunks_exact(channels) {
+                // This pass finds its rows in the cache, which leaves the memory free for the next chunk.
+                simd.prefetch(upcoming.cast());
+                upcoming = upcoming.wrapping_add(S::LANES);
                 let deviation = simd.sub(simd.load(&row[at..]), mean);
                 sum = simd.mul_add(deviation, deviation, sum);
             }

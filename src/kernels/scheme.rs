@@ -96,9 +96,10 @@ impl ConvScheme {
                 let output = panel * PANEL + lane;
                 if output < outputs { filter(output, values) } else { values.fill(0.0) }
             }
-            for (input, tap) in (0..inputs).flat_map(|input| (0..taps).map(move |tap| (input, tap))) {
-                by_tap[tap * inputs + input] =
-                    std::array::from_fn(|lane| filters[(lane * inputs + input) * taps + tap]);
+            for (tap, by_input) in by_tap.chunks_exact_mut(inputs).enumerate() {
+                for (lane, filter) in filters.chunks_exact(inputs * taps).enumerate() {
+                    by_input.iter_mut().zip(filter.chunks_exact(taps)).for_each(|(row, taps)| row[lane] = taps[tap]);
+                }
             }
             dispatch(PackPanel { scheme: self, by_tap: &by_tap, packed });
         }
@@ -126,7 +127,7 @@ impl Vectorized for PackPanel<'_> {
                 for (run, packed) in
                     by_tap.chunks_exact(run_len).zip(packed.chunks_exact_mut(numbers.packed_len(run_len)))
                 {
-                    simd.run(RoundPanel { numbers, weights: run.as_flattened(), packed });
+                    simd.run_integers(RoundPanel { numbers, weights: run.as_flattened(), packed });
                 }
             }
             Method::Transformed(transform) => {

@@ -1,5 +1,7 @@
-//! One query a head against a half-precision KV cache, as in a decoder's step. ggml calls a function for each key of
+//! One query a head against a KV cache, as in a decoder's step. ggml calls a function for each key of
 //! each head, which takes three times as long as reading the cache.
+
+use bytemuck::Pod;
 
 use crate::{
     Io, Kernel,
@@ -7,15 +9,37 @@ use crate::{
     simd::{NARROW, Simd, Vectorized, WIDEST, dispatch, dispatch_narrow},
 };
 
-/// Rows that are multiplied at once, because each sum waits for the one before.
+/// Rows that are multiplied at once. They lie far apart, because one core reads several streams faster than one.
 const GROUP: usize = 4;
-/// In halves.
+/// In bytes.
 const NEAREST_PREFETCH: usize = 2048;
-const CACHE_LINE: usize = 32;
+
+/// A number in a cache.
+trait Cached: Pod {
+    /// # Safety
+    /// `pointer` is valid for reading a value for each lane.
+    unsafe fn read<S: Simd>(simd: S, pointer: *const Self) -> S::Vector;
+}
+
+impl Cached for f32 {
+    #[inline(always)]
+    unsafe fn read<S: Simd>(simd: S, pointer: *const Self) -> S::Vector {
+        // SAFETY: the caller's promise.
+        unsafe { simd.read(pointer) }
+    }
+}
+
+impl Cached for u16 {
+    #[inline(always)]
+    unsafe fn read<S: Simd>(simd: S, pointer: *const Self) -> S::Vector {
+        // SAFETY: the caller's promise.
+        unsafe { simd.read_halves(pointer) }
+    }
+}
 
 /// Input 0 is the queries, `[head_size, heads, slots]`, and the output has their shape. Input 1 is the keys,
 /// `[head_size, capacity, key_heads, slots]`, input 2 the values, `[capacity, head_size, key_heads, slots]`, and input 3
-/// the mask, `[visible, slots]`.
+/// the mask, `[visible, slots or 1]`.
 #[derive(Clone, Copy)]
 pub struct StepAttentionKernel {
     pub head_size: usize,
@@ -24,6 +48,8 @@ pub struct StepAttentionKernel {
     pub capacity: usize,
     pub visible: usize,
     pub slots: usize,
+    /// Whether the keys and the values are F16, rather than F32.
+    pub in_halves: bool,
 }
 
 impl StepAttentionKernel {
@@ -62,12 +88,24 @@ impl Vectorized for (StepAttentionKernel, usize, &Io<'_>, &mut [f32]) {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (StepAttentionKernel { head_size, heads, key_heads, capacity, visible, .. }, task, io, scratch) = self;
+        let (kernel, task, io, scratch) = self;
+        if kernel.in_halves {
+            kernel.attend::<S, u16>(simd, task, io, scratch);
+        } else {
+            kernel.attend::<S, f32>(simd, task, io, scratch);
+        }
+    }
+}
+
+impl StepAttentionKernel {
+    #[inline(always)]
+    fn attend<S: Simd, C: Cached>(self, simd: S, task: usize, io: &Io<'_>, scratch: &mut [f32]) {
+        let Self { head_size, heads, key_heads, capacity, visible, .. } = self;
         let (slot, head_len) = (task / heads, head_size * capacity);
         let start = (slot * key_heads + task % heads / (heads / key_heads)) * head_len;
-        let [keys, values] =
-            [1, 2].map(|input| &bytemuck::cast_slice::<f32, u16>(io.input(input))[start..][..head_len]);
-        let (mask, channels) = (&io.input(3)[slot * visible..][..visible], task * head_size..(task + 1) * head_size);
+        let [keys, values] = [1, 2].map(|input| &bytemuck::cast_slice::<f32, C>(io.input(input))[start..][..head_len]);
+        let (mask, channels) =
+            (&io.input(3)[slot * visible % io.input(3).len()..][..visible], task * head_size..(task + 1) * head_size);
         let seen = mask.iter().rposition(|value| value.is_finite()).unwrap_or(0) + 1;
         let (scores, scale) = (&mut scratch[..seen.next_multiple_of(S::LANES)], (head_size as f32).sqrt().recip());
         multiply(simd, keys, head_size, &io.input(0)[channels.clone()], scores);
@@ -85,25 +123,31 @@ impl Vectorized for (StepAttentionKernel, usize, &Io<'_>, &mut [f32]) {
 /// The product of `vector` with the start of each row of `matrix`, whose rows are `stride` apart. Both `vector` and
 /// `products` fill whole vectors.
 #[inline(always)]
-fn multiply<S: Simd>(simd: S, matrix: &[u16], stride: usize, vector: &[f32], products: &mut [f32]) {
-    let ahead = NEAREST_PREFETCH.next_multiple_of(GROUP * stride);
-    for (step, products) in products.chunks_exact_mut(S::LANES).enumerate() {
-        let mut sums = [simd.splat(0.0); WIDEST];
-        for (group, totals) in sums[..S::LANES].as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-            let rows = &matrix[(step * S::LANES + group * GROUP) * stride..][..(GROUP - 1) * stride + vector.len()];
+fn multiply<S: Simd, C: Cached>(simd: S, matrix: &[C], stride: usize, vector: &[f32], products: &mut [f32]) {
+    let (ahead, apart) = ((NEAREST_PREFETCH / size_of::<C>()).next_multiple_of(stride), products.len() / GROUP);
+    assert!((products.len() - 1) * stride + vector.len() <= matrix.len());
+    // Each of the streams gives a few of a vector's sums.
+    let of_each = S::LANES / GROUP;
+    for first in (0..apart).step_by(of_each) {
+        let mut totals = [simd.splat(0.0); WIDEST];
+        for step in 0..of_each {
             let mut sums = [simd.splat(0.0); GROUP];
-            for (at, factors) in (0..).step_by(S::LANES).zip(vector.chunks_exact(S::LANES)) {
-                for (row, sum) in sums.iter_mut().enumerate() {
-                    let address = rows.as_ptr().wrapping_add(row * stride + at);
-                    if at.is_multiple_of(CACHE_LINE) {
-                        simd.prefetch(address.wrapping_add(ahead).cast());
-                    }
-                    // SAFETY: the row is as long as `vector`, which has a whole vector here.
-                    *sum = simd.mul_add(unsafe { simd.read_halves(address) }, simd.load(factors), *sum);
+            for (index, factors) in vector.chunks_exact(S::LANES).enumerate() {
+                for (stream, sum) in sums.iter_mut().enumerate() {
+                    let address =
+                        matrix.as_ptr().wrapping_add((stream * apart + first + step) * stride + index * S::LANES);
+                    simd.prefetch_near(address.wrapping_add(ahead).cast());
+                    // SAFETY: the assertion covers every row, as far as `vector` goes.
+                    *sum = simd.mul_add(unsafe { C::read(simd, address) }, simd.load(factors), *sum);
                 }
             }
-            *totals = sums;
+            for (stream, sum) in sums.into_iter().enumerate() {
+                totals[stream * of_each + step] = sum;
+            }
         }
-        simd.store(simd.across::<false>(&sums), products);
+        for (stream, totals) in simd.lanes(simd.across::<false>(&totals)).chunks_exact(of_each).take(GROUP).enumerate()
+        {
+            products[stream * apart + first..][..of_each].copy_from_slice(totals);
+        }
     }
 }

@@ -154,6 +154,17 @@ impl Conv1d {
         Ok(Self { shape, padding, filters, bias })
     }
 
+    /// A dense layer for the CPU, with `matrix` packed for this scheme.
+    pub(super) fn load_packed(loader: &Loader, scheme: ConvScheme, matrix: FileTensor) -> Result<Self> {
+        let packer = scheme.clone();
+        let packed = loader.current_stage().computed(&[scheme.packed_len()], move |packed| {
+            packer.pack(packed, |output, filter| matrix.read(output * filter.len(), filter));
+            matrix.release();
+        })?;
+        let bias = optional_bias(loader, scheme.shape.outputs)?;
+        Ok(Self::from_stored(scheme, packed, bias))
+    }
+
     /// A dense layer on a matrix of any stored type.
     pub(super) fn from_matrix(matrix: Weight, bias: Option<Weight>) -> Self {
         let [inputs, outputs, ..] = matrix.shape();
@@ -166,7 +177,7 @@ impl Conv1d {
         Self { filters: Filters::ExactMatrix(matrix), ..self }
     }
 
-    /// A dense layer on the bytes of a matrix in the file: see [`ConvScheme::stored`].
+    /// A dense layer on the bytes that its scheme reads: see [`ConvScheme::stored`].
     pub(super) fn from_stored(scheme: ConvScheme, bytes: Weight, bias: Option<Weight>) -> Self {
         Self { shape: scheme.shape, padding: [0, 0], filters: Filters::Packed(scheme, bytes), bias }
     }

@@ -31,6 +31,9 @@ impl Linear {
         let Some(scheme) = scheme.filter(|_| is_in_place && stage.device().is_cpu()) else {
             return Self::load(loader, inputs, outputs).map(|layer| Self(layer.0.with_exact_input()));
         };
+        if let Some(packed) = scheme.packed_in_bytes().filter(|_| stage.residency() == Residency::Preloaded) {
+            return Conv1d::load_packed(loader, packed, matrix).map(Self);
+        }
         // A kernel's inputs are all declared as floats.
         let bytes = stage.stored(DType::F32, &[scheme.packed_len()], Arc::new(matrix))?;
         Ok(Self(Conv1d::from_stored(scheme, bytes, optional_bias(loader, outputs)?)))

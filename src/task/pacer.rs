@@ -104,10 +104,12 @@ impl Pacer {
         poll_fn(|_| if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending }).await;
     }
 
-    /// Ends the slice if its time is up. Fails if the work is cancelled.
+    /// Ends the slice if its time is up, or if the host has had to run it to get to a point where others can take a turn.
+    /// Fails if the work is cancelled.
     pub async fn checkpoint(&self, reason: Pause) -> Result<()> {
-        let deadline = self.slice.lock().0;
-        if Instant::now() < deadline { self.control.check() } else { self.pause(reason).await }
+        let (deadline, last_pause) = *self.slice.lock();
+        let ends_a_turn = (last_pause, reason) == (Pause::MidGraph, Pause::Ready);
+        if Instant::now() < deadline && !ends_a_turn { self.control.check() } else { self.pause(reason).await }
     }
 }
 
@@ -119,4 +121,22 @@ pub fn run_to_end<T>(work: impl Future<Output = T>) -> T {
             return value;
         }
     }
+}
+
+#[test]
+fn the_end_of_a_graph_that_outlasted_a_slice_ends_the_next_one() {
+    let pacer = Pacer::new(Control::default());
+    let mut work = std::pin::pin!(async {
+        pacer.pause(Pause::MidGraph).await?;
+        for reason in [Pause::MidGraph, Pause::Ready, Pause::Ready] {
+            pacer.checkpoint(reason).await?;
+        }
+        Result::<()>::Ok(())
+    });
+    let pauses = std::iter::from_fn(|| {
+        pacer.begin_slice(Duration::from_secs(60));
+        let polled = work.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+        polled.is_pending().then(|| pacer.last_pause())
+    });
+    assert_eq!(pauses.collect::<Vec<_>>(), [Pause::MidGraph, Pause::Ready]);
 }

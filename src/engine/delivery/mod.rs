@@ -119,8 +119,10 @@ impl<'a> Delivery<'a> {
     }
 
     /// Whether the caller waits for the whole, or has so far taken its audio far faster than anyone could listen to it.
+    /// On the CPU no stream counts: pieces that share it come late, and a listener could run out of audio.
     pub fn has_eager_reader(&self) -> bool {
-        !self.is_streaming || self.delivered_seconds() > EAGER_SPEED * self.began.elapsed().as_secs_f64()
+        let is_fast = || self.delivered_seconds() > EAGER_SPEED * self.began.elapsed().as_secs_f64();
+        !self.is_streaming || !self.session.device().is_cpu() && is_fast()
     }
 
     /// For a part of a recording, which keeps its own pauses and pace.

@@ -80,13 +80,18 @@ fn every_family_gives_side_by_side_what_it_gives_one_by_one() {
             let (Step::Finished(outcome), was_ahead) = run(&task, &compute) else { unreachable!("it has all text") };
             outcome.map(|_| (joined(task.mailbox().take_chunks().into()), was_ahead)).unwrap()
         };
+        let has_steps = name.starts_with("breeze") || name.starts_with("chatterbox");
+        assert_eq!(compute.crowd(), if has_steps { Crowd::sharing_steps() } else { Crowd::default() }, "{name}");
+        compute.admit(Crowd::default());
         let (one_by_one, _) = speak();
-        compute.admit(CROWD);
-        let (side_by_side, was_ahead) = speak();
-        assert!(was_ahead, "{name} made no piece ahead");
-        assert_eq!(side_by_side.1, one_by_one.1, "{name}");
-        assert!(side_by_side.0 == one_by_one.0, "{name} gives other samples");
-        assert_eq!(free_permits(&compute), CROWD.pieces_ahead);
+        for crowd in [Crowd::sharing_steps(), CROWD] {
+            compute.admit(crowd);
+            let (side_by_side, was_ahead) = speak();
+            assert!(was_ahead, "{name} made no piece ahead");
+            assert_eq!(side_by_side.1, one_by_one.1, "{name}");
+            assert!(side_by_side.0 == one_by_one.0, "{name} gives other samples");
+            assert_eq!(free_permits(&compute), crowd.pieces_ahead);
+        }
     }
 }
 

@@ -79,6 +79,21 @@ impl<'a> Block<'a> {
             [Some(first), Some(second)] => simd.run((scatter, [first, second])),
         }
     }
+
+    /// The same for the sums of all rows of a single output channel, which lie side by side.
+    #[inline(always)]
+    pub(super) fn finish_one_channel<S: Simd>(&self, simd: S, sums: &mut [f32]) {
+        let (bias, start) = (self.kernel.bias.map_or(0.0, |index| self.io.input(index)[0]), self.output_start(0, 0));
+        sums.iter_mut().for_each(|sum| *sum += bias);
+        self.fusion.after.apply(simd, None, sums);
+        // SAFETY: the task has these rows alone.
+        let output = unsafe { self.io.output(start..start + sums.len()) };
+        for residual in self.fusion.residuals.into_iter().flatten() {
+            let values = if residual.is_empty() { &*output } else { &residual[start..] };
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        }
+        output.iter_mut().zip(sums).for_each(|(value, sum)| *value = *sum * self.fusion.scale);
+    }
 }
 
 /// Writes `(sums + bias + residuals) * scale` to some channels of rows `stride` apart, which the task has alone.

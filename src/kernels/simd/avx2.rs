@@ -101,6 +101,7 @@ impl<const WITH_VNNI: bool> Simd for Avx2<WITH_VNNI> {
             cast(_mm256_max_epu32(cast(_mm256_andnot_ps(_mm256_set1_ps(-0.0), a)), cast(b)))
         }
         fn transpose(rows: Square) -> Square { bytemuck::cast(transpose_avx(bytemuck::cast(rows))) }
+        fn prefetch_near(address: *const u8) { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
         fn prefetch(address: *const u8) { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
     }
 

@@ -88,6 +88,7 @@ impl Simd for Avx512 {
         fn to_floats(integers: __m512) -> __m512 { _mm512_cvtepi32_ps(cast(integers)) }
         fn larger_magnitude(a: __m512, b: __m512) -> __m512 { cast(_mm512_max_epu32(cast(_mm512_abs_ps(a)), cast(b))) }
         fn transpose(rows: Square) -> Square { bytemuck::cast(transpose_avx(bytemuck::cast(rows))) }
+        fn prefetch_near(address: *const u8) { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
         fn prefetch(address: *const u8) { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
     }
 

@@ -134,6 +134,10 @@ pub trait Simd: Copy {
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
 
+    /// The same into the first level, for what is read once and soon.
+    #[inline(always)]
+    fn prefetch_near(self, _address: *const u8) {}
+
     /// Loads the first values, or all of fewer than a vector with zeros after them.
     #[inline(always)]
     fn load(self, values: &[f32]) -> Self::Vector {

@@ -22,12 +22,6 @@ impl Steps for Avx2 {
         // SAFETY: `self` proves that the CPU has the instructions.
         unsafe { totals(sums) }
     }
-
-    #[inline(always)]
-    fn fetch(self, address: *const u8) {
-        // SAFETY: it reads nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
-    }
 }
 
 /// The sum of each vector's lanes.

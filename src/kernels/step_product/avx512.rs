@@ -31,12 +31,6 @@ impl Steps for Avx512 {
             avx2::totals(halves)
         }
     }
-
-    #[inline(always)]
-    fn fetch(self, address: *const u8) {
-        // SAFETY: it reads nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
-    }
 }
 
 /// Four blocks take turns from lane to lane, so that one broadcast gives every lane its scale.

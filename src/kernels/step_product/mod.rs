@@ -26,6 +26,7 @@ use crate::{
 
 const STREAMS: usize = 4;
 const PREFETCH_BYTES: usize = 2048;
+const SMALLEST_SECOND_TASK: usize = 512 << 10;
 const CACHE_LINE: usize = 64;
 
 /// An instruction set that has these products.
@@ -36,9 +37,6 @@ trait Steps: Simd + Send + Sync + 'static {
     const ROWS_AT_ONCE: usize;
 
     fn totals(self, sums: [Self::Sum; STREAMS]) -> [f32; STREAMS];
-
-    /// Into the first-level cache. The address need not be valid.
-    fn fetch(self, address: *const u8);
 }
 
 trait Block<S: Steps>: Pod + Send + Sync {
@@ -88,9 +86,10 @@ impl<S: Steps, B: Block<S>> StepProduct<S, B> {
 }
 
 impl<S: Steps, B: Block<S>> Kernel for StepProduct<S, B> {
-    /// Few, because long streams are faster.
+    /// Few, because long streams are faster. A second for each thread evens out their speeds.
     fn tasks(&self, threads: usize) -> usize {
-        (if threads == 1 { 1 } else { 2 * threads }).min(self.outputs / STREAMS)
+        let is_large = threads > 1 && self.outputs * self.blocks * size_of::<B>() >= 2 * threads * SMALLEST_SECOND_TASK;
+        (if is_large { 2 * threads } else { threads }).min(self.outputs / STREAMS)
     }
 
     fn scratch_len(&self) -> usize {
@@ -198,8 +197,8 @@ fn dot<S: Steps, B: Block<S>, const ROWS: usize>(
 
 /// The hardware fetches the few lines that rounding leaves out.
 #[inline(always)]
-fn fetch_after<B>(simd: impl Steps, block: &B) {
+fn fetch_after<B>(simd: impl Simd, block: &B) {
     for line in 0..(size_of::<B>() + CACHE_LINE / 2) / CACHE_LINE {
-        simd.fetch(std::ptr::from_ref(block).cast::<u8>().wrapping_add(PREFETCH_BYTES + line * CACHE_LINE));
+        simd.prefetch_near(std::ptr::from_ref(block).cast::<u8>().wrapping_add(PREFETCH_BYTES + line * CACHE_LINE));
     }
 }

@@ -25,10 +25,6 @@ impl Steps for Neon<true> {
         // SAFETY: `self` proves that the CPU has the instructions.
         cast(unsafe { vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)) })
     }
-
-    /// These cores follow four streams by themselves.
-    #[inline(always)]
-    fn fetch(self, _: *const u8) {}
 }
 
 #[target_feature(enable = "neon,dotprod")]

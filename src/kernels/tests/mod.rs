@@ -382,8 +382,16 @@ fn dense_layers_on_stored_weights_match_their_decoded_values() {
                         dtype == Q8_0 && cfg!(target_arch = "aarch64") && !simd::multiplies(Numbers::Bytes)
                     );
                 };
-                let kernel = ConvKernel::new(scheme, extent, None, Fusion::default());
+                let kernel = ConvKernel::new(scheme.clone(), extent, None, Fusion::default());
                 let actual = run(&kernel, &[&signal, &stored], expected.len(), 3);
+                if let Some(scheme) = scheme.packed_in_bytes() {
+                    let mut packed = vec![f32::NAN; scheme.packed_len()];
+                    scheme.pack(&mut packed, |output, filter| {
+                        filter.copy_from_slice(&weights[output * inputs..][..inputs])
+                    });
+                    let kernel = ConvKernel::new(scheme, extent, None, Fusion::default());
+                    assert!(actual == run(&kernel, &[&signal, &packed], expected.len(), 2), "packing changed it");
+                }
                 let error = relative_error(&actual, &expected);
                 assert!(error < tolerance, "{dtype:?}, {precision:?}, {inputs} by {outputs}, {rows} rows: {error}");
                 assert!(actual == run(&kernel, &[&signal, &stored], expected.len(), 1), "the thread count changed it");

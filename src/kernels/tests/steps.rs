@@ -1,12 +1,12 @@
 //! The kernels of a decoder's step. The runtime's tests compare the same layouts with ggml's reading of them.
 
-use half::f16;
+use half::{f16, slice::HalfFloatSliceExt};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
 use super::{random, relative_error, run};
 use crate::{
-    Layout, MOST_STEP_ROWS, StepAttentionKernel,
+    Layout, MOST_STEP_ROWS, RankingKernel, StepAttentionKernel,
     numbers::Numbers,
     simd::{multiplies, with_each_instruction_set},
     step_product::step_product,
@@ -99,10 +99,8 @@ fn a_step_matches_plain_sums_and_each_row_has_the_bits_that_it_has_alone() {
 #[test]
 fn a_steps_attention_matches_plain_loops() {
     let generator = &mut Pcg64::seed_from_u64(10);
-    for (head_size, capacity, visible, seen) in
-        [(64, 160, 128, [128, 17]), (24, 48, 40, [1, 33]), (16, 24, 24, [24, 9])]
+    for (head_size, capacity, visible, seen) in [(64, 160, 128, [128, 17]), (24, 48, 40, [1, 33]), (16, 24, 24, [9, 9])]
     {
-        let kernel = StepAttentionKernel { head_size, heads: 4, key_heads: 2, capacity, visible, slots: 2 };
         let queries = random(generator, 8 * head_size);
         let [keys, values] = [0; 2]
             .map(|_| random(generator, 4 * head_size * capacity).into_iter().map(f16::from_f32).collect::<Vec<_>>());
@@ -120,14 +118,35 @@ fn a_steps_attention_matches_plain_loops() {
             expected
                 .extend(values.chunks(capacity).take(head_size).map(|row| mixed(row) / weights.clone().sum::<f64>()));
         }
-        let [keys, values]: [Vec<f32>; 2] = [keys, values]
-            .map(|cache| bytemuck::pod_collect_to_vec(&cache.iter().map(|half| half.to_bits()).collect::<Vec<_>>()));
-        with_each_instruction_set(|| {
-            let error = relative_error(
-                &run(&kernel, &[&queries, &keys, &values, &mask.concat()], expected.len(), 2),
-                &expected,
-            );
-            assert!(error < 1e-6, "heads of {head_size}: {error}");
-        });
+        for in_halves in [true, false] {
+            let kernel =
+                StepAttentionKernel { head_size, heads: 4, key_heads: 2, capacity, visible, slots: 2, in_halves };
+            let [keys, values] = [&keys, &values].map(|cache| match in_halves {
+                true => bytemuck::pod_collect_to_vec(cache.reinterpret_cast()),
+                false => cache.to_f32_vec(),
+            });
+            with_each_instruction_set(|| {
+                // Slots that see the same share a mask.
+                let mask = mask[..if seen[0] == seen[1] { 1 } else { 2 }].concat();
+                let actual = run(&kernel, &[&queries, &keys, &values, &mask], expected.len(), 2);
+                let error = relative_error(&actual, &expected);
+                assert!(error < 1e-6, "heads of {head_size}: {error}");
+            });
+        }
+    }
+}
+
+#[test]
+fn a_ranking_is_the_start_of_a_stable_sort() {
+    let mut values = random(&mut Pcg64::seed_from_u64(12), 2 * 300);
+    values.iter_mut().for_each(|value| *value = (*value * 50.0).round());
+    values[298..302].copy_from_slice(&[f32::NAN, f32::INFINITY, -f32::NAN, f32::NEG_INFINITY]);
+    for count in [1, 50, 299, 300] {
+        let actual = run(&RankingKernel { row_len: 300, rows: 2, count }, &[&values], 2 * count, 2);
+        for (row, actual) in values.chunks(300).zip(actual.chunks(count)) {
+            let mut expected: Vec<u32> = (0..300).collect();
+            expected.sort_by(|&a, &b| row[b as usize].total_cmp(&row[a as usize]));
+            assert_eq!(bytemuck::cast_slice::<f32, u32>(actual), &expected[..count]);
+        }
     }
 }

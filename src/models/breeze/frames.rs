@@ -125,7 +125,7 @@ impl Sequence for Frames {
             let hidden = Array::from_rows(width, rows.iter().flat_map(|&index| &hidden[index]).copied().collect());
             let starts: Vec<_> = rows.iter().map(|&index| start_of(index)).collect();
             // Shared steps take turns, and so do all in a crowd.
-            let has_turn = batch.len() > 1 || session.compute().crowd().graphs() > 1;
+            let has_turn = batch.len() > 1 || session.compute().crowd().runs_graphs_at_once();
             let shared = if has_turn { Some(model.depth.shared_cache(session, hidden.rows()).await?) } else { None };
             let cache = shared.as_deref().map_or(&batch[0].depth_cache, |shared| &shared.0);
             let completed = model.depth.complete(session, cache, &hidden, &starts, &choices).await?;

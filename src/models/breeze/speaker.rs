@@ -1,6 +1,6 @@
 //! One utterance: its voice and settings, the prompt of each piece, and the loop over frames.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use breeze_audio::Excerpt;
@@ -8,6 +8,7 @@ use breeze_error::{Result, ensure, error};
 use breeze_nn::{Continuation, Noise, ShelvedCache, sampling::Sampling};
 use breeze_runtime::{Array, Seat, Session};
 use breeze_text::{Language, Piece, PieceLimit};
+use parking_lot::Mutex;
 
 use super::{
     config::LONGEST_CLIP_SECONDS,
@@ -47,8 +48,9 @@ pub struct BreezeSpeaker<'a> {
     pieces_spoken: usize,
     voice: Option<Voice>,
     is_own_voice: bool,
-    /// The last piece's cache, and how many rows at the start of each slot are the voice's. They need no second reading.
-    kept: Option<(ShelvedCache, usize)>,
+    /// The caches of finished pieces, its forks' too, and how many rows at the start of each slot are the voice's. Those
+    /// need no second reading.
+    kept: Arc<Mutex<Vec<(ShelvedCache, usize)>>>,
 }
 
 impl<'a> BreezeSpeaker<'a> {
@@ -85,7 +87,7 @@ impl<'a> BreezeSpeaker<'a> {
             pieces_spoken: 0,
             is_own_voice: voice.is_none(),
             voice,
-            kept: None,
+            kept: Arc::default(),
         })
     }
 
@@ -142,7 +144,7 @@ impl<'a> BreezeSpeaker<'a> {
         }
         chunks.flush(output).await?;
         let Frames { backbone, has_stopped, .. } = seat.leave()?;
-        self.kept = Some((backbone.cache.shelve(), voice_rows));
+        self.kept.lock().push((backbone.cache.shelve(), voice_rows));
         Ok((chunks.codes, has_stopped))
     }
 
@@ -160,7 +162,7 @@ impl<'a> BreezeSpeaker<'a> {
             None => (text.trim().into(), codes.into()),
         };
         self.voice = Some(self.model.voice(transcript, codes));
-        self.kept = None;
+        self.kept.lock().clear();
     }
 
     /// The first slot gets the whole prompt. With guidance, a second gets it without the instruction.
@@ -179,7 +181,8 @@ impl<'a> BreezeSpeaker<'a> {
         let longest = segments.iter().map(Array::rows).max().unwrap_or(0);
         let max_frames = self.max_frames;
         let end = |voice_rows: usize| (voice_rows + longest).saturating_add(max_frames).min(MOST_POSITIONS);
-        let kept = self.kept.take().and_then(|(cache, rows)| Some((cache.take_back()?, rows)));
+        let kept =
+            std::iter::from_fn(|| self.kept.lock().pop()).find_map(|(cache, rows)| Some((cache.take_back()?, rows)));
         let (cache, voice_rows) = match kept.filter(|(cache, rows)| end(*rows) <= cache.capacity()) {
             Some(kept) => kept,
             None => {
@@ -277,7 +280,7 @@ impl Speaker for BreezeSpeaker<'_> {
             return Ok(None);
         }
         let (instruction, voice) = (self.instruction.clone(), self.voice.clone());
-        let fork = BreezeSpeaker { session, instruction, voice, kept: None, ..*self };
+        let fork = BreezeSpeaker { session, instruction, voice, kept: self.kept.clone(), ..*self };
         self.pieces_spoken += 1;
         Ok(Some(Box::new(fork)))
     }

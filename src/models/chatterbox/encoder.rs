@@ -82,7 +82,7 @@ impl Encoder {
         let rows = Array::from_rows(width, session.timed("encoder", || self.embeddings.rows(tokens.iter().copied()))?);
         let make = |len| async move { Ok(Waves(session.timed("encoder", || waves(width, len)))) };
         // They take the host longer than the encoder takes a GPU.
-        let Waves(waves) = &*match session.compute().crowd().graphs() > 1 && frames <= KEPT_FRAMES {
+        let Waves(waves) = &*match session.compute().crowd().runs_graphs_at_once() && frames <= KEPT_FRAMES {
             true => session.cached(Vec::new(), make(KEPT_FRAMES)).await?,
             false => Arc::new(make(frames).await?),
         };

@@ -36,7 +36,12 @@ pub struct SupertonicSpeaker<'a> {
     temperature: f32,
     /// Runs on from piece to piece, as in the makers' code.
     noise: NumpyNoise,
+    /// For a fork: those of its piece, which had to be known to move the noise on.
+    known_passes: Option<Passes>,
 }
+
+/// The characters and the number of samples of each pass.
+type Passes = Vec<(Vec<usize>, usize)>;
 
 /// A style, and what the stages make of it once.
 #[derive(PartialEq)]
@@ -62,12 +67,12 @@ impl<'a> SupertonicSpeaker<'a> {
             voice: session.compute().share(Voice { style, encoder_style, schedule }, bytes)?,
             temperature: options.temperature.unwrap_or(1.0),
             noise: NumpyNoise::new(options.seed),
+            known_passes: None,
         })
     }
 
-    /// The characters and the number of samples of each pass. A piece is one, unless preprocessing has stretched it or it
-    /// is spoken very slowly.
-    async fn passes(&self, piece: &Piece) -> Result<Vec<(Vec<usize>, usize)>> {
+    /// A piece is one pass, unless preprocessing has stretched it or it is spoken very slowly.
+    async fn passes(&self, piece: &Piece) -> Result<Passes> {
         let (config, text) = (&self.model.config, piece.reading());
         let (mut waiting, mut passes) = (vec![text.as_str()], Vec::new());
         while let Some(text) = waiting.pop() {
@@ -149,7 +154,11 @@ impl Model for SupertonicModel {
 #[async_trait]
 impl Speaker for SupertonicSpeaker<'_> {
     async fn speak(&mut self, piece: &Piece, output: &mut dyn Output) -> Result<()> {
-        for (ids, samples) in self.passes(piece).await? {
+        let passes = match self.known_passes.take() {
+            Some(passes) => passes,
+            None => self.passes(piece).await?,
+        };
+        for (ids, samples) in passes {
             let latent = self.latent(&ids, self.frames_for(samples)).await?;
             self.render(&latent, samples, output).await?;
         }
@@ -160,11 +169,17 @@ impl Speaker for SupertonicSpeaker<'_> {
     where
         Self: 'f,
     {
-        let fork = SupertonicSpeaker { session, voice: self.voice.clone(), noise: self.noise.clone(), ..*self };
-        for (_, samples) in self.passes(piece).await? {
+        let (passes, noise) = (self.passes(piece).await?, self.noise.clone());
+        for &(_, samples) in &passes {
             self.noise.latent(self.model.config.latent, self.frames_for(samples), self.temperature);
         }
-        Ok(Some(Box::new(fork)))
+        Ok(Some(Box::new(SupertonicSpeaker {
+            session,
+            voice: self.voice.clone(),
+            noise,
+            known_passes: Some(passes),
+            ..*self
+        })))
     }
 
     fn speeds(&self) -> Option<RangeInclusive<f32>> {

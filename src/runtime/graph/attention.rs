@@ -65,14 +65,16 @@ impl<'g> Tensor<'g> {
     }
 
     /// From queries `[head size, heads, slots]` to `[heads * head size, slots]`, given the keys and values of a
-    /// [`breeze_nn::KvCache`] and the mask `[visible, 1, 1, slots]`. `None` where no kernel of ours does that.
+    /// [`breeze_nn::KvCache`] and the mask `[visible, 1, 1, slots or 1]`. `None` where no kernel of ours does that.
     pub fn attend_one_step(self, cache: [Self; 2], mask: Self) -> Option<Self> {
         let ([head_size, heads, slots, batch], [_, capacity, key_heads, _]) = (self.shape(), cache[0].shape());
-        let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible: mask.len(0), slots };
+        let (visible, in_halves) = (mask.len(0), cache[0].dtype() == DType::F16);
+        let kernel = StepAttentionKernel { head_size, heads, key_heads, capacity, visible, slots, in_halves };
         let fits = cache.map(Self::shape)
             == [[head_size, capacity, key_heads, slots], [capacity, head_size, key_heads, slots]]
-            && (batch, mask.shape()) == (1, [kernel.visible, 1, 1, slots])
-            && cache.iter().all(|part| part.dtype() == DType::F16);
+            && batch == 1
+            && [1, slots].map(|len| [visible, 1, 1, len]).contains(&mask.shape())
+            && cache.map(Self::dtype) == [if in_halves { DType::F16 } else { DType::F32 }; 2];
         (fits && self.graph.device().is_cpu() && kernel.is_possible())
             .then(|| self.graph.kernel(kernel, &[self, cache[0], cache[1], mask], [heads * head_size, slots, 1, 1]))
     }

@@ -19,13 +19,15 @@ impl Graph {
     /// On the CPU only. The kernel sees each input as contiguous F32, or a whole quantized weight as its bytes, and
     /// must write the whole output.
     pub fn kernel<'g>(&'g self, kernel: impl Kernel, inputs: &[Tensor<'g>], shape: Shape) -> Tensor<'g> {
-        self.boxed_kernel(Box::new(kernel), inputs, shape)
+        self.boxed_kernel(Box::new(kernel), inputs, DType::F32, shape)
     }
 
+    /// `dtype` is F32, or I32 if the kernel writes the bits of integers.
     pub(super) fn boxed_kernel<'g>(
         &'g self,
         kernel: Box<dyn Kernel>,
         inputs: &[Tensor<'g>],
+        dtype: DType,
         shape: Shape,
     ) -> Tensor<'g> {
         if !self.device().is_cpu() || inputs.len() > MAX_INPUTS {
@@ -40,9 +42,9 @@ impl Graph {
         let mut inputs: Vec<_> = inputs.iter().map(|&input| prepared(input).raw).collect();
         let ([a, b, c, d], count) = (shape.map(|len| len as i64), inputs.len() as c_int);
         // SAFETY: there are few enough inputs.
-        let output = self.record(DType::F32, shape, |context| unsafe {
+        let output = self.record(dtype, shape, |context| unsafe {
             let (inputs, no_data) = (inputs.as_mut_ptr(), std::ptr::null_mut());
-            ggml_custom_4d(context, DType::F32.id(), a, b, c, d, inputs, count, never_called, 1, no_data)
+            ggml_custom_4d(context, dtype.id(), a, b, c, d, inputs, count, never_called, 1, no_data)
         });
         self.builder.borrow_mut().recording.kernels.insert(output.raw, kernel);
         output

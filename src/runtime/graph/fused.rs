@@ -10,7 +10,7 @@ use super::{Dense, Tensor};
 use crate::DType;
 
 /// For so few rows and a matrix larger than this, ggml's CUDA kernel reads the weights faster than ours.
-const MOST_STEP_ROWS: usize = 8;
+const MOST_ROWS_FOR_GGML: usize = 8;
 const LARGEST_SMALL_MATRIX: usize = 1 << 18;
 
 /// Adds a kernel's input and gives its number.
@@ -84,7 +84,7 @@ impl Tensor<'_> {
         padding: [usize; 2],
         fusion: Fusion<Self>,
     ) -> Self {
-        let is_step = self.rows() <= MOST_STEP_ROWS && matrix.len(0) * matrix.len(1) > LARGEST_SMALL_MATRIX;
+        let is_step = self.rows() <= MOST_ROWS_FOR_GGML && matrix.len(0) * matrix.len(1) > LARGEST_SMALL_MATRIX;
         if matrix.dtype() == DType::F32
             && !is_step
             && let Some(whole) = self.convolve_on_cuda(shape, matrix, bias, padding, fusion)
@@ -121,7 +121,12 @@ impl Tensor<'_> {
             && matrix.fields().view_src.is_null()
             && let Some(kernel) = quantized_product([depth, outputs, self.rows()], matrix.dtype())
         {
-            return self.graph.boxed_kernel(kernel, &[self, matrix], [outputs, self.len(1), self.len(2), self.len(3)]);
+            return self.graph.boxed_kernel(
+                kernel,
+                &[self, matrix],
+                DType::F32,
+                [outputs, self.len(1), self.len(2), self.len(3)],
+            );
         }
         if self.graph.device().is_cpu() || matrix.rows() > matrix.len(1) {
             return self.matmul(matrix);

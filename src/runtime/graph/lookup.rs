@@ -1,6 +1,7 @@
 //! Operations that make or follow indices. An index can never leave its table: those of inputs are checked before
 //! each run, and computed ones carry a bound.
 
+use breeze_kernels::RankingKernel;
 use ggml_sys::*;
 
 use super::{Tensor, layout::is_float};
@@ -58,6 +59,11 @@ impl Tensor<'_> {
             return self.mismatch(&format!("top {count}"), &[]);
         }
         if let Some(order) = self.top_indices_on_cuda(count) {
+            return order.bounded_by(Some(row_len));
+        }
+        if self.graph.device().is_cpu() {
+            let kernel = Box::new(RankingKernel { row_len, rows: self.rows(), count });
+            let order = self.graph.boxed_kernel(kernel, &[self], DType::I32, [count, rows, planes, volumes]);
             return order.bounded_by(Some(row_len));
         }
         // Clamping turns NaN, which no sort can place, into a number.

@@ -7,6 +7,8 @@ use crate::{Device, variable};
 /// Each place holds a request's state, such as a KV cache.
 pub(crate) const USUAL_PLACES: usize = 8;
 pub(crate) const MOST_GPU_PLACES: usize = 64;
+/// In a shared step, which may give a slot two rows.
+pub(crate) const MOST_CPU_SLOTS: usize = breeze_kernels::MOST_STEP_ROWS / 2;
 /// More threads than this only wait for each other in the GPU's driver.
 pub(crate) const MOST_THREADS: usize = 8;
 /// libuv's, unless `UV_THREADPOOL_SIZE` says otherwise.
@@ -37,6 +39,11 @@ impl Crowd {
         Self { places, lanes: 1, pieces_ahead: 0, threads_ahead: 0 }
     }
 
+    /// For a CPU with no budget: the pieces of a long text share the steps of its model, on the request's own threads.
+    pub const fn sharing_steps() -> Self {
+        Self { pieces_ahead: MOST_CPU_SLOTS, threads_ahead: 1, ..Self::in_turns(USUAL_PLACES) }
+    }
+
     /// For a GPU with no budget, on which one request takes `peak` bytes. Each further request adds its `state`, and
     /// each thread its `activations`.
     pub(crate) fn on_gpu(device: Device, peak: usize, [state, activations]: [usize; 2]) -> Self {
@@ -57,6 +64,10 @@ impl Crowd {
     /// The most graphs that run at once.
     pub fn graphs(&self) -> usize {
         self.lanes + self.threads_ahead.saturating_sub(1)
+    }
+
+    pub fn runs_graphs_at_once(&self) -> bool {
+        self.graphs() > 1
     }
 }
 

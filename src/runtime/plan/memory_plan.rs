@@ -305,7 +305,7 @@ impl MemoryPlan {
                 [state, activations],
             );
             sides.gpu.working += activations * (demand.concurrency.min(crowd.lanes) - 1);
-            sides.host.overhead += if crowd.graphs() > 1 { MOST_RECYCLED_BYTES } else { 0 };
+            sides.host.overhead += if crowd.runs_graphs_at_once() { MOST_RECYCLED_BYTES } else { 0 };
             crowd
         });
 

@@ -65,9 +65,6 @@ impl Ahead {
         step: impl Fn() -> bool + Sync,
         work: impl Future<Output = Result<T>> + Send,
     ) -> Result<T> {
-        if self.crowd().threads_ahead < 2 {
-            return work.await;
-        }
         let work = pin!(work);
         let work = Mutex::new((work, Poll::Pending));
         poll_fn(|_| {
@@ -90,7 +87,12 @@ impl Ahead {
 
     /// Calls `work` with each number below `count`, in order, until the deadline passes. Helpers share the calls, unless
     /// another request has them.
-    pub fn side_by_side(&self, count: usize, deadline: Option<Instant>, work: impl Fn(usize) + Sync) -> Result<()> {
+    pub(super) fn side_by_side(
+        &self,
+        count: usize,
+        deadline: Option<Instant>,
+        work: impl Fn(usize) + Sync,
+    ) -> Result<()> {
         let (mut free, mut alone) = (self.team.try_lock(), None);
         let team = match &mut free {
             Some(team) => team.get_or_insert_with(|| Team::new(self.crowd().threads_ahead).for_uneven_tasks()),

@@ -2,7 +2,7 @@
 //!
 //! Nobody waits for a batch to fill. Whoever needs its next item and has none ready runs one step for itself and for all
 //! others that go with it, and leaves their items for them. One whose reader is slow drops out once it is far enough ahead.
-//! Where slices run at once, steps still take turns: two batches that ran side by side would never meet to become one.
+//! One step ends before the next begins: two batches that overlapped would never meet to become one.
 //! On the CPU a batch is so small that each row is summed as it would be alone, so samples never depend on other requests.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
@@ -12,13 +12,11 @@ use breeze_task::{Pause, run_to_end};
 use parking_lot::Mutex;
 
 use super::seats::Seats;
-use crate::Session;
+use crate::{Session, plan::crowd::MOST_CPU_SLOTS};
 
 /// As many as CUDA's attention takes. Elsewhere each slot costs a GPU a dozen launches in every layer.
 const MOST_CUDA_SLOTS: usize = 64;
 const MOST_GPU_SLOTS: usize = 16;
-/// A step may give a slot two rows.
-const MOST_CPU_SLOTS: usize = breeze_kernels::MOST_STEP_ROWS / 2;
 /// Items made for a request before it asks. Requests take turns at a step each, so this covers several rounds.
 const MOST_AHEAD: usize = 32;
 /// The same where slices run at once, and steps go on while a request waits to turn its items into sound.
@@ -124,7 +122,11 @@ impl<S: Sequence> Seat<S> {
         session: &Session,
         work: impl Future<Output = Result<T>> + Send,
     ) -> Result<T> {
-        let (compute, beside) = (session.compute(), session.beside());
+        let compute = session.compute();
+        if compute.crowd().threads_ahead < 2 {
+            return work.await;
+        }
+        let beside = session.beside();
         beside.pacer().begin_slice(Duration::from_secs(3600));
         // A step that fails is run again, by the request that needs its item.
         let step = || run_to_end(self.step(compute.shared_seats(), model, &beside)).unwrap_or(false);
@@ -133,14 +135,12 @@ impl<S: Sequence> Seat<S> {
 
     /// False if it cannot run now: another step does, or this sequence has ended or is far enough ahead.
     async fn step(&self, others: Option<&Seats>, model: &S::Model, session: &Session) -> Result<bool> {
-        let (is_crowd, lead) = (session.compute().crowd().graphs() > 1, others.and_then(Seats::lead));
+        let (is_crowd, lead) = (session.compute().crowd().runs_graphs_at_once(), others.and_then(Seats::lead));
         let most_ahead = if is_crowd { MOST_AHEAD_IN_A_CROWD } else { MOST_AHEAD };
         let own = (lead.is_some() || others.is_none()).then(|| self.0.lock().leave_if(most_ahead, |_| true));
         let Some(own) = own.flatten() else { return Ok(false) };
         let batch = self.gather(own, others, session.most_slots(), most_ahead);
         let is_shared = batch.seats.len() > 1;
-        // In one lane, a step that nobody shares lets others take turns, and so must not keep them from theirs.
-        let lead = lead.filter(|_| is_shared || is_crowd);
         batch.step(model, &if lead.is_some() { session.without_turns() } else { session.clone() }).await?;
         // The others have items to take, and no other lane to do it in.
         if is_shared && !is_crowd {
@@ -271,9 +271,8 @@ mod tests {
     }
 
     #[test]
-    fn in_a_crowd_a_newcomer_waits_for_the_running_step_and_joins_the_next() {
+    fn a_newcomer_waits_for_the_running_step_and_joins_the_next() {
         let (engine, session) = (Engine::default(), session());
-        session.compute().admit(crate::Crowd { places: 8, lanes: 2, pieces_ahead: 0, threads_ahead: 0 });
         let (beside, context) = (session.beside(), &mut Context::from_waker(Waker::noop()));
         [&session, &beside].iter().for_each(|session| session.pacer().begin_slice(Duration::from_secs(60)));
         let a = engine.join('a', 3, 1);

@@ -1,8 +1,11 @@
 //! What one engine owns to run graphs: backends, activation memory, graphs kept for replay, and idle state.
 
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicBool, AtomicUsize, Ordering},
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+    time::Instant,
 };
 
 use breeze_error::Result;
@@ -117,7 +120,7 @@ impl Compute {
     /// Before any request.
     pub fn admit(&self, crowd: Crowd) {
         *self.ahead.crowd.lock() = crowd;
-        if crowd.graphs() > 1 {
+        if crowd.runs_graphs_at_once() {
             self.states.grow_with_use();
             self.recycling.get_or_init(Recycling::start);
         }
@@ -179,14 +182,19 @@ impl Compute {
         if self.is_unplanned_cpu() { self.cpu.count() } else { self.crowd().lanes }
     }
 
-    fn is_unplanned_cpu(&self) -> bool {
+    pub fn is_unplanned_cpu(&self) -> bool {
         self.device.is_cpu() && !self.has_plan.load(Ordering::Relaxed)
     }
 
     /// To be held for the length of a slice. `stream` is the one that the request had last, and then the one that it has.
     pub(crate) fn enter(&self, stream: &AtomicUsize) -> impl Sized + use<'_> {
-        let streams = self.gpu.as_ref().filter(|_| self.crowd().graphs() > 1);
+        let streams = self.gpu.as_ref().filter(|_| self.crowd().runs_graphs_at_once());
         (self.cpu.enter(), streams.and_then(|streams| streams.claim(stream)))
+    }
+
+    /// From within a slice: runs the slices of other sessions, numbered in order, until the deadline passes.
+    pub fn run_beside(&self, count: usize, deadline: Instant, slice: impl Fn(usize) + Sync) -> Result<()> {
+        self.cpu.stand_aside(|| self.ahead.side_by_side(count, Some(deadline), slice))
     }
 
     pub(crate) fn ledgers(&self) -> &PerSide<Arc<Ledger>> {
@@ -198,7 +206,6 @@ impl Compute {
         self.has_plan.store(true, Ordering::Relaxed);
         self.is_split.store(plan.is_split, Ordering::Relaxed);
         self.keeps_host_copies.store(plan.keeps_host_copies, Ordering::Relaxed);
-        self.admit(plan.crowd);
         *self.shared.room.lock() = plan.room_for_shared;
         plan.enforce(&self.ledgers);
     }

@@ -69,6 +69,14 @@ impl Lanes {
         Entered(&self.slices)
     }
 
+    /// For a slice that only runs others, which count for themselves.
+    pub fn stand_aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.slices.lock().running -= 1;
+        let value = work();
+        self.slices.lock().running += 1;
+        value
+    }
+
     /// For one block.
     pub fn take(&self) -> MutexGuard<'_, Cpu> {
         let Some(mut first) = self.first.try_lock() else {
