@@ -1,7 +1,7 @@
 'use strict'
 // node bench/breeze-frame.js [FILE.gguf...]: where the time of a Breeze frame goes, how fast the backbone and the depth
-// decoder read their weights beside a plain read of memory on as many threads, and what four requests gain by sharing
-// those reads. The default is a real-size model with random weights, at Q8_0 and at Q4_K.
+// decoder read their weights beside a plain read of memory on as many threads, and what four requests, or the pieces of
+// one long text, gain by sharing those reads. The default is a real-size model with random weights, at Q8_0 and at Q4_K.
 
 const { once } = require('node:events')
 const path = require('node:path')
@@ -80,6 +80,20 @@ async function timeRound(engine, options) {
   return { text: timings.text, prompt: timings.prompt, ...perFrame, vocoder: timings.vocoder / frames, four }
 }
 
+/**
+ * The speed of `synthesize`, whose pieces share their steps on the CPU, over that of a stream, whose pieces do not.
+ * @param {Engine} engine
+ * @param {import('../index').SpeechOptions} options
+ */
+async function longTextGain(engine, options) {
+  const samples = Float32Array.from({ length: 96_000 }, (_, at) => 0.3 * Math.sin(at / 20) * Math.sin(at / 1000))
+  const voice = await engine.createVoice({ audio: { samples, sampleRate: 24_000 }, text: 'A hum.' })
+  const [text, speech] = ['The train left the station. '.repeat(8), { ...options, normalize: true, voice }]
+  const began = performance.now()
+  for await (const chunk of engine.stream(text, speech)) void chunk
+  return (performance.now() - began) / (await engine.synthesize(text, speech)).timings.total
+}
+
 /** @param {string} scratch */
 async function main(scratch) {
   const { values, positionals } = parseArgs({
@@ -104,6 +118,7 @@ async function main(scratch) {
         if (values.device === 'cpu') bandwidth = Math.max(bandwidth, await memoryBandwidth(threads))
         rounds.push(await timeRound(engine, options))
       }
+      const longText = values.device === 'cpu' && threads > 1 ? await longTextGain(engine, options) : undefined
       await engine.dispose()
       const names = Object.keys(rounds[0])
       const { four, ...times } = Object.fromEntries(names.map((name) => [name, median(rounds.map((it) => it[name]))]))
@@ -114,6 +129,7 @@ async function main(scratch) {
       console.log(
         `  ${(rate / 1e9).toFixed(1)} GB/s${share}. Four requests total ${four.toFixed(2)} times one's speed.`,
       )
+      if (longText) console.log(`  Eight sentences in one call are ${longText.toFixed(2)} times as fast as one by one.`)
     }
   }
 }

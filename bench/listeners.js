@@ -55,14 +55,18 @@ async function listen(engine, text, options) {
 
 /** @type {(engine: Engine, workload: Workload) => Promise<string>} */
 async function sideBySide(engine, { load, text, options }) {
-  const single = await Engine.load({ ...load, device: 'cpu', threads: 1 })
+  const singles = await Promise.all([1, 2].map(() => Engine.load({ ...load, device: 'cpu', threads: 1 })))
   const speak = (/** @type {Engine} */ speaker) => speaker.synthesize(text, { ...options, seed: 1 })
-  const [, , ratio] = await compare([
-    () => time(() => speak(single)),
-    () => time(() => Promise.all([engine, engine].map(speak))),
-  ])
-  await single.dispose()
-  return `two requests total ${(2 * ratio).toFixed(2)} times one thread's speed`
+  const gainOf = async (/** @type {Engine[]} */ pair) => {
+    const [, , ratio] = await compare([
+      () => time(() => speak(singles[0])),
+      () => time(() => Promise.all(pair.map(speak))),
+    ])
+    return (2 * ratio).toFixed(2)
+  }
+  const [shared, apart] = [await gainOf([engine, engine]), await gainOf(singles)]
+  await Promise.all(singles.map((single) => single.dispose()))
+  return `two requests total ${shared} times one thread's speed, and ${apart} in two engines of one thread`
 }
 
 /** @type {(engine: Engine, workload: Workload) => Promise<string>} */
