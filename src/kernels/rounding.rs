@@ -25,6 +25,11 @@ pub fn to_bytes<const LEN: usize>(values: &[f32; LEN]) -> ([i8; LEN], f32) {
     // The bits of floats without their signs are ordered as the floats are, and compare faster.
     let peak = f32::from_bits(values.iter().fold(0, |peak, value| value.abs().to_bits().max(peak)));
     let (factor, mut bytes) = ((127.0 / peak).min(f32::MAX), [0; LEN]);
+    #[cfg(target_arch = "aarch64")]
+    for (bytes, &values) in bytes.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0) {
+        *bytes = crate::simd::arm::nearest_bytes(values, factor);
+    }
+    #[cfg(target_arch = "x86_64")]
     for (byte, value) in bytes.iter_mut().zip(values) {
         *byte = (value * factor + ROUNDER).to_bits() as i8;
     }

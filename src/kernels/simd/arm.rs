@@ -1,4 +1,4 @@
-//! Instructions of arm64 that stable Rust has no intrinsics for.
+//! Instructions of arm64 that stable Rust has no intrinsics for, or that the compiler would not choose.
 
 use std::arch::{aarch64::*, asm};
 
@@ -54,4 +54,28 @@ pub fn from_halves(halves: uint16x8_t) -> [float32x4_t; 2] {
         asm!("fcvtl2 {:v}.4s, {:v}.8h", lateout(vreg) high, in(vreg) halves, options(pure, nomem, nostack, preserves_flags));
     }
     [low, high]
+}
+
+/// Given the intrinsics, the compiler widens each word anew wherever its lane is used.
+#[inline(always)]
+pub fn widened(words: int16x8_t) -> [i32; 8] {
+    let (low, high): (int32x4_t, int32x4_t);
+    // SAFETY: every arm64 has the instructions, which change only those registers.
+    unsafe {
+        asm!("sxtl {:v}.4s, {:v}.4h", lateout(vreg) low, in(vreg) words, options(pure, nomem, nostack, preserves_flags));
+        asm!("sxtl2 {:v}.4s, {:v}.8h", lateout(vreg) high, in(vreg) words, options(pure, nomem, nostack, preserves_flags));
+    }
+    bytemuck::cast([low, high])
+}
+
+/// The nearest whole numbers to `values * factor`, which must fit in a byte.
+#[inline(always)]
+pub fn nearest_bytes(values: [f32; 16], factor: f32) -> [i8; 16] {
+    // SAFETY: every arm64 has the instructions.
+    bytemuck::cast(unsafe {
+        let wholes =
+            bytemuck::cast::<_, [float32x4_t; 4]>(values).map(|part| vcvtnq_s32_f32(vmulq_n_f32(part, factor)));
+        let [a, b, c, d] = wholes.map(|part| vreinterpretq_s8_s32(part));
+        vuzp1q_s8(vuzp1q_s8(a, b), vuzp1q_s8(c, d))
+    })
 }

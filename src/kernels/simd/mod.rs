@@ -230,7 +230,7 @@ pub trait Simd: Copy {
 
 #[inline(always)]
 fn dot_bytes_by_lane<S: Simd>(simd: S, a: S::Vector, b: S::Vector, sums: S::Vector) -> S::Vector {
-    if BYTE_OFFSET > 0 {
+    if BYTE_OFFSET == 128 {
         dot_by_lane::<_, u8, i8>(simd, a, b, sums)
     } else {
         dot_by_lane::<_, i8, i8>(simd, a, b, sums)

@@ -12,7 +12,7 @@ use crate::{
     blocks::{Q4K, Q6K, Q8},
     simd::{
         Neon,
-        arm::{dot, from_half},
+        arm::{dot, from_half, widened},
     },
 };
 
@@ -42,12 +42,6 @@ fn offsets([first, second]: [int16x8_t; 2], input: &LongInput) -> int32x4_t {
     let low =
         vmlal_s16(vmull_s16(vget_low_s16(first), vget_low_s16(sums[0])), vget_low_s16(second), vget_low_s16(sums[1]));
     vmlal_high_s16(vmlal_high_s16(low, first, sums[0]), second, sums[1])
-}
-
-#[target_feature(enable = "neon")]
-#[inline]
-fn widened(words: int16x8_t) -> [i32; 8] {
-    cast([vmovl_s16(vget_low_s16(words)), vmovl_high_s16(words)])
 }
 
 impl Block<Neon<true>> for Q8 {
