@@ -2,9 +2,7 @@
 //! another takes blocks of queries through scores, softmax and mixing without the scores leaving the cache.
 
 use crate::{
-    Io, Kernel, Precision,
-    choice::numbers_for_attention,
-    math,
+    Io, Kernel, math,
     numbers::{Numbers, PANEL},
     product::{BAND, Band, Product, Rows, Scales, bands},
     rounding::{RoundPanel, RoundRuns},
@@ -24,7 +22,7 @@ pub struct AttentionShape {
     pub batch: usize,
 }
 
-/// An attention, and the numbers in which it multiplies.
+/// An attention, and the numbers in which it multiplies. `choice.rs` chooses them.
 #[derive(Clone, Copy)]
 pub struct AttentionScheme {
     shape: AttentionShape,
@@ -35,10 +33,6 @@ pub struct AttentionScheme {
 }
 
 impl AttentionScheme {
-    pub fn new(shape: AttentionShape, precision: Precision) -> Self {
-        Self::in_numbers(shape, numbers_for_attention(&shape, precision))
-    }
-
     pub(crate) fn in_numbers(shape: AttentionShape, numbers: Numbers) -> Self {
         let runs = shape.keys.div_ceil(numbers.longest_run());
         Self { shape, numbers, runs, run_len: shape.keys.div_ceil(runs).next_multiple_of(numbers.in_lane() * PANEL) }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::{
-    AttentionShape, ConvExtent, ConvKernel, ConvScheme, ConvShape, Encoding, Fusion, Kernel, Layout,
+    AttentionScheme, AttentionShape, ConvExtent, ConvKernel, ConvScheme, ConvShape, Encoding, Fusion, Kernel, Layout,
     numbers::{Numbers, PANEL},
     scheme::Method,
     simd::{NARROW, multiplies},
@@ -48,14 +48,14 @@ fn numbers_for(inputs: usize, precision: Precision) -> Numbers {
     allowed.into_iter().find(suits).map_or(Numbers::Floats, |(numbers, _)| numbers)
 }
 
-/// Bytes are too coarse for scores, whose errors the softmax magnifies.
-pub(crate) fn numbers_for_attention(
-    &AttentionShape { head_size, queries, .. }: &AttentionShape,
-    precision: Precision,
-) -> Numbers {
-    let numbers = numbers_for(head_size, precision.min(Precision::Fine));
-    let suits = queries >= FEWEST_ROUNDED_QUERIES && numbers.run_len(head_size) == Some(head_size);
-    if suits { numbers } else { Numbers::Floats }
+impl AttentionScheme {
+    /// Bytes are too coarse for scores, whose errors the softmax magnifies.
+    pub fn new(shape: AttentionShape, precision: Precision) -> Self {
+        let AttentionShape { head_size, queries, .. } = shape;
+        let numbers = numbers_for(head_size, precision.min(Precision::Fine));
+        let suits = queries >= FEWEST_ROUNDED_QUERIES && numbers.run_len(head_size) == Some(head_size);
+        Self::in_numbers(shape, if suits { numbers } else { Numbers::Floats })
+    }
 }
 
 impl ConvScheme {
