@@ -58,11 +58,13 @@ for (const [name, languages] of Object.entries({ supertonic: 32, 'supertonic-2':
   test(`${name}'s miniature agrees with the oracle, from NumPy's noise`, async (t) => {
     const { request, speech } = require(`./fixtures/supertonic/${name}.json`)
     const { text, ...options } = request
-    const engine = await loadFor(t, await miniature(name))
-    const { samples, sampleRate } = await engine.synthesize(text, options)
+    const model = await miniature(name)
+    const [exact, engine] = [await loadFor(t, model, { exactMath: true }), await loadFor(t, model)]
+    const { samples, sampleRate } = await exact.synthesize(text, options)
     assert.deepEqual([sampleRate, samples.length], [44100, speech.length])
-    const excerpt = samples.filter((_, index) => index % speech.step === 0)
-    assertWithin(excerpt, speech.values, TOLERANCE)
+    const excerptOf = (all) => all.filter((_, index) => index % speech.step === 0)
+    assertWithin(excerptOf(samples), speech.values, TOLERANCE)
+    assertAgrees(excerptOf((await engine.synthesize(text, options)).samples), speech.values, 50)
     assert.equal(engine.info.languages.length, languages)
     assert.match(engine.info.license, /OpenRAIL-M/)
   })
