@@ -6,10 +6,10 @@ const { spawn } = require('node:child_process')
 const path = require('node:path')
 const readline = require('node:readline')
 
+const { TARGET, emulator } = require('../scripts/arm64')
 const { withRust } = require('../scripts/cross-tools')
 const { run } = require('../scripts/run')
 
-const TARGET = 'aarch64-unknown-linux-gnu'
 const LEVELS = ['neon', 'dotprod', 'i8mm']
 /** The weights, how much the layer may round, and its rows. */
 const CASES = {
@@ -28,19 +28,9 @@ const CASES = {
  * @param {string[]} command
  */
 async function count(level, command) {
-  const tracing = [
-    '-cpu',
-    'max',
-    '-L',
-    '/usr/aarch64-linux-gnu',
-    '-singlestep',
-    '-d',
-    'exec,nochain',
-    '-D',
-    '/dev/fd/1',
-  ]
+  const tracing = [...emulator('max'), '-singlestep', '-d', 'exec,nochain', '-D', '/dev/fd/1']
   // A socket, which is what Node gives a child, cannot be opened by that name.
-  const child = spawn('bash', ['-o', 'pipefail', '-c', '"$@" | cat', 'bash', 'qemu-aarch64', ...tracing, ...command], {
+  const child = spawn('bash', ['-o', 'pipefail', '-c', '"$@" | cat', 'bash', ...tracing, ...command], {
     env: { ...process.env, BREEZE_KERNELS: level },
     stdio: ['ignore', 'pipe', 'inherit'],
   })

@@ -4,7 +4,7 @@
 const assert = require('node:assert/strict')
 const { test } = require('node:test')
 const { withRust } = require('../../scripts/cross-tools')
-const { TARGET, emulator } = require('../support/arm64')
+const { TARGET, emulator } = require('../../scripts/arm64')
 const { root } = require('../support/install')
 const { succeed } = require('../support/programs')
 

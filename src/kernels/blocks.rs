@@ -1,11 +1,11 @@
 //! The quantized types that kernels read as GGUF files have them.
 
-/// Declares that any bits are a value of these types, which must be arrays of numbers in C's layout, with no padding.
+/// Declares that any bits are a value of these types, which must be numbers in C's layout, with no padding.
 macro_rules! plain_data {
     ($($type:ty),+) => {$(
-        // SAFETY: as said above.
+        // SAFETY: it is numbers in C's layout, with no padding.
         unsafe impl bytemuck::Zeroable for $type {}
-        // SAFETY: as said above.
+        // SAFETY: as above.
         unsafe impl bytemuck::Pod for $type {}
     )+};
 }

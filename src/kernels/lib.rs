@@ -37,7 +37,7 @@ pub use depthwise::DepthwiseKernel;
 pub use encoding::{Encoding, Layout};
 pub use moments::{ChunkMomentsKernel, MergeMomentsKernel, Moments};
 pub use norm::LayerNormKernel;
-pub use ranking::RankingKernel;
+pub use ranking::{Rank, RankingKernel};
 pub use recurrence::{GATES, RecurrenceKernel};
 pub use scheme::{ConvScheme, ConvShape};
 pub use step_attention::StepAttentionKernel;

@@ -8,7 +8,7 @@
 
 use crate::{
     numbers::{Numbers, PANEL},
-    simd::{BYTE_OFFSET, Simd, Vectorized},
+    simd::{BYTE_OFFSET, OFFSETS, Simd, Vectorized},
 };
 
 /// Rounding can add 12 to a run's length, and the product of the two must stay under 2^31.
@@ -178,7 +178,7 @@ impl Vectorized for RoundPanel<'_> {
         }
         pack::<S, 4, PANEL>(simd, rows, factors, 0.0, packed);
         for lane in (0..PANEL).step_by(S::LANES) {
-            let (offsets, mut added) = (simd.splat(f32::from_ne_bytes([BYTE_OFFSET; 4])), simd.splat(0.0));
+            let (offsets, mut added) = (simd.splat(f32::from_bits(OFFSETS)), simd.splat(0.0));
             for row in &*packed {
                 added = simd.dot_bytes(offsets, simd.load(&row[lane..]), added);
             }

@@ -78,6 +78,18 @@ enum Filters {
 type Arrange = for<'g> fn(Tensor<'g>) -> Tensor<'g>;
 
 impl Filters {
+    /// For the CPU. `open` is as for [`Conv1d::from_filters`].
+    fn packed<Read: FnMut(usize, &mut [f32])>(
+        loader: &Loader,
+        scheme: ConvScheme,
+        open: impl Fn() -> Read + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let packer = scheme.clone();
+        let packed =
+            loader.current_stage().computed(&[scheme.packed_len()], move |packed| packer.pack(packed, open()))?;
+        Ok(Self::Packed(scheme, packed))
+    }
+
     /// `None` unless they will be uploaded often, and every GPU can rearrange their type.
     fn unarranged(loader: &Loader, weight: &FileTensor, shape: &[usize], arrange: Arrange) -> Result<Option<Self>> {
         let suits = loader.uploads_often() && matches!(weight.dtype(), DType::F16 | DType::F32);
@@ -121,10 +133,7 @@ impl Conv1d {
         if let Some(filters) = Filters::unarranged(loader, &weight, &[taps, inputs, outputs], arrange_taps)? {
             return Self::new(spec, filters, bias);
         }
-        Self::from_filters(loader, spec, bias, move || {
-            let weight = Releasing(weight.clone());
-            move |output, filter: &mut [f32]| weight.tensor().read(output * filter.len(), filter)
-        })
+        Self::from_filters(loader, spec, bias, move || filters_of(&weight))
     }
 
     /// For filters that are computed. `open` is called whenever they are loaded, and what it returns fills in one
@@ -138,10 +147,7 @@ impl Conv1d {
         let (shape, padding, stage) = (spec.shape, spec.checked_padding()?, loader.current_stage());
         let ConvShape { inputs, outputs, taps, .. } = shape;
         let filters = if stage.device().is_cpu() {
-            let scheme = (spec.scheme)(shape, loader.precision());
-            let packer = scheme.clone();
-            let packed = stage.computed(&[scheme.packed_len()], move |packed| packer.pack(packed, open()))?;
-            Filters::Packed(scheme, packed)
+            Filters::packed(loader, (spec.scheme)(shape, loader.precision()), open)?
         } else {
             Filters::Matrix(stage.computed(&[inputs * taps, outputs], move |matrix| {
                 let (mut read, mut filter) = (open(), vec![0.0; inputs * taps]);
@@ -156,13 +162,9 @@ impl Conv1d {
 
     /// A dense layer for the CPU, with `matrix` packed for this scheme.
     pub(super) fn load_packed(loader: &Loader, scheme: ConvScheme, matrix: FileTensor) -> Result<Self> {
-        let packer = scheme.clone();
-        let packed = loader.current_stage().computed(&[scheme.packed_len()], move |packed| {
-            packer.pack(packed, |output, filter| matrix.read(output * filter.len(), filter));
-            matrix.release();
-        })?;
-        let bias = optional_bias(loader, scheme.shape.outputs)?;
-        Ok(Self::from_stored(scheme, packed, bias))
+        let shape = scheme.shape;
+        let filters = Filters::packed(loader, scheme, move || filters_of(&matrix))?;
+        Ok(Self { shape, padding: [0, 0], filters, bias: optional_bias(loader, shape.outputs)? })
     }
 
     /// A dense layer on a matrix of any stored type.
@@ -177,7 +179,7 @@ impl Conv1d {
         Self { filters: Filters::ExactMatrix(matrix), ..self }
     }
 
-    /// A dense layer on the bytes that its scheme reads: see [`ConvScheme::stored`].
+    /// A dense layer on the bytes of a matrix in the file: see [`ConvScheme::stored`].
     pub(super) fn from_stored(scheme: ConvScheme, bytes: Weight, bias: Option<Weight>) -> Self {
         Self { shape: scheme.shape, padding: [0, 0], filters: Filters::Packed(scheme, bytes), bias }
     }
@@ -355,6 +357,12 @@ fn transpose(values: &[f32], row_len: usize, transposed: &mut [f32]) {
     for (row, values) in values.chunks_exact(row_len).enumerate() {
         values.iter().enumerate().for_each(|(column, &value)| transposed[column * rows + row] = value);
     }
+}
+
+/// Reads one output's filter at a time.
+fn filters_of(weight: &FileTensor) -> impl FnMut(usize, &mut [f32]) + use<> {
+    let weight = Releasing(weight.clone());
+    move |output, filter| weight.tensor().read(output * filter.len(), filter)
 }
 
 /// Lets go of a tensor's pages once its packed copy is made.

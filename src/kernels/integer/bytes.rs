@@ -13,12 +13,10 @@ use crate::{
     numbers::PANEL,
     product::{StoredProduct, with_shape},
     rounding::{LEAST_SQUARES, ROUNDER},
-    simd::{Avx512, Simd, transpose_avx},
+    simd::{Avx512, BYTE_OFFSET, OFFSETS, Simd, transpose_avx},
 };
 
 const QUADS: usize = BLOCK / 4;
-/// The multiplication takes one side unsigned, so this is added to each of four activations.
-const OFFSETS: u32 = 0x8080_8080;
 
 /// A block of activations: its values as bytes, then their scale.
 type InputBlock = [f32; QUADS + 1];
@@ -138,7 +136,8 @@ fn round_row<'a>(simd: Avx512, row: &[f32], mut rounded: impl Iterator<Item = &'
         let (factors, scales) = (simd.lanes(simd.div(simd.splat(1.0), scales)), simd.lanes(scales));
         for (index, (&values, block)) in blocks.iter().zip(&mut rounded).enumerate() {
             for (quads, half) in block.as_chunks_mut::<4>().0.iter_mut().zip(cast::<_, [__m512; 2]>(values)) {
-                let wholes = simd.mul_add(half, simd.splat(factors[index]), simd.splat(ROUNDER + 128.0));
+                let wholes =
+                    simd.mul_add(half, simd.splat(factors[index]), simd.splat(ROUNDER + f32::from(BYTE_OFFSET)));
                 *quads = cast(_mm512_cvtepi32_epi8(cast(wholes)));
             }
             block[QUADS] = scales[index];

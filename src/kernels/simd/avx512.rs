@@ -41,7 +41,7 @@ impl Avx512 {
 /// Given the intrinsic, the compiler splits this into a product and a sum, which takes a fifth longer.
 #[target_feature(enable = "avx512f,avx512vnni")]
 #[inline]
-pub fn fused_dot_words(a: __m512, b: __m512, mut sums: __m512) -> __m512 {
+fn fused_dot_words(a: __m512, b: __m512, mut sums: __m512) -> __m512 {
     // SAFETY: it changes only that register.
     unsafe {
         asm!("vpdpwssd {}, {}, {}", inout(zmm_reg) sums, in(zmm_reg) a, in(zmm_reg) b, options(pure, nomem, nostack, preserves_flags))

@@ -35,7 +35,6 @@ pub(crate) use neon::Neon;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {
     avx2::{Avx2, transpose_avx},
-    avx512::fused_dot_words,
     dispatch::wide,
 };
 
@@ -45,6 +44,8 @@ pub(crate) const WIDEST: usize = 16;
 
 /// Added to the bytes on the first side of [`Simd::dot_bytes`], which x64 takes as unsigned.
 pub const BYTE_OFFSET: u8 = if cfg!(target_arch = "x86_64") { 128 } else { 0 };
+/// For the four bytes of a lane.
+pub const OFFSETS: u32 = u32::from_ne_bytes([BYTE_OFFSET; 4]);
 
 pub trait Simd: Copy {
     type Vector: Copy;

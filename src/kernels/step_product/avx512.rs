@@ -10,11 +10,8 @@ use super::{
 };
 use crate::{
     blocks::{BLOCK, Q4K, Q6K, Q8, plain_data},
-    simd::Avx512,
+    simd::{Avx512, OFFSETS, Simd},
 };
-
-/// The multiplication takes one side unsigned, so this is added to each of four activations.
-const OFFSETS: u32 = 0x8080_8080;
 
 impl Steps for Avx512 {
     type Sum = __m512;
@@ -97,6 +94,7 @@ impl Block<Avx512> for [Q8; 4] {
 #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
 #[inline]
 fn add_quarter<const ROWS: usize>(
+    simd: Avx512,
     totals: &mut [__m512i; ROWS],
     inputs: [&LongInput; ROWS],
     quarter: usize,
@@ -104,7 +102,7 @@ fn add_quarter<const ROWS: usize>(
 ) {
     for (total, input) in totals.iter_mut().zip(inputs) {
         let pairs = _mm512_maddubs_epi16(weights, cast(input.values.as_chunks::<2>().0[quarter]));
-        *total = cast(crate::simd::fused_dot_words(cast(pairs), cast(scales), cast(*total)));
+        *total = cast(simd.dot_words(cast(pairs), cast(scales), cast(*total)));
     }
 }
 
@@ -122,7 +120,7 @@ impl Block<Avx512> for Q4K {
     type Input = LongInput;
 
     #[inline(always)]
-    fn add_products<const ROWS: usize>(&self, _: Avx512, inputs: [&LongInput; ROWS], sums: &mut [__m512; ROWS]) {
+    fn add_products<const ROWS: usize>(&self, simd: Avx512, inputs: [&LongInput; ROWS], sums: &mut [__m512; ROWS]) {
         const SCALES: [[[u8; 2]; 32]; 4] = [widening(0, 16), widening(2, 16), widening(4, 16), widening(6, 16)];
         // SAFETY: the `Avx512` proves that the CPU has the instructions.
         unsafe {
@@ -138,7 +136,7 @@ impl Block<Avx512> for Q4K {
                 let both = _mm512_broadcast_i64x4(cast(self.values[quarter]));
                 let weights = _mm512_srlv_epi64(both, cast([[0_u64; 4], [4; 4]]));
                 let weights = _mm512_and_si512(weights, _mm512_set1_epi8(0x0f));
-                add_quarter(&mut totals, inputs, quarter, [weights, _mm512_shuffle_epi8(parts, cast(scales))]);
+                add_quarter(simd, &mut totals, inputs, quarter, [weights, _mm512_shuffle_epi8(parts, cast(scales))]);
             }
             let floors = _mm512_castsi512_si256(_mm512_shuffle_epi8(parts, cast(const { widening(8, 2) })));
             let (scale, floor) = (from_half(self.scale), avx2::from_half(self.floor));
@@ -155,7 +153,7 @@ impl Block<Avx512> for Q6K {
     type Input = LongInput;
 
     #[inline(always)]
-    fn add_products<const ROWS: usize>(&self, _: Avx512, inputs: [&LongInput; ROWS], sums: &mut [__m512; ROWS]) {
+    fn add_products<const ROWS: usize>(&self, simd: Avx512, inputs: [&LongInput; ROWS], sums: &mut [__m512; ROWS]) {
         // SAFETY: the `Avx512` proves that the CPU has the instructions.
         unsafe {
             let scales = _mm256_cvtepi8_epi16(cast(self.scales));
@@ -171,7 +169,7 @@ impl Block<Avx512> for Q6K {
                 let first = 4 * quarter as i16;
                 let words = cast([[first; 8], [first + 1; 8], [first + 2; 8], [first + 3; 8]]);
                 let scales = _mm512_permutexvar_epi16(words, _mm512_castsi256_si512(scales));
-                add_quarter(&mut totals, inputs, quarter, [weights, scales]);
+                add_quarter(simd, &mut totals, inputs, quarter, [weights, scales]);
             }
             let scale = from_half(self.scale);
             for ((sum, total), input) in sums.iter_mut().zip(totals).zip(inputs) {

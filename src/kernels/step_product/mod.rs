@@ -1,6 +1,6 @@
 //! A quantized matrix times a few rows, as in a decoder's step, where the time goes into reading the matrix.
 //!
-//! Many cores cannot saturate memory from a single stream, which is how ggml reads. Four streams that lie far apart, each
+//! On some CPUs a core cannot saturate memory from one stream, which is how ggml reads. Four streams that lie far apart, each
 //! with prefetches of its own, can. As in ggml, the rows are quantized to eight bits first. A row's result does not depend
 //! on the other rows.
 

@@ -1,6 +1,8 @@
 //! Choosing a token on the host, for a model whose every step waits for the host anyway. That is quicker than a second
 //! graph would be.
 
+use breeze_kernels::Rank;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Sampler {
     /// 0 chooses the likeliest token after the penalty, and cuts nothing off before.
@@ -75,25 +77,6 @@ impl Sampler {
     fn exponentiated(&self, candidates: &[(usize, f32)]) -> Vec<(usize, f32)> {
         let largest = largest(candidates);
         candidates.iter().map(|&(token, logit)| (token, ((logit - largest) / self.temperature).exp())).collect()
-    }
-}
-
-/// A token and its logit as one integer, which sorts several times faster: the likelier first, and then the earlier.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank(u64);
-
-impl Rank {
-    fn of((token, logit): (usize, f32)) -> Self {
-        Self(u64::from(Self::reorder(logit.to_bits())) << 32 | token as u64)
-    }
-
-    fn candidate(self) -> (usize, f32) {
-        (self.0 as u32 as usize, f32::from_bits(Self::reorder((self.0 >> 32) as u32)))
-    }
-
-    /// Negative floats already descend as their bits rise. It is its own inverse.
-    fn reorder(bits: u32) -> u32 {
-        if bits >> 31 == 0 { bits ^ (u32::MAX >> 1) } else { bits }
     }
 }
 
