@@ -1,12 +1,14 @@
 //! One request from start to end: text in, pieces through the model, chunks out.
 
+use std::sync::Arc;
+
 use breeze_error::Result;
 use breeze_models::{Context, Model, Speaker, SpeechOptions, VoiceChoice};
 use breeze_runtime::Session;
 use breeze_text::{Cut, Piece};
 
 use crate::{
-    ahead::{Ahead, Sessions},
+    ahead::{Ahead, Rounds, Sessions},
     delivery::Delivery,
     front_end::FrontEnd,
     phonemes::PhonemeSource,
@@ -46,31 +48,43 @@ pub(super) async fn speak(
             guest = Some(model.speaker(options, context).await?);
         }
         let speaker: &mut dyn Speaker = if let Some(guest) = &mut guest { &mut **guest } else { &mut *speaker };
-        let mut ahead = Ahead::new(session, &sessions, &voice);
-        loop {
-            ahead.fill(&mut pieces, speaker, &mut delivery).await;
-            let (piece, is_begun) = match ahead.first() {
-                Some(piece) => (Some(piece.clone()), true),
-                None => (pieces.next_in(&voice).await?, false),
-            };
-            let Some(mut piece) = piece else { break };
-            let place = begin(&mut piece, speaker, &mut delivery, session).await?;
-            if is_begun {
-                ahead.speak_first(&mut pieces, speaker, &mut delivery).await?;
-            } else if place.is_some() {
-                speaker.speak(&piece, &mut delivery).await?;
-            }
-            delivery.end()?;
-            drop(place);
-            finish(piece.cut, &mut delivery, session).await?;
-        }
+        let rounds = Rounds::new(session);
+        let ahead = Ahead::new(&rounds, &sessions, &voice);
+        rounds.around(speak_in(&voice, ahead, &mut pieces, speaker, &mut delivery, session)).await?;
     }
     Ok(())
 }
 
+/// Up to the first piece in another voice.
+async fn speak_in<'a>(
+    voice: &Option<String>,
+    mut ahead: Ahead<'_, 'a>,
+    pieces: &mut Pieces<'_>,
+    speaker: &mut (dyn Speaker + 'a),
+    delivery: &mut Delivery<'_>,
+    session: &Session,
+) -> Result<()> {
+    loop {
+        let (piece, is_begun) = match ahead.first(pieces, speaker, delivery).await {
+            Some(piece) => (Some(piece), true),
+            None => (pieces.next_in(voice).await?.map(Arc::new), false),
+        };
+        let Some(piece) = piece else { return Ok(()) };
+        let place = begin(&piece, speaker, delivery, session).await?;
+        if is_begun {
+            ahead.speak_first(pieces, speaker, delivery).await?;
+        } else if place.is_some() {
+            speaker.speak(&delivery.as_spoken(&piece, speaker), delivery).await?;
+        }
+        delivery.end()?;
+        drop(place);
+        finish(piece.cut, delivery, session).await?;
+    }
+}
+
 /// Gives the place that the piece holds, unless it is silent.
 async fn begin<'a>(
-    piece: &mut Piece,
+    piece: &Piece,
     speaker: &mut dyn Speaker,
     delivery: &mut Delivery<'_>,
     session: &'a Session,

@@ -69,6 +69,10 @@ impl Pacer {
         self.begin_slice(Duration::ZERO);
     }
 
+    pub fn end_of_slice(&self) -> Instant {
+        self.slice.lock().0
+    }
+
     pub fn last_pause(&self) -> Pause {
         self.slice.lock().1
     }
@@ -98,7 +102,8 @@ impl Pacer {
         self.control.check()
     }
 
-    pub(crate) async fn suspend(&self, reason: Pause) {
+    /// Ends the slice, even of work that is cancelled.
+    pub async fn suspend(&self, reason: Pause) {
         self.slice.lock().1 = reason;
         let mut resumed = false;
         poll_fn(|_| if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending }).await;

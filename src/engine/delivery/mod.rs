@@ -97,12 +97,10 @@ impl<'a> Delivery<'a> {
         self.silence(seconds, true).await
     }
 
-    /// Leaves the piece with that part of its speed which the speaker is to give it.
-    pub fn begin(&mut self, piece: &mut Piece, speaker: &dyn Speaker) -> Result<()> {
+    pub fn begin(&mut self, piece: &Piece, speaker: &dyn Speaker) -> Result<()> {
         self.next.text.push_str(&piece.source);
         self.next.warnings.extend_from_slice(&piece.warnings);
         let (start, tempo) = (self.delivered_seconds(), self.tempo(piece, speaker));
-        piece.style.rate /= tempo;
         (self.timeline, self.model_seconds) = (Timeline::new(piece, start, tempo.into()), 0.0);
         if piece.is_silent() {
             return Ok(());
@@ -111,7 +109,7 @@ impl<'a> Delivery<'a> {
         self.open_chain(&piece.style, tempo, speaker)
     }
 
-    /// A piece as [`Self::begin`] will leave it.
+    /// The piece with only that part of its speed which the speaker is to give it.
     pub fn as_spoken(&self, piece: &Piece, speaker: &dyn Speaker) -> Piece {
         let mut spoken = piece.clone();
         spoken.style.rate /= self.tempo(piece, speaker);
