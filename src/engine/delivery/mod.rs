@@ -287,6 +287,8 @@ impl Output for Delivery<'_> {
 }
 
 fn check_numbers(samples: &[f32]) -> Result<()> {
-    ensure!(samples.iter().all(|sample| sample.is_finite()), ModelInvalid, "The model's samples are not numbers");
+    // With no early exit, it is vectorized.
+    let are_finite = samples.iter().fold(true, |so_far, sample| so_far & sample.is_finite());
+    ensure!(are_finite, ModelInvalid, "The model's samples are not numbers");
     Ok(())
 }

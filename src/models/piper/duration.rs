@@ -137,9 +137,12 @@ fn invert_spline(parameters: &[f32], sharpness: f64, y: f64) -> f64 {
 /// The edges of the bins, from one bound to the other.
 fn knots(logits: &[f32], sharpness: f64) -> Vec<f64> {
     let highest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let weights: Vec<f64> = logits.iter().map(|logit| (f64::from(logit - highest) * sharpness).exp()).collect();
-    let share = (1.0 - FLOOR * logits.len() as f64) / weights.iter().sum::<f64>();
-    let mut edges = vec![-TAIL_BOUND];
-    weights.iter().for_each(|weight| edges.push(edges[edges.len() - 1] + 2.0 * TAIL_BOUND * (FLOOR + share * weight)));
+    let mut edges = vec![-TAIL_BOUND; logits.len() + 1];
+    // Each holds its bin's weight first.
+    edges[1..].iter_mut().zip(logits).for_each(|(edge, logit)| *edge = (f64::from(logit - highest) * sharpness).exp());
+    let share = (1.0 - FLOOR * logits.len() as f64) / edges[1..].iter().sum::<f64>();
+    for bin in 1..edges.len() {
+        edges[bin] = edges[bin - 1] + 2.0 * TAIL_BOUND * (FLOOR + share * edges[bin]);
+    }
     edges
 }

@@ -225,13 +225,14 @@ impl Alignment {
 
     fn sample(&self, frames: Range<usize>, spread: f32) -> Array {
         let width = self.prior.shape[0] / 2;
-        let mut values = Vec::with_capacity(width * frames.len());
-        for frame in frames {
+        let mut values = vec![0.0; width * frames.len()];
+        for (frame, row) in frames.zip(values.chunks_exact_mut(width)) {
             let token = self.starts.partition_point(|&start| start <= frame) - 1;
             let (means, deviations) = self.prior.row(token).split_at(width);
-            let draws =
-                deviations.iter().zip(self.noise.at(frame).normal()).map(|(deviation, draw)| deviation * draw * spread);
-            values.extend(means.iter().zip(draws).map(|(mean, offset)| mean + offset));
+            row.iter_mut().zip(self.noise.at(frame).normal()).for_each(|(value, draw)| *value = draw);
+            for ((value, mean), deviation) in row.iter_mut().zip(means).zip(deviations) {
+                *value = mean + deviation * *value * spread;
+            }
         }
         Array::from_rows(width, values)
     }
