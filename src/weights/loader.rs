@@ -1,6 +1,12 @@
 //! Hands a GGUF file's tensors to a model by name and expected shape. Nothing is read until a graph needs it.
 
-use std::{cell::RefCell, collections::HashSet, fmt::Display, rc::Rc, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+    fmt::Display,
+    rc::Rc,
+    sync::Arc,
+};
 
 use breeze_error::{Result, ensure, error};
 use breeze_runtime::{Assignment, DType, Device, Mapped, Precision, Residency, Shape, Stage, Weight, shape};
@@ -220,11 +226,18 @@ impl FileTensor {
     /// Rows of a table, one after another. They are copied from the file, so a large vocabulary never piles up.
     pub fn rows(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
         let row_len = self.info.shape[0];
-        let (rows, mut values) = (self.info.element_count() / row_len, Vec::new());
-        let mut stored = vec![0; self.bytes().len() / rows];
+        let (ids, rows) = (ids.into_iter(), self.info.element_count() / row_len);
+        let (mut values, mut stored) =
+            (Vec::with_capacity(ids.size_hint().0 * row_len), vec![0; self.bytes().len() / rows]);
+        // The letters of a text repeat, and each read is a system call.
+        let mut starts = HashMap::new();
         for id in ids {
             ensure!(id < rows, ModelInvalid, "The id {id} is outside the {rows} rows of {}", self.info.name);
             let start = values.len();
+            if let Some(earlier) = starts.insert(id, start) {
+                values.extend_from_within(earlier..earlier + row_len);
+                continue;
+            }
             values.resize(start + row_len, 0.0);
             self.file.read_part(&self.info, id * stored.len(), &mut stored)?;
             self.dtype().decode(&stored, &mut values[start..]);

@@ -70,10 +70,15 @@ pub struct Schedule {
 
 /// What stays the same throughout a piece.
 pub struct Prompt {
-    /// Both `[inner * groups, characters]`.
-    keys: Array,
-    values: Array,
+    text: Text,
     frames: Positions,
+}
+
+enum Text {
+    /// Keys and values, both `[inner * groups, characters]`.
+    Projected([Array; 2]),
+    /// CUDA projects it again for each graph in less time than those take to send.
+    Encoded(Array, Positions),
 }
 
 /// Rotary positions that count as fractions of their sequence, which roughly aligns frames with characters.
@@ -151,17 +156,14 @@ impl Estimator {
         Ok(Schedule { style_values, shifts })
     }
 
-    pub async fn prompt(&self, session: &Session, text: &Array, frames: usize) -> Result<Prompt> {
-        let characters = Positions::new(text.rows(), &self.full_angles);
+    pub async fn prompt(&self, session: &Session, text: Array, frames: usize) -> Result<Prompt> {
+        let [characters, frames] = [text.rows(), frames].map(|len| Positions::new(len, &self.full_angles));
+        if session.device().is_cuda() {
+            return Ok(Prompt { text: Text::Encoded(text, characters), frames });
+        }
         let [indices, divisors] = characters.inputs();
-        let [keys, values] = session
-            .run("estimator", [text.input(), indices, divisors], |_, [text, indices, divisors]| {
-                let keys = self.text_keys.apply(text);
-                let rotated = keys.split_heads(self.heads(keys.len(0))).rotate(indices, 1.0, Some(divisors));
-                [rotated.reshape(&keys.shape()), self.text_values.apply(text)]
-            })
-            .await?;
-        Ok(Prompt { keys, values, frames: Positions::new(frames, &self.full_angles) })
+        let projected = session.run("estimator", [text.input(), indices, divisors], |_, text| self.project(text));
+        Ok(Prompt { text: Text::Projected(projected.await?), frames })
     }
 
     /// Some of the Euler steps on `[latent channels, frames]`, in one graph.
@@ -173,32 +175,49 @@ impl Estimator {
         schedule: &Schedule,
         steps: Range<usize>,
     ) -> Result<Array> {
-        let ([indices, divisors], interval) = (prompt.frames.inputs(), (schedule.steps() as f32).recip());
-        let times = schedule.steps() / steps.len();
-        let (shifts, style) = (schedule.shifts.input_rows(steps), schedule.style_values.input());
-        let inputs = [latent.input(), shifts, prompt.keys.input(), prompt.values.input(), indices, divisors, style];
-        let [next] = session
-            .repeat(
-                "estimator",
-                times,
-                &[schedule.steps()],
-                inputs,
-                |_, [latent, shifts, keys, values, indices, divisors, style]| {
-                    let step = |latent, step| {
-                        let x = self.hidden(
-                            latent,
-                            shifts.slice(1, step..step + 1),
-                            [keys, values],
-                            [indices, divisors],
-                            style,
-                        );
-                        self.output.fused(self.guide(x, interval), Fusion::residual(latent))
-                    };
-                    [(0..shifts.len(1)).fold(latent, step)]
-                },
-            )
-            .await?;
+        let (all_steps, times) = (schedule.steps(), schedule.steps() / steps.len());
+        let ([indices, divisors], variant) = (prompt.frames.inputs(), [all_steps]);
+        let (latent, shifts, style) =
+            (latent.input(), schedule.shifts.input_rows(steps), schedule.style_values.input());
+        let [next] = match &prompt.text {
+            Text::Projected([keys, values]) => {
+                let inputs = [latent, shifts, indices, divisors, style, keys.input(), values.input()];
+                let steps = session.repeat("estimator", times, &variant, inputs, |_, [rest @ .., keys, values]| {
+                    [self.steps(rest, [keys, values], all_steps)]
+                });
+                steps.await?
+            }
+            Text::Encoded(text, characters) => {
+                let [places, scales] = characters.inputs();
+                let inputs = [latent, shifts, indices, divisors, style, text.input(), places, scales];
+                let steps =
+                    session.repeat("estimator", times, &variant, inputs, |_, [rest @ .., text, places, scales]| {
+                        [self.steps(rest, self.project([text, places, scales]), all_steps)]
+                    });
+                steps.await?
+            }
+        };
         Ok(next)
+    }
+
+    /// The keys and values of the text, from it and its positions.
+    fn project<'g>(&self, [text, indices, divisors]: [Tensor<'g>; 3]) -> [Tensor<'g>; 2] {
+        let keys = self.text_keys.apply(text);
+        let rotated = keys.split_heads(self.heads(keys.len(0))).rotate(indices, 1.0, Some(divisors));
+        [rotated.reshape(&keys.shape()), self.text_values.apply(text)]
+    }
+
+    /// A step for each row of `shifts`.
+    fn steps<'g>(
+        &self,
+        [latent, shifts, indices, divisors, style]: [Tensor<'g>; 5],
+        text: [Tensor<'g>; 2],
+        all_steps: usize,
+    ) -> Tensor<'g> {
+        (0..shifts.len(1)).fold(latent, |latent, step| {
+            let x = self.hidden(latent, shifts.slice(1, step..step + 1), text, [indices, divisors], style);
+            self.output.fused(self.guide(x, (all_steps as f32).recip()), Fusion::residual(latent))
+        })
     }
 
     /// What the velocity of each branch is projected from.

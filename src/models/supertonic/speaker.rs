@@ -107,7 +107,7 @@ impl<'a> SupertonicSpeaker<'a> {
     async fn latent(&mut self, ids: &[usize], frames: usize) -> Result<Array> {
         let (SupertonicModel { config, encoder, estimator, .. }, session) = (self.model, self.session);
         let text = encoder.encode(session, ids, &self.voice.encoder_style).await?;
-        let prompt = estimator.prompt(session, &text, frames).await?;
+        let prompt = estimator.prompt(session, text, frames).await?;
         let mut latent = session.timed("estimator", || self.noise.latent(config.latent, frames, self.temperature));
         let (schedule, at_once) = (&self.voice.schedule, if session.device().is_cuda() { CUDA_STEPS } else { 1 });
         for first in (0..schedule.steps()).step_by(at_once) {

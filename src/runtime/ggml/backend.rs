@@ -22,6 +22,20 @@ impl Backend {
         Ok(Self { raw: raw.ok_or_else(|| error!(Device, "Cannot start {}", device.name()))?, device })
     }
 
+    /// CUDA puts the copy in the stream, where a wait for each would take longer than a small graph.
+    ///
+    /// # Safety
+    /// The tensor is allocated on this device with as many bytes, which stay as they are until [`Self::compute`] returns.
+    pub(crate) unsafe fn send(&mut self, tensor: *mut ggml_tensor, bytes: &[u8]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.device.is_cuda() {
+                true => ggml_backend_tensor_set_async(self.raw.as_ptr(), tensor, bytes.as_ptr().cast(), 0, bytes.len()),
+                false => ggml_backend_tensor_set(tensor, bytes.as_ptr().cast(), 0, bytes.len()),
+            }
+        }
+    }
+
     /// # Safety
     /// Every tensor of `graph` has live memory on this device, and every operation is supported by it.
     pub(crate) unsafe fn compute(&mut self, graph: *mut ggml_cgraph) -> Result<()> {

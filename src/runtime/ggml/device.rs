@@ -131,7 +131,8 @@ impl Device {
     }
 
     pub fn is_cpu(self) -> bool {
-        self.kind() == GGML_BACKEND_DEVICE_TYPE_CPU
+        // CUDA would ask its driver for the kind.
+        CPU.get().is_some_and(|(cpu, _)| *cpu == self)
     }
 
     pub fn name(self) -> String {

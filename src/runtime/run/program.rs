@@ -118,8 +118,8 @@ impl Program {
         (0..self.blocks()).any(|block| self.pages_in(block))
     }
 
-    /// Starts a run.
-    pub fn set_inputs(&mut self, inputs: &[Input<'_>]) -> Result<()> {
+    /// Starts a run, if these suit the graph.
+    pub fn begin(&mut self, inputs: &[Input<'_>]) -> Result<()> {
         (self.next_node, self.resumption) = (0, None);
         for (input, declared) in inputs.iter().zip(&self.recording.inputs) {
             // SAFETY: the tensor lives in the recording.
@@ -137,8 +137,6 @@ impl Program {
                     return Err(error!(ModelInvalid, "The id {index} is outside a table of {limit} rows"));
                 }
             }
-            // SAFETY: the tensor is allocated and has exactly this size.
-            unsafe { ggml_backend_tensor_set(declared.raw, input.bytes.as_ptr().cast(), 0, bytes) };
         }
         Ok(())
     }
@@ -146,22 +144,29 @@ impl Program {
     /// Runs on towards the end of `block`, and returns whether it got there. It stops early only in a long kernel.
     ///
     /// # Safety
-    /// The inputs are set, the resident weights of the blocks up to this one are loaded, and every earlier block
-    /// with paged weights has run.
-    pub unsafe fn advance(&mut self, processor: Processor<'_>, block: usize) -> Result<bool> {
+    /// The run began with these inputs, the resident weights of the blocks up to this one are loaded, and every earlier
+    /// block with paged weights has run.
+    pub unsafe fn advance(&mut self, processor: Processor<'_>, inputs: &[Input<'_>], block: usize) -> Result<bool> {
         let (_states, end) = (self.recording.live_states()?, self.recording.blocks[block].end);
         let _window = self.binding.as_ref().map_or(Ok(None), |binding| binding.fill_window(block))?;
-        // SAFETY: the range is within the graph, whose operations were checked against the device as they were
-        // recorded. The binding holds its weights alive, `_states` its state, and the allocator the rest.
+        let is_first = self.next_node == 0 && self.resumption.is_none();
+        let unsent = self.recording.inputs.iter().zip(inputs).filter(|_| is_first);
+        // SAFETY: each input has its tensor's size. The range is within the graph, whose operations were checked against
+        // the device as they were recorded. The binding holds its weights alive, `_states` its state, and the allocator
+        // the rest.
         unsafe {
             let whole = *self.recording.graph;
             let (nodes, n_nodes) = (whole.nodes.add(self.next_node as usize), end - self.next_node);
             match processor {
                 Processor::Gpu(mut gpu) => {
+                    unsent.for_each(|(declared, input)| gpu.send(declared.raw, input.bytes));
                     gpu.compute(&mut ggml_cgraph { nodes, n_nodes, size: 0, n_leafs: 0, uid: self.id, ..whole })?;
                     self.next_node = end;
                 }
                 Processor::Cpu(mut cpu) => {
+                    for (declared, Input { bytes, .. }) in unsent {
+                        ggml_backend_tensor_set(declared.raw, bytes.as_ptr().cast(), 0, bytes.len());
+                    }
                     for &node in std::slice::from_raw_parts(nodes, n_nodes as usize) {
                         let Some(kernel) = self.recording.kernel_of(node) else {
                             cpu.run_stock(node)?;

@@ -258,7 +258,7 @@ impl Session {
         if let Some(mut rehearsal) = self.compute.rehearsal() {
             return Ok(program.rehearse(&mut rehearsal));
         }
-        self.timed(name, || program.set_inputs(inputs)).map_err(|error| error.within(name))?;
+        self.timed(name, || program.begin(inputs)).map_err(|error| error.within(name))?;
         for block in 0..program.blocks() {
             for (stage, index) in program.weights_of(block) {
                 if self.timed("weights", || stage.load(index))? {
@@ -271,8 +271,8 @@ impl Session {
                 let device = program.device();
                 let processor = || self.compute.processor(device, self.stream.load(Ordering::Relaxed));
                 let pages = self.timed(name, || program.borrow_pages(block));
-                // SAFETY: the inputs are set, the resident weights so far are loaded, and no paged block is put off.
-                while !self.timed(name, || unsafe { program.advance(processor()?, block) })? {
+                // SAFETY: it began with these inputs, the resident weights so far are loaded, and no paged block is put off.
+                while !self.timed(name, || unsafe { program.advance(processor()?, inputs, block) })? {
                     self.pacer.checkpoint(Pause::MidGraph).await?;
                 }
                 self.timed(name, || drop(pages));

@@ -49,7 +49,7 @@ async fn check(model: &SupertonicModel, case: &Case) -> Result<()> {
     let style = model.styles.built_in(0)?;
     let (text, latent) = (input("text", encoder.width(), case.ids.len()), input("latent", 144, case.frames));
     let schedule = estimator.schedule(session, &style, case.steps).await?;
-    let prompt = estimator.prompt(session, &text, case.frames).await?;
+    let prompt = estimator.prompt(session, text, case.frames).await?;
     let next = estimator.advance(session, &latent, &prompt, &schedule, case.step..case.step + 1).await?;
     let change: Vec<f32> = next.values.iter().zip(&latent.values).map(|(after, before)| after - before).collect();
     case.duration.assert_matches("duration", &[model.duration.seconds(session, &case.ids, &style).await?], TOLERANCE);
