@@ -160,8 +160,7 @@ impl Transformer {
             let Layer { feed_forward: Branch { norm, output, end }, gate, up, .. } = layer;
             let first = up.as_dense(x.graph(), Some(norm), gate.as_ref());
             let first = first.map(|dense| Dense { activation: self.activation, ..dense });
-            // For one token, rounding it again costs less than fetching it rounded.
-            if let Some(first) = first.filter(|_| end.is_none() && x.len(1) > 1)
+            if let Some(first) = first.filter(|_| end.is_none())
                 && let Some(second) = output.as_dense(x.graph(), None, None)
                 && let Some(x) = x.dense_pair_on_cuda(first, Dense { residual: Some(x), ..second })
             {

@@ -123,7 +123,9 @@ impl<'a> SupertonicSpeaker<'a> {
         let (rows, history) = (vocoder.rows(latent), vocoder.history(self.session)?);
         let total = samples.div_ceil(vocoder.samples_per_row());
         let longest = if self.session.device().is_cpu() { CPU_WINDOW } else { GPU_WINDOW };
-        let (mut start, mut end) = (0, FIRST_WINDOW.min(total));
+        // On CUDA a short one would bring the first audio only a millisecond sooner.
+        let first = if self.session.device().is_cuda() { longest } else { FIRST_WINDOW };
+        let (mut start, mut end) = (0, first.min(total));
         while start < total {
             let mut audio = vocoder.decode(self.session, &rows, start..end, &history).await?;
             audio.truncate(samples - start * vocoder.samples_per_row());

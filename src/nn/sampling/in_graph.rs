@@ -55,6 +55,9 @@ impl Sampling {
         if count == 1 {
             return logits.argmax();
         }
+        if let Some(chosen) = (self.top_p >= 1.0).then(|| logits.best_with_draws_on_cuda(draws)).flatten() {
+            return chosen;
+        }
         let order = logits.top_indices(count);
         let best = logits.reshape(&[1, vocabulary, rows]).rows_at(order).reshape(&[count, rows]);
         let mut scores = best + draws;

@@ -80,10 +80,13 @@ impl Parameters for Attention {
 }
 
 #[repr(C)]
-struct Ranking(Operand);
+struct Ranking {
+    input: Operand,
+    draws: Operand,
+}
 
 impl Parameters for Ranking {
-    const KERNEL: &CStr = c"breeze_ranking_1";
+    const KERNEL: &CStr = c"breeze_ranking_2";
     const OUTPUT: DType = DType::I32;
 }
 
@@ -212,8 +215,8 @@ impl<'g> Tensor<'g> {
         };
         let fits = self.is_plain(DType::F32, [size, all_heads, tokens, 1])
             && positions.is_plain(DType::I32, [tokens, 1, 1, 1])
-            && norms.iter().flatten().all(|scale| scale.is_vector(size))
-            && divisors.is_none_or(|divisors| divisors.is_vector(size / 2))
+            && norms.iter().flatten().all(|scale| scale.is_vector(size) && scale.is_given())
+            && divisors.is_none_or(|divisors| divisors.is_vector(size / 2) && divisors.is_given())
             && rotary.is_none_or(|(base, _)| base > 0.0)
             && [DType::F32, DType::F16].contains(&dtype)
             && slots <= MOST_SLOTS
@@ -235,6 +238,7 @@ impl<'g> Tensor<'g> {
         };
         let inputs = [Some(self), Some(positions), divisors].into_iter().chain(norms).flatten();
         // SAFETY: the types, shapes and alignment are checked, and the kernel keeps positions within each cache.
+        // It reads the norms and divisors before earlier kernels end, and none of those writes them.
         fits.then(|| unsafe { self.graph.launch(parameters, inputs, [heads * size, tokens, 1, 1]) })?
     }
 
@@ -245,6 +249,19 @@ impl<'g> Tensor<'g> {
             return None;
         }
         // SAFETY: the input is contiguous F32. The kernel's order is total, so it fills every place with an index.
-        unsafe { self.graph.launch(Ranking(self.into()), [self], shape) }
+        unsafe { self.graph.launch(Ranking { input: self.into(), draws: None.into() }, [self], shape) }
+    }
+
+    /// From `[values, rows]` and a draw for each of the first places, `[places, rows]`, to the index `[rows]` whose value
+    /// plus its place's draw is largest.
+    pub fn best_with_draws_on_cuda(self, draws: Self) -> Option<Self> {
+        let ([len, rows, ..], places) = (self.shape(), draws.len(0));
+        let fits = self.is_plain(DType::F32, [len, rows, 1, 1])
+            && draws.is_plain(DType::F32, [places, rows, 1, 1])
+            && (1..=len).contains(&places);
+        let parameters = Ranking { input: self.into(), draws: draws.into() };
+        // SAFETY: both are contiguous F32 of these shapes. As above, every place gets an index, and one of them wins.
+        let best = fits.then(|| unsafe { self.graph.launch(parameters, [self, draws], [rows, 1, 1, 1]) })??;
+        Some(best.bounded_by(Some(len)))
     }
 }

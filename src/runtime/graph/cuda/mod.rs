@@ -171,6 +171,11 @@ impl Tensor<'_> {
         self.fields().view_offs.is_multiple_of(ALIGNMENT)
     }
 
+    /// Whether it is a weight or an input, which no kernel writes.
+    fn is_given(self) -> bool {
+        self.root().op == GGML_OP_NONE && !self.is_state()
+    }
+
     fn is_vector(self, len: usize) -> bool {
         self.is_plain(DType::F32, [len, 1, 1, 1])
     }

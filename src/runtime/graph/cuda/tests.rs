@@ -87,7 +87,7 @@ fn the_product_matches_plain_loops_and_gives_a_token_the_same_in_any_batch() {
         let all = run(45);
         // Rounding the input to 8 bits costs about 0.4% in each product.
         assert_close(&all, &expected.collect::<Vec<_>>(), 1e-2);
-        for tokens in [1, 2, 8, 13, 19] {
+        for tokens in [1, 2, 3, 8, 13, 19] {
             assert!(run(tokens) == all[..tokens * outputs], "{tokens} tokens of {depth} by {outputs}");
         }
     }
@@ -103,7 +103,7 @@ fn a_pair_of_products_gives_what_they_give_one_by_one() {
     {
         let weights = [(width, inner, 1), (width, inner, 2), (inner, outputs, 3)]
             .map(|(depth, rows, seed)| weight(&session, DType::Q8_0, varied(depth, rows, seed)).0);
-        for tokens in [1, 3, 8, 19, 70] {
+        for tokens in [1, 2, 3, 8, 19, 70] {
             let x = varied(width, tokens, 77_777);
             let [together, apart] = run_to_end(session.run("test", [x.input()], |graph, [x]| {
                 let [up, gate, down] = weights.each_ref().map(|weight| graph.weight(weight));
@@ -127,10 +127,18 @@ fn attention_matches_plain_loops_over_caches_of_different_sizes() {
     const HEADS: usize = 4;
     const KEY_HEADS: usize = 2;
     let session = gpu();
-    for (size, dtype, count, tolerance) in
-        [(128, DType::F32, 2, 1e-4), (64, DType::F32, 1, 1e-4), (128, DType::F16, 1, 1e-3), (64, DType::F16, 2, 1e-3)]
-    {
-        let (capacities, lengths, all_heads) = ([304, 16], [300, 14], HEADS + 2 * KEY_HEADS);
+    // The last three have only short caches, and so a kernel of their own.
+    for (size, dtype, count, longest, tolerance) in [
+        (128, DType::F32, 2, 300, 1e-4),
+        (64, DType::F32, 1, 300, 1e-4),
+        (128, DType::F16, 1, 300, 1e-3),
+        (64, DType::F16, 2, 300, 1e-3),
+        (128, DType::F32, 1, 16, 1e-4),
+        (128, DType::F32, 2, 16, 1e-4),
+        (64, DType::F32, 2, 16, 1e-4),
+    ] {
+        let (lengths, all_heads) = ([longest, 14], HEADS + 2 * KEY_HEADS);
+        let capacities = lengths.map(|length: usize| length.next_multiple_of(16));
         let states = capacities.map(|capacity| {
             session.state(&[(dtype, [size, capacity, KEY_HEADS, 1]), (dtype, [capacity, size, KEY_HEADS, 1])]).unwrap()
         });
@@ -222,6 +230,29 @@ fn the_ranking_is_a_stable_sort_that_puts_nan_last() {
     }
 }
 
+#[test]
+#[ignore = "needs CUDA"]
+fn the_best_with_draws_is_that_of_a_sort() {
+    let session = gpu();
+    let (settling, _) = weight(&session, DType::F32, wave(1, 1));
+    // Rows that leave some warps without values, and more places than values in a warp.
+    for (len, places) in [(2051, 50), (4096, 128), (40, 40), (300, 9), (3, 2)] {
+        let (logits, draws) = (varied(len, 20, 1), varied(places, 20, 77_777));
+        let [actual] = run_to_end(session.run("test", [logits.input(), draws.input()], |graph, [logits, draws]| {
+            graph.weight(&settling);
+            [logits.best_with_draws_on_cuda(draws).unwrap()]
+        }))
+        .unwrap();
+        let expected = (0..20).map(|row| {
+            let (logits, mut order) = (logits.row(row), (0..len).collect::<Vec<_>>());
+            order.sort_by(|&a, &b| logits[b].total_cmp(&logits[a]));
+            let scores = order.into_iter().zip(draws.row(row)).map(|(index, draw)| (index, logits[index] + draw));
+            scores.min_by(|a, b| b.1.total_cmp(&a.1)).unwrap().0 as f32
+        });
+        assert_eq!(actual.values, expected.collect::<Vec<_>>(), "{places} of {len}");
+    }
+}
+
 /// `build` gets a signal of two planes and four vectors of its channels.
 #[track_caller]
 fn assert_like_the_cpu(channels: usize, build: impl for<'g> Fn(Tensor<'g>, [Tensor<'g>; 4]) -> Tensor<'g>) {
@@ -293,6 +324,12 @@ fn the_convolution_keeps_the_accuracy_and_range_of_f32_with_any_weights() {
         (32, 32, 3, 1, 2, 9001, 1e9),
         (64, 520, 1, 1, 1, 450, 1e-9),
         (2048, 33, 1, 1, 1, 19, 1.0),
+        (256, 250, 1, 1, 1, 8000, 1.0),
+        (2048, 500, 1, 1, 1, 400, 1.0),
+        (2048, 500, 1, 1, 1, 139, 1.0),
+        (2048, 500, 1, 1, 1, 100, 1.0),
+        (512, 2040, 1, 1, 1, 139, 1.0),
+        (512, 2040, 1, 1, 1, 71, 1.0),
         (22, 40, 16, 6, 1, 700, 1.0),
         (1, 5, 3, 2, 1, 9, 1.0),
     ] {
