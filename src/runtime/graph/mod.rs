@@ -36,6 +36,7 @@ use arena::{Arena, Raw};
 pub use attention::Attended;
 use breeze_error::{Error, Result, error};
 use breeze_kernels::Kernel;
+pub(crate) use cuda::MOST_CUDA_SLOTS;
 pub use cuda::{CachedAttention, Dense};
 use ggml_sys::*;
 pub use norm::Norm;

@@ -12,10 +12,9 @@ use breeze_task::{Pause, run_to_end};
 use parking_lot::Mutex;
 
 use super::seats::Seats;
-use crate::{Session, plan::crowd::MOST_CPU_SLOTS};
+use crate::{Session, graph::MOST_CUDA_SLOTS, plan::crowd::MOST_CPU_SLOTS};
 
-/// As many as CUDA's attention takes. Elsewhere each slot costs a GPU a dozen launches in every layer.
-const MOST_CUDA_SLOTS: usize = 64;
+/// Without CUDA's attention, each slot costs a GPU a dozen launches in every layer.
 const MOST_GPU_SLOTS: usize = 16;
 /// Items made for a request before it asks. Requests take turns at a step each, so this covers several rounds.
 const MOST_AHEAD: usize = 32;

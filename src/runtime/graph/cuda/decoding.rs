@@ -10,7 +10,8 @@ use crate::{
     graph::{Norm, Tensor},
 };
 
-const MOST_SLOTS: usize = 64;
+/// As in `attention.cu`.
+pub(crate) const MOST_CUDA_SLOTS: usize = 64;
 /// A product rounds this many tokens itself. For more, a launch that rounds them first is worth its time.
 const MOST_ROUNDED_IN_PLACE: usize = 8;
 
@@ -67,8 +68,8 @@ struct Attention {
     positions: Operand,
     norms: [Operand; 2],
     divisors: Operand,
-    keys: [Operand; MOST_SLOTS],
-    values: [Operand; MOST_SLOTS],
+    keys: [Operand; MOST_CUDA_SLOTS],
+    values: [Operand; MOST_CUDA_SLOTS],
     caches: i32,
     slots: i32,
     epsilon: f32,
@@ -219,7 +220,7 @@ impl<'g> Tensor<'g> {
             && divisors.is_none_or(|divisors| divisors.is_vector(size / 2) && divisors.is_given())
             && rotary.is_none_or(|(base, _)| base > 0.0)
             && [DType::F32, DType::F16].contains(&dtype)
-            && slots <= MOST_SLOTS
+            && slots <= MOST_CUDA_SLOTS
             && tokens.is_multiple_of(slots)
             && caches.iter().all(is_cache);
         let [keys, values] =

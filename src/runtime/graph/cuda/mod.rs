@@ -18,6 +18,7 @@ use std::{
 };
 
 use breeze_kernels::{Activation, ConvExtent, ConvShape};
+pub(crate) use decoding::MOST_CUDA_SLOTS;
 pub use decoding::{CachedAttention, Dense};
 use ggml_sys::*;
 
